@@ -18,9 +18,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from evalstore.baseline.lineage import REACH
 from evalstore.config import Suite
 from evalstore.git.watch import sketch_of, version_of
-from evalstore.judge.lineage import REACH
 from evalstore.model.run import Header
 from evalstore.model.trial import FAIL, PASS, Trial
 from evalstore.record.build import Builder

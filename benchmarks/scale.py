@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import EVALSTORE, Job, add_version, commit, in_turn, new_repository, print_table, push_job, results, run
 
-from evalstore.judge.project import Project
+from evalstore.baseline.project import Project
 from evalstore.readers import ReadOptions, read_rows
 from evalstore.record import recording
 from evalstore.record.placement import Request

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 def masked(message: str) -> str:
     """Return a message without credentials and personal details. It may quote a result file."""
-    from evalstore.model.mask import messages
+    from evalstore.masking import messages
 
     return messages.masked(message)
 

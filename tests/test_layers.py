@@ -10,13 +10,13 @@ LAYERS = [
     ["__init__", "__main__"],
     ["cli"],
     ["api", "pytest_plugin", "integrations"],
-    ["render"],
+    ["report"],
     ["run"],
     ["history", "maintenance", "record"],
-    ["judge"],
+    ["baseline"],
     ["gate"],
     ["readers", "store", "git"],
-    ["model", "stats", "config", "errors"],
+    ["config", "masking", "model", "stats", "errors"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -48,10 +48,14 @@ def test_imports_point_down():
 
 @pytest.mark.parametrize(
     "source",
-    ["from evalstore.judge.project import Project", "def f():\n from evalstore import judge", "import evalstore.judge"],
+    [
+        "from evalstore.baseline.project import Project",
+        "def f():\n from evalstore import baseline",
+        "import evalstore.baseline",
+    ],
 )
 def test_an_upward_import_is_noticed(source):
-    assert upward("gate", source) == ["judge"]
+    assert upward("gate", source) == ["baseline"]
 
 
 def test_the_gate_is_pure():

@@ -12,10 +12,10 @@ from shlex import quote
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
-from evalstore.judge.project import Project
 from evalstore.readers import ReadOptions, read
 from evalstore.record import recording
 from evalstore.record.placement import Request

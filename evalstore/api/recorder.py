@@ -14,9 +14,9 @@ from typing import Any, Self, SupportsFloat, TypeVar
 from evalstore.api import journal
 from evalstore.api.journal import Journal, Pending, opened, working_version
 from evalstore.api.rows import case_list, masked_row, trial_of
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.judge.project import Project
 from evalstore.readers import case_id, fields, values
 from evalstore.record.masking import Masking
 from evalstore.record.placement import Request

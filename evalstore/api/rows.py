@@ -11,7 +11,7 @@ from typing import Any
 
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
-from evalstore.model.mask import Masker
+from evalstore.masking import Masker
 from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, SCORED, SKIP, TEXT_FIELDS, Trial
 from evalstore.readers import ReadOptions, read_rows
 from evalstore.readers.reading import UnclearError

@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalstore.api.journal import opened
+from evalstore.baseline.judgement import Report
+from evalstore.baseline.names import Names
+from evalstore.baseline.verdicts import judge_merge
 from evalstore.gate.finding import Verdict
 from evalstore.gate.metrics.levels import metric_data
 from evalstore.gate.metrics.scopes import whole_suite
 from evalstore.git.trees import WORK
-from evalstore.judge.judgement import Report
-from evalstore.judge.names import Names
-from evalstore.judge.verdicts import judge_merge
 from evalstore.maintenance import exporting
 from evalstore.model.recorded import Recorded
 from evalstore.model.summary import Summary
-from evalstore.render import render
-from evalstore.render.view import View
+from evalstore.report import render
+from evalstore.report.view import View
 
 Row = dict[str, Any]
 

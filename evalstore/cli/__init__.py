@@ -54,7 +54,7 @@ def _wants_json(arguments: Sequence[str]) -> bool:
 
 
 def _print_json(error: EvalstoreError) -> None:
-    from evalstore.render import json
+    from evalstore.report import json
 
     click.echo(json.dumps({"error": error.as_data()}))
 

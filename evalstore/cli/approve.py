@@ -7,17 +7,17 @@ from typing import Any
 
 import click
 
+from evalstore.baseline.approvals import day_of
+from evalstore.baseline.baseline import upcoming
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.project import Project
+from evalstore.baseline.verdicts import outlook
 from evalstore.cli.common import baseline_options, json_option, say, suite_option
 from evalstore.errors import EvalstoreError
-from evalstore.judge.approvals import day_of
-from evalstore.judge.baseline import upcoming
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.project import Project
-from evalstore.judge.verdicts import outlook
 from evalstore.model.approval import Approval
 from evalstore.model.text import count, listed, safe
 from evalstore.record import approving, choosing
-from evalstore.render import json
+from evalstore.report import json
 
 
 def _judged(project: Project, name: str | None, base: str | None, against: str | None) -> Judgement:
@@ -76,7 +76,7 @@ def approve(
         raise EvalstoreError(f"{day} has passed, so the cases would not be parked.", "Give a later date.")
     if not any(choice):
         from evalstore.cli.review import step_through
-        from evalstore.render import review
+        from evalstore.report import review
 
         if format == "json":
             say([json.dumps(review.data(judgement))])

@@ -2,17 +2,17 @@ from __future__ import annotations
 
 import click
 
+from evalstore.baseline.project import Project
 from evalstore.cli.common import json_option, say, screen, suite_option
 from evalstore.cli.log import first_parent_option
 from evalstore.errors import EvalstoreError
 from evalstore.history.blaming import Case, variants_of
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import timelines
-from evalstore.judge.project import Project
 from evalstore.model.cases import unknown_case
-from evalstore.render import json
-from evalstore.render.blame import Account
-from evalstore.render.log import note_lines
+from evalstore.report import json
+from evalstore.report.blame import Account
+from evalstore.report.log import note_lines
 
 
 @click.command(short_help="Find the commit that broke a case.")

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from evalstore.baseline.project import Project
+from evalstore.baseline.verdicts import judge_merge
 from evalstore.cli.common import exit_with, screen, show_report, view_options
-from evalstore.judge.project import Project
-from evalstore.judge.verdicts import judge_merge
 
 
 @click.command(short_help="Apply the strict gate, as CI should.")

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import click
 
-from evalstore.judge.judgement import Report
-from evalstore.render import FORMATS, render
-from evalstore.render.view import View, check_filters
+from evalstore.baseline.judgement import Report
+from evalstore.report import FORMATS, render
+from evalstore.report.view import View, check_filters
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -66,8 +66,8 @@ def check_report(report: Report, view: View) -> None:
     if tables := [judgement.comparison.table for judgement in report.suites if judgement.comparison]:
         check_filters(tables, view)
         if view.metric:
+            from evalstore.gate.measures import require_metric
             from evalstore.gate.metrics.paired import Metrics
-            from evalstore.model.measured import require_metric
 
             found = (Metrics(judgement.comparison) for judgement in report.suites if judgement.comparison)
             require_metric(view.metric, dict.fromkeys(name for metrics in found for name in metrics.names))

@@ -13,11 +13,11 @@ from click.shell_completion import BashComplete, CompletionItem, get_completion_
 
 from evalstore.cli.common import json_option
 from evalstore.errors import EvalstoreError
-from evalstore.render import json
+from evalstore.report import json
 
 if TYPE_CHECKING:
+    from evalstore.baseline.project import Project
     from evalstore.config import Suite
-    from evalstore.judge.project import Project
     from evalstore.model.cases import CaseTable
 
 _VARIABLE = "_EVALSTORE_COMPLETE"
@@ -38,7 +38,7 @@ class _Known:
     """The names in the repository at hand, for the suite that the command line names."""
 
     def __init__(self, ctx: click.Context, typed: str) -> None:
-        from evalstore.judge.project import Project
+        from evalstore.baseline.project import Project
 
         self._project: Project = Project()
         self._ctx, self._typed = ctx, typed
@@ -48,7 +48,7 @@ class _Known:
 
     def _tables(self) -> Iterator[CaseTable]:
         """HEAD is among them for the cases that the working version has removed."""
-        from evalstore.judge.names import Names
+        from evalstore.baseline.names import Names
 
         names = Names(self._project)
         given = [self._ctx.params.get(name) for name in ("version", "old", "new", "head")]

@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
+from evalstore.baseline.judgement import Report, assess
+from evalstore.baseline.names import Names, is_file
+from evalstore.baseline.project import Project
+from evalstore.baseline.sides import Sides
 from evalstore.cli.common import check_report, exit_with, say, screen, show_report, view_options
 from evalstore.cli.reading import reading_options
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
-from evalstore.judge.judgement import Report, assess
-from evalstore.judge.names import Names, is_file
-from evalstore.judge.project import Project
-from evalstore.judge.sides import Sides
-from evalstore.render.view import View
+from evalstore.report.view import View
 
 
 def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str, Any]) -> Report:
@@ -41,8 +41,8 @@ def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str
 
 def _show_with_patch(report: Report, view: View, format: str) -> None:
     from evalstore.history.patch import patch
-    from evalstore.render import json
-    from evalstore.render.patch import patch_lines
+    from evalstore.report import json
+    from evalstore.report.patch import patch_lines
 
     patches = [patch(judgement.old, judgement.new, judgement.suite) for judgement in report.suites]
     if format == "text":

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project
 from evalstore.cli.common import say, suite_option
 from evalstore.git.trees import WORK
-from evalstore.judge.names import Names
-from evalstore.judge.project import Project
 from evalstore.maintenance import exporting
 from evalstore.model.history import trial_count
 from evalstore.model.text import count, safe, safe_lines
-from evalstore.render.json import SCHEMA
+from evalstore.report.json import SCHEMA
 from evalstore.store.write import save
 
 _FORMATS = ("jsonl", "csv", "json")

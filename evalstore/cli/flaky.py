@@ -2,16 +2,16 @@ from __future__ import annotations
 
 import click
 
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project, Side
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.flakiness import Flakiness
 from evalstore.git.trees import WORK
-from evalstore.judge.names import Names
-from evalstore.judge.project import Project, Side
-from evalstore.render import flaky as report
-from evalstore.render import json
-from evalstore.render.advice import evaluate
+from evalstore.report import flaky as report
+from evalstore.report import json
+from evalstore.report.advice import evaluate
 
 _SHOWN = 15
 

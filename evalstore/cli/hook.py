@@ -9,22 +9,22 @@ from shlex import quote
 
 import click
 
+from evalstore.baseline.baseline import Baseline, for_merge
+from evalstore.baseline.judgement import Judgement, Report
+from evalstore.baseline.project import Project
+from evalstore.baseline.remote import HEADS, Remote, short
+from evalstore.baseline.verdicts import judge_push, judge_trees
 from evalstore.cli import complain
 from evalstore.cli.common import exit_with, say, screen
 from evalstore.cli.shown import was_shown
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree
-from evalstore.judge.baseline import Baseline, for_merge
-from evalstore.judge.judgement import Judgement, Report
-from evalstore.judge.project import Project
-from evalstore.judge.remote import HEADS, Remote, short
-from evalstore.judge.verdicts import judge_push, judge_trees
 from evalstore.maintenance.verifying import verify_store
 from evalstore.model.text import safe
 from evalstore.record.staging import misplaced_results, refuse_unstaged
-from evalstore.render import render
-from evalstore.render.report import suite_reports
-from evalstore.render.text import title_line
+from evalstore.report import render
+from evalstore.report.document import suite_reports
+from evalstore.report.text import title_line
 
 framework_option = click.option("--framework", is_flag=True, help="Called by pre-commit or prek.")
 

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 import click
 
 from evalstore import config
+from evalstore.baseline.project import Project
 from evalstore.cli.common import json_option, say
 from evalstore.config import CONFIG, DEFAULT, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.watch import watched
 from evalstore.integrations import installing
 from evalstore.integrations.harnesses.setups import HARNESSES, Setup, Survey, detect
-from evalstore.judge.project import Project
 from evalstore.model.globs import path_matcher
 from evalstore.model.text import count, listed, safe
-from evalstore.render.advice import evaluate
-from evalstore.render.json import dumps
+from evalstore.report.advice import evaluate
+from evalstore.report.json import dumps
 from evalstore.store.write import stage, write_file
 
 _WATCH = "# Everything that decides the results: prompts, model choice, tools, retrieval, cases, graders.\n"

@@ -2,14 +2,14 @@ from __future__ import annotations
 
 import click
 
+from evalstore.baseline.project import Project
 from evalstore.cli.common import json_option, say, screen, suite_option, type_option
+from evalstore.gate.measures import require_metric
 from evalstore.history.timeline import timelines
-from evalstore.judge.project import Project
-from evalstore.model.measured import require_metric
 from evalstore.model.metrics import RATES
-from evalstore.render import json
-from evalstore.render.log import Log
-from evalstore.render.view import check_filters
+from evalstore.report import json
+from evalstore.report.log import Log
+from evalstore.report.view import check_filters
 
 first_parent_option = click.option("--first-parent", is_flag=True, help="Count each merged branch as one step.")
 drafts_option = click.option(

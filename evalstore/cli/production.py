@@ -2,6 +2,8 @@ from __future__ import annotations
 
 import click
 
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project, Side, one_suite
 from evalstore.cli.common import json_option, say, screen, suite_option
 from evalstore.cli.reading import reading_options
 from evalstore.config import Suite
@@ -9,11 +11,9 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
 from evalstore.history.production.gaps import Gaps, gaps
 from evalstore.history.production.samples import read_samples
-from evalstore.judge.names import Names
-from evalstore.judge.project import Project, Side, one_suite
 from evalstore.readers import ReadOptions
-from evalstore.render import json
-from evalstore.render import production as shown
+from evalstore.report import json
+from evalstore.report import production as shown
 
 variant_option = click.option("--variant", metavar="NAME", help="The variant that is in production.")
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+from evalstore.baseline.project import Project
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.config import DEFAULT, STORE
-from evalstore.judge.project import Project
 from evalstore.maintenance import pruning
 from evalstore.model.text import count, listed, safe
-from evalstore.render import json
-from evalstore.render.terminal import table
+from evalstore.report import json
+from evalstore.report.terminal import table
 
 _COMMIT = 'git commit -m "Prune old eval results"'
 _ONLY_DELETIONS = f"git diff --cached --name-only --no-renames --diff-filter=D -z -- :/{STORE} | "

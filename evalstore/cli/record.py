@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
+from evalstore.baseline.baseline import last_commit
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.project import Project, Side
+from evalstore.baseline.verdicts import judge, retired_outlooks
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.cli.reading import reading_options
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
-from evalstore.judge.baseline import last_commit
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.project import Project, Side
-from evalstore.judge.verdicts import judge, retired_outlooks
 from evalstore.model.text import count, listed, safe
 from evalstore.readers import read
 from evalstore.record import exploring, recording
@@ -22,9 +22,9 @@ from evalstore.record.origin import check_files, unseen_files
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
 from evalstore.record.resultfiles import read_options
-from evalstore.render import json
-from evalstore.render import receipt as words
-from evalstore.render.advice import evaluate
+from evalstore.report import json
+from evalstore.report import receipt as words
+from evalstore.report.advice import evaluate
 
 _LARGE = 20 << 20
 """Bytes of input from which reading takes long enough for a progress bar."""

@@ -5,18 +5,18 @@ from pathlib import Path
 
 import click
 
+from evalstore.baseline.project import Project, one_suite
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.cli.log import drafts_option, first_parent_option
 from evalstore.cli.production import measure, variant_option
 from evalstore.cli.reading import reading_options
 from evalstore.errors import EvalstoreError
 from evalstore.history.timeline import timelines
-from evalstore.judge.project import Project, one_suite
 from evalstore.model.text import count, safe
 from evalstore.readers import ReadOptions
-from evalstore.render import json
-from evalstore.render.html.content import Limits, content
-from evalstore.render.html.page import page
+from evalstore.report import json
+from evalstore.report.html.content import Limits, content
+from evalstore.report.html.page import page
 from evalstore.store.write import save
 
 

@@ -2,17 +2,17 @@ from __future__ import annotations
 
 import click
 
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree
-from evalstore.judge.names import Names
-from evalstore.judge.project import Project
 from evalstore.model.text import listed, safe
 from evalstore.record import exploring, recording
 from evalstore.record.kept import kept_versions
-from evalstore.render.advice import command
-from evalstore.render.json import dumps
+from evalstore.report.advice import command
+from evalstore.report.json import dumps
 
 _SHORTEST_PREFIX = 4
 

@@ -8,18 +8,18 @@ from contextlib import suppress
 
 import click
 
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.project import Project
 from evalstore.cli.common import say, screen
 from evalstore.errors import EvalstoreError
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.project import Project
 from evalstore.model.approval import Approval
 from evalstore.model.text import count, listed, safe
 from evalstore.record import approving
-from evalstore.render import review
-from evalstore.render.details import detail
-from evalstore.render.report import SuiteReport
-from evalstore.render.review import Group
-from evalstore.render.terminal import paint, wrap
+from evalstore.report import review
+from evalstore.report.details import detail
+from evalstore.report.document import SuiteReport
+from evalstore.report.review import Group
+from evalstore.report.terminal import paint, wrap
 from evalstore.store import write
 
 _KEYS = {"a": "[a]pprove", "s": "[s]kip", "m": "[m]ore text", "q": "[q]uit"}

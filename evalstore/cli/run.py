@@ -8,18 +8,18 @@ from shlex import quote
 
 import click
 
+from evalstore.baseline.judgement import Report
+from evalstore.baseline.project import Project
+from evalstore.baseline.verdicts import retired_outlooks
 from evalstore.cli.common import baseline_options, exit_with, say, screen, show_report, suite_option
 from evalstore.cli.shown import mark_shown
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
-from evalstore.judge.judgement import Report
-from evalstore.judge.project import Project
-from evalstore.judge.verdicts import retired_outlooks
 from evalstore.model.text import count
 from evalstore.record import recording
 from evalstore.record.reuse.sources import require_case_files
-from evalstore.render import FORMATS, json
-from evalstore.render.advice import command
+from evalstore.report import FORMATS, json
+from evalstore.report.advice import command
 from evalstore.run import signals
 from evalstore.run.budget import Budget
 from evalstore.run.evaluating import Gates, Verdicts, evaluate

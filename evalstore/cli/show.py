@@ -4,15 +4,15 @@ from typing import Any
 
 import click
 
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project
 from evalstore.cli.common import by_option, case_option, json_option, say, suite_option, type_option
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
-from evalstore.judge.names import Names
-from evalstore.judge.project import Project
-from evalstore.render import json
-from evalstore.render import show as shown
-from evalstore.render.advice import evaluate
-from evalstore.render.view import View, check_filters
+from evalstore.report import json
+from evalstore.report import show as shown
+from evalstore.report.advice import evaluate
+from evalstore.report.view import View, check_filters
 
 
 @click.command(short_help="Show one version's results.")

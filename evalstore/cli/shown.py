@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from evalstore.baseline.judgement import Judgement, Report
 from evalstore.git.client import Git
-from evalstore.judge.judgement import Judgement, Report
 
 _FILE = "evalstore/shown"
 """In Git's own folder."""

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 import click
 
+from evalstore.baseline.project import Project
 from evalstore.cli.common import baseline_options, json_option, say, suite_option
 from evalstore.integrations.installing import is_installed
-from evalstore.judge.project import Project
 from evalstore.maintenance.status import statuses
-from evalstore.render import json
-from evalstore.render.status import StatusReport
+from evalstore.report import json
+from evalstore.report.status import StatusReport
 
 
 @click.command(short_help="Is the working version evaluated, staged and fit to push?")

@@ -2,14 +2,14 @@ from __future__ import annotations
 
 import click
 
+from evalstore.baseline.project import Project
 from evalstore.cli import COULD_NOT_RUN, complain
 from evalstore.cli.common import json_option, say
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK, Tree
-from evalstore.judge.project import Project
 from evalstore.maintenance.verifying import verify_store
 from evalstore.model.text import count, listed, safe
-from evalstore.render import json
+from evalstore.report import json
 
 
 @click.command(short_help="Check every stored file.")

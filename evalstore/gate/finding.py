@@ -14,7 +14,7 @@ Level = Literal["block", "warn", "note"]
 """Worst first. A note is for information, and leaves the verdict as it is."""
 Verdict = Literal["pass", "warn", "block"]
 Remedy = Literal["evaluate", "evaluate-again", "evaluate-fully", "approve-unevaluated", "fix"]
-"""What advice to give, beside an approval. render/advice.py has the words and the commands."""
+"""What advice to give, beside an approval. report/advice.py has the words and the commands."""
 
 
 class Hit(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
+from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.git.edits import DELETED, Edit
 from evalstore.git.trees import Entry, GitTree
-from evalstore.judge.project import Project
 from evalstore.model.recorded import Recorded
 from evalstore.store.stored import DIGEST, RUN_FILE, StoredRun
 from evalstore.store.suite import SuiteStore

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from evalstore.baseline.names import Names
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
 from evalstore.git.deltas import as_lines
 from evalstore.git.edits import Parents, graph
 from evalstore.git.trees import WORK
-from evalstore.judge.names import Names
 
 
 class Commit(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import NamedTuple
 
+from evalstore.gate.measures import Metric
 from evalstore.gate.metrics.series import STEEP
 from evalstore.history.blaming import Case
 from evalstore.history.timeline import Point
-from evalstore.model.measured import Metric
 
 Scores = Mapping[Point, Mapping[Metric, float]]
 

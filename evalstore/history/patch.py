@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from evalstore.baseline.project import Side
 from evalstore.config import Suite
 from evalstore.git.client import Git
 from evalstore.git.deltas import scratch_objects
 from evalstore.git.trees import SUBMODULE, Tree, fill_index
 from evalstore.git.watch import changed_files
-from evalstore.judge.project import Side
-from evalstore.model.mask import Masker
+from evalstore.masking import Masker
 
 _PATHS_A_CALL = 100
 """Few enough for the shortest limit on a command line."""

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project
+from evalstore.baseline.versions import version_in
 from evalstore.config import CONFIG, STORE, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.edits import DELETED, Edit, edits_outside_store, file_edits, folder_edits
@@ -13,8 +15,6 @@ from evalstore.git.trees import SUBMODULE, SYMLINK, GitTree
 from evalstore.git.watch import NEVER, Files, prefixes_of, version_of, watched, with_command
 from evalstore.history.archive import Archive, Listing, PastStore
 from evalstore.history.commits import Stretch
-from evalstore.judge.project import Project
-from evalstore.judge.versions import version_in
 from evalstore.model.globs import path_matcher
 from evalstore.store.stored import StoredRun
 from evalstore.store.suite import SuiteStore

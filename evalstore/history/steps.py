@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from evalstore.baseline import lineage
 from evalstore.gate import noise
 from evalstore.gate.casestate import CaseState, Change, observed, with_record
 from evalstore.gate.compare import Comparison
 from evalstore.gate.policy import stricter
 from evalstore.history.timeline import Point, Timeline
-from evalstore.judge import lineage
 from evalstore.model.cases import CaseTable, paired_union
 from evalstore.model.column import Column
 from evalstore.model.combine import completed, merged

@@ -8,6 +8,8 @@ from itertools import pairwise
 from operator import and_
 from typing import NamedTuple
 
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.git.edits import Parents, graph
 from evalstore.git.trees import WORK, Tree
@@ -16,8 +18,6 @@ from evalstore.history.archive import APPROVALS
 from evalstore.history.commits import Commit, Span, Stretch
 from evalstore.history.states import State, follow
 from evalstore.history.walk import Front, Point, Walk, joined
-from evalstore.judge.names import Names
-from evalstore.judge.project import Project
 from evalstore.store.suite import SuiteStore
 
 __all__ = ["Point", "Timeline", "timelines"]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project, Side
 from evalstore.config import Suite
 from evalstore.errors import DamageError
 from evalstore.git.edits import Parents
@@ -13,7 +14,6 @@ from evalstore.git.trees import WORK, GitTree
 from evalstore.git.watch import Files, with_command
 from evalstore.history.archive import APPROVALS
 from evalstore.history.states import State
-from evalstore.judge.project import Project, Side
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.store.suite import SuiteStore

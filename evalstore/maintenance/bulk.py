@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from evalstore.baseline.lineage import REACH
+from evalstore.baseline.project import Project
 from evalstore.config import DEFAULT, Suite
 from evalstore.errors import DamageError
-from evalstore.judge.lineage import REACH
-from evalstore.judge.project import Project
 
 KEEP = 100
 """What the hint suggests keeping: as many versions as a report shows."""

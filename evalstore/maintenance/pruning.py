@@ -7,14 +7,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from evalstore.baseline.baseline import for_merge
+from evalstore.baseline.project import Project
+from evalstore.baseline.remote import is_shallow, short
 from evalstore.config import STORE, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import ref_matches
 from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, Tree
-from evalstore.judge.baseline import for_merge
-from evalstore.judge.project import Project
-from evalstore.judge.remote import is_shallow, short
 from evalstore.maintenance import retention
 from evalstore.store import write
 from evalstore.store.stored import RUN_FILE

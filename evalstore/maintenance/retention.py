@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from copy import copy
 from heapq import heappop, heappush
 
+from evalstore.baseline import lineage
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.gate import window as reach
 from evalstore.git.trees import Tree
 from evalstore.git.watch import sketch_of
-from evalstore.judge import lineage
-from evalstore.judge.project import Project
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.stored import StoredRun
 from evalstore.store.suite import SuiteStore

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from evalstore.baseline.baseline import upcoming
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project
+from evalstore.baseline.verdicts import outlook, retired_outlooks
 from evalstore.config import CONFIG, STORE, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.window import window
 from evalstore.git.trees import GitTree, Tree
 from evalstore.git.watch import changed_files
-from evalstore.judge.baseline import upcoming
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.names import Names
-from evalstore.judge.project import Project
-from evalstore.judge.verdicts import outlook, retired_outlooks
 from evalstore.maintenance.bulk import prune_hint
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.stored import RUNNING

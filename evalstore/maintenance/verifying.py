@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import Tree
-from evalstore.judge.project import Project
 from evalstore.store.stored import is_text
 from evalstore.store.suite import SuiteStore, label_file
 

@@ -19,7 +19,7 @@ from evalstore.pytest_plugin.naming import FILE_TAG
 from evalstore.pytest_plugin.running import Plan, Runner
 from evalstore.record.masking import Masking
 from evalstore.record.resultfiles import nearby_suite
-from evalstore.render.receipt import understood
+from evalstore.report.receipt import understood
 
 
 def activate(config: pytest.Config) -> None:

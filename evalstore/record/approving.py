@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.errors import EvalstoreError
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.project import Project
 from evalstore.model.approval import PLACEHOLDERS, Approval, fate
 from evalstore.record.masking import masker_for
 from evalstore.store import approvals, write

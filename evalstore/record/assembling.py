@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.git.trees import WORK, Tree
-from evalstore.judge.project import Project
 from evalstore.model.fresh import FreshRun
 from evalstore.model.history import History
 from evalstore.model.recorded import Recorded

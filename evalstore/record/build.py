@@ -11,10 +11,10 @@ from itertools import compress, groupby, islice, pairwise
 from operator import ne
 from typing import Any
 
+from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
-from evalstore.judge.project import Project
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import Column, gather
 from evalstore.model.fresh import FreshRun

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from evalstore.baseline.approvals import approvals_between
+from evalstore.baseline.judgement import Judgement, assess
+from evalstore.baseline.names import Names, UnknownName, is_file
+from evalstore.baseline.project import Project, Side, one_suite
+from evalstore.baseline.sides import Sides
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.trees import WORK
-from evalstore.judge.approvals import approvals_between
-from evalstore.judge.judgement import Judgement, assess
-from evalstore.judge.names import Names, UnknownName, is_file
-from evalstore.judge.project import Project, Side, one_suite
-from evalstore.judge.sides import Sides
 from evalstore.model.text import listed
 from evalstore.model.variants import Variant
 from evalstore.record.resultfiles import file_side, nearby_suite, read_options

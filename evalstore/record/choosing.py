@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.rules.versions import can_inherit
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.names import Names
-from evalstore.judge.project import Project
 from evalstore.model.cases import unknown_case
 from evalstore.model.globs import name_matches
 

@@ -7,10 +7,10 @@ from itertools import chain, islice
 from math import isnan
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.window import LOOKBACK
-from evalstore.judge.project import Project
 from evalstore.model.cases import link
 from evalstore.model.fresh import FreshRun
 from evalstore.model.run import Header, Run

@@ -6,11 +6,11 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 
+from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.git.client import Git
 from evalstore.git.trees import GitTree
 from evalstore.git.watch import changed_files
-from evalstore.judge.project import Project
 from evalstore.model.globs import path_matcher
 from evalstore.model.text import listed
 from evalstore.record.kept import Kept, keep, kept_versions, recent_trees

@@ -10,10 +10,10 @@ import tempfile
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, fill_index
-from evalstore.judge.project import Project
 
 _RECENT_COMMITS = 50
 _IDENTITY = {f"GIT_{role}_{part}": "evalstore" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}

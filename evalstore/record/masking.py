@@ -8,12 +8,12 @@ from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
 from evalstore.git.trees import Tree
-from evalstore.judge.project import Project
-from evalstore.model.mask import Masker
+from evalstore.masking import Masker
 from evalstore.model.run import Run
 
 _SPELLINGS = "evalstore/masked-ids.jsonl"

@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
 from evalstore.git.watch import NEVER, prefixes_of, without_command
-from evalstore.judge.project import Project
 from evalstore.model.globs import path_matcher
 from evalstore.model.run import Header
 from evalstore.model.text import listed

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from evalstore.baseline import lineage
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.git.watch import Files, sketch_of
-from evalstore.judge import lineage
-from evalstore.judge.project import Project
 from evalstore.model.cases import CaseTable, link, union
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Kind, Run

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from evalstore.baseline import lineage
+from evalstore.baseline.project import Project
 from evalstore.config import STORE, Suite, is_reserved
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK, Tree
-from evalstore.judge import lineage
-from evalstore.judge.project import Project
 from evalstore.model.fresh import FreshRun
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from evalstore import config
+from evalstore.baseline.project import Side, chosen
 from evalstore.config import CONFIG, DEFAULT, Suite
-from evalstore.judge.project import Side, chosen
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.readers import ReadOptions, read

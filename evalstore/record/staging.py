@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.git.watch import changed_files
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.project import Project
 from evalstore.model.text import listed
 
 

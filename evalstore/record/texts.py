@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from zlib import crc32
 
+from evalstore.masking import Cell, Masker, Numbering
+from evalstore.masking.scan import MASK
 from evalstore.model.cases import CaseTable, edited_rows, pair
-from evalstore.model.mask import Cell, Masker, Numbering
-from evalstore.model.mask.scan import MASK
 from evalstore.model.run import Run
 from evalstore.model.trial import TEXT_FIELDS
 

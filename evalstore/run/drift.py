@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Side
 from evalstore.errors import EvalstoreError
 from evalstore.gate.casestate import DRIFT_TRIALS
 from evalstore.gate.compare import Comparison
 from evalstore.gate.rules.parts import fails_unexplained
 from evalstore.git.trees import Tree
 from evalstore.git.watch import changed_files
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.names import Names
-from evalstore.judge.project import Side
 from evalstore.model.text import count, safe
 from evalstore.model.trial import FAIL, PASS
 from evalstore.record.placement import Request

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import NamedTuple
 
+from evalstore.baseline.baseline import Baseline, upcoming
+from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.project import Project
+from evalstore.baseline.verdicts import outlook
 from evalstore.config import Suite
-from evalstore.judge.baseline import Baseline, upcoming
-from evalstore.judge.judgement import Judgement
-from evalstore.judge.project import Project
-from evalstore.judge.verdicts import outlook
 from evalstore.model.text import safe
 from evalstore.record import exploring, recording
 from evalstore.run.rounds import settle

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 
+from evalstore.baseline.judgement import Judgement
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.reruns import next_round, still_open, until_settled
-from evalstore.judge.judgement import Judgement
 from evalstore.model.text import count
 from evalstore.record.placement import Request
 from evalstore.run.budget import Order

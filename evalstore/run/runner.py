@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
 from evalstore.git.watch import changed_files
-from evalstore.judge.project import Project
 from evalstore.model.cases import shared_name
 from evalstore.model.globs import path_matcher
 from evalstore.model.grading import thresholds_of

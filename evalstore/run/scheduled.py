@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from evalstore.judge.judgement import Judgement
+from evalstore.baseline.judgement import Judgement
 from evalstore.model.combine import completed
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count, safe

@@ -8,10 +8,10 @@ from hashlib import sha256
 from math import ceil
 from pathlib import Path
 
+from evalstore.baseline.judgement import Judgement
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.policy import matching
-from evalstore.judge.judgement import Judgement
 from evalstore.model.cases import CaseTable
 from evalstore.model.globs import name_matches
 

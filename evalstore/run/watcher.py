@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.git.watch import NEVER, changed_files
-from evalstore.judge.project import Project
 from evalstore.model.globs import path_matcher
 
 _WRITING_SECONDS = 1

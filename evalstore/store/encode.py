@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import msgpack
 
 from evalstore.errors import EvalstoreError
+from evalstore.masking.scan import SEPARATOR
 from evalstore.model.fresh import FreshRun
 from evalstore.model.history import History, trial_count
-from evalstore.model.mask.scan import SEPARATOR
 from evalstore.model.run import Header
 from evalstore.store import frames
 from evalstore.store.stored import TAG_SEPARATOR, is_text, part_file

@@ -9,8 +9,8 @@ from statistics import fmean
 import pytest
 from support import CASES, evalstore
 
+from evalstore.baseline.project import Project
 from evalstore.gate.flakiness import Flakiness, disagreement, pass_all
-from evalstore.judge.project import Project
 from evalstore.model.history import History
 
 

@@ -8,7 +8,7 @@ import time
 import pytest
 from support import CASES, rows, rules
 
-from evalstore.render import worddiff
+from evalstore.report import worddiff
 
 termios = pytest.importorskip("termios")
 

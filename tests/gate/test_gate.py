@@ -3,9 +3,9 @@
 import pytest
 from support import CASES, CONFIG, changes, rows, rules
 
-from evalstore.judge.project import Project
-from evalstore.judge.remote import Remote
-from evalstore.judge.verdicts import judge_push
+from evalstore.baseline.project import Project
+from evalstore.baseline.remote import Remote
+from evalstore.baseline.verdicts import judge_push
 
 
 @pytest.fixture

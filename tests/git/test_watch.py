@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from evalstore.baseline.project import Project
 from evalstore.git.trees import GitTree
 from evalstore.git.watch import watched
-from evalstore.judge.project import Project
 from evalstore.model.globs import path_matcher
 
 

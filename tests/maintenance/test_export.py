@@ -6,7 +6,7 @@ import random
 import pytest
 from support import CASES, CONFIG, evalstore
 
-from evalstore.judge.project import Project
+from evalstore.baseline.project import Project
 from evalstore.maintenance import exporting
 from evalstore.readers import ReadOptions, read
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from support import CASES, CONFIG, Repo, rows
 
+from evalstore.baseline import lineage
 from evalstore.gate import flakiness, window
-from evalstore.judge import lineage
 from evalstore.maintenance import bulk
 
 SEEDS = range(*map(int, os.environ["PRUNE_SEEDS"].split("-"))) if "PRUNE_SEEDS" in os.environ else (0, 1, 2, 30)

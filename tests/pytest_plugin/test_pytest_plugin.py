@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from evalstore.judge.project import Project
+from evalstore.baseline.project import Project
 
 HEAD = "import os, pytest\n"
 EVALS = """

@@ -5,7 +5,7 @@ import pytest
 from support import CONFIG, changes, rules
 
 import evalstore
-from evalstore.model.mask import Masker
+from evalstore.masking import Masker
 from evalstore.store import frames
 
 ANN, BOB = "ann@example.com", "bob@example.com"

@@ -5,7 +5,7 @@ import random
 import pytest
 from support import CASES, CONFIG, changes, evalstore, rows
 
-from evalstore.judge.project import Project
+from evalstore.baseline.project import Project
 
 
 def shown(repo, *arguments):

@@ -134,9 +134,9 @@ def test_two_branches_that_each_add_cases_need_no_call_after_a_rebase_and_a_prun
 
 
 def test_carried_trials_count_once_in_a_track_record(suite):
-    from evalstore.judge.baseline import upcoming
-    from evalstore.judge.project import Project
-    from evalstore.judge.verdicts import outlook
+    from evalstore.baseline.baseline import upcoming
+    from evalstore.baseline.project import Project
+    from evalstore.baseline.verdicts import outlook
 
     for added in range(1, 4):
         write(suite, [*FIRST, *(row(f"visa-1{n}") for n in range(added))])

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from evalstore.judge.project import Project
+from evalstore.baseline.project import Project
 from evalstore.run import watcher
 from evalstore.run.watcher import Watcher
 

@@ -9,8 +9,8 @@ from operator import eq
 from typing import Any
 
 from evalstore.config import Suite
+from evalstore.gate.measures import Metric, metrics_of
 from evalstore.gate.metrics.scopes import Scope, whole_suite
-from evalstore.model.measured import Metric, metrics_of
 from evalstore.model.snapshot import Snapshot
 from evalstore.stats.percentiles import percentile
 

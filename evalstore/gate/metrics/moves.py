@@ -8,11 +8,11 @@ from operator import eq, gt
 from typing import NamedTuple
 
 from evalstore.gate.casestate import CaseState
+from evalstore.gate.measures import Metric
 from evalstore.gate.metrics.margins import margin_of
 from evalstore.gate.metrics.plan import Plan, Watch
 from evalstore.gate.metrics.scopes import Scope
 from evalstore.gate.metrics.series import STEEP, Series, Values
-from evalstore.model.measured import Metric
 from evalstore.model.trial import FAIL, PASS, SCORED
 from evalstore.stats.significance import excess_p, mcnemar
 

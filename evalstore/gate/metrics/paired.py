@@ -9,11 +9,11 @@ from math import nan
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
+from evalstore.gate.measures import ERRORS, PASSED, metrics_of
 from evalstore.gate.metrics.rates import RateSeries, Tally
 from evalstore.gate.metrics.repeats import repeat_noise
 from evalstore.gate.metrics.scopes import Scope, mask_of, scopes_by, whole_suite
 from evalstore.gate.metrics.series import Repeats, Series
-from evalstore.model.measured import ERRORS, PASSED, metrics_of
 from evalstore.model.run import NAMED_SCORE
 from evalstore.model.snapshot import take_numbers
 from evalstore.model.summary import error_fraction

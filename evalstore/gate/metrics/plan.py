@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.errors import suggestion
+from evalstore.gate.measures import Metric, no_such_metric
 from evalstore.gate.metrics.paired import Metrics
 from evalstore.gate.metrics.scopes import Scope, joined, scopes_matching, tags_of
 from evalstore.gate.metrics.series import Series
-from evalstore.model.measured import Metric, no_such_metric
 from evalstore.model.metrics import MetricRule, MetricSettings, find_name, plain_name
 from evalstore.model.text import listed
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.gate.compare import Comparison
+from evalstore.gate.measures import Metric, require_metric
 from evalstore.gate.metrics.paired import Metrics
 from evalstore.gate.metrics.series import Values
-from evalstore.model.measured import Metric, require_metric
 from evalstore.model.metrics import find_name
 from evalstore.stats.estimates import Interval
 from evalstore.stats.significance import holm

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from math import fsum, nan
 
+from evalstore.gate.measures import Metric
 from evalstore.gate.metrics.scopes import Scope
 from evalstore.gate.metrics.series import Series
 from evalstore.model.column import Column
-from evalstore.model.measured import Metric
 from evalstore.model.summary import Pairs
 from evalstore.stats.distributions import Z_POWER, normal_quantile
 from evalstore.stats.estimates import Interval, paired_centre, paired_interval

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
+from evalstore.gate.measures import Metric
 from evalstore.gate.metrics.margins import margin_of
 from evalstore.gate.metrics.moves import DOUBT, ORDINARY_FALL, least_move
 from evalstore.gate.metrics.paired import Metrics
@@ -17,7 +18,6 @@ from evalstore.gate.metrics.repeats import has_repeats
 from evalstore.gate.metrics.review import MetricReview
 from evalstore.gate.metrics.scopes import Scope
 from evalstore.gate.metrics.series import MEAN_SHARE, Series
-from evalstore.model.measured import Metric
 from evalstore.model.metrics import MetricRule
 from evalstore.model.snapshot import Snapshot
 from evalstore.stats.means import MeanChange, fewest_cases

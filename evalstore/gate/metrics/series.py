@@ -9,10 +9,10 @@ from math import ceil, fsum, sqrt
 from operator import eq, ne, sub
 from typing import NamedTuple
 
+from evalstore.gate.measures import Metric
 from evalstore.gate.metrics.levels import SHARES, known, level_of, pooled
 from evalstore.gate.metrics.repeats import ENOUGH_REPEATS
 from evalstore.gate.metrics.scopes import Scope
-from evalstore.model.measured import Metric
 from evalstore.model.summary import Pairs
 from evalstore.stats.distributions import Z_ONE_SIDED, Z_POWER, normal_quantile
 from evalstore.stats.estimates import Interval

@@ -14,8 +14,8 @@ from evalstore.gate.situation import Situation
 from evalstore.model.text import listed
 
 if TYPE_CHECKING:
+    from evalstore.gate.measures import Metric
     from evalstore.gate.metrics.moves import Move
-    from evalstore.model.measured import Metric
 
 
 def finding_key(metric: Metric, *parts: str, scope: str = "", variant: str = "") -> str:

@@ -8,11 +8,11 @@ from math import hypot, log
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
+from evalstore.baseline.project import Side
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.policy import matching
 from evalstore.history.production.samples import Samples
-from evalstore.judge.project import Side
 from evalstore.model.combine import completed
 from evalstore.model.history import History
 from evalstore.model.summary import Summary, summarize

@@ -9,10 +9,10 @@ from functools import cache, cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree, Tree
-from evalstore.judge.project import Project
 from evalstore.model.globs import name_matches, path_matcher
 from evalstore.model.recorded import Recorded
 from evalstore.record.kept import kept_versions, recent_trees

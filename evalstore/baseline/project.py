@@ -1,0 +1,203 @@
+"""A repository as evalstore sees it: each tree's config, version and results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from evalstore import config
+from evalstore.baseline import lineage
+from evalstore.baseline.versions import version_in
+from evalstore.config import CONFIG, STORE, Config, Suite
+from evalstore.errors import EvalstoreError, suggestion
+from evalstore.git.client import Git
+from evalstore.git.trees import GitTree, Tree, WorkTree
+from evalstore.git.watch import Files, prefixes_of, sketch_of, watched, with_command
+from evalstore.model.grading import thresholds_of
+from evalstore.model.snapshot import Snapshot
+from evalstore.store.stored import Cache, StoredRun
+from evalstore.store.suite import SuiteStore
+
+_LONGEST_WALK = 20
+"""The unevaluated edits through which a tree looks back for the last version that was evaluated."""
+
+
+class Side(NamedTuple):
+    """One side of a comparison, for one suite."""
+
+    name: str
+    version: str
+    results: Snapshot | None
+    store: SuiteStore | None = None
+    """Where the results and their lineage are; None for a result file."""
+    tree: Tree | None = None
+    """The tree that has this version, if one is known."""
+    files: Files | None = None
+    inherited_from: tuple[str, ...] = ()
+    """The versions whose results stand in, because nobody evaluated this one."""
+
+    @property
+    def evaluated(self) -> bool:
+        return self.results is not None and not self.inherited_from
+
+    def lineage(self) -> Iterator[Snapshot]:
+        """Yield its own results, or those it stands on, and then their ancestors'."""
+        if self.store is None:
+            return filter(None, [self.results])
+        return lineage.snapshots(self.store, self.inherited_from or [self.version])
+
+
+class Project:
+    """Remembers what it has read, so make a new one after the working directory has changed."""
+
+    def __init__(self, start: Path | None = None, git: Git | None = None) -> None:
+        self.git = git or Git(start)
+        self.cache = Cache()
+        self.deepen: Callable[[str], bool] = lambda commit: False
+        """Fetches what a shallow clone lacks behind a commit. Only commands that give a verdict may use the network."""
+        self._versions: dict[tuple[Tree, str], str] = {}
+        self._configs: dict[str, Config] = {}
+        self._files: dict[tuple[Tree, tuple[str, ...]], Files] = {}
+        self._blind_spots: dict[tuple[Tree, tuple[str, ...]], list[EvalstoreError]] = {}
+
+    @cached_property
+    def work(self) -> WorkTree:
+        return WorkTree(self.git)
+
+    def tree(self, revision: str, name: str = "") -> GitTree | None:
+        """Return the tree of a commit, or None if the revision names none."""
+        commit = self.git.commit(revision)
+        shown = name or (revision[:7] if revision == commit else revision)
+        return GitTree.of_commit(self.git, commit, shown) if commit else None
+
+    def require_tree(self, revision: str) -> GitTree:
+        tree = self.tree(revision)
+        if tree is None:
+            raise EvalstoreError(f"{revision!r} is not a revision of this repository.", "Check it, or run `git fetch`.")
+        return tree
+
+    def config(self, tree: Tree) -> Config:
+        """Return the tree's own suites; none if it has no config."""
+        token = tree.token(CONFIG)
+        if token is None:
+            return {}
+        if token not in self._configs:
+            where = CONFIG if isinstance(tree, WorkTree) else f"{CONFIG} in {tree.name}"
+            self._configs[token] = config.parse(tree.read(CONFIG) or b"", where)
+        return self._configs[token]
+
+    def past_config(self, tree: Tree | None) -> Config:
+        """Like `config`, for a baseline: a broken config that has landed must not lock out its own repair."""
+        try:
+            return self.config(tree) if tree else {}
+        except EvalstoreError:
+            return {}
+
+    def suites(self, name: str | None = None) -> list[Suite]:
+        """Return the working directory's suites, or the named one."""
+        suites = self.config(self.work)
+        if not suites:
+            raise EvalstoreError(f"There is no {CONFIG} in {self.git.root}.", "Run `evalstore init`.")
+        return [suites[each] for each in chosen(suites, name)]
+
+    def suite(self, name: str | None = None) -> Suite:
+        """Return the one suite that a command acts on."""
+        suites = self.suites(name)
+        return suites[one_suite([suite.name for suite in suites])]
+
+    def store(self, tree: Tree, suite: str, spare: Tree | None = None) -> SuiteStore:
+        metrics = self.past_config(tree).get(suite, Suite()).metrics
+        return SuiteStore(tree, suite, self.cache, spare, thresholds_of(metrics))
+
+    def watched(self, tree: Tree, suite: Suite) -> Files:
+        key = (tree, suite.watch)
+        if key not in self._files:
+            self._files[key] = watched(tree, suite.watch, self._blind_spots.setdefault(key, []))
+        return self._files[key]
+
+    def files(self, tree: Tree, suite: Suite) -> Files:
+        """Return all that makes a version: the watched files, and an entry for the command."""
+        return with_command(self.watched(tree, suite), suite)
+
+    def require_files(self, tree: Tree, suite: Suite) -> Files:
+        """Like `files`, for a version that is about to be recorded or judged."""
+        files = self.watched(tree, suite)
+        if blind_spots := self._blind_spots[tree, suite.watch]:
+            raise blind_spots[0]
+        if not files:
+            raise EvalstoreError(
+                f"watch = {list(suite.watch)} matches no file in {tree.name}.",
+                f"Correct it in {CONFIG}. Paths start at the repository root, and files that Git ignores do not count.",
+            )
+        return self.files(tree, suite)
+
+    def as_in(self, tree: Tree, suite: Suite) -> Suite:
+        """Return a tree's own settings for a suite, or `suite` if it has none."""
+        return self.past_config(tree).get(suite.name, suite)
+
+    def paths(self, suite: Suite) -> list[str]:
+        """Return the paths outside which no commit can change a suite's version or its results."""
+        return [CONFIG, f"{STORE}/{suite.name}", *(prefix or "." for prefix in prefixes_of(suite.watch))]
+
+    def version(self, tree: Tree, suite: Suite) -> str:
+        """Hash a tree by its own config."""
+        own = self.as_in(tree, suite)
+
+        def same_command(run: StoredRun) -> bool:
+            added = self.tree(self.git.last_change(tree.commit or "HEAD", [run.path]))
+            return added is None or self.as_in(added, own).command == own.command
+
+        if (tree, suite.name) not in self._versions:
+            store = self.store(tree, suite.name)
+            self._versions[tree, suite.name] = version_in(store, self.files(tree, own), same_command)
+        return self._versions[tree, suite.name]
+
+    def _parents(self, commit: str) -> list[str]:
+        parents = self.git.parents(commit)
+        if not all(map(self.git.read, parents)) and self.deepen(commit):
+            self.git.close()
+        return list(filter(self.git.read, parents))
+
+    def _last_evaluated(self, tree: Tree, suite: Suite) -> Iterator[tuple[SuiteStore, str]]:
+        """Yield the store and the version of the nearest commit with results of its own, on each line of history."""
+        starts = self._parents(tree.commit) if tree.commit else map(self.git.commit, ("HEAD", "MERGE_HEAD"))
+        commits = [commit for commit in starts if commit]
+        for walked, commit in enumerate(commits):
+            if walked == _LONGEST_WALK:
+                return
+            earlier = GitTree.of_commit(self.git, commit)
+            store, version = self.store(earlier, suite.name), self.version(earlier, suite)
+            if store.run_ids(version):
+                yield store, version
+            elif earlier.token(store.folder) and (change := self.git.last_change(commit, self.paths(suite))):
+                commits += [parent for parent in self._parents(change) if parent not in commits]
+
+    def side(self, tree: Tree, suite: Suite, spare: Tree | None = None) -> Side:
+        """Return a tree's version with its results or, failing those, the newest that it has not given up."""
+        files, store = self.files(tree, self.as_in(tree, suite)), self.store(tree, suite.name, spare)
+        version = self.version(tree, suite)
+        side = Side(
+            name=tree.name, version=version, results=store.snapshot(version), store=store, tree=tree, files=files
+        )
+        if side.results or not store.versions:
+            return side
+        graph = lineage.Graph(store)
+        current = graph.current(sketch_of(files), list(self._last_evaluated(tree, suite)))
+        return side._replace(results=graph.combined(current), inherited_from=tuple(graph.versions(current)))
+
+
+def one_suite(names: list[str]) -> int:
+    """Return the position of the suite to take when --suite has not settled it."""
+    if len(names) > 1 and config.DEFAULT not in names:
+        raise EvalstoreError(f"There are several suites: {', '.join(names)}.", "Choose one with --suite.")
+    return names.index(config.DEFAULT) if config.DEFAULT in names else 0
+
+
+def chosen(suites: Config, name: str | None) -> list[str]:
+    """Return the names of all suites, or just the one that the user asked for."""
+    if name is not None and name not in suites:
+        remedy = f"{suggestion(name, suites)}The suites are: {', '.join(suites)}."
+        raise EvalstoreError(f"There is no suite {name!r}.", remedy)
+    return [name] if name else list(suites)

@@ -1,0 +1,213 @@
+"""Mask credentials and personal details before text is stored: compression would hide them from scanners.
+
+Credentials are found from the text alone, so they are masked alike everywhere. The environment's secrets and personal
+details are "private values": whether one is masked depends on the machine and on the watched files.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from hashlib import sha256
+from itertools import accumulate, compress
+from typing import NamedTuple
+
+from evalstore.masking import environment, labels, personal, protocols, shapes
+from evalstore.masking.personal import Detail
+from evalstore.masking.scan import MASK, SEPARATOR, Text, regex
+
+_CREDENTIAL, _PATTERN, _FROM_ENVIRONMENT = b"credential", b"pattern", b"environment"
+_EVERYWHERE = (_CREDENTIAL, _PATTERN)
+_SECRETS = (*_EVERYWHERE, _FROM_ENVIRONMENT)
+_NUMBERED = r"\[(email|phone|ssn|iban)-([0-9]{1,9})\]"
+_PRIVATE_DIGEST = 12
+_HINT_DIGITS = 3
+"""Of a personal detail's digest that enter a fingerprint: enough to notice an edit, too few to search for the value."""
+
+Numbering = dict[bytes, dict[bytes, int]]
+"""One case's personal details: by kind, the number that each value goes by."""
+
+
+class Cell(NamedTuple):
+    """A text in which something was found."""
+
+    original: bytes
+    found: list[Detail]
+
+    def replaced(self, by: Callable[[Detail], bytes | None]) -> bytes:
+        """Put what `by` returns in the place of each find, unless that is None."""
+        parts, done = [], 0
+        for detail in self.found:
+            if (replacement := by(detail)) is not None:
+                if detail.start >= done:
+                    parts += [self.original[done : detail.start], replacement]
+                done = max(done, detail.stop)
+        return b"".join([*parts, self.original[done:]])
+
+    def without(self, kinds: Sequence[bytes]) -> bytes:
+        return self.replaced(lambda detail: MASK if detail.kind in kinds else None)
+
+    def neutral(self, kinds: Sequence[bytes] = _EVERYWHERE) -> bytes:
+        """Return the text to fingerprint. It depends on neither the environment nor the watched files."""
+
+        def hint(detail: Detail) -> bytes | None:
+            if detail.kind in _SECRETS:
+                return MASK if detail.kind in kinds else None
+            return MASK + sha256(detail.value).hexdigest()[:_HINT_DIGITS].encode()
+
+        return self.replaced(hint)
+
+    def spellings(self) -> set[bytes]:
+        """Return what fewer rules, or more, may have made of this text."""
+        choices = [(), (_CREDENTIAL,), (_PATTERN,), _EVERYWHERE, _SECRETS]
+        return {spell(kinds) for spell in (self.without, self.neutral) for kinds in choices}
+
+
+def _encoded(texts: Iterable[str]) -> list[bytes]:
+    return [text.encode("utf-8", "backslashreplace") for text in texts]
+
+
+def _matches_of(pattern: re.Pattern[str], text: str) -> Iterator[Detail]:
+    """A suite's patterns count characters, and a `Detail` counts bytes."""
+    masks = [mask.span() for mask in re.finditer(rf"\[masked\]|{_NUMBERED}", text)]
+    done = stop = 0
+    for match in pattern.finditer(text):
+        before, found = _encoded([text[done : match.start()], match[0]])
+        start = stop + len(before)
+        done, stop = match.end(), start + len(found)
+        if not any(match.start() >= first and match.end() <= last for first, last in masks):
+            yield Detail(start, stop, _PATTERN, b"")
+
+
+def _digest(name: str, length: int) -> str:
+    return sha256(name.encode(errors="replace")).hexdigest()[:length]
+
+
+def _without_digests(names: Sequence[str]) -> Sequence[str]:
+    """A masked name's digest could pass for part of a secret, and masking twice must change nothing."""
+    if "#" not in "".join(names):
+        return names
+    return [re.sub(r"#[0-9a-f]{6,12}\Z", "", name) if MASK.decode() in name else name for name in names]
+
+
+class Masker:
+    """`patterns` are a suite's own. `watched` reads the watched files, and is called only for a personal detail."""
+
+    def __init__(
+        self, patterns: Sequence[str] = (), *, personal: bool = True, watched: Callable[[], Iterable[bytes]] = tuple
+    ) -> None:
+        self._patterns = [re.compile(pattern) for pattern in patterns]
+        self._personal, self._watched = personal, watched
+        self._environment = environment.secrets(os.environ)
+        self.count = 0
+
+    @cached_property
+    def _public(self) -> set[bytes]:
+        return {detail.value for data in self._watched() for detail in personal.details(Text(data))}
+
+    def _is_private(self, detail: Detail) -> bool:
+        return detail.kind in _SECRETS or (self._personal and detail.value not in self._public)
+
+    def _find(self, text: Text) -> list[Detail]:
+        credentials = [*shapes.spans(text), *labels.spans(text), *protocols.spans(text)]
+        found = [Detail(start, stop, _CREDENTIAL, b"") for start, stop in credentials]
+        for start, stop in environment.spans(text.exact, self._environment):
+            found.append(Detail(start, stop, _FROM_ENVIRONMENT, b""))
+        credential_ends = {stop for _, stop in credentials}
+        for detail in personal.details(text):
+            # What looks like an address may be a URL's password and host.
+            if text.exact.find(b"@", detail.start, detail.stop) not in credential_ends:
+                found.append(detail)
+        return found
+
+    def search(self, texts: Sequence[str]) -> tuple[list[bytes], dict[int, Cell]]:
+        """Return the texts as UTF-8, not yet masked, and by position those in which something was found."""
+        cells = _encoded(texts)
+        found = self._find(Text(SEPARATOR.join(cells)))
+        holding: dict[int, Cell] = {}
+        if found:
+            starts = [0, *accumulate(len(cell) + 1 for cell in cells)]
+            for start, stop, kind, value in sorted(found):
+                row = bisect_right(starts, start) - 1
+                if row not in holding:
+                    holding[row] = Cell(cells[row], [])
+                holding[row].found.append(Detail(start - starts[row], stop - starts[row], kind, value))
+        for pattern in self._patterns:
+            for row in compress(range(len(texts)), map(pattern.search, texts)):
+                cell = holding.setdefault(row, Cell(cells[row], []))
+                cell.found.extend(_matches_of(pattern, texts[row]))
+                cell.found.sort()
+        return cells, holding
+
+    def masked(self, cell: Cell, numbering: Numbering) -> bytes:
+        """Mask a text of the case that `numbering` belongs to, so that equal details read alike and others do not."""
+        for taken in regex(_NUMBERED).finditer(cell.original):
+            numbering.setdefault(taken[1], {})[taken[0]] = int(taken[2])
+        counted_to = 0
+
+        def replacement(detail: Detail) -> bytes | None:
+            nonlocal counted_to
+            if not self._is_private(detail):
+                return None
+            if detail.start >= counted_to:
+                self.count += 1
+            counted_to = max(counted_to, detail.stop)
+            if detail.kind in _SECRETS:
+                return MASK
+            numbers = numbering.setdefault(detail.kind, {})
+            if detail.value not in numbers:
+                numbers[detail.value] = max(len(numbers), next(reversed(numbers.values()), 0)) + 1
+            return b"[%s-%d]" % (detail.kind, numbers[detail.value])
+
+        return cell.replaced(replacement)
+
+    def text(self, text: str) -> str:
+        [cell], holding = self.search([text])
+        return (self.masked(holding[0], {}) if holding else cell).decode()
+
+    def secrets(self, texts: Sequence[str]) -> list[str]:
+        """Mask all but personal details."""
+        cells, holding = self.search(texts)
+        for row, cell in holding.items():
+            cells[row] = cell.without(_SECRETS)
+        return [cell.decode() for cell in cells]
+
+    def names(self, names: Sequence[str], stored: set[str] | None = None) -> list[str]:
+        """Mask ids, types or tags. A masked name gains a digest, so that it stays distinct and still pairs.
+
+        Private values are masked only if `stored` has the names in the store. A name that is there keeps the
+        spelling it has, so that it does not change with the machine or the watched files.
+        """
+        # An id that is all digits is a number from a database, even when it passes for a card's.
+        plain = list(names) if self._patterns else [name for name in names if not name.isdigit()]
+        stems = _without_digests(plain)
+        cells, holding = self.search(stems)
+        for row, cell in holding.items():
+            cells[row] = cell.without(_EVERYWHERE)
+        renamed = {}
+        for row in holding:
+            if (text := cells[row].decode()) != stems[row]:
+                renamed[plain[row]] = f"{text}#{_digest(plain[row], 6)}"
+                self.count += 1
+        result = [renamed.get(name, name) for name in names] if renamed else list(names)
+        if stored is None:
+            return result
+        suspects = [renamed.get(plain[row], plain[row]) for row in holding]
+        respelt = self._private_names(result, suspects, stored)
+        return [respelt.get(name, name) for name in result] if respelt else result
+
+    def _private_names(self, names: Sequence[str], suspects: Sequence[str], stored: set[str]) -> Mapping[str, str]:
+        respelt = {}
+        new = [name for name in suspects if name not in stored]
+        for row, cell in self.search(_without_digests(new))[1].items():
+            if (text := self.masked(cell, {})) != cell.original:
+                respelt[new[row]] = f"{text.decode()}#{_digest(new[row], _PRIVATE_DIGEST)}"
+        by_digest = {name.rpartition("#")[2]: name for name in stored if "]" in name and "#" in name}
+        if by_digest:
+            for name in set(names) - stored:
+                if known := by_digest.get(_digest(name, _PRIVATE_DIGEST)):
+                    respelt[name] = known
+        return respelt

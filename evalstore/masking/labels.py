@@ -1,0 +1,284 @@
+"""Values that only a label gives away, as in `password: ...`. The surer the label, the less the value must show."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
+
+from evalstore.masking.scan import Span, Text, regex
+from evalstore.masking.values import COMMON, has_uuid, is_code, is_generated, is_path, is_placeholder, is_words
+
+
+class Label(Enum):
+    PASSWORD = "A person chose it, so it may look like anything."
+    PIN = "Some digits."
+    SECRET = "Surely a credential, as `api_key` is."
+    VAGUE = "Also an everyday word, as `key` is, so the value must look generated."
+    SESSION = "Like VAGUE, but a UUID is the id of a conversation."
+
+
+_STEMS = {
+    "pass": r"(?:w(?:or)?ds?|wort|[ _-]?phrase|code|e|key)?",
+    "pw": "d?",
+    "key": "s?",
+    "token": "s?",
+    "secret": "(?:s|_id)?",
+    "auth": "(?:ori[sz]ation|entication)?",
+    "cred": "(?:ential)?s?",
+    "sig": "(?:nature)?",
+    "sess": "(?:ion)?(?:[_-]?id)?",
+    "pin": "(?:[ _-]?code)?",
+    "jwt": "",
+    "hmac": "",
+    "salt": "",
+    "otp": "",
+    "_pat": "",
+    "_assertion": "",
+    "cookie": "",
+    "licen": "[sc]e",
+    "code": "s?",
+    "mnemonic": "",
+    "seed phrase": "",
+    "senha": "",
+    "contraseña": "",
+    "пароль": "",
+    "密码": "",
+}
+"""The literal that a label has, and how its word may go on."""
+_SUFFIX = r"(?:[_-]?(?:[0-9]{1,3}|v[0-9]|base|b64|value|string|hash|data|prod|dev|test|live|confirm(?:ation)?))?"
+_LABELS = [
+    (
+        None,
+        r"(?:public|primary|foreign|sort|partition|cache|idempotency|object|s3|row) keys?|(?:page|next|eos) token",
+    ),
+    (None, r"(?:mon|don|tur|hoc|joc|whis|hot)keys?"),
+    (Label.PASSWORD, r"\w*pass ?(?:w(?:or)?ds?|wort|phrase|code)|pwd|pw|mot de passe|mnemonic|seed phrase|senha"),
+    (Label.PASSWORD, r"(?:db|user|admin|root|smtp|mail|ftp|ssh|redis|mysql|pg|proxy|key|store|auth|login) ?pass"),
+    (Label.PIN, r"pin(?: ?code)?"),
+    (Label.SECRET, r"\w*secret(?:s| id)?|\w*authori[sz]ation|cred(?:ential)?s?|passkey|jwt"),
+    (Label.SECRET, r"\w*(?:api|access|secret|private|auth|app|account|master|license|signing|encryption) ?keys?"),
+    (Label.SECRET, r"(?:subscription|client|consumer|service|admin|shared|session|functions) ?keys?"),
+    (Label.SECRET, r"\w*(?:api|access|refresh|auth|bearer|session|security|private|bot|csrf|xsrf|id) ?token"),
+    (Label.SESSION, r"sess|\w*session|\w*sess(?:ion)? ?id"),
+    (Label.VAGUE, r"\w*(?:key|token)s?|o?auth|authentication|sig|\w*signature|pass"),
+    (Label.VAGUE, r"hmac|salt|[th]?otp|pat|client assertion|cookie|licen[sc]e"),
+    (Label.VAGUE, r"(?:access|recovery|backup|auth|authorization|activation) ?codes?"),
+]
+"""The last words of a name. The first that fits counts."""
+
+_QUOTE = r"""(?:\\{0,3}["'`]|&quot;|%22|\xe2\x80[\x98\x99\x9c\x9d])"""
+_BLANK = r"(?:[ \t]|\xc2\xa0){0,40}+"
+_NEW_LINE = r"(?:\r?\n|\\n)"
+_SIGN = r"(?:: ?(?:str|string|secretstr) ?=|===?|:=|=>|->|\?=|=|:(?!:)|%3[ad]|\xef\xbc\x9a)"
+_ASSIGNED = "|".join(
+    [
+        # Name and value as two fields, in JSON, YAML or XML.
+        rf"{_QUOTE}?(?:[\s,]|\\n){{1,40}}+{_QUOTE}?value{_QUOTE}? ?[:=] ?",
+        rf"(?:{_QUOTE}|[*\]]){{0,3}}+{_BLANK}{_SIGN}(?:\*\*(?= ))?{_BLANK}(?:[|>]-?{_NEW_LINE}{_BLANK})?",
+        rf"{_QUOTE}?>(?:<!\[cdata\[)?(?=[^<\xff]{{1,300}}</)",
+    ]
+)
+_ARGUMENT = rf"(?:{_QUOTE}, ?|\()(?=b?{_QUOTE})"
+_GAP = r"""(?:[\s:=,|*>()-]|\\n|\xe2\x80[\x93\x94]|\xe2\x86\x92|["'`](?=[\s:,]))"""
+_UNLIKE_A_WORD = rf"(?={_QUOTE}|[^\s\xff]{{0,60}}?(?:[0-9]|[!@#$%^&][a-z])|[a-z]{{16}})"
+_NEARBY = rf"{_GAP}{{1,9}}+(?:[a-z'@./]{{1,30}}+{_GAP}{{1,9}}+){{0,5}}?{_UNLIKE_A_WORD}"
+_QUALIFIER = r"_(?!id|name|arn|ur[li]|file|path|prefix|fingerprint|sha)[a-z0-9]{1,12}+"
+_NO_ADJECTIVE = r"[a-z]{6,30}+(?<!ed|ly|al)(?<!ing|ble|ive|ary|ous|ure|ful|ent|ant|lex|que|ple|ate)"
+_FORMS = {
+    "bracketed": rf"(?:{_ASSIGNED})(?=[(\[{{]|\\\r?\n)",
+    "assigned": rf"(?:{_ASSIGNED})(?![ \t\r\n]|\\n)",
+    "argument": _ARGUMENT,
+    "qualified": rf"(?:{_QUALIFIER}){{1,3}}(?:{_ASSIGNED})",
+    "nearby": _NEARBY,
+    "said": rf" is (?={_NO_ADJECTIVE}(?:[.!\n\xff]|\Z))",
+}
+"""How a value can follow its label: `key=V`, `("key", "V")`, `KEY_STAGING=V`, "key for you is V", "is a word"."""
+_AFTER_LABEL = _SUFFIX + "(?![a-z])(?=" + "|".join(f"(?P<{name}>{pattern})" for name, pattern in _FORMS.items()) + ")"
+_AFTER_STEM = {stem: f"{ending}(?P<end>){_AFTER_LABEL}" for stem, ending in _STEMS.items()}
+_LINK = r"(?:.*\W)?(?:is|was|to|be|now|provided|value|ist|est|es)\W+|.*[:=]\W*|[^\w,)\n]+"
+"""What, between a label and a later word, says that the word is its value."""
+
+_OPENING = rf"(?:(?:[A-Za-z]{{0,9}}[(\[]|[brfu])(?={_QUOTE}))?(\"\"\"|'''|{_QUOTE})"
+_CLOSING = {"“".encode(): "”".encode(), "\N{LEFT SINGLE QUOTATION MARK}".encode(): b"\xe2\x80\x99"}
+_BARE = r"(?:(?!\\+[nr\"']|</|\]\]>|[&;,][\w.-]{1,40}=|%26|[\"'`](?!\w)|\xe3\x80|\xef\xbc)[^\s\xff])"
+_JUDGED = 200
+"""How much of a value is looked at."""
+
+
+class Value(NamedTuple):
+    start: int
+    text: bytes
+    quoted: bool
+
+
+@lru_cache(maxsize=4096)
+def label_of(name: bytes) -> Label | None:
+    """Return what the end of a name, in any style of spelling, says about its value."""
+    if not name[-1:].isascii() or name.endswith("ña".encode()):
+        return Label.PASSWORD
+    words = b" ".join(regex("[A-Z]?[a-z]+[0-9]?|[A-Z]+[0-9]?(?![a-z])").findall(name)).lower()
+    for label, pattern in _LABELS:
+        if regex(rf"(?:\A| )(?:{pattern})\Z").search(words):
+            return label
+    return None
+
+
+def value_at(text: bytes, at: int) -> Value:
+    """Read what is in quotes, or else the start of one word."""
+    if opening := regex(_OPENING).match(text, at):
+        start = opening.end()
+        closing = re.escape(_CLOSING.get(opening[1], opening[1]))
+        ending = re.compile(rb"(?<!\\)" + closing + rb"|\xff").search(text, start, start + 10_000)
+        if ending and ending[0] != b"\xff":
+            content = text[start : ending.start()]
+            if b"\n" not in content or len(opening[1]) == 3:
+                return Value(start, content, quoted=True)
+        at = start
+    return _word_at(text, at, str(_JUDGED))
+
+
+def _word_at(text: bytes, at: int, most: str) -> Value:
+    match = regex(rf"{_BARE}{{0,{most}}}+").match(text, at)
+    return Value(at, match[0].rstrip(b".,;:)]}*|>") if match else b"", quoted=False)
+
+
+def span_of(text: bytes, value: Value) -> Span:
+    if not value.quoted:
+        value = _word_at(text, value.start, "")
+    return value.start, value.start + len(value.text)
+
+
+def _phrase(text: bytes, name: bytes, value: Value) -> bytes:
+    """Return the rest of the line if it can only be a password of one or more plain words."""
+    line = regex(r"[^\n\r\xff\"\\#,;]{0,200}").match(text, value.start)
+    phrase = line[0].rstrip() if line else b""
+    words = phrase.lower().rstrip(b".!?").split()
+    if len(phrase) < max(3, len(value.text)) or is_placeholder(phrase):
+        return b""
+    if not regex(r"[\w\x80-\xf4 .!-]+").fullmatch(phrase):
+        return b""
+    if len(words) == 1:
+        return b"" if words[0] in COMMON else phrase
+    in_a_sentence = b" " in name.strip() and b"phrase" not in name.lower()
+    if in_a_sentence or not COMMON.difference([b"correct"]).isdisjoint(words):
+        return b""
+    return phrase
+
+
+def _assigned_secret(label: Label, name: bytes, sign: bytes, value: Value) -> bool:
+    text = value.text[:_JUDGED]
+    if label is Label.PIN:
+        return text.isdigit() and 4 <= len(text) <= 8
+    if label is Label.PASSWORD:
+        tight = sign.endswith((b"=", b">", b"%3d"))
+        return len(text) >= 3 and (value.quoted or tight or text.isdigit() or not _is_prose(text))
+    if label is Label.SESSION:
+        return is_generated(text) and not has_uuid(text)
+    if is_generated(text):
+        return label is Label.SECRET or not regex(r".*(?: |\.[a-z]{2,4}\Z)").match(text)
+    # A variable such as MISTRAL_KEY is as sure as `api_key`.
+    in_a_name = regex(r"(?:[_-](?:KEY|TOKEN|PASS|token)|\btoken)\Z").search(name)
+    if label is Label.VAGUE and not in_a_name:
+        return False
+    if not (_is_prose(text) if label is Label.SECRET else is_words(text)) and b" " not in text:
+        return len(text) >= (6 if label is Label.SECRET else 10)
+    in_prose = regex(r"(?i)(?:\A|[^\w-])(?:secrets?|authori[sz]ation|credentials?|token)\Z").search(name)
+    return (value.quoted or sign == b"=") and len(text) >= 8 and not (in_prose and sign != b"=")
+
+
+def _nearby_secret(label: Label, name: bytes, gap: bytes, value: Value) -> bool:
+    text = value.text[:_JUDGED]
+    linked = bool(regex(f"(?s){_LINK}").fullmatch(gap.replace(b"\\n", b" ")))
+    if label is Label.PIN:
+        return linked and name.endswith(b"PIN") and text.isdigit() and 4 <= len(text) <= 8
+    if label is Label.PASSWORD:
+        if value.quoted:
+            said = regex(r"\b(?:is|was|to)\W+\Z|\A \Z").search(gap)
+            return len(text) >= 4 and (bool(said) or (linked and not _is_prose(text) and len(text.split()) == 1))
+        if text.isdigit():
+            return (len(text) >= 4 and gap.strip(b" :") == b"is") or (len(text) >= 6 and linked)
+        in_an_id = not regex(r"\s|:(?!:)(?<!::)|=").search(gap)
+        if is_generated(text) or not linked or in_an_id:
+            return is_generated(text)
+        return len(text) >= 6 and not _is_prose(text) and not _is_address(text)
+    if label is Label.SECRET:
+        return is_generated(text) and b" " not in text
+    adjacent = regex(r"\W+(?:(?:is|was|provided|value)\W+)?").fullmatch(gap.replace(b"\\n", b" "))
+    if label is Label.SESSION or name.lower().endswith((b"pass", b"signature")):
+        return False
+    return bool(adjacent) and is_generated(text) and b" " not in text
+
+
+def _is_prose(text: bytes) -> bool:
+    """Like `is_words`, except for a capital and then a number, as in "Winter-2027"."""
+    return is_words(text) and not regex(r"[A-Z][a-z]\S*[0-9]").match(text)
+
+
+def _is_address(text: bytes) -> bool:
+    return bool(regex(r"[\w.+-]+@[\w.-]+\.[a-z]{2,}").fullmatch(text))
+
+
+def _secret_after(text: Text, match: re.Match[bytes], name: bytes, label: Label) -> Span | None:
+    form = match.lastgroup or ""
+    between, value = match[form], value_at(text.exact, match.end(form))
+    judged = value.text[:_JUDGED]
+    if not value.quoted and b"self." in name and judged.replace(b"_", b"").isalpha():
+        return None
+    may_be_words = label is Label.PASSWORD and form == "assigned" and not value.quoted and not is_code(judged)
+    if may_be_words and (phrase := _phrase(text.exact, name, value)):
+        return value.start, value.start + len(phrase)
+    if is_placeholder(judged) or is_path(judged) or judged.lower().startswith((b"http://", b"https://")):
+        return None
+    if not value.quoted and (is_code(judged) or judged.startswith((b"{", b"[", b"("))):
+        return None
+    if form == "assigned":
+        secret = _assigned_secret(label, name, between, value)
+    elif form == "argument":
+        # It may be the next name in a list.
+        secret = b" " not in judged and not _is_prose(judged) and _assigned_secret(label, name, between, value)
+    elif form == "qualified":
+        secret = (label in (Label.PASSWORD, Label.SECRET) or name.isupper()) and is_generated(judged)
+    elif form == "said":
+        secret = label is Label.PASSWORD and judged.rstrip(b"!").lower() not in COMMON
+    else:
+        secret = _nearby_secret(label, name, between, value)
+    return span_of(text.exact, value) if secret else None
+
+
+def _in_brackets(text: bytes, at: int, label: Label) -> Iterator[Span]:
+    """Find the secrets in a list, in brackets, or on a continued line. A mapping's values have labels of their own."""
+    inside = regex(r"\\\s+[^\s\xff]+|.[^)\]}:\xff]{0,1000}+(?!:)").match(text, at)
+    if inside and label is not Label.SESSION:
+        for word in regex(r"""[^\s"'\\,\[({]+""").finditer(text, *inside.span()):
+            chosen = label is Label.PASSWORD and len(word[0]) >= 6 and not _is_prose(word[0])
+            if (chosen or is_generated(word[0])) and not is_placeholder(word[0]) and not is_code(word[0]):
+                yield word.span()
+
+
+def _follows_user(text: Text, at: int) -> bool:
+    return bool(
+        regex(r"(?:user(?:name)?|login)\W{1,5}[^\s\xff]+[\s/\"']{1,9}\Z").search(text.lower, max(at - 80, 0), at)
+    )
+
+
+def spans(text: Text) -> Iterator[Span]:
+    for stem, rest in _AFTER_STEM.items():
+        done = 0
+        for match in text.any_case(stem, rest):
+            if match.start() < done:
+                continue
+            before = text.exact[max(match.start() - 24, 0) : match.start()]
+            lead = regex(r"(?s)(?:.*(?:\\[nrt]|%[0-9A-F]{2}|[^\w .-]))?").match(before)
+            name = before[lead.end() if lead else 0 :] + text.exact[match.start() : match.end("end")]
+            label = label_of(name)
+            # After a user's name, "pass" is no verdict.
+            if stem == "pass" and label is Label.VAGUE and _follows_user(text, match.start()):
+                label = Label.PASSWORD
+            if label and match.lastgroup == "bracketed":
+                yield from _in_brackets(text.exact, match.end("bracketed"), label)
+            elif label and (span := _secret_after(text, match, name, label)):
+                done = span[1]
+                yield span

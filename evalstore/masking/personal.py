@@ -1,0 +1,118 @@
+"""E-mail addresses, international phone numbers, US social security numbers and IBANs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from evalstore.masking.scan import Text, regex, starts_word
+
+
+class Detail(NamedTuple):
+    start: int
+    stop: int
+    kind: bytes
+    value: bytes
+    """The same however it was spaced or capitalised."""
+
+
+_LETTER = r"[a-z0-9]|[\xc3-\xc5\xd0\xd1][\x80-\xbf]"
+_DOMAIN = rf"((?:(?:{_LETTER}|-){{1,63}}+\.){{1,8}}([a-z]{{2,24}}+))(?![0-9(])"
+_MAILBOX_BACKWARDS = r"(?:[a-z0-9_.+-]|[\x80-\xbf][\xc3-\xc5\xd0\xd1]|'(?<=[a-z]')(?=[od]\b)|b2%){1,64}"
+_FILE_TYPES = frozenset(b"png jpg jpeg gif svg webp pdf js ts css json jsonl yaml yml txt csv html service".split())
+_GAP = r"(?:[ .-]|\xc2\xa0|\xe2\x80[\x90-\x93\xaf])"
+_PHONE = rf"(?= ?\(?[1-9])(?![0-9]{{4}}-[01][0-9]-[0-3][0-9]\b)((?:(?:\)|/)?{_GAP}?\(?[0-9]){{9,24}})"
+_IBAN_COUNTRIES = {
+    15: "no",
+    16: "be",
+    18: "dk fi fo gl nl sd",
+    19: "mk si",
+    20: "at ba ee kz lt lu mn xk",
+    21: "ch hr li lv",
+    22: "bg bh cr de gb ge ie me rs va",
+    23: "ae gi il iq om tl",
+    24: "ad cz es md pk ro sa se sk tn vg",
+    25: "ly pt st",
+    26: "is tr",
+    27: "fr gr it mc mr sm",
+    28: "al az by cy do gt hu lb ni pl sv",
+    29: "br eg ps qa ua",
+    30: "jo kw mu",
+    31: "mt sc",
+    32: "lc",
+    33: "ru",
+}
+_IBAN_LENGTHS = {code.encode(): length for length, codes in _IBAN_COUNTRIES.items() for code in codes.split()}
+
+
+def _only(kept: str, text: bytes) -> bytes:
+    return regex(f"[^{kept}]").sub(b"", text)
+
+
+def _emails(text: Text) -> Iterator[Detail]:
+    for sign in ("@", "%40"):
+        for match in text.any_case(sign, _DOMAIN):
+            at = match.start()
+            backwards = regex(_MAILBOX_BACKWARDS).match(text.lower[max(at - 200, 0) : at][::-1])
+            if not backwards or match[2] in _FILE_TYPES:
+                continue
+            start = at - len(backwards[0].rstrip(b".+-"))
+            before = text.lower[max(start - 3, 0) : start]
+            if before.endswith((b"\\", b"%")):
+                escape = regex(r"[nrt]|u00[0-7][0-9a-f]|[0-7][0-9a-f]").match(text.lower, start, at)
+                start = escape.end() if escape else start
+            mailbox = text.lower[start:at]
+            if mailbox and mailbox != b"git" and before != b"://":
+                yield Detail(start, match.end(), b"email", mailbox + b"@" + match[1])
+
+
+def _phones(text: Text) -> Iterator[Detail]:
+    for match in text.exactly("+", _PHONE):
+        if not starts_word(text.exact, match.start()):
+            continue
+        # Another number may follow, so groups of digits are taken only until the number is whole.
+        number, stop = b"", 0
+        for group in regex("[0-9]+").finditer(text.exact, *match.span(1)):
+            if group[0] == b"0" and text.exact[group.end() : group.end() + 1] == b")":
+                continue
+            if len(number + group[0]) > 15 or len(number) >= (11 if number[:1] in (b"1", b"7") else 13):
+                break
+            number, stop = number + group[0], group.end()
+        written = text.exact[match.start() : stop]
+        is_amount = written.count(b".") == 1 or regex(r"\+[0-9]{1,3}(?:[ .][0-9]{3})*[ .]?000[ .]?000\Z").match(written)
+        is_whole = len(number) == 11 if number[:1] in (b"1", b"7") else len(number) >= 10
+        if is_whole and not is_amount and not regex(r"[0-9]|[A-Za-z+/=]{2}").match(text.exact, stop):
+            yield Detail(match.start(), stop, b"phone", number)
+
+
+def _social_security_numbers(text: Text) -> Iterator[Detail]:
+    spans = {
+        (match.start() - 3, match.end())
+        for match in text.outlined("-00-0000", r"(?<=000-00-0000)(?![a0]|-0)")
+        if starts_word(text.exact, match.start() - 3)
+        # Otherwise it is the end of a longer number, or a part number such as SKU-123-45-6789.
+        and not regex(r"[0-9A-Z]-\Z").search(text.exact, max(match.start() - 5, 0), match.start() - 3)
+    }
+    labelled = r"(?<![a-z]ssn)[^0-9\n\xff]{0,24}([0-9]{3}([ .-]?)[0-9]{2}\2[0-9]{4})(?![0-9])"
+    for label in ("ssn", "social security", "social_security"):
+        spans.update(match.span(1) for match in text.any_case(label, labelled))
+    for start, stop in spans:
+        yield Detail(start, stop, b"ssn", _only("0-9", text.exact[start:stop]))
+
+
+def _ibans(text: Text) -> Iterator[Detail]:
+    for match in text.outlined("00", r"(?<=aa00)(?=(?:(?:[ -]|\xc2\xa0)?[a0]){11})"):
+        start = match.start() - 2
+        length = _IBAN_LENGTHS.get(text.lower[start : start + 2])
+        if not length or not starts_word(text.exact, start):
+            continue
+        whole = regex(rf"(?:(?:[ -]|\xc2\xa0)?[a-z0-9]){{{length}}}(?![a-z0-9])").match(text.lower, start)
+        if whole:
+            number = _only("a-z0-9", whole[0])
+            checked = int("".join(str(int(character, 36)) for character in (number[4:] + number[:4]).decode()))
+            if checked % 97 == 1 or b"iban" in text.lower[max(start - 12, 0) : start].rpartition(b"\xff")[2]:
+                yield Detail(start, whole.end(), b"iban", number)
+
+
+def details(text: Text) -> list[Detail]:
+    return [*_emails(text), *_phones(text), *_social_security_numbers(text), *_ibans(text)]

@@ -1,0 +1,54 @@
+"""The approvals that the page lists, and the cases that are parked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from evalstore.baseline.approvals import day_of
+from evalstore.baseline.project import Project
+from evalstore.errors import EvalstoreError
+from evalstore.git.trees import WORK
+from evalstore.history.timeline import Point
+from evalstore.store.approvals import PARKED
+
+
+def _day(project: Project, point: Point) -> str:
+    commit = point.holder or point.commit
+    return day_of(project.work if commit == WORK else project.require_tree(commit))
+
+
+def approvals(project: Project, points: Sequence[Point], notes: list[str]) -> list[dict[str, Any]]:
+    """Return the approvals that came within these points or that park cases, newest first.
+
+    `versions` has the places of the points that hold one, and `parkedAt` those at which it parks its cases.
+    """
+    earlier = {path for each in points[0].parents for path in each.store.approval_paths() if not path.endswith(PARKED)}
+    holders: dict[str, list[int]] = {}
+    for place, point in enumerate(points):
+        for path in point.store.approval_paths():
+            if path not in earlier:
+                holders.setdefault(path, []).append(place)
+    day_at = cache(lambda place: _day(project, points[place]))
+    found = []
+    for path, places in reversed(holders.items()):
+        try:
+            approval = points[places[-1]].store.approval(path)
+        except EvalstoreError as error:
+            notes.append(f"An approval is left out: {error.cause}")
+            continue
+        until = approval.until
+        entry = {
+            "reason": approval.reason,
+            "cases": approval.cases,
+            "findings": approval.findings,
+            "who": approval.name,
+            "when": approval.when[:10],
+            "until": until,
+            "versions": places,
+            "parkedAt": [place for place in places if until and until >= day_at(place)],
+            "expired": bool(until) and until < day_of(project.work),
+        }
+        found.append(entry)
+    return found

@@ -1,0 +1,166 @@
+"""What the page needs to know about each case at each version, to look up its change between any two."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
+from typing import Any
+
+from evalstore.config import Suite
+from evalstore.gate import noise
+from evalstore.gate.casestate import CaseState
+from evalstore.gate.compare import Comparison
+from evalstore.gate.metrics.policy import stricter_metrics
+from evalstore.history.steps import ancestors_of
+from evalstore.history.timeline import Point
+from evalstore.model.cases import CaseTable
+from evalstore.model.column import Column, gather
+from evalstore.model.grading import Thresholds, thresholds_of
+from evalstore.model.history import ABSENT, History
+from evalstore.model.recorded import Recorded
+from evalstore.model.snapshot import Snapshot
+from evalstore.model.summary import error_fraction
+from evalstore.model.trial import FAIL, PASS
+from evalstore.report.html.grid import Grid
+from evalstore.report.html.pool import Pool
+from evalstore.report.html.rules import CaseFacts, PairFacts, rule_book
+from evalstore.report.html.shapes import Shapes
+from evalstore.report.words import tally
+
+_UNSETTLED = History(FAIL + PASS)
+"""Against a candidate with this history, a comparison looks up the record of every case."""
+
+
+def _history(history: History) -> dict[str, Any]:
+    errors, attempts = error_fraction(history)
+    return {
+        "marks": history.marks,
+        "verdicts": history.verdicts,
+        "passes": history.passes,
+        "disagrees": history.disagrees,
+        "errors": errors / attempts if attempts else None,
+        "tally": tally(history),
+    }
+
+
+def _without_origin(history: History) -> History:
+    """Where trials were carried over from is listed apart, so that it does not multiply the combinations."""
+    return history._replace(carried=ABSENT.carried)
+
+
+def _bare(state: CaseState) -> CaseState:
+    """Keep what the old side alone decides."""
+    assert state.record is not None
+    before = _without_origin(state.before)
+    record = state.record._replace(last=before)
+    return CaseState(was=_without_origin(state.was), before=before, after=ABSENT, new=state.new, record=record)
+
+
+class Cases:
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._shapes = Shapes(grid)
+        self._histories: Pool[History] = Pool(ABSENT)
+        self._baselines: Pool[CaseState] = Pool()
+        self._origins: Pool[str] = Pool("")
+        self._settings = Pool(*dict.fromkeys(point.suite.metrics for point in grid.points))
+        self._gradings: Pool[Thresholds] = Pool()
+
+    def _as_named_at(self, point: Point) -> CaseTable:
+        """Return the grid's table with the ids that a version knows."""
+        table = self._grid.table
+        other_ids = self._shapes.described[self._shapes.number(point)]["ids"]
+        if not other_ids:
+            return table
+        ids = [other_ids.get(row, case) for row, case in enumerate(table.ids)]
+        return CaseTable(table.groups, table.tags, lambda: ids, lambda: table.fingerprints)
+
+    def _as_baseline(self, point: Point, suite: Suite) -> dict[str, Any]:
+        """Ask a real comparison for what a version brings to any pair in which it is the old side."""
+        table, critical = self._as_named_at(point), sorted(self._shapes.critical)
+        lineage = partial(ancestors_of, [point])
+        comparison = Comparison(point.results, Snapshot(table, Column.full(_UNSETTLED, len(table))), suite, lineage)
+        flaky: set[int] = set()
+        for ancestor in comparison.ancestors() if len(critical) > noise.FEW_FLAKY else ():
+            if any(history.disagrees for history in ancestor.histories.values):
+                places = comparison.aligned(ancestor, critical).where(lambda history: history.disagrees)
+                flaky.update(gather(critical, places))
+        return {
+            "baselines": list(comparison.states.map(_bare).map(self._baselines))[: len(table)],
+            "flaky": sorted(flaky),
+            "quietPast": Comparison(point.results, point.results, suite, lineage).quiet,
+        }
+
+    def _as_candidate(self, point: Point, suite: Suite) -> dict[str, Any]:
+        """Return a version's trials as they stand, and as each higher `pass_at` of another version would grade them."""
+        results, own = point.results.graded(thresholds_of(suite.metrics)), point.results.pass_at
+        bars = {other.results.pass_at for other in self._grid.points}
+        higher = sorted(bar for bar in bars if bar is not None and own is not None and bar > own)
+
+        def numbered(graded: Snapshot) -> list[int]:
+            return list(self._grid.histories(graded, point).map(_without_origin).map(self._histories))
+
+        return {
+            "histories": numbered(results),
+            "heldTo": [(bar, numbered(Recorded(results.all_runs, bar, results.thresholds))) for bar in higher],
+            "quietNow": Comparison(results, results, suite, tuple).quiet,
+        }
+
+    def _version(self, point: Point) -> dict[str, Any]:
+        """Both sides of a pair get their verdicts from the stricter `[metrics]`, so a version has a side for each."""
+        own, others = point.suite.metrics, self._settings.values
+        possible = [stricter_metrics(*pair) for other in others for pair in ((own, other), (other, own))]
+        sides = {}
+        for thresholds, metrics in {thresholds_of(each): each for each in possible}.items():
+            suite = point.suite._replace(critical=(), command="", metrics=metrics)
+            sides[self._gradings(thresholds)] = self._as_baseline(point, suite) | self._as_candidate(point, suite)
+        known = self._grid.known[point]
+        origins = known.histories.take(self._grid.index(known.table), ABSENT).map(lambda history: history.carried)
+        return {
+            "sides": sides,
+            "settings": self._settings(own),
+            "shape": self._shapes.number(point),
+            "whole": point.results.whole,
+            "command": bool(point.suite.command),
+            "origin": self._origins(point.version),
+            "carriedFrom": list(origins.map(self._origins)) if any(origins.distinct()) else None,
+        }
+
+    def _combinations(self, sides: Sequence[dict[str, Any]], *, carried: bool) -> Iterator[tuple[CaseFacts, int, int]]:
+        """Yield what can come together in one row."""
+        candidates = [each["histories"] for each in sides] + [held for each in sides for _, held in each["heldTo"]]
+        olds = map(frozenset, zip(*(each["baselines"] for each in sides), strict=True))
+        news = map(frozenset, zip(*candidates, strict=True))
+        shapes, rows = self._shapes, range(len(self._grid.table))
+        possible = ((row in shapes.critical, row in shapes.edited, row in shapes.renamed, carried) for row in rows)
+        for facts, baselines, histories in set(zip(possible, olds, news, strict=True)):
+            options = [CaseFacts(*each) for each in product(*({False, fact} for fact in facts))]
+            yield from product(options, baselines, histories)
+
+    def data(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """Return what the versions share, and what each has of its own."""
+        table, settings = self._grid.table, self._settings.values
+        versions = list(map(self._version, self._grid.points))
+        sides = [side for each in versions for side in each["sides"].values()]
+        options = (
+            {each["whole"] for each in versions},
+            {each["command"] for each in versions},
+            {each[key] for each in sides for key in ("quietPast", "quietNow")},
+            {False, *(len(each["flaky"]) > noise.FEW_FLAKY for each in sides)},
+        )
+        pairs = [PairFacts(*each) for each in sorted(product(*options))]
+        combinations = set(self._combinations(sides, carried=any(each["carriedFrom"] for each in versions)))
+        states = self._baselines.values
+        book = rule_book(combinations, states, self._histories.values, pairs, len(table))
+        gradings = [[self._gradings(thresholds_of(stricter_metrics(old, new))) for new in settings] for old in settings]
+        shared = {
+            "ids": table.ids,
+            "variants": list(table.column(lambda group: group.variant)) if self._grid.has_variants else None,
+            "shapes": self._shapes.described,
+            "kinds": self._shapes.kinds.values,
+            "gradings": gradings,
+            "befores": [self._histories(state.before) for state in states],
+            "histories": list(map(_history, self._histories.values)),
+        }
+        return book | shared, versions

@@ -1,0 +1,122 @@
+"""All that the page shows, as data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from evalstore.baseline.project import Project
+from evalstore.history.patch import patch
+from evalstore.history.production.gaps import Gaps
+from evalstore.history.timeline import Point, Timeline
+from evalstore.model.text import count
+from evalstore.report import production, words
+from evalstore.report.html.approvals import approvals
+from evalstore.report.html.cases import Cases
+from evalstore.report.html.grid import Grid, grids
+from evalstore.report.html.numbers import Numbers
+from evalstore.report.html.texts import Texts
+from evalstore.report.html.versions import names, summary, versions
+
+
+class Limits(NamedTuple):
+    versions: int
+    text: int
+    """Bytes."""
+    local_text: bool
+    """Whether to include the text that `text = "local"` keeps out of Git."""
+
+
+def _production(gaps: Gaps) -> dict[str, Any]:
+    types = [
+        {
+            **row._asdict(),
+            "offline": summary(row.offline),
+            "production": summary(row.production),
+            "share": words.percent(row.share),
+            "title": production.FLAGS[row.flag],
+        }
+        for row in gaps.types
+    ]
+    told = {"headline": production.headline(gaps), "explanation": production.explanation(gaps)}
+    return {"samples": gaps.production.cases, "types": types, **told}
+
+
+def _patches(project: Project, points: Sequence[Point], texts: Texts) -> dict[Point, int]:
+    """Return the number in `texts` of each version's patch, newest first while there is room."""
+    found = {}
+    for point in reversed(points):
+        if texts.room <= 0:
+            break
+        if point.parents and (text := patch(point.parents[0].side(project), point.side(project), point.suite)):
+            found[point] = texts.add(text)
+    return found
+
+
+def _layout(grid: Grid, places: Mapping[Point, int], texts: Texts, numbers: Numbers) -> dict[str, Any]:
+    shared, cases = Cases(grid).data()
+    parts = zip(grid.points, cases, texts.of_grid(grid), numbers.of_grid(grid), strict=True)
+    own = {places[point]: known | {"texts": said, "numbers": measured} for point, known, said, measured in parts}
+    return shared | {"versions": own}
+
+
+def _text_notes(points: Sequence[Point], texts: Texts, limits: Limits) -> Iterator[str]:
+    if not limits.text:
+        yield "The page leaves out all inputs, outputs and patches (--max-text 0)."
+    elif any(texts.status(point) == "local" for point in points):
+        yield 'The page leaves out the text that text = "local" keeps out of Git. Give --local-text to include it.'
+    if limits.text and texts.kept < texts.wanted and texts.room <= 0:
+        yield (
+            f"The page leaves out the text of {texts.wanted - texts.kept:,} of {texts.wanted:,} results, to stay "
+            f"within {limits.text / 1e6:g} MB. Recent changes came first, and every verdict is here. "
+            "Raise --max-text for more."
+        )
+    for point, name in names(points).items():
+        if point in texts.damaged:
+            yield f"Some text of version {name} is damaged: run `evalstore verify`."
+
+
+def _number_notes(numbers: Numbers) -> Iterator[str]:
+    if numbers.unlisted:
+        yield f"The page leaves out {count(numbers.unlisted, 'score')}. `evalstore diff --metric NAME` shows any."
+    if numbers.left_out:
+        yield (
+            f"For {count(len(numbers.left_out), 'older version')} the page has the trends of the metrics, but not "
+            "each case's values. Name a range of revisions for a page that has them."
+        )
+
+
+def content(project: Project, timeline: Timeline, limits: Limits, gaps: Gaps | None) -> dict[str, Any]:
+    points, notes = timeline.points[-limits.versions :], [*timeline.notes]
+    if older := len(timeline.points) - len(points):
+        notes.append(f"The page leaves out {count(older, 'older version')}. Raise -n for more.")
+    places = {point: place for place, point in enumerate(points)}
+
+    # Patches have a quarter of the room, and what they leave goes to the cases.
+    texts, numbers = Texts(limits.text // 4, local=limits.local_text), Numbers(timeline.suite, points)
+    patches = _patches(project, points, texts)
+    if limits.text and texts.room <= 0:
+        notes.append("The patches of the older versions are left out. Raise --max-text for more.")
+    texts.room += limits.text - limits.text // 4
+
+    lined_up = grids(points)
+    layouts = [_layout(grid, places, texts, numbers) for grid in lined_up]
+    quotable = {point for point in points if limits.text and texts.status(point) == "stored"}
+    listed = versions(timeline, places, lined_up, numbers.metrics, quotable)
+    for point, version in zip(points, listed, strict=True):
+        version |= {"patch": patches.get(point), "text": texts.status(point), "trends": numbers.trends(point)}
+    approved = approvals(project, points, notes)
+    return {
+        "project": project.git.root.name,
+        "suite": timeline.suite.name,
+        "titles": list(words.CHANGE_TITLES.items()),
+        "versions": listed,
+        "grids": layouts,
+        "texts": texts.pool.values,
+        "records": texts.records,
+        "metrics": numbers.described(),
+        "numbers": numbers.pool.values,
+        "approvals": approved,
+        "production": _production(gaps) if gaps else None,
+        "notes": [*notes, *_text_notes(points, texts, limits), *_number_notes(numbers), *(gaps.notes if gaps else ())],
+    }

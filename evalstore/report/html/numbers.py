@@ -1,0 +1,98 @@
+"""Scores, cost, latency and errors: each version's figures for the trends, and each case's for the comparison."""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from base64 import b64encode
+from collections.abc import Sequence
+from math import nan
+from typing import Any
+
+from evalstore.config import Suite
+from evalstore.gate.measures import ERRORS, Metric
+from evalstore.gate.metrics.levels import level_of, levels, shown_metrics
+from evalstore.gate.metrics.scopes import scopes_by, whole_suite
+from evalstore.history.timeline import Point
+from evalstore.model.history import History
+from evalstore.model.snapshot import Snapshot, take_numbers
+from evalstore.model.summary import error_fraction
+from evalstore.report.html.grid import Grid
+from evalstore.report.html.pool import Pool
+
+MOST_SCORES = 24
+MOST_NUMBERS = 1_000_000
+"""Of single cases, at four bytes each. The newest two versions have theirs in any case."""
+
+
+def _error_share(history: History) -> float:
+    errors, trials = error_fraction(history)
+    return errors / trials if trials else nan
+
+
+def _packed(values: Sequence[float]) -> str:
+    floats = array("f", values)
+    if sys.byteorder == "big":
+        floats.byteswap()
+    return b64encode(floats).decode()
+
+
+def _trend(results: Snapshot, metric: Metric) -> dict[str, Any]:
+    """Return the figures that `log` shows: overall, and by type."""
+    scopes = [whole_suite(results.table), *scopes_by(results.table)]
+    if metric is ERRORS:
+        shares = list(results.histories.map(_error_share))
+        found = [level_of([shares], scope, metric.stat) for scope in scopes]
+    else:
+        found = levels(results, metric, scopes, metric.stat)
+    whole, *parts = (None if level is None else float(f"{level:.6g}") for level in found)
+    return {"value": whole, "types": [[scope.name, level] for scope, level in zip(scopes[1:], parts, strict=True)]}
+
+
+class Numbers:
+    def __init__(self, suite: Suite, points: Sequence[Point]) -> None:
+        found = shown_metrics(suite, [point.results for point in reversed(points)])
+        # The first score stands for a suite without verdicts, so it should be one whose direction is known.
+        scores = sorted((each for each in found if not each.spending), key=lambda each: not each.worse)
+        self.metrics = scores[:MOST_SCORES] + [each for each in found if each.spending]
+        self.unlisted = len(found) - len(self.metrics)
+        if any(point.results.summary.errors for point in points):
+            self.metrics.append(ERRORS)
+        self.pool: Pool[str] = Pool()
+        self.left_out: set[Point] = set()
+        self._room = MOST_NUMBERS
+
+    def described(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": each.name,
+                "label": each.label,
+                "stat": each.stat,
+                "better": each.better if each.worse else None,
+                "kind": "share" if each.is_rate else "spending" if each.spending else "score",
+                "unit": "s" if each.name == "latency" else "",
+                "decimals": each.decimals if each.scale <= 10 and not each.spending else None,
+            }
+            for each in self.metrics
+        ]
+
+    def trends(self, point: Point) -> list[dict[str, Any]]:
+        return [_trend(point.results, metric) for metric in self.metrics]
+
+    def _column(self, grid: Grid, known: Snapshot, metric: Metric) -> int | None:
+        """A case's errors are in its history, so they need no column."""
+        if metric.column not in known.extents:
+            return None
+        self._room -= len(grid.table)
+        return self.pool(_packed(take_numbers(known.means(metric.column), grid.index(known.table))))
+
+    def of_grid(self, grid: Grid) -> list[list[int | None] | None]:
+        """Return each point's columns by metric, as numbers in the pool; None for a point that there is no room for."""
+        found: list[list[int | None] | None] = []
+        for point in reversed(grid.points):
+            if self._room <= 0 and len(found) >= 2:
+                self.left_out.add(point)
+                found.append(None)
+            else:
+                found.append([self._column(grid, grid.known[point], metric) for metric in self.metrics])
+        return found[::-1]

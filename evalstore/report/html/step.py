@@ -1,0 +1,88 @@
+"""What a version changed since its first parent, as the gate's own comparison and rules have it.
+
+The first parent stands for a merge's others too, since that is a pair that the page and `diff` can both show.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Finding
+from evalstore.gate.measures import Metric
+from evalstore.gate.rules import apply_rules
+from evalstore.gate.rules.unusual import UNUSUAL
+from evalstore.gate.situation import Situation
+from evalstore.gate.unusual import UnusualGroup
+from evalstore.history.steps import COUNTED, Steps
+from evalstore.history.timeline import Point
+from evalstore.report.html.grid import Grid
+
+_LABELLED = ("type", "variant", "tag", "id-prefix", "suite", "slide")
+"""The kinds of unusual group that are described without a look at the cases' text."""
+
+
+def _counted(counts: Mapping[Any, int]) -> dict[str, int]:
+    return {change: counts[change] for change in COUNTED if counts[change]}
+
+
+def _grid_rows(comparison: Comparison, grid: Grid, point: Point) -> dict[int, int]:
+    """Return the grid's row for each row of the comparison. Where both sides have a case, the new one says which."""
+    found: dict[int, int] = {}
+    for table in (grid.known[point.parents[0]].table, point.results.table):
+        every = range(len(table))
+        in_grid = {own: row for row, own in enumerate(grid.index(table) or every)}
+        found.update((row, in_grid[own]) for row, own in enumerate(comparison.index_of(table) or every) if own >= 0)
+    return found
+
+
+def _sentence(group: UnusualGroup, *, quotes: bool) -> str:
+    if quotes or group.kind in _LABELLED:
+        return group.sentence
+    return f"{group.lost:,} of the {group.size:,} cases whose inputs have something in common broke"
+
+
+def _alerts(findings: Iterable[Finding], metrics: Sequence[Metric]) -> Iterator[dict[str, Any]]:
+    """Yield the findings about metrics. Their keys read `metric:statistic@type`, less what does not apply."""
+    for finding in findings:
+        if finding.key and finding.level != "note":
+            subject, _, scope = finding.key.partition("@")
+            named = (each.name for each in metrics if f"{subject}:".startswith(f"{each.name}:"))
+            yield {"sentence": finding.message, "metric": max(named, key=len, default=""), "type": scope}
+
+
+def _intervals(situation: Situation, metrics: Sequence[Metric]) -> list[Any]:
+    """Return the interval of the change in each metric's mean."""
+    series = situation.metrics.metrics.series if situation.metrics else {}
+    found = (series.get(metric.name) for metric in metrics)
+    return [each.interval(each.suite) if each and each.values(each.suite) else None for each in found]
+
+
+def step(steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, quotes: bool) -> dict[str, Any]:
+    """Cases go by their rows in the grid, which has both versions. `quotes` allows words of their inputs."""
+    # Where only a threshold changed, both sides are the same trials under the same one.
+    same = [run.id for run in point.parents[0].results.runs] == [run.id for run in point.results.runs]
+    comparison = steps.comparison(replace(point, parents=[point] if same else point.parents[:1]))
+    situation = Situation(comparison.suite, comparison, same_results=same)
+    findings = apply_rules(situation)
+    reported = [list(finding.rows) for finding in findings if finding.source is UNUSUAL]
+    groups = [group for group in situation.edit.groups if group.rows in reported] if situation.edit else []
+    in_grid = _grid_rows(comparison, grid, point)
+    changes = comparison.states.map(lambda state: state.change)
+    changed = changes.where(bool)
+    merge = steps.step(point) if len(point.parents) > 1 else None
+    return {
+        "changes": _counted(comparison.changes),
+        "mergeChanges": _counted(merge.counts()) if merge else None,
+        "rows": [in_grid[row] for row in changed],
+        "kinds": list(changes.pick(changed)),
+        "groups": [
+            {"sentence": _sentence(group, quotes=quotes), "rows": [in_grid[row] for row in group.rows]}
+            for group in groups
+        ],
+        "ordinary": situation.edit.ordinary_sentence if situation.edit else "",
+        "alerts": list(_alerts(findings, metrics)),
+        "intervals": _intervals(situation, metrics),
+    }
