@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 def masked(message: str) -> str:
     """Return a message without credentials and personal details. It may quote a result file."""
-    from evalstore.masking import messages
+    from evalstore.masking import messages  # Here, so that a command with no error to show does not load it.
 
     return messages.masked(message)
 
@@ -29,7 +29,9 @@ class EvalstoreError(Exception):
         return masked(self._remedy)
 
     def __str__(self) -> str:
-        return masked(f"{self._cause}\n{self._remedy}" if self._remedy else self._cause)
+        if not self._remedy:
+            return self.cause
+        return masked(f"{self._cause}\n{self._remedy}")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self)!r})"

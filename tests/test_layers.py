@@ -63,5 +63,11 @@ def test_the_gate_is_pure():
     assert used <= {"gate", "model", "stats", "config", "errors"}
 
 
+def test_masking_imports_no_other_package():
+    """Every package raises errors, and every error is masked."""
+    for path in (PACKAGE / "masking").rglob("*.py"):
+        assert set(imported(path.read_text("utf-8"))) <= {"masking"}, path.name
+
+
 def test_there_are_at_most_four_loose_modules():
     assert len(list(PACKAGE.glob("*.py"))) <= 4

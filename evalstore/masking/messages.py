@@ -1,31 +1,50 @@
-"""Mask an error message, which may quote a result file and often ends up in a public log."""
+"""Mask an error message, which may quote a result file and often ends up in a public log.
+
+Every error is masked here, those about the config too. So this package imports no other of evalstore's, and the two
+keys that it needs from the config are read as plain TOML.
+"""
 
 from __future__ import annotations
 
 import re
 import tomllib
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from evalstore.config import CONFIG
 from evalstore.masking import Masker
 
+_CONFIG = "evalstore.toml"
 
-def _masker() -> Masker:
-    """Follow every suite of the nearest config. It is read as plain TOML, since the error may be about it."""
-    with suppress(OSError, ValueError, TypeError, AttributeError, re.error):
-        for folder in (Path.cwd(), *Path.cwd().parents):
-            if (folder / CONFIG).is_file():
-                top = tomllib.loads((folder / CONFIG).read_text("utf-8-sig"))
-                suites = [top | own for own in top.get("suites", {}).values()]
-                patterns: list[str] = []
-                for table in (top, *suites):
-                    own = table.get("mask", [])
-                    patterns += [own] if isinstance(own, str) else own
-                usable = [pattern for pattern in dict.fromkeys(patterns) if not re.match(pattern, "")]
-                return Masker(usable, personal=any(table.get("mask_personal", True) for table in suites or [top]))
-    return Masker()
+
+def _nearest_config() -> dict[str, Any]:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / _CONFIG).is_file():
+            return tomllib.loads((folder / _CONFIG).read_text("utf-8-sig"))
+    return {}
+
+
+def _patterns(table: dict[str, Any]) -> list[str]:
+    """Return a table's `mask`, without the patterns that match an empty text."""
+    patterns = table.get("mask", [])
+    if isinstance(patterns, str):
+        patterns = [patterns]
+    return [pattern for pattern in patterns if not re.match(pattern, "")]
+
+
+def _masker_for_all_suites(config: dict[str, Any]) -> Masker:
+    suites = [config | own for own in config.get("suites", {}).values()] or [config]
+    patterns = _patterns(config)
+    for suite in suites:
+        patterns += _patterns(suite)
+    personal = any(suite.get("mask_personal", True) for suite in suites)
+    return Masker(list(dict.fromkeys(patterns)), personal=personal)
 
 
 def masked(message: str) -> str:
-    return _masker().text(message)
+    """Mask whatever a suite of the nearest config would. If that config is broken, the defaults apply."""
+    try:
+        masker = _masker_for_all_suites(_nearest_config())
+    except (OSError, ValueError, TypeError, AttributeError, re.error):
+        masker = Masker()
+    return masker.text(message)
