@@ -3,14 +3,14 @@
 from typing import Any
 
 from evalstore.readers import fields, plain
-from evalstore.readers.reading import Reading, ReadOptions
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.tables import Table
 from evalstore.readers.values import label, obj, objects, text
 
 _STATUSES = {"1": "passed", "2": "failed", "3": "not_evaluated", "4": "not_evaluated"}
 
 
-def read(table: Table, options: ReadOptions) -> Reading:
+def read(table: Table, options: ReadOptions) -> FileReading:
     def standard(case: dict[str, Any]) -> list[dict[str, Any]]:
         own = _snake(case)
         metrics = list(map(_snake, objects(own.get("overall_eval_metric_results"))))

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from evalstore.readers import fields, plain, values
-from evalstore.readers.reading import Reading, ReadOptions
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.tables import Table
 
 _EVALUATED = re.compile(r"outputs\.([^.]+)\.(.+)")
@@ -12,7 +12,7 @@ _NOT_A_SCORE = re.compile(r"_(threshold|tokens|passed)$")
 _HARMS = ("violence", "sexual", "self_harm", "hate_unfairness")
 
 
-def read(table: Table, options: ReadOptions) -> Reading:
+def read(table: Table, options: ReadOptions) -> FileReading:
     table, first = table.peeked()
     matches = [match for name in (first.names if first else ()) if (match := _EVALUATED.fullmatch(name))]
     verdicts = [match[0] for match in matches if match[2].endswith("_result")]

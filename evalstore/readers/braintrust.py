@@ -4,12 +4,12 @@ from collections import defaultdict
 from typing import Any
 
 from evalstore.readers import plain, tables, values
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import total
+from evalstore.readers.harness_results import total
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.tables import Table
 
 
-def read(table: Table, options: ReadOptions) -> Reading:
+def read(table: Table, options: ReadOptions) -> FileReading:
     trees: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     for chunk in table.chunks:
         for _, span in chunk.records():

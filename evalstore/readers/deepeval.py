@@ -5,12 +5,12 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
 from evalstore.readers import chat, harness, pytest_ids
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result, records_in, total
+from evalstore.readers.harness_results import Result, records_in, total
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.values import finite, label, named_numbers, number, obj, objects, or_none, tag_pairs, text
 
 
-def read_document(document: Any, name: str, options: ReadOptions) -> Reading:
+def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
     run = obj(obj(document).get("testRunData")) or obj(document)
     cases = [
         case
@@ -20,7 +20,7 @@ def read_document(document: Any, name: str, options: ReadOptions) -> Reading:
     results = [_result(row, case) for row, case in enumerate(cases, 1)]
     # Under `deepeval test run`, an unnamed case takes the name of its pytest test.
     pytest_ids.replace_positions(results)
-    reading = Reading(name, "DeepEval test run")
+    reading = FileReading(name, "DeepEval test run")
     _infer_directions(reading, cases)
     return harness.finish(reading, results, options, "case")
 
@@ -30,7 +30,7 @@ def _metrics(case: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {text(metric.get("name") or metric.get("metric")): metric for metric in found}
 
 
-def _infer_directions(reading: Reading, cases: list[dict[str, Any]]) -> None:
+def _infer_directions(reading: FileReading, cases: list[dict[str, Any]]) -> None:
     """Toxicity and others changed direction between releases. The side of the threshold that succeeds shows it."""
     rises: dict[str, set[bool]] = {}
     for case in cases:

@@ -7,19 +7,19 @@ from contextlib import contextmanager
 from typing import cast
 
 from evalstore.errors import EvalstoreError
-from evalstore.readers import fields, registry, tables
-from evalstore.readers.reading import Reading, ReadOptions, UnclearError
-from evalstore.readers.registry import Reader
-from evalstore.readers.source import Source, explained
+from evalstore.readers import fields, registry, table_files, tables
+from evalstore.readers.reading import FileReading, ReadOptions, UnclearError
+from evalstore.readers.registry import FormatReader
+from evalstore.readers.source import SourceFile, explained
 
 
-def read(path: str, options: ReadOptions) -> Reading:
+def read(path: str, options: ReadOptions) -> FileReading:
     readers = registry.named(options.format)
     fields.checked_map(options.map)
     with explained(path), _no_collection():
         if path != "-" and os.path.isdir(path):
             return _read_folder(path, options)
-        source = Source(path, options.progress)
+        source = SourceFile(path, options.progress)
         try:
             reading = _read(source, readers, options)
         except BaseException:
@@ -45,19 +45,19 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _read_folder(folder: str, options: ReadOptions) -> Reading:
+def _read_folder(folder: str, options: ReadOptions) -> FileReading:
     from evalstore.readers import folders, lm_eval
 
     files = folders.run_files(folder)
     if len(files) > 1:
-        return lm_eval.read_tasks(folder, (Source(file, options.progress) for file in files), options)
+        return lm_eval.read_tasks(folder, (SourceFile(file, options.progress) for file in files), options)
     reading = read(files[0], options)
     reading.name = folder
     return reading
 
 
-def _read(source: Source, named: list[Reader], options: ReadOptions) -> Reading:
-    syntax = tables.syntax(source)
+def _read(source: SourceFile, named: list[FormatReader], options: ReadOptions) -> FileReading:
+    syntax = table_files.syntax(source)
     readers = [reader for reader in named if syntax in reader.syntaxes]
     if not readers:
         usual = dict.fromkeys(syntax for reader in named for syntax in reader.syntaxes)
@@ -65,7 +65,7 @@ def _read(source: Source, named: list[Reader], options: ReadOptions) -> Reading:
             f"{source.name} looks like {syntax}, but {named[0].name} results are {' or '.join(usual)}.",
             "Leave out --from, or check the file.",
         )
-    reading: Reading
+    reading: FileReading
     if syntax == "zip":
         reading = readers[0].load().read_archive(source, options)
     elif syntax == "XML":
@@ -77,17 +77,17 @@ def _read(source: Source, named: list[Reader], options: ReadOptions) -> Reading:
         reading = reader.load().read_lines(source, options)
     else:
         reading = _read_table(
-            tables.from_source(source, syntax, fields.KNOWN, _rows(source, options)), readers, options
+            table_files.from_source(source, syntax, fields.KNOWN, _rows(source, options)), readers, options
         )
     return reading
 
 
-def _rows(source: Source, options: ReadOptions) -> str | None:
+def _rows(source: SourceFile, options: ReadOptions) -> str | None:
     """A suite's [map] describes its harness's files, not our exports."""
     return None if tables.EXPORT_MARKER.encode() in source.head else options.map.get("rows")
 
 
-def _harness(record: object, readers: list[Reader]) -> Reader | None:
+def _harness(record: object, readers: list[FormatReader]) -> FormatReader | None:
     """Return the reader that takes the file as it is, rather than as a table."""
     own = [reader for reader in readers if not reader.takes_tables]
     if len(readers) == len(own) == 1:
@@ -95,23 +95,23 @@ def _harness(record: object, readers: list[Reader]) -> Reader | None:
     return next((reader for reader in own if reader.recognises(record)), None)
 
 
-def _read_document(source: Source, readers: list[Reader], options: ReadOptions) -> Reading:
+def _read_document(source: SourceFile, readers: list[FormatReader], options: ReadOptions) -> FileReading:
     document = source.document()
     reader = _harness(document, readers)
     if reader is None:
         try:
-            table = tables.from_document(document, source.name, _rows(source, options))
+            table = table_files.from_document(document, source.name, _rows(source, options))
         except UnclearError as error:
             raise _with_answer(error, source.name, options) from None
         return _read_table(table, readers, options)
     module = reader.load()
     if hasattr(module, "read_document"):
-        return cast(Reading, module.read_document(document, source.name, options))
-    return cast(Reading, module.read_lines(source, options))  # A single line is a document too.
+        return cast(FileReading, module.read_document(document, source.name, options))
+    return cast(FileReading, module.read_lines(source, options))  # A single line is a document too.
 
 
 def _with_answer(error: UnclearError, name: str, options: ReadOptions) -> UnclearError:
-    from evalstore.readers.answer import answer
+    from evalstore.readers.record_command import answer
 
     if not error.proposal or not all(error.proposal.values()):
         return error
@@ -119,7 +119,7 @@ def _with_answer(error: UnclearError, name: str, options: ReadOptions) -> Unclea
     return UnclearError(error.cause, "\n".join([error.remedy, *lines]))
 
 
-def _read_table(table: tables.Table, readers: list[Reader], options: ReadOptions) -> Reading:
+def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadOptions) -> FileReading:
     readers = [reader for reader in readers if reader.takes_tables]
     chosen = readers[-1]
     table, first = table.peeked()
@@ -129,7 +129,7 @@ def _read_table(table: tables.Table, readers: list[Reader], options: ReadOptions
         else:
             _, record = next(first.records())
             chosen = next(one for one in readers if one.recognises(record) or (one.claims and one.claims(first)))
-    reading: Reading = chosen.load().read(table, options)
+    reading: FileReading = chosen.load().read(table, options)
     reading.notes[:0] = table.notes
     reading.began = reading.began or table.began
     if table.unrun:

@@ -8,8 +8,8 @@ from itertools import islice
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome, Trial
 from evalstore.readers import fields
-from evalstore.readers.reading import Reading, ReadOptions, case_id
-from evalstore.readers.results import Mapper, Result
+from evalstore.readers.harness_results import Result, ResultMapper
+from evalstore.readers.reading import FileReading, ReadOptions, case_id
 from evalstore.readers.verdicts import all_binary, by_score
 
 _BATCH = 32
@@ -19,19 +19,19 @@ _LOWER_IS_BETTER = (
 
 
 def finish(
-    reading: Reading,
+    reading: FileReading,
     found: Iterable[Result],
     options: ReadOptions,
     unit: str,
     headline: Iterable[str] = (),
     unscored: Outcome = SKIP,
-) -> Reading:
+) -> FileReading:
     """Fill in the reading. `headline` lists the metrics that the harness prefers; `unit` is what rows are."""
     mapping = fields.checked_map(options.map)
     chosen = mapping.pop("metric", None)
     if "filter" in mapping:
         raise EvalstoreError(f"{reading.name} ({reading.format}) has no filters.", "Remove `filter` from the map.")
-    mapper = Mapper(mapping, reading.name, unit)
+    mapper = ResultMapper(mapping, reading.name, unit)
     results: list[Result] = []
     remaining = iter(found)
     while batch := list(islice(remaining, _BATCH)):
@@ -68,7 +68,7 @@ def may_rise(metric: str) -> bool:
 
 
 def _metric(
-    reading: Reading, results: list[Result], chosen: str | None, headline: Iterable[str]
+    reading: FileReading, results: list[Result], chosen: str | None, headline: Iterable[str]
 ) -> tuple[str, list[str]]:
     """Return the metric that decides, and those that were passed over without the user's say."""
     if chosen is None:
@@ -84,11 +84,11 @@ def _metric(
     return metric, [name for name in counts if name != metric]
 
 
-def _may_rise(reading: Reading, metric: str) -> bool:
+def _may_rise(reading: FileReading, metric: str) -> bool:
     return reading.better[metric] == "higher" if metric in reading.better else may_rise(metric)
 
 
-def _decide(reading: Reading, results: list[Result], metric: str, options: ReadOptions, unscored: Outcome) -> None:
+def _decide(reading: FileReading, results: list[Result], metric: str, options: ReadOptions, unscored: Outcome) -> None:
     waiting = []
     for result in results:
         if result.outcome is None:
@@ -126,7 +126,7 @@ def _decide(reading: Reading, results: list[Result], metric: str, options: ReadO
         reading.notes.append(f"Results with no score count as {counted}: {missing}.")
 
 
-def _identify(reading: Reading, results: list[Result], unit: str) -> None:
+def _identify(reading: FileReading, results: list[Result], unit: str) -> None:
     for result in results:
         if not (result.id or result.identity or result.input):
             raise EvalstoreError(

@@ -4,14 +4,14 @@ import re
 from typing import Any
 
 from evalstore.readers import plain, values
-from evalstore.readers.reading import Reading, ReadOptions
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.tables import Table
 
 _BOOKKEEPING = re.compile(r"num_|finish_reason_|training_|prompt_truncated|batch_size|inference_|logprob|max_prob")
 _COSTS = {"latency": "inference_runtime", "input_tokens": "num_prompt_tokens", "output_tokens": "num_output_tokens"}
 
 
-def read(table: Table, options: ReadOptions) -> Reading:
+def read(table: Table, options: ReadOptions) -> FileReading:
     return plain.read(table.rewritten(_standard), options, format="HELM", preset={"scores": "stats"})
 
 

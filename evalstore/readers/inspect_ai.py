@@ -7,11 +7,11 @@ from typing import Any
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
 from evalstore.readers import chat, harness, values
+from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
 from evalstore.readers.moments import earliest
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result, record_at, records_in, repeat_number, total
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
-from evalstore.readers.source import Source
+from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, label, obj, objects, text
 
 _LETTERS: dict[str, tuple[Outcome, float]] = {"C": (PASS, 1.0), "I": (FAIL, 0.0), "P": (FAIL, 0.5), "N": (FAIL, 0.0)}
@@ -25,21 +25,21 @@ _UNSCORED: dict[str, Outcome] = {
 Samples = Iterable[tuple[int, dict[str, Any]]]
 
 
-def read_document(document: Any, name: str, options: ReadOptions) -> Reading:
+def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
     header = record_at(document, name, "eval")
     samples = records_in(header.get("samples"), f"{name}, sample", "id")
     return _read(Shard(name, "Inspect JSON log"), header, samples, options)
 
 
-def read_archive(source: Source, options: ReadOptions) -> Reading:
+def read_archive(source: SourceFile, options: ReadOptions) -> FileReading:
     return _read(Shard(source.name, "Inspect log"), *unpack(source), options)
 
 
-def unpack(source: Source) -> tuple[dict[str, Any], Samples]:
+def unpack(source: SourceFile) -> tuple[dict[str, Any], Samples]:
     """Return an .eval log's header, and its samples one at a time."""
-    from evalstore.readers.archive import Archive
+    from evalstore.readers.zip_archive import ZipArchive
 
-    archive = Archive(source)
+    archive = ZipArchive(source)
     # A killed run never wrote its header.
     start = next((name for name in ("header.json", "_journal/start.json") if name in archive.names), None)
     if start is None:
@@ -54,7 +54,7 @@ def unpack(source: Source) -> tuple[dict[str, Any], Samples]:
     return obj(archive.json(start)), samples
 
 
-def _read(reading: Shard, header: dict[str, Any], samples: Samples, options: ReadOptions) -> Reading:
+def _read(reading: Shard, header: dict[str, Any], samples: Samples, options: ReadOptions) -> FileReading:
     spec = obj(header.get("eval"))
     dataset = obj(spec.get("dataset"))
     size = int(finite(dataset.get("samples")) or 0)

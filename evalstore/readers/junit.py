@@ -12,17 +12,17 @@ from xml.parsers import expat
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Outcome
 from evalstore.readers import fields, harness, junit_runners, promptfoo, pytest_ids, values
-from evalstore.readers.junit_runners import Case
+from evalstore.readers.harness_results import Result
+from evalstore.readers.junit_runners import JUnitCase
 from evalstore.readers.moments import earliest
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result
-from evalstore.readers.shards import Report
-from evalstore.readers.source import Source
+from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.shards import JUnitReading
+from evalstore.readers.source import SourceFile
 
 _WORST_FIRST: dict[str, Outcome] = {"failure": FAIL, "error": ERROR, "skipped": SKIP}
 
 
-def read(source: Source, options: ReadOptions) -> Reading:
+def read(source: SourceFile, options: ReadOptions) -> FileReading:
     root = _parse(source)
     if root.tag not in ("testsuites", "testsuite"):
         raise EvalstoreError(
@@ -31,7 +31,7 @@ def read(source: Source, options: ReadOptions) -> Reading:
         )
     cases = list(junit_runners.cases_in(root, "", count(1)))
     is_promptfoo = root.get("name") == "promptfoo"
-    reading = Report(source.name, "promptfoo JUnit XML" if is_promptfoo else "JUnit XML")
+    reading = JUnitReading(source.name, "promptfoo JUnit XML" if is_promptfoo else "JUnit XML")
     suites = [root, *root.iter("testsuite")]
     reading.began = earliest(*(suite.get("timestamp") for suite in suites))
     if any(suite.find("error") is not None for suite in suites):
@@ -50,7 +50,7 @@ def read(source: Source, options: ReadOptions) -> Reading:
     return harness.finish(reading, results, options, "test case")
 
 
-def _parse(source: Source) -> Element:
+def _parse(source: SourceFile) -> Element:
     def refuse(*_: object) -> None:
         raise EvalstoreError(
             f"{source.name} has a DOCTYPE, whose entities could expand without bound or read other files.",
@@ -78,7 +78,7 @@ def _properties(element: Element) -> dict[str, str]:
     return {one.get("name", ""): one.get("value", one.text or "") for one in found}
 
 
-def _tests(root: Element, cases: list[Case], reading: Report) -> Iterator[Result]:
+def _tests(root: Element, cases: list[JUnitCase], reading: JUnitReading) -> Iterator[Result]:
     """Elements that stand for one test are its reruns, which look like passes, or its teardown."""
     if not all(case.name for case in cases):
         reading.cut_short("the run was interrupted")
@@ -93,11 +93,11 @@ def _tests(root: Element, cases: list[Case], reading: Report) -> Iterator[Result
             yield result
 
 
-def _by_input(attempts: list[Case]) -> list[list[Case]]:
+def _by_input(attempts: list[JUnitCase]) -> list[list[JUnitCase]]:
     """Tests of one name that recorded different inputs are different tests."""
     if len(attempts) == 1:
         return [attempts]
-    found: defaultdict[object, list[Case]] = defaultdict(list)
+    found: defaultdict[object, list[JUnitCase]] = defaultdict(list)
     for case in attempts:
         found[fields.pick("input", _properties(case.element))].append(case)
     return list(found.values()) if len(found.keys() - {None}) > 1 else [attempts]
@@ -132,7 +132,7 @@ def _result(name: str, row: int, elements: list[Element]) -> Result:
     return result
 
 
-def _promptfoo(cases: list[Case], reading: Reading) -> Iterator[Result]:
+def _promptfoo(cases: list[JUnitCase], reading: FileReading) -> Iterator[Result]:
     columns = list(dict.fromkeys(case.group for case in cases))
     split = [column.removeprefix("[").rpartition("] ") for column in columns]
     variants = dict(zip(columns, promptfoo.variants([(one[0], one[2]) for one in split]), strict=True))

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, SKIP, Outcome
 from evalstore.readers import fields
-from evalstore.readers.reading import Reading
+from evalstore.readers.reading import FileReading
 from evalstore.readers.shards import placed_name
 
 Key = TypeVar("Key")
@@ -25,7 +25,7 @@ _PLAYWRIGHT = {"id", "name", "skipped"}
 _JEST_FAILED_TEARDOWN = "Test execution failure: could be caused by test hooks"
 
 
-class Case(NamedTuple):
+class JUnitCase(NamedTuple):
     """A <testcase> element and its place."""
 
     row: int
@@ -42,14 +42,14 @@ class Case(NamedTuple):
         return next((child for child in self.element if child.tag in ("failure", "error")), None)
 
 
-def cases_in(suite: Element, path: str, rows: Iterator[int]) -> Iterator[Case]:
+def cases_in(suite: Element, path: str, rows: Iterator[int]) -> Iterator[JUnitCase]:
     for child in suite:
         name = child.get("name", "")
         if child.tag == "testcase":
             # Node 20 names a file that cannot load by its absolute path.
             name = _file_name(name) if _is_node_file(child) else name.strip()
             group = child.get("classname", path or suite.get("name", ""))
-            yield Case(row=next(rows), element=child, suite=suite, path=path, group=group, name=name)
+            yield JUnitCase(row=next(rows), element=child, suite=suite, path=path, group=group, name=name)
         elif child.tag in ("testsuite", "testsuites"):
             yield from cases_in(child, "/".join(filter(None, [path, name])), rows)
 
@@ -62,8 +62,8 @@ def _is_node_file(element: Element) -> bool:
     return element.get("failure") == "test failed" and bool(_SCRIPT.fullmatch(element.get("name", "")))
 
 
-def _grouped(cases: Iterable[Case], key: Callable[[Case], Key]) -> dict[Key, list[Case]]:
-    found: defaultdict[Key, list[Case]] = defaultdict(list)
+def _grouped(cases: Iterable[JUnitCase], key: Callable[[JUnitCase], Key]) -> dict[Key, list[JUnitCase]]:
+    found: defaultdict[Key, list[JUnitCase]] = defaultdict(list)
     for case in cases:
         found[key(case)].append(case)
     return found
@@ -80,13 +80,13 @@ def _writes_each_test_once(root: Element) -> bool:
     return playwright or node
 
 
-def _place(case: Case) -> tuple[str, ...]:
+def _place(case: JUnitCase) -> tuple[str, ...]:
     """Its suites, its file and Playwright's project. From pytest the last is the machine, which says nothing."""
     project = "" if case.suite.get("name") == "pytest" else case.suite.get("hostname", "")
     return case.path, _file_name(case.element.get("file") or case.suite.get("file", "")), project
 
 
-def places_of(root: Element, tests: dict[str, list[Case]]) -> dict[str, tuple[str, ...]]:
+def places_of(root: Element, tests: dict[str, list[JUnitCase]]) -> dict[str, tuple[str, ...]]:
     """Return the places that hold from one report to another. Only Playwright's `hostname` is no machine."""
     if not _writes_each_test_once(root):
         return {}
@@ -95,17 +95,17 @@ def places_of(root: Element, tests: dict[str, list[Case]]) -> dict[str, tuple[st
     return {name: (path, file, project if is_playwright else "") for name, (path, file, project) in places.items()}
 
 
-def tests_by_id(root: Element, cases: list[Case]) -> dict[str, list[Case]]:
+def tests_by_id(root: Element, cases: list[JUnitCase]) -> dict[str, list[JUnitCase]]:
     """Return the elements of each test."""
 
-    def plain_id(case: Case) -> str:
+    def plain_id(case: JUnitCase) -> str:
         return f"{case.group}::{case.name}" if case.group not in ("", case.name) else case.name
 
     @cache
     def contents(suite: Element) -> list[tuple[str, bool]]:
         return sorted((test.get("name", ""), test.find("failure") is not None) for test in suite.findall("testcase"))
 
-    def order(case: Case) -> tuple[object, ...]:
+    def order(case: JUnitCase) -> tuple[object, ...]:
         # Jest writes its files as they finish, so what a suite holds gives the order, and not where it stands.
         return [name for name, _ in contents(case.suite)], contents(case.suite), case.row
 
@@ -126,7 +126,7 @@ def tests_by_id(root: Element, cases: list[Case]) -> dict[str, list[Case]]:
     return tests
 
 
-def _stands_for_unrun_tests(case: Case) -> bool:
+def _stands_for_unrun_tests(case: JUnitCase) -> bool:
     if case.problem is None:
         return False
     vitest_file = case.name == case.group == case.suite.get("name") and _SCRIPT.fullmatch(case.name)
@@ -139,7 +139,7 @@ def _stands_for_unrun_tests(case: Case) -> bool:
     )
 
 
-def _skipped_by_vitest_setup(cases: list[Case]) -> Iterator[Case]:
+def _skipped_by_vitest_setup(cases: list[JUnitCase]) -> Iterator[JUnitCase]:
     """When `beforeAll` throws, Vitest adds a failed test named after the block, and skips the block's tests."""
     failed = {case.name for case in cases if case.problem is not None}
     for case in cases:
@@ -148,7 +148,7 @@ def _skipped_by_vitest_setup(cases: list[Case]) -> Iterator[Case]:
             yield case
 
 
-def _jest_todos(suite: Element, cases: list[Case], reading: Reading) -> list[Case]:
+def _jest_todos(suite: Element, cases: list[JUnitCase], reading: FileReading) -> list[JUnitCase]:
     """jest-junit writes `test.todo` as a pass that took no time, and leaves it out of the suite's count."""
     tests = [case for case in cases if not case.name.startswith(_JEST_FAILED_TEARDOWN)]
     stated = suite.get("tests", "")
@@ -168,7 +168,7 @@ def _jest_todos(suite: Element, cases: list[Case], reading: Reading) -> list[Cas
     return instant if todos > 0 else []
 
 
-def true_outcomes(root: Element, cases: list[Case], reading: Reading) -> dict[int, Outcome]:
+def true_outcomes(root: Element, cases: list[JUnitCase], reading: FileReading) -> dict[int, Outcome]:
     """Return, by row, the outcomes that differ from what the elements say. Mark a run that left tests out."""
     outcomes: dict[int, Outcome] = {}
     for case in cases:

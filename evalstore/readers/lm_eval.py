@@ -8,9 +8,9 @@ from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.readers import fields, harness, lm_eval_metrics
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result, record_at, records_in
-from evalstore.readers.source import Source
+from evalstore.readers.harness_results import Result, record_at, records_in
+from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, named_numbers, obj, text
 
 SAMPLES_FILE = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
@@ -18,12 +18,12 @@ _Sample = tuple[str, int, dict[str, Any]]
 """The task, the line and its content."""
 
 
-def read_lines(source: Source, options: ReadOptions) -> Reading:
+def read_lines(source: SourceFile, options: ReadOptions) -> FileReading:
     return read_tasks(source.name, [source], options)
 
 
-def read_tasks(name: str, sources: Iterable[Source], options: ReadOptions) -> Reading:
-    reading = Reading(name, "lm-eval samples")
+def read_tasks(name: str, sources: Iterable[SourceFile], options: ReadOptions) -> FileReading:
+    reading = FileReading(name, "lm-eval samples")
     summary: dict[str, Any] = {}
 
     def samples() -> Iterator[_Sample]:
@@ -42,13 +42,13 @@ def read_tasks(name: str, sources: Iterable[Source], options: ReadOptions) -> Re
 def _summary_beside(samples: Path, time: str) -> dict[str, Any]:
     """It is results_TIME.json, or NAME_TIME.json if --output_path named a file."""
     for path in sorted(samples.parent.glob(f"*_{time}.json")):
-        source = Source(str(path))
+        source = SourceFile(str(path))
         with source.file:
             return obj(source.document())
     return {}
 
 
-def read_document(document: Any, name: str, options: ReadOptions) -> Reading:
+def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
     """Early releases wrote one array, and `simple_evaluate` returns the summary with the samples in it."""
     summary = document if "results" in obj(document) and "doc" not in document else {}
     tasks = obj(summary.get("samples")) if summary else {"": document if isinstance(document, list) else [document]}
@@ -58,10 +58,12 @@ def read_document(document: Any, name: str, options: ReadOptions) -> Reading:
             "Run lm-eval with --log_samples, and record the samples_*.jsonl file or its folder.",
         )
     samples = ((task, *row) for task, rows in tasks.items() for row in records_in(rows, f"{name}, sample", "doc"))
-    return _read(Reading(name, "lm-eval samples"), samples, summary, options)
+    return _read(FileReading(name, "lm-eval samples"), samples, summary, options)
 
 
-def _read(reading: Reading, samples: Iterable[_Sample], summary: dict[str, Any], options: ReadOptions) -> Reading:
+def _read(
+    reading: FileReading, samples: Iterable[_Sample], summary: dict[str, Any], options: ReadOptions
+) -> FileReading:
     """`summary` need not be filled in until the samples have been read."""
     mapping = fields.checked_map(options.map)
     wanted, chosen = mapping.pop("filter", None), mapping.pop("metric", None)
@@ -75,7 +77,7 @@ def _read(reading: Reading, samples: Iterable[_Sample], summary: dict[str, Any],
 
 
 def _by_task(
-    reading: Reading, samples: Iterable[_Sample], wanted: str | None, *, keep_rows: bool
+    reading: FileReading, samples: Iterable[_Sample], wanted: str | None, *, keep_rows: bool
 ) -> dict[str, list[Result]]:
     """Each doc has a row for each filter, and their verdicts differ. Take the wanted filter, else a task's first."""
     tasks: dict[str, dict[str, list[Result]]] = {}

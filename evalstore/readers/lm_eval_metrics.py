@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from evalstore.model.trial import ERROR, SCORED, SKIP
 from evalstore.readers import fields, harness
-from evalstore.readers.reading import Reading
-from evalstore.readers.results import Result
+from evalstore.readers.harness_results import Result
+from evalstore.readers.reading import FileReading
 from evalstore.readers.values import finite, number, obj, or_none
 from evalstore.readers.verdicts import all_binary, by_score
 
@@ -60,7 +60,7 @@ def _deciding(directions: Mapping[str, Direction], chosen: str | None) -> str:
 
 
 def _decide(
-    reading: Reading, results: list[Result], metric: str, pass_at: float | None, *, lower: bool, named: bool
+    reading: FileReading, results: list[Result], metric: str, pass_at: float | None, *, lower: bool, named: bool
 ) -> None:
     scores = [result.scores.get(metric) for result in results]
     binary = all_binary(scores)
@@ -79,7 +79,7 @@ def _decide(
 
 
 def decide_tasks(
-    reading: Reading,
+    reading: FileReading,
     tasks: Mapping[str, list[Result]],
     summary: Mapping[str, Any],
     chosen: str | None,
@@ -112,7 +112,7 @@ def decide_tasks(
         )
 
 
-def state_directions(reading: Reading, tasks: Mapping[str, list[Result]], summary: Mapping[str, Any]) -> None:
+def state_directions(reading: FileReading, tasks: Mapping[str, list[Result]], summary: Mapping[str, Any]) -> None:
     """Fill in `reading.better`. A name that points both ways in one run becomes TASK.NAME in each task."""
     directions = _directions(tasks, summary)
     ways = {(name, direction) for names in directions.values() for name, direction in names.items()}

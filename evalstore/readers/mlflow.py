@@ -4,11 +4,11 @@ from typing import Any
 
 from evalstore.readers import fields, plain, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.reading import Reading, ReadOptions
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.tables import Table
 
 
-def read(table: Table, options: ReadOptions) -> Reading:
+def read(table: Table, options: ReadOptions) -> FileReading:
     table, first = table.peeked()
     columns = dict(zip(first.names, first.columns, strict=True)) if first else {}
     # What a case expects is in such columns too.

@@ -5,15 +5,15 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS
 from evalstore.readers import chat, harness
+from evalstore.readers.harness_results import Result, record_at, total
 from evalstore.readers.moments import earliest
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result, record_at, total
-from evalstore.readers.source import Source
+from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, named_numbers, obj, text
 
 
-def read_lines(source: Source, options: ReadOptions) -> Reading:
-    reading = Reading(source.name, "OpenAI Evals log")
+def read_lines(source: SourceFile, options: ReadOptions) -> FileReading:
+    reading = FileReading(source.name, "OpenAI Evals log")
     samples: defaultdict[tuple[str, str], list[tuple[int, dict[str, Any]]]] = defaultdict(list)
     finished = False
     for line, row in source.rows(reading.cut_short):

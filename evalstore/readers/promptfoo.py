@@ -7,20 +7,20 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
 from evalstore.readers import fields, harness, values
+from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
 from evalstore.readers.moments import earliest
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result, record_at, records_in, repeat_number, total
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
-from evalstore.readers.source import Source
+from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, label, named_numbers, obj, objects, or_none, text
 
-Column = tuple[str, str]
+MatrixColumn = tuple[str, str]
 """A provider and a prompt's label."""
 _EARLIER_TURN = "_evalstoreEarlierTurn"
 """In the metadata of a test that `evalstore drive` ran only for what a later test needs from it."""
 
 
-def read_document(document: Any, name: str, options: ReadOptions) -> Reading:
+def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
     reading = Shard(name, "promptfoo JSON")
     summary = obj(obj(document).get("results")) or obj(document)
     rows = document if isinstance(document, list) else summary.get("results", [document])
@@ -46,8 +46,8 @@ def _count_tests(reading: Shard, rows: list[dict[str, Any]], configured: list[di
         reading.holds(ran, of=len(distinct), suite=frozenset(distinct))
 
 
-def read_lines(source: Source, options: ReadOptions) -> Reading:
-    reading = Reading(source.name, "promptfoo JSON Lines")
+def read_lines(source: SourceFile, options: ReadOptions) -> FileReading:
+    reading = FileReading(source.name, "promptfoo JSON Lines")
     rows = (
         (number, record_at(row, f"{source.name}, line {number}", "success"))
         for number, row in source.rows(reading.cut_short)
@@ -57,12 +57,12 @@ def read_lines(source: Source, options: ReadOptions) -> Reading:
 
 def _results(
     rows: Iterable[tuple[int, dict[str, Any]]],
-    columns: dict[int, Column],
+    columns: dict[int, MatrixColumn],
     shared: Mapping[str, object],
-    reading: Reading,
+    reading: FileReading,
 ) -> Iterator[Result]:
     placed = []
-    unnumbered: dict[Column, int] = {}
+    unnumbered: dict[MatrixColumn, int] = {}
     grader_errors = 0
     for number, row in rows:
         if _EARLIER_TURN in obj(obj(row.get("testCase")).get("metadata")):
@@ -184,7 +184,7 @@ def _prompt_label(prompt: dict[str, Any]) -> str:
     return f"{name}\n" if name == prompt.get("raw") else name
 
 
-def variants(columns: list[Column]) -> list[str]:
+def variants(columns: list[MatrixColumn]) -> list[str]:
     """Name a matrix's columns by what differs among them, and never by a prompt's text."""
     if len(columns) < 2:
         return [""] * len(columns)

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 from evalstore.errors import EvalstoreError
 from evalstore.readers import fields, harness, promptfoo, values
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result
+from evalstore.readers.harness_results import Result
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.tables import Table
 
 _COLUMN = re.compile(r"\[([^\]\n]+)\] ?(.*)", re.DOTALL)
 _PACKED = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\(([^\n]*)\)(?=\n|$))?(.*)", re.DOTALL)
 
 
-def read(table: Table, options: ReadOptions) -> Reading:
-    return harness.finish(Reading(table.name, "promptfoo CSV"), _results(table), options, table.unit)
+def read(table: Table, options: ReadOptions) -> FileReading:
+    return harness.finish(FileReading(table.name, "promptfoo CSV"), _results(table), options, table.unit)
 
 
 def _results(table: Table) -> Iterator[Result]:

@@ -5,13 +5,13 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, Outcome
 from evalstore.readers import fields, harness
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result, records_in, total
+from evalstore.readers.harness_results import Result, records_in, total
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.values import finite, label, named_numbers, number, obj, objects, or_none, text
 
 
-def read_document(document: Any, name: str, options: ReadOptions) -> Reading:
-    reading = Reading(name, "pydantic-evals report")
+def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
+    reading = FileReading(name, "pydantic-evals report")
     # `failures` holds the cases whose task raised, never failed assertions.
     cases = records_in(obj(document).get("cases"), f"{name}, case")
     failures = records_in(obj(document).get("failures"), f"{name}, failure", "error_message")

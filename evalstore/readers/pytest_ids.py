@@ -2,8 +2,8 @@
 
 import re
 
+from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import case_id
-from evalstore.readers.results import Result
 
 _NUMBERED = re.compile(r"(?<![^-])([A-Za-z_]\w{0,60}?(?<![\d_]))(0|[1-9]\d*)(?![^-])")
 # Recognised even when number 0 did not run, as in a rerun of a few cases.

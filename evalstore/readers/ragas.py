@@ -9,8 +9,8 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR
 from evalstore.readers import chat, fields, harness, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.reading import Reading, ReadOptions
-from evalstore.readers.results import Result
+from evalstore.readers.harness_results import Result
+from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.source import loads
 from evalstore.readers.tables import Table
 
@@ -64,8 +64,8 @@ def recognises(names: Sequence[str]) -> bool:
     return "user_input" in names and bool(others) and all(map(_may_be_metric, others)) and not lone_verdict
 
 
-def read(table: Table, options: ReadOptions) -> Reading:
-    reading = Reading(table.name, f"Ragas {table.format}")
+def read(table: Table, options: ReadOptions) -> FileReading:
+    reading = FileReading(table.name, f"Ragas {table.format}")
     records = [record for chunk in table.chunks for record in chunk.records()]
     names = list(dict.fromkeys(name for _, record in records for name in record))
     metrics = {
@@ -83,7 +83,7 @@ def read(table: Table, options: ReadOptions) -> Reading:
     return harness.finish(reading, results, options, table.unit, [headline] if headline else [], unscored=ERROR)
 
 
-def _headline(names: list[str], metrics: Collection[str], reading: Reading) -> str:
+def _headline(names: list[str], metrics: Collection[str], reading: FileReading) -> str:
     """The first metric decides. That goes by column order, not by coverage: blank cells differ from run to run."""
     # Ragas writes the metrics after the sample, so an unknown column before its end is more likely the user's own.
     end = max((at for at, name in enumerate(names) if _SAMPLE_FIELDS.fullmatch(fields.squash(name))), default=-1)

@@ -30,7 +30,7 @@ class UnclearError(EvalstoreError):
         self.pass_at = pass_at
 
 
-class Reading:
+class FileReading:
     """One file's trials. They may be lazy: consume them once, and before looking at what follows them."""
 
     def __init__(self, name: str, format: str) -> None:

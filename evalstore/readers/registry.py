@@ -18,7 +18,7 @@ TABLE: Final = ("CSV", "JSON", "JSON Lines", "Excel")
 JSON: Final = ("JSON", "JSON Lines")
 
 
-class Reader(NamedTuple):
+class FormatReader(NamedTuple):
     name: str
     module: str
     syntaxes: tuple[str, ...]
@@ -111,22 +111,22 @@ _LM_EVAL = ("doc_id doc resps|filtered_resps", "results versions configs|config"
 _OPENAI_EVALS = ("spec", "final_report", "final_report run_id", "event_id sample_id data")
 
 READERS: Final = (
-    Reader("inspect", "inspect_ai", ("JSON", "zip"), signs=("eval.task plan|status",)),
-    Reader("promptfoo", "promptfoo", JSON, signs=_PROMPTFOO),
-    Reader("deepeval", "deepeval", ("JSON",), signs=_DEEPEVAL),
-    Reader("pydantic-evals", "pydantic_evals", ("JSON",), signs=_PYDANTIC_EVALS),
-    Reader("lm-eval", "lm_eval", JSON, signs=_LM_EVAL),
-    Reader("openai-evals", "openai_evals", JSON, signs=_OPENAI_EVALS),
-    Reader("junit", "junit", ("XML",)),
-    Reader("promptfoo", "junit", ("XML",)),
-    Reader("promptfoo", "promptfoo_csv", ("CSV",), claims=_is_promptfoo_table),
-    Reader("adk", "adk", TABLE, signs=("final_eval_status|finalEvalStatus",)),
-    Reader("helm", "helm", TABLE, signs=("instance_id stats.name.name",)),
-    Reader("braintrust", "braintrust", TABLE, signs=("span_id root_span_id",)),
-    Reader("mlflow", "mlflow", TABLE, signs=("trace_id assessments request response",)),
-    Reader("azure", "azure", TABLE, claims=_is_azure_table),
-    Reader("ragas", "ragas", TABLE, claims=_is_ragas_table),
-    Reader("plain", "plain", TABLE, claims=lambda chunk: True),
+    FormatReader("inspect", "inspect_ai", ("JSON", "zip"), signs=("eval.task plan|status",)),
+    FormatReader("promptfoo", "promptfoo", JSON, signs=_PROMPTFOO),
+    FormatReader("deepeval", "deepeval", ("JSON",), signs=_DEEPEVAL),
+    FormatReader("pydantic-evals", "pydantic_evals", ("JSON",), signs=_PYDANTIC_EVALS),
+    FormatReader("lm-eval", "lm_eval", JSON, signs=_LM_EVAL),
+    FormatReader("openai-evals", "openai_evals", JSON, signs=_OPENAI_EVALS),
+    FormatReader("junit", "junit", ("XML",)),
+    FormatReader("promptfoo", "junit", ("XML",)),
+    FormatReader("promptfoo", "promptfoo_csv", ("CSV",), claims=_is_promptfoo_table),
+    FormatReader("adk", "adk", TABLE, signs=("final_eval_status|finalEvalStatus",)),
+    FormatReader("helm", "helm", TABLE, signs=("instance_id stats.name.name",)),
+    FormatReader("braintrust", "braintrust", TABLE, signs=("span_id root_span_id",)),
+    FormatReader("mlflow", "mlflow", TABLE, signs=("trace_id assessments request response",)),
+    FormatReader("azure", "azure", TABLE, claims=_is_azure_table),
+    FormatReader("ragas", "ragas", TABLE, claims=_is_ragas_table),
+    FormatReader("plain", "plain", TABLE, claims=lambda chunk: True),
 )
 """The first to recognise a file reads it."""
 FORMATS: Final = tuple(dict.fromkeys(reader.name for reader in READERS))
@@ -139,7 +139,7 @@ _ALIASES = dict.fromkeys(["json", "jsonl", "ndjson", "csv", "tsv", "xlsx"], "pla
 }
 
 
-def named(given: str | None) -> list[Reader]:
+def named(given: str | None) -> list[FormatReader]:
     """Return the readers of the format that the user named, or all of them."""
     if given is None:
         return list(READERS)

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Hashable, Sequence
 
-from evalstore.readers.reading import Reading
+from evalstore.readers.reading import FileReading
 
 
-class Shard(Reading):
+class Shard(FileReading):
     """The reading of a file that says how many cases its suite has, and may hold only some of them."""
 
     def __init__(self, name: str, format: str) -> None:
@@ -22,7 +22,7 @@ class Shard(Reading):
             self.cut_short(f"{len(cases)} of the suite's {of} cases ran")
 
 
-class Report(Reading):
+class JUnitReading(FileReading):
     """The reading of a test report, whose tests may have namesakes in other reports."""
 
     def __init__(self, name: str, format: str) -> None:
@@ -31,9 +31,9 @@ class Report(Reading):
         """Each test's suite, file and project, where the runner is known to give them."""
 
 
-def tell_namesakes_apart(readings: Sequence[Reading]) -> None:
+def tell_namesakes_apart(readings: Sequence[FileReading]) -> None:
     """Name tests as one merged report would. Taken for repeats, one's pass would excuse the other's failure."""
-    reports = [reading for reading in readings if isinstance(reading, Report)]
+    reports = [reading for reading in readings if isinstance(reading, JUnitReading)]
     if len(reports) < 2:
         return
     places: dict[str, set[tuple[str, ...]]] = {}
@@ -57,7 +57,7 @@ def placed_name(name: str, place: tuple[str, ...], namesakes: Collection[tuple[s
     return f"{name} ({', '.join(telling)})" if telling else name
 
 
-def join_shards(readings: Sequence[Reading]) -> None:
+def join_shards(readings: Sequence[FileReading]) -> None:
     """Take the partial mark, and its note, off the shards that together hold every case of their suite."""
     suites: dict[tuple[Hashable, int], list[Shard]] = {}
     for reading in readings:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.readers import fields, values
-from evalstore.readers.source import Source
+from evalstore.readers.source import SourceFile
 from evalstore.readers.tables import CHUNK_ROWS, EXPORT_MARKER, MAX_COLUMNS, Chunk, Table
 
 _VERDICT_WORDS = {"pass", "correct", "error", "skip", "skipped", "ok", "success", "match"}
 
 
-class _Header(NamedTuple):
+class _HeaderRow(NamedTuple):
     known: int = 0
     """How many of its names we know."""
     width: int = 0
@@ -24,7 +24,7 @@ class _Header(NamedTuple):
     exported: bool = False
 
 
-def from_csv(source: Source, known: Collection[str]) -> Table:
+def from_csv(source: SourceFile, known: Collection[str]) -> Table:
     csv.field_size_limit(2**31 - 1)
     with source.text() as stream:
         head = stream.read(1 << 16)
@@ -39,7 +39,7 @@ def from_csv(source: Source, known: Collection[str]) -> Table:
     )
 
 
-def from_workbook(source: Source, known: Collection[str], wanted: str | None) -> Table:
+def from_workbook(source: SourceFile, known: Collection[str], wanted: str | None) -> Table:
     """Read the sheet that is named, or else the one whose header is most like one of cases."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -71,8 +71,8 @@ def _spelled(row: Iterable[object]) -> list[str]:
     return [values.label(cell) if isinstance(cell, float) else str(cell) for cell in row]
 
 
-def _find_header(rows: Iterable[list[str]], known: Collection[str]) -> _Header:
-    best, widest = _Header(), 0
+def _find_header(rows: Iterable[list[str]], known: Collection[str]) -> _HeaderRow:
+    best, widest = _HeaderRow(), 0
     for index, row in enumerate(islice(rows, 30)):
         names = [fields.squash(cell[:100]) for cell in row if cell.strip()]
         # Below a header, "pass" and "error" are verdicts rather than names.
@@ -80,14 +80,14 @@ def _find_header(rows: Iterable[list[str]], known: Collection[str]) -> _Header:
         # A title is narrower than the header, and no row of data may pass for a second header.
         wider = len(names) > widest and (hits > best.known or best.known == 0 or (hits and widest == 1))
         if wider or (best.known < 2 <= hits):
-            best = _Header(known=hits, width=len(names), above=index, exported=EXPORT_MARKER in row)
+            best = _HeaderRow(known=hits, width=len(names), above=index, exported=EXPORT_MARKER in row)
         # pandas leaves the name of its index blank.
         has_index = len(names) > 1 and not row[0].strip() and bool(row[1].strip())
         widest = max(widest, len(names) + 1 if has_index and index == 0 else len(names))
     return best
 
 
-def _csv_chunks(source: Source, delimiter: str, header: _Header) -> Iterator[Chunk]:
+def _csv_chunks(source: SourceFile, delimiter: str, header: _HeaderRow) -> Iterator[Chunk]:
     with source.file, source.text("" if header.exported else None) as stream:
         reader = csv.reader(stream, delimiter=delimiter, strict=True, skipinitialspace=not header.exported)
         try:
@@ -101,7 +101,7 @@ def _csv_chunks(source: Source, delimiter: str, header: _Header) -> Iterator[Chu
             ) from None
 
 
-def _chunks(lines: Iterator[list[str]], header: _Header, name: str) -> Iterator[Chunk]:
+def _chunks(lines: Iterator[list[str]], header: _HeaderRow, name: str) -> Iterator[Chunk]:
     # Our own export is taken to the letter. Elsewhere, line endings and padding are accidents of saving.
     clean: Callable[[str], str] = (lambda cell: cell.removeprefix("'")) if header.exported else str.strip
     names = next(islice(lines, header.above, None), [])

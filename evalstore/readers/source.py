@@ -57,7 +57,7 @@ def explained(name: str) -> Iterator[None]:
         raise EvalstoreError(f"{name} is nested too deeply.", "Check that it is a result file.") from None
 
 
-class Source:
+class SourceFile:
     """An open, seekable file. Whoever reads it last closes it."""
 
     def __init__(self, path: str, progress: Callable[[int], None] | None = None) -> None:

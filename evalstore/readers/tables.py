@@ -1,21 +1,17 @@
 """Rows from JSON, JSON Lines, a spreadsheet or Python, in chunks that are worked on a column at a time."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
-from evalstore.readers import fields, values
-from evalstore.readers.source import Source, explained, not_utf8
+from evalstore.readers import values
+from evalstore.readers.source import explained
 
 MAX_COLUMNS = 2000
 CHUNK_ROWS = 1000
-_FEWEST_FIRST_ROWS = 100
-"""What the columns hold is judged by the first chunk."""
-_START_KEYS = ("startedat", "starttime", "runstartedat", "startedatutc")
 EXPORT_MARKER = "evalstore_export"
 EXPORT_DIRECTIONS = "evalstore_better"
 
@@ -64,95 +60,8 @@ class Table(NamedTuple):
         return self._replace(chunks=chunks())
 
 
-def syntax(source: Source) -> str:
-    """Return "zip", "Excel", "XML", "JSON", "JSON Lines" or "CSV"."""
-    if source.head.startswith(b"PK\x03\x04"):
-        from evalstore.readers.archive import Archive
-
-        return "Excel" if "xl/workbook.xml" in Archive(source).names else "zip"
-    if b"\0" in source.head[:64]:
-        raise not_utf8(source.name)
-    start = source.head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if not start:
-        raise EvalstoreError(f"{source.name} is empty.", "Check that the eval ran and wrote its results.")
-    if start.startswith(b"```"):
-        raise EvalstoreError(f"{source.name} starts with a Markdown fence.", "Remove the ``` lines.")
-    if re.match(rb'(?![{[<])([^\t\n]*\n){1,20}?(\[\s*)?\{\s*"[^"]', start):
-        title = start.splitlines()[0][:60].decode(errors="replace")
-        raise EvalstoreError(
-            f"{source.name} has text above its JSON: {title!r}.",
-            "Remove it. If a program printed it, send that to standard error instead.",
-        )
-    if start.startswith(b"<"):
-        return "XML"
-    if start.startswith(b'"{\\'):  # JSON that was encoded twice.
-        return "JSON"
-    if not start.startswith(b"{"):
-        return "JSON" if re.match(rb'\[\s*([][{"\d]|$)', start) else "CSV"
-    with source.text() as stream:
-        first, *more = islice(filter(str.strip, stream), 2)
-    # An indented document's first line leaves its brace open.
-    return "JSON Lines" if more and first.rstrip().endswith("}") and more[0].lstrip()[0] != "," else "JSON"
-
-
-def open_table(path: str, known: Collection[str], rows: str | None = None) -> Table:
-    """Read any table. `known` has the squashed column names by which a header is told from a title."""
-    source = Source(path)
-    kind = syntax(source)
-    if kind in ("zip", "XML"):
-        source.file.close()
-        raise EvalstoreError(f"{source.name} is {kind}, not a table.", "Save it as CSV or JSON.")
-    return from_source(source, kind, known, rows)
-
-
-def from_source(source: Source, kind: str, known: Collection[str], rows: str | None) -> Table:
-    """`rows` is the path or the sheet that the user named."""
-    from evalstore.readers import sheets
-
-    if kind == "JSON":
-        with source.file:
-            return from_document(source.document(), source.name, rows)
-    if kind == "Excel":
-        with source.file:
-            return sheets.from_workbook(source, known, rows)
-    if rows is not None:
-        raise EvalstoreError(f"{source.name} is {kind}, which has only one set of rows.", "Remove `rows` from the map.")
-    return sheets.from_csv(source, known) if kind == "CSV" else from_lines(source)
-
-
-def from_lines(source: Source) -> Table:
-    def chunks() -> Iterator[Chunk]:
-        with source.file:
-            lines = source.lines()
-            first_numbers: list[int] = []
-            first_rows: list[Any] = []
-            for numbers, rows in lines:
-                first_numbers += numbers
-                first_rows += rows
-                if len(first_rows) >= _FEWEST_FIRST_ROWS:
-                    break
-            for numbers, rows in chain([(first_numbers, first_rows)], lines):
-                yield chunk_of(numbers, rows, f"{source.name}, line")
-
-    return Table(source.name, "JSON Lines", chunks(), unit="line", close=source.file.close)
-
-
-def from_document(document: object, name: str, rows: str | None = None) -> Table:
-    from evalstore.readers import layout
-
-    document = values.structure(document)
-    found = layout.find_rows(document, name, rows)
-    top = values.obj(document)
-    about = values.obj(top.get("metadata") or top.get("meta")) | top
-    starts = [values.moment(value) for key, value in about.items() if fields.squash(key) in _START_KEYS]
-    is_case = len(found.rows) == 1 and found.rows[0] is document
-    began = starts[0] if starts and not is_case else None
-    chunks = _batches(found.rows, name, lambda row: row)
-    return Table(name, "JSON", chunks, notes=found.notes, unrun=found.unrun, began=began)
-
-
 def from_mappings(rows: Iterable[Mapping[str, object]], name: str) -> Table:
-    return Table(name, "rows", _batches(rows, name, _as_json))
+    return Table(name, "rows", in_chunks(rows, name, _as_json))
 
 
 def _as_json(value: object) -> object:
@@ -174,7 +83,7 @@ def _as_json(value: object) -> object:
     return None if spelled in ("<NA>", "NaT") else _as_json(spelled)
 
 
-def _batches(rows: Iterable[object], name: str, prepare: Callable[[object], object]) -> Iterator[Chunk]:
+def in_chunks(rows: Iterable[object], name: str, prepare: Callable[[object], object]) -> Iterator[Chunk]:
     remaining, start = iter(rows), 1
     while batch := list(islice(remaining, CHUNK_ROWS)):
         with explained(name):

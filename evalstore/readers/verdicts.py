@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from evalstore.model.trial import FAIL, PASS, Outcome
-from evalstore.readers.reading import Reading
+from evalstore.readers.reading import FileReading
 
 
 def all_binary(scores: Iterable[float | None]) -> bool:
@@ -11,7 +11,7 @@ def all_binary(scores: Iterable[float | None]) -> bool:
     return set(scores) <= {None, 0, 1}
 
 
-def by_score(reading: Reading, score: float, pass_at: float | None, *, lower_is_better: bool = False) -> Outcome:
+def by_score(reading: FileReading, score: float, pass_at: float | None, *, lower_is_better: bool = False) -> Outcome:
     """Compare a score with `pass_at`, or without one, take a 0 or a 1 for a verdict."""
     reading.pass_at, reading.by_score = pass_at, True
     if lower_is_better:

@@ -9,7 +9,7 @@ from evalstore.model.metrics import standard_direction
 from evalstore.readers import fields, values
 
 
-class Pattern:
+class LazyPattern:
     """Compiled at its first use: a file with usual names needs few, and all of them take longer than reading it."""
 
     def __init__(self, source: str) -> None:
@@ -26,12 +26,12 @@ class Pattern:
         return self._compiled.match(name)
 
 
-def _word(choices: str) -> Pattern:
-    return Pattern(rf"(^|_)({choices})(_|$)")
+def _word(choices: str) -> LazyPattern:
+    return LazyPattern(rf"(^|_)({choices})(_|$)")
 
 
-def _whole(choices: str) -> Pattern:
-    return Pattern(rf"^({choices})$")
+def _whole(choices: str) -> LazyPattern:
+    return LazyPattern(rf"^({choices})$")
 
 
 _REPLY = "answer|response|output|reply|completion|prediction|text|sql|label|summary|code|translation|value"
@@ -56,7 +56,7 @@ OUTPUT: Final = _whole(
     rf"|generation|generated|sql|(?!({_TRUTH}|judge|grader)_)\w+_(answer|response|output|reply)"
 )
 EXPECTED: Final = _whole(rf"({_TRUTH})_({_REPLY})|gt")
-REASON: Final = Pattern(r"(^|_)(reasons?|reasoning|explanation|rationale|justification|comment|failure_mode)$")
+REASON: Final = LazyPattern(r"(^|_)(reasons?|reasoning|explanation|rationale|justification|comment|failure_mode)$")
 LATENCY: Final = _whole(
     r"((total|overall|e2e|end_to_end|wall|wall_clock|response|execution|inference|processing|query|answer|run)_)?"
     r"(latency|duration|elapsed|runtime|time|elapsed_time|time_taken|time_elapsed|took|seconds|secs|ms)"
@@ -77,16 +77,16 @@ VERDICT: Final = _whole(
     r"|(all|both|overall|final|test|case|task|eval|sample|scenario)_(checks_)?(pass|passed|correct|ok|verdict)"
 )
 CHECK: Final = _word("pass|passed|passes|correct|correctly|match|matched|matches|solved|resolved|success|succeeded|ok")
-QUALITY: Final = Pattern(
+QUALITY: Final = LazyPattern(
     r"(^|_)(accura|ground|faithful|relevan|valid|hit|found|complian|factual|helpful|correct|safe(_|$)|good|right"
     r"|supported|acceptable|satisf|coheren|consisten)"
 )
-FAULT: Final = Pattern(r"(^|_)(hallucinat|leak|violat|toxic|unsafe|jailbr|fail|wrong|incorrect|mismatch|false_)")
-FAULT_LIST: Final = Pattern(r"(^|_)(fails|failures|failed_\w+|violations|mismatches|problems|issues|errors)$")
+FAULT: Final = LazyPattern(r"(^|_)(hallucinat|leak|violat|toxic|unsafe|jailbr|fail|wrong|incorrect|mismatch|false_)")
+FAULT_LIST: Final = LazyPattern(r"(^|_)(fails|failures|failed_\w+|violations|mismatches|problems|issues|errors)$")
 NOT_A_RESULT: Final = _word(
     "expected|expect|expects|should|gold|golden|reference|truth|gt|required|threshold|config|settings|params|allowed"
 )
-DESCRIPTIVE: Final = Pattern(
+DESCRIPTIVE: Final = LazyPattern(
     r"answerable|abstain|ambiguous|escalat|cache|stream|truncat|fallback|retr(y|ied)|asked|confidence|rank|status"
     r"|(^|_)(used|use|k)(_|$)"
 )
@@ -96,8 +96,8 @@ MAIN_SCORE: Final = _whole(
     r"((overall|final|total|judge|llm|eval|evaluation|avg|mean|composite|weighted|answer)_)*"
     r"(score|accuracy|acc|reward|grade|rating|correctness(_score)?)|overall|answer_correctness_v\d_score"
 )
-CONTINUOUS: Final = Pattern(r"similar|bleu|rouge|f1|recall|precision|faithful|relevan|mrr|ndcg|coverage")
-_SCORE: Final = Pattern(r"(^|_)(scores?|rating|reward|grade|acc|em|sim|rr)(_|$|\d)|^(bleu|rouge|hit|recall|ndcg)")
+CONTINUOUS: Final = LazyPattern(r"similar|bleu|rouge|f1|recall|precision|faithful|relevan|mrr|ndcg|coverage")
+_SCORE: Final = LazyPattern(r"(^|_)(scores?|rating|reward|grade|acc|em|sim|rr)(_|$|\d)|^(bleu|rouge|hit|recall|ndcg)")
 NOT_A_SCORE: Final = _word("threshold|status|code|line_number|weight|position|max_score|max_points")
 
 RESULT_HOLDER: Final = _whole(
@@ -121,10 +121,10 @@ SYSTEM: Final = _whole(
     r"|prompt_(version|name|variant)|(metric|check|evaluator|scorer|criterion)(_name)?"
 )
 """Under these, a table with several rows a case says which system, or which check, each is for."""
-EXCERPT: Final = Pattern(r"fail|err|skip|miss|worst|best|wrong|regress")
+EXCERPT: Final = LazyPattern(r"fail|err|skip|miss|worst|best|wrong|regress")
 """A list under such a name holds only some of the cases."""
 
-_TOTAL = Pattern(
+_TOTAL = LazyPattern(
     r"^(total|n|count|support|std|mean|median|metric)$"
     r"|^(total|n|num)_(cases|tests|questions|samples|queries|items|examples|tasks)$"
     r"|(^|_)(pass|success|hit)_rate$|^(avg|average|mean)_"

@@ -14,7 +14,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header
 from evalstore.model.text import listed
 from evalstore.model.trial import FAIL, PASS, SCORED
-from evalstore.readers import Reading
+from evalstore.readers import FileReading
 from evalstore.readers.shards import Shard, join_shards, tell_namesakes_apart
 from evalstore.record.build import Builder
 from evalstore.record.masking import harness_ids, stored_ids
@@ -28,14 +28,14 @@ class Assembled(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def take_in(builder: Builder, readings: Sequence[Reading]) -> None:
+def take_in(builder: Builder, readings: Sequence[FileReading]) -> None:
     tell_namesakes_apart(readings)
     for reading in readings:
         builder.add(reading.trials, reading.name)
     join_shards(readings)
 
 
-def finish(builder: Builder, readings: Sequence[Reading]) -> FreshRun:
+def finish(builder: Builder, readings: Sequence[FileReading]) -> FreshRun:
     """Return the run, with what its readings say of it."""
     run = builder.finish()
     readings[0].notes += builder.notes
@@ -50,7 +50,7 @@ def finish(builder: Builder, readings: Sequence[Reading]) -> FreshRun:
 
 
 def _with_carried(
-    project: Project, suite: Suite, builder: Builder, readings: Sequence[Reading], kept: Recorded | None
+    project: Project, suite: Suite, builder: Builder, readings: Sequence[FileReading], kept: Recorded | None
 ) -> Assembled | None:
     """Add the carried cases that the readings lack, and that the `kept` results lack too. None if there are none."""
     from evalstore.record.reuse import carrying, sources
@@ -70,7 +70,7 @@ def _with_carried(
     return Assembled(run=run, masked=builder.masker.count, carries=True, warnings=[warning] if missing else [])
 
 
-def _is_last_shard(run: FreshRun, readings: Sequence[Reading], kept: Recorded) -> bool:
+def _is_last_shard(run: FreshRun, readings: Sequence[FileReading], kept: Recorded) -> bool:
     """Whether a file that says how large its suite is has, with the version's results so far, that many cases."""
     if len(readings) != 1 or not isinstance(shard := readings[0], Shard) or shard.suite is None:
         return False
@@ -92,7 +92,7 @@ def _without_verdicts(history: History) -> History:
 
 
 def assemble(
-    project: Project, suite: Suite, at: Tree, readings: Sequence[Reading], request: Request, kept: Recorded | None
+    project: Project, suite: Suite, at: Tree, readings: Sequence[FileReading], request: Request, kept: Recorded | None
 ) -> Assembled:
     """`kept` is the version's results so far, if the run adds to them."""
     builder = Builder(suite, rerun=request.kind == "rerun", project=project, tree=at)

@@ -14,7 +14,7 @@ from evalstore.git.watch import NEVER, prefixes_of, without_command
 from evalstore.model.globs import path_matcher
 from evalstore.model.run import Header
 from evalstore.model.text import listed
-from evalstore.readers import Reading
+from evalstore.readers import FileReading
 
 STALE_SECONDS = 2
 LONGEST_RUN = 3 * 3600
@@ -64,7 +64,9 @@ def check_files(project: Project, suite: Suite, paths: Sequence[str], at: str | 
     return max(written.values()) if paths and len(written) == len(paths) else time.time_ns()
 
 
-def edited_since_start(project: Project, suite: Suite, header: Header, readings: Sequence[Reading]) -> Iterator[str]:
+def edited_since_start(
+    project: Project, suite: Suite, header: Header, readings: Sequence[FileReading]
+) -> Iterator[str]:
     """Refuse results whose run saw a watched file change. Those of a much earlier run get a warning."""
     starts = [(reading.began, reading.name) for reading in readings if reading.began is not None]
     if not starts or header.kind != "scheduled":

@@ -14,7 +14,7 @@ from evalstore.model.fresh import FreshRun
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header
-from evalstore.readers import Reading
+from evalstore.readers import FileReading
 from evalstore.record.assembling import assemble
 from evalstore.record.copies import repeated_results
 from evalstore.record.exploring import keep_working_version
@@ -97,7 +97,7 @@ def add_label(project: Project, suite: Suite, version: str, label: str) -> None:
     write.add(project.git, {f"{STORE}/{suite.name}/{path}": data})
 
 
-def record(project: Project, suite: Suite, readings: Iterable[Reading], request: Request) -> Receipt:
+def record(project: Project, suite: Suite, readings: Iterable[FileReading], request: Request) -> Receipt:
     """Store and stage one run. `project` then holds an outdated view of the working directory."""
     check_label(request.label, suite)
     at: Tree = project.work if request.at in (None, WORK) else project.require_tree(str(request.at))

@@ -19,7 +19,7 @@ from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
 from evalstore.model.trial import Trial
-from evalstore.readers import Reading, read
+from evalstore.readers import FileReading, read
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.resultfiles import read_options
 from evalstore.run import signals
@@ -33,7 +33,7 @@ _STACK_TRACE = re.compile(rb"Traceback \(most recent call last\)|\n +at .*:\d+:\
 
 
 class Output(NamedTuple):
-    reading: Reading
+    reading: FileReading
     trials: list[Trial]
     ids: list[str]
     """Of each trial, as the store will have it."""
@@ -45,9 +45,9 @@ class Output(NamedTuple):
     crashed: bool
     """Whether it was heard to end with a stack trace."""
 
-    def only(self, ids: set[str]) -> Reading:
+    def only(self, ids: set[str]) -> FileReading:
         """Return the reading with just these cases. A list of cases is partial by design, so it is not marked."""
-        reading = Reading(self.reading.name, self.reading.format)
+        reading = FileReading(self.reading.name, self.reading.format)
         reading.trials = [trial for trial, case in zip(self.trials, self.ids, strict=True) if case in ids]
         reading.pass_at, reading.by_score = self.reading.pass_at, self.reading.by_score
         reading.better = self.reading.better
@@ -123,10 +123,10 @@ class Command(NamedTuple):
         pytest = "junit" in format.lower() or bool(re.search(r"(^|[\s/\\])pytest(\.exe)?(\s|$)", text))
         return status == 0 or (status == 1 and pytest) or (status == 100 and "promptfoo" in format)
 
-    def _read(self, folder: Path, status: int, *, interrupted: bool) -> Reading:
+    def _read(self, folder: Path, status: int, *, interrupted: bool) -> FileReading:
         found = written(folder)
         if not found:
-            return Reading("", "")
+            return FileReading("", "")
         path = folder / _OUTPUT if folder / _OUTPUT in found else found[0]
         if interrupted:
             _drop_half_line(path)

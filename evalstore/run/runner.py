@@ -22,7 +22,7 @@ from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.text import clip, count, listed, safe
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED
-from evalstore.readers import Reading
+from evalstore.readers import FileReading
 from evalstore.record import recording
 from evalstore.record.masking import masker_for
 from evalstore.record.placement import Request
@@ -177,11 +177,11 @@ class Runner:
             self._require_same_files(watcher)
             yield output
 
-    def record(self, reading: Reading, request: Request) -> None:
+    def record(self, reading: FileReading, request: Request) -> None:
         if reading.trials:
             self.store([reading], request._replace(carry=False))
 
-    def store(self, readings: Sequence[Reading], request: Request) -> None:
+    def store(self, readings: Sequence[FileReading], request: Request) -> None:
         request = request._replace(source=time.time_ns(), from_command=True)
         for warning in recording.record(self.project, self.suite, readings, request).warnings:
             self._say_once(f"warning: {safe(warning)}")

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from evalstore.errors import EvalstoreError
-from evalstore.readers.archive import zstd
 from evalstore.readers.registry import FORMATS
+from evalstore.readers.zip_archive import zstd
 
 DATA = Path(__file__).parents[1] / "data" / "harness"
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from evalstore.model.trial import OUTCOME_NAMES, Trial
-from evalstore.readers import ReadOptions, case_id, read, read_rows, tables
+from evalstore.readers import ReadOptions, case_id, read, read_rows, table_files
 
 CLEAN = [Trial("007", "1", "a", score=0.5, latency=1.5), Trial("7", "0", "b", score=0.25, latency=2)]
 
@@ -203,5 +203,5 @@ def test_standard_input(harness_files):
 
 def test_tables_stand_alone(tmp_path):
     (tmp_path / "counts").write_text("Traffic\nType;Count\nrefund;12\n")
-    table = tables.open_table(str(tmp_path / "counts"), {"type", "count"})
+    table = table_files.open_table(str(tmp_path / "counts"), {"type", "count"})
     assert [row for chunk in table.chunks for row in chunk.records()] == [(3, {"Type": "refund", "Count": "12"})]

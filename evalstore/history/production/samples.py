@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from evalstore.errors import EvalstoreError
 from evalstore.model.history import History
 from evalstore.model.trial import FAIL, PASS
-from evalstore.readers import ReadOptions, fields, plain, read, tables, values
-from evalstore.readers.reading import Reading
+from evalstore.readers import ReadOptions, fields, plain, read, table_files, values
+from evalstore.readers.reading import FileReading
 from evalstore.readers.tables import Chunk, Table
 from evalstore.record.build import UNTYPED
 
@@ -33,7 +33,7 @@ class Samples(NamedTuple):
     notes: list[str]
 
 
-def _of_reading(reading: Reading) -> Samples:
+def _of_reading(reading: FileReading) -> Samples:
     """Rows that share an id, such as the turns of a conversation, are one sample: they are not independent."""
     outcomes: dict[tuple[str, str], list[str]] = defaultdict(list)
     for trial in reading.trials:
@@ -135,7 +135,7 @@ def _of_counts(table: Table, first: Chunk, roles: Mapping[str, str]) -> Samples:
 def read_samples(path: str, options: ReadOptions) -> Samples:
     if options.format not in (None, "plain"):
         return _of_reading(read(path, options))
-    with closing(tables.open_table(path, _KNOWN, options.map.get("rows"))) as table:
+    with closing(table_files.open_table(path, _KNOWN, options.map.get("rows"))) as table:
         whole, first = table.peeked()
         if first is None:
             raise EvalstoreError(f"{table.name} has no samples.", _SHAPES)

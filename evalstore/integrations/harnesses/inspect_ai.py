@@ -18,7 +18,7 @@ from evalstore.integrations.harnesses.driving import call, naming_options, witho
 from evalstore.model.cases import shared_name
 from evalstore.readers import read
 from evalstore.readers.inspect_ai import unpack
-from evalstore.readers.source import Source
+from evalstore.readers.source import SourceFile
 
 _LISTER = """\
 from inspect_ai.scorer import Score
@@ -42,7 +42,7 @@ _NO_OTHER_SELECTION = {"INSPECT_EVAL_LIMIT": "", "INSPECT_EVAL_SAMPLE_SHUFFLE": 
 
 
 def _load(log: Path) -> dict[str, Any]:
-    source = Source(str(log))
+    source = SourceFile(str(log))
     with source.file:
         header, samples = unpack(source)
         return header | {"samples": [sample for _, sample in samples]}
@@ -125,7 +125,7 @@ def _run_cases(words: Sequence[str], options: list[str], cases: Counter[str], ou
 
 def _succeeded(log: Path) -> bool:
     """Inspect can exit 0 after Ctrl-C."""
-    source = Source(str(log))
+    source = SourceFile(str(log))
     with source.file:
         return unpack(source)[0].get("status") == "success"
 

@@ -12,13 +12,13 @@ from evalstore.model.trial import ERROR, SKIP, Trial
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import Columns, key_of
-from evalstore.readers.plain import repeats
-from evalstore.readers.plain.checks import as_check
+from evalstore.readers.plain import trial_rows
+from evalstore.readers.plain.compound_fields import CompoundFields
 from evalstore.readers.plain.grading import Grading
-from evalstore.readers.plain.outcomes import Decided, Outcomes
-from evalstore.readers.plain.parts import Parts
+from evalstore.readers.plain.outcomes import ChunkOutcomes, Outcomes
 from evalstore.readers.plain.roles import Roles
-from evalstore.readers.reading import Reading, ReadOptions, UnclearError
+from evalstore.readers.plain.verdict_columns import as_check
+from evalstore.readers.reading import FileReading, ReadOptions, UnclearError
 from evalstore.readers.source import explained
 from evalstore.readers.tables import EXPORT_DIRECTIONS, EXPORT_MARKER, Chunk, Table
 
@@ -29,10 +29,10 @@ _OUTCOME = Trial._fields.index("outcome")
 
 def read(
     table: Table, options: ReadOptions, *, format: str = "plain", preset: Mapping[str, str] = MappingProxyType({})
-) -> Reading:
+) -> FileReading:
     """`preset` gives the columns of a known format. Like a guess, it yields to the user's map."""
-    reading = Reading(table.name, f"{format} {table.format}")
-    reading.trials = chain.from_iterable(map(_trials, _Reader(table, options, reading, preset).batches()))
+    reading = FileReading(table.name, f"{format} {table.format}")
+    reading.trials = chain.from_iterable(map(_trials, _PlainReader(table, options, reading, preset).batches()))
     return reading
 
 
@@ -43,13 +43,13 @@ def _trials(batch: _Batch) -> Iterator[Trial]:
 
 def _holds_runs(chunk: Chunk) -> bool:
     """Some scripts append a line for each run, with its cases inside."""
-    from evalstore.readers.likeness import SAMPLE, holds_cases
+    from evalstore.readers.json_likeness import SAMPLE, holds_cases
 
     return any(map(holds_cases, chunk.objects[:SAMPLE]))
 
 
-class _Reader:
-    def __init__(self, table: Table, options: ReadOptions, reading: Reading, preset: Mapping[str, str]) -> None:
+class _PlainReader:
+    def __init__(self, table: Table, options: ReadOptions, reading: FileReading, preset: Mapping[str, str]) -> None:
         self.mapping = fields.checked_map(options.map)
         metric = self.mapping.pop("metric", None)
         self.table = table
@@ -59,14 +59,14 @@ class _Reader:
         self.roles = Roles(self.columns, preset)
         self.grading = Grading(self.roles, options.pass_at, metric)
         self.outcomes = Outcomes(self.roles, self.grading, reading)
-        self.parts = Parts(self.columns)
+        self.parts = CompoundFields(self.columns)
         self.systems: list[str] = []
         self.count = 0
 
     def batches(self) -> Iterator[_Batch]:
         try:
             with closing(self.table), explained(self.table.name):
-                table = repeats.unfolded(repeats.without_summaries(self.table, self.reading), self.mapping)
+                table = trial_rows.unfolded(trial_rows.without_summaries(self.table, self.reading), self.mapping)
                 yield from self.in_order(chunk for chunk in table.chunks if chunk.rows)
             self.finish()
         except UnclearError as error:
@@ -76,7 +76,7 @@ class _Reader:
 
     def in_order(self, chunks: Iterator[Chunk]) -> Iterator[_Batch]:
         """Scores of 0 and 1 are verdicts only if the whole file has no others, so their rows wait for its end."""
-        held: deque[tuple[_Batch, Decided]] = deque()
+        held: deque[tuple[_Batch, ChunkOutcomes]] = deque()
         for chunk in chunks:
             held.append(self.converted(chunk))
             while held and (held[0][1].if_graded is None or self.outcomes.graded):
@@ -87,7 +87,7 @@ class _Reader:
         while held:
             yield held.popleft()[0]
 
-    def converted(self, chunk: Chunk) -> tuple[_Batch, Decided]:
+    def converted(self, chunk: Chunk) -> tuple[_Batch, ChunkOutcomes]:
         new = self.roles.load(chunk)
         if self.count:
             self.grading.add_scores(new)

@@ -5,13 +5,13 @@ import re
 from evalstore.model.metrics import standard_direction
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.answer import answer
 from evalstore.readers.columns import ROW_NUMBER
-from evalstore.readers.plain.checks import as_check, checks_among, lists_faults
 from evalstore.readers.plain.grading import Grading
 from evalstore.readers.plain.roles import Roles
-from evalstore.readers.plain.survey import Column
+from evalstore.readers.plain.survey import TableColumn
+from evalstore.readers.plain.verdict_columns import as_check, checks_among, lists_faults
 from evalstore.readers.reading import ReadOptions, UnclearError
+from evalstore.readers.record_command import answer
 
 _LABEL_NAMES = "label|verdict|grade|status|result|outcome|judg"
 
@@ -48,11 +48,11 @@ def complete(error: UnclearError, roles: Roles, grading: Grading, options: ReadO
     return UnclearError(error.cause, "\n".join(lines), proposal=mapping)
 
 
-def _offer(start: str, candidates: list[Column]) -> list[str]:
+def _offer(start: str, candidates: list[TableColumn]) -> list[str]:
     return [f"{start} {fields.listed(one.path for one in candidates)}."] if candidates else []
 
 
-def _verdicts(roles: Roles, grading: Grading) -> list[Column]:
+def _verdicts(roles: Roles, grading: Grading) -> list[TableColumn]:
     """The likeliest first: the column in use, checks, other yes-or-no columns, and labels."""
     free = roles.results(list(roles.found.values()))
     used = [one for field in ("passed", "status") if (one := roles.column(field)) and one.kind != "blank"]
@@ -66,15 +66,15 @@ def _verdicts(roles: Roles, grading: Grading) -> list[Column]:
     return list({one.path: one for one in ordered}.values())
 
 
-def _may_be_verdict(column: Column) -> bool:
+def _may_be_verdict(column: TableColumn) -> bool:
     return column.is_yes_or_no and not words.DESCRIPTIVE.search(column.name)
 
 
-def _is_label(column: Column) -> bool:
+def _is_label(column: TableColumn) -> bool:
     return column.kind in ("text", "outcome") and len(set(map(values.text, column.cells))) <= 6
 
 
-def _scores(roles: Roles, grading: Grading) -> list[Column]:
+def _scores(roles: Roles, grading: Grading) -> list[TableColumn]:
     used = [one for field in ("score", "passed") if (one := roles.column(field))]
     others = [one for one in roles.found.values() if f"scores.{one.score_name}" in roles.columns.roles]
     main = [one for one in grading.scores if words.MAIN_SCORE.search(one.name)]
@@ -88,7 +88,9 @@ def _scores(roles: Roles, grading: Grading) -> list[Column]:
     return list({one.path: one for one in ordered}.values())
 
 
-def _best_grade(roles: Roles, grading: Grading, verdicts: list[Column], scores: list[Column]) -> dict[str, str]:
+def _best_grade(
+    roles: Roles, grading: Grading, verdicts: list[TableColumn], scores: list[TableColumn]
+) -> dict[str, str]:
     checks = [one for one in checks_among(roles.results(list(roles.found.values()))) if one not in grading.scores]
     if verdicts and verdicts[0] in checks:
         return _last_system(roles, checks) or {"passed": fields.AND.join(map(as_check, checks))}
@@ -102,7 +104,7 @@ def _best_grade(roles: Roles, grading: Grading, verdicts: list[Column], scores: 
     return {"passed": "", f"scores.{scores[0].score_name}" if may_fall else "score": scores[0].path}
 
 
-def _last_system(roles: Roles, checks: list[Column]) -> dict[str, str]:
+def _last_system(roles: Roles, checks: list[TableColumn]) -> dict[str, str]:
     """`old.correct` and `new_ok` are two systems' verdicts, rather than two checks, if each has its own output."""
     outputs = {_owner(one): one for one in roles.found.values() if _is_output(one)}
     systems = list(map(_owner, checks))
@@ -114,15 +116,15 @@ def _last_system(roles: Roles, checks: list[Column]) -> dict[str, str]:
     return {"passed": as_check(checks[-1])} if is_pair else {}
 
 
-def _owner(column: Column) -> str:
+def _owner(column: TableColumn) -> str:
     return ".".join(column.parents) or column.name.rpartition("_")[0]
 
 
-def _is_output(column: Column) -> bool:
+def _is_output(column: TableColumn) -> bool:
     return fields.key_of("output", [column.name]) is not None or bool(words.OUTPUT.search(column.name))
 
 
-def _ids(roles: Roles) -> list[Column]:
+def _ids(roles: Roles) -> list[TableColumn]:
     """Unique columns come first. A row's number is the last resort, since it shifts when a case is added."""
     used = ("output", "reason", "passed", "status", "score", "error")
     taken = {path for field in used for path in roles.columns.paths_of(field)}

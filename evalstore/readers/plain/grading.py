@@ -5,7 +5,9 @@ from evalstore.model.trial import FAIL, PASS, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import key_of, verdict_of
-from evalstore.readers.plain.checks import (
+from evalstore.readers.plain.roles import Roles
+from evalstore.readers.plain.survey import TableColumn
+from evalstore.readers.plain.verdict_columns import (
     WEAK,
     as_check,
     checks_among,
@@ -15,8 +17,6 @@ from evalstore.readers.plain.checks import (
     is_count,
     label_check,
 )
-from evalstore.readers.plain.roles import Roles
-from evalstore.readers.plain.survey import Column
 from evalstore.readers.reading import UnclearError
 
 
@@ -26,7 +26,7 @@ class Grading:
         self._fields = roles.columns.roles
         self.pass_at = pass_at
         self._metric = metric
-        self.scores: list[Column] = []
+        self.scores: list[TableColumn] = []
         """The columns that plainly measure quality."""
         self.deciding = "score"
         """The field that holds the score from which verdicts may come."""
@@ -39,7 +39,7 @@ class Grading:
     def is_weak(self) -> bool:
         return "passed" not in self._roles.mapped and key_of(self._fields.get("passed", "")) in WEAK
 
-    def settle(self, new: list[Column]) -> None:
+    def settle(self, new: list[TableColumn]) -> None:
         """Decide by the first chunk. Later ones can only add scores."""
         mapped = self._roles.mapped
         if self._roles.exported:
@@ -63,7 +63,7 @@ class Grading:
         self.score_wins = "passed" not in mapped and (named or by_threshold)
         self._find_reason(new)
 
-    def add_scores(self, new: list[Column]) -> None:
+    def add_scores(self, new: list[TableColumn]) -> None:
         holder = self._fields.get("scores")
         for field in words.COST_NAMES:
             if (column := self._roles.column(field)) and column.source == holder and field not in self._roles.mapped:
@@ -80,7 +80,7 @@ class Grading:
             if not is_held and one.kind != "flag" and not words.NOT_A_SCORE.search(one.name) and (is_plain or is_other):
                 self._name_score(one)
 
-    def _name_score(self, column: Column) -> str:
+    def _name_score(self, column: TableColumn) -> str:
         field = f"scores.{column.score_name}"
         if self._fields.setdefault(field, column.path) != column.path:
             field = f"scores.{fields.snake(column.path)}"
@@ -88,7 +88,7 @@ class Grading:
         self._roles.columns.lenient.add(field)
         return field
 
-    def _metric_path(self, metric: str, new: list[Column]) -> str:
+    def _metric_path(self, metric: str, new: list[TableColumn]) -> str:
         if self._roles.columns.at(metric) is not None:
             return metric
         name = fields.snake(metric)
@@ -107,7 +107,7 @@ class Grading:
         score = self._roles.column("score")
         return score is not None and (self.pass_at is not None or set(score.numbers) <= {0, 1})
 
-    def _read_label(self, free: list[Column]) -> None:
+    def _read_label(self, free: list[TableColumn]) -> None:
         """A judge's label says which way is good, and the score beside it does not."""
         label = next((one for one in free if one.name == "label" and one.kind in ("text", "outcome")), None)
         others = {one.name for one in self._roles.found.values()}
@@ -134,7 +134,7 @@ class Grading:
                 proposal={"passed": as_check(label)},
             )
 
-    def _guess_verdict(self, free: list[Column]) -> None:
+    def _guess_verdict(self, free: list[TableColumn]) -> None:
         if chosen := [one.path for one in guess_verdict(free)]:
             self._fields["passed"] = fields.AND.join(chosen)
             self._roles.notes.append(
@@ -162,7 +162,7 @@ class Grading:
             if self.pass_at is not None:
                 self._roles.notes.append(f"{main[0].path!r} decides pass or fail. Choose with --map score=COLUMN.")
 
-    def _find_reason(self, new: list[Column]) -> None:
+    def _find_reason(self, new: list[TableColumn]) -> None:
         """Take the explanation and the error that stand beside whatever decides."""
         deciding = [*self._roles.columns.paths_of("passed"), self._fields.get(self.deciding, "")]
         stem = fields.snake(deciding[0]).removesuffix("_score").removesuffix("_passed")
@@ -182,7 +182,7 @@ class Grading:
     def lacks_grade(self) -> bool:
         return self.doubt() is not None or not (self.has_verdict() or self.has_scores())
 
-    def doubt(self) -> tuple[str, Column] | None:
+    def doubt(self) -> tuple[str, TableColumn] | None:
         """Return why the first chunk's outcomes cannot be trusted, if so, and a column that may say better."""
         if "passed" in self._roles.mapped or self.score_wins or self._roles.exported:
             return None
@@ -208,10 +208,10 @@ class Grading:
         holder = next(filter(holds_checks, free), None)
         return self._said(holder) if holder else [None] * len(self._roles.columns.rows)
 
-    def _said(self, column: Column) -> list[Outcome | None]:
+    def _said(self, column: TableColumn) -> list[Outcome | None]:
         return self._roles.columns.each("passed", lambda cell: values.or_none(verdict_of, cell), column.path)
 
-    def _unsure(self, checks: list[Column]) -> tuple[str, Column] | None:
+    def _unsure(self, checks: list[TableColumn]) -> tuple[str, TableColumn] | None:
         unscored = [one for one in checks if one not in self.scores]
         if self.pass_at is not None and self.deciding in self._fields:
             return None

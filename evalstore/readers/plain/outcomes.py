@@ -10,22 +10,22 @@ from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers.plain.grading import Grading
 from evalstore.readers.plain.roles import Roles
-from evalstore.readers.reading import Reading
+from evalstore.readers.reading import FileReading
 from evalstore.readers.tables import Chunk
 from evalstore.readers.verdicts import all_binary, by_score
-from evalstore.readers.vocabulary import Pattern
+from evalstore.readers.vocabulary import LazyPattern
 
-_MISHAP = Pattern(r"(?i)error|exception|time[ d_]*out|rate.?limit|failed to|_failed|exceeded|pars")
+_MISHAP = LazyPattern(r"(?i)error|exception|time[ d_]*out|rate.?limit|failed to|_failed|exceeded|pars")
 
 
-class Decided(NamedTuple):
+class ChunkOutcomes(NamedTuple):
     outcomes: Sequence[Outcome | None]
     if_graded: Callable[[], Sequence[Outcome | None]] | None = None
     """The outcomes instead, should a later score be neither 0 nor 1."""
 
 
 class Outcomes:
-    def __init__(self, roles: Roles, grading: Grading, reading: Reading) -> None:
+    def __init__(self, roles: Roles, grading: Grading, reading: FileReading) -> None:
         self._roles = roles
         self._columns = roles.columns
         self._grading = grading
@@ -45,16 +45,18 @@ class Outcomes:
     def _is_scoring(self) -> bool:
         return self._grading.pass_at is None and (self.graded or self._grading.deciding not in self._columns.roles)
 
-    def decide(self, chunk: Chunk, scores: Sequence[float | None], named: Sequence[object]) -> Decided:
+    def decide(self, chunk: Chunk, scores: Sequence[float | None], named: Sequence[object]) -> ChunkOutcomes:
         stated = self._stated(scores)
         if self._grading.deciding in self._columns.roles and not self.graded:
             self.graded = not all_binary(scores)
         if all(stated):
-            return Decided(stated)
+            return ChunkOutcomes(stated)
         self._refuse_odd_status(stated)
         self._reading.by_score = True
         if self._is_scoring:
-            return Decided(self._without_verdicts(stated, self._filled(chunk, self._as_scored(stated, scores, named))))
+            return ChunkOutcomes(
+                self._without_verdicts(stated, self._filled(chunk, self._as_scored(stated, scores, named)))
+            )
         pass_at, has_stated = self._grading.pass_at, any(stated)
         used = set(compress(scores, map(not_, stated)) if has_stated else scores)
         verdicts = {score: None if score is None else by_score(self._reading, score, pass_at) for score in used}
@@ -65,7 +67,7 @@ class Outcomes:
             # The score was only our guess, and a case that has others did run.
             decided = self._as_scored(decided, scores, named)
         decided = self._filled(chunk, decided)
-        return Decided(decided, partial(self._without_verdicts, stated, decided) if pass_at is None else None)
+        return ChunkOutcomes(decided, partial(self._without_verdicts, stated, decided) if pass_at is None else None)
 
     def _without_verdicts(self, stated: list[Outcome | None], decided: list[Outcome | None]) -> list[Outcome | None]:
         """Take back the verdicts, and the skips, that rest on scores alone."""

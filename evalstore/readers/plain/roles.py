@@ -7,11 +7,11 @@ from functools import partial
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import Columns, key_of
-from evalstore.readers.plain.survey import Column, survey
+from evalstore.readers.plain.survey import TableColumn, survey
 from evalstore.readers.tables import EXPORT_MARKER, Chunk
 
-_UUID = words.Pattern(r"(?i)^(\w+[-_])?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$")
-_TIME = words.Pattern(r"\d{4}-?\d\d-?\d\d[T _-]\d\d[:-]?\d\d")
+_UUID = words.LazyPattern(r"(?i)^(\w+[-_])?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$")
+_TIME = words.LazyPattern(r"\d{4}-?\d\d-?\d\d[T _-]\d\d[:-]?\d\d")
 _TEXT_NAMES = {"input": words.INPUT, "expected": words.EXPECTED, "output": words.OUTPUT}
 _TEXT_HOLDERS = {
     "input": ("input", "inputs"),
@@ -31,12 +31,12 @@ class Roles:
         self.columns = columns
         self.mapped = set(columns.roles)
         columns.roles = dict(preset) | columns.roles
-        self.found: dict[str, Column] = {}
+        self.found: dict[str, TableColumn] = {}
         """Every column so far, by its path."""
         self.exported = False
         self.notes: list[str] = []
 
-    def load(self, chunk: Chunk) -> list[Column]:
+    def load(self, chunk: Chunk) -> list[TableColumn]:
         """Move on to a chunk, and return its new columns."""
         is_first = not self.columns.names
         names = [name for name in self.columns.load(chunk) if key_of(name)]
@@ -53,15 +53,15 @@ class Roles:
             self._watch_status()
         return new
 
-    def column(self, field: str) -> Column | None:
+    def column(self, field: str) -> TableColumn | None:
         key = key_of(self.columns.roles.get(field, ""))
         return next((column for column in self.found.values() if key and key_of(column.path) == key), None)
 
-    def free(self, among: list[Column]) -> list[Column]:
+    def free(self, among: list[TableColumn]) -> list[TableColumn]:
         taken = {key_of(path) for field in self.columns.roles for path in self.columns.paths_of(field)}
         return [column for column in among if key_of(column.path) not in taken]
 
-    def results(self, among: list[Column]) -> list[Column]:
+    def results(self, among: list[TableColumn]) -> list[TableColumn]:
         """Return the free columns that could be a verdict or a score."""
         roles = self.columns.roles
         closed = {key_of(roles[field]) for field in _CLOSED if field in roles} - {"result"}
@@ -75,13 +75,13 @@ class Roles:
             and not words.NOT_A_RESULT.match(column.name)
         ]
 
-    def _take(self, field: str, among: list[Column], suits: Callable[[Column], object]) -> None:
+    def _take(self, field: str, among: list[TableColumn], suits: Callable[[TableColumn], object]) -> None:
         if among and field not in self.columns.roles:
             fitting = [column for column in self.free(among) if suits(column)]
             if fitting:
                 self.columns.roles[field] = min(fitting, key=lambda column: len(column.steps)).path
 
-    def _by_usual_names(self, new: list[Column]) -> None:
+    def _by_usual_names(self, new: list[TableColumn]) -> None:
         roles = self.columns.roles
         free = {key_of(column.path): column for column in self.free(new) if column.path == column.source}
         # Beside the model's answer, a bare one is the right one.
@@ -100,7 +100,7 @@ class Roles:
             elif fields.is_slice(key):
                 roles.setdefault(f"tags.{fields.snake(column.path)}", column.path)
 
-    def _suits(self, field: str, column: Column) -> bool:
+    def _suits(self, field: str, column: TableColumn) -> bool:
         """Whether a column holds what its name suggests."""
         if self.exported:
             return True
@@ -118,7 +118,7 @@ class Roles:
             return column.kind in ("number", "blank") or (is_exact and column.kind != "structure")
         return True
 
-    def _is_status(self, column: Column) -> bool:
+    def _is_status(self, column: TableColumn) -> bool:
         spelled = {values.bare(values.word(cell)) for cell in set(map(values.text, self.columns.at(column.path) or ()))}
         spelled.discard("")
         if spelled & values.OUTCOME_WORDS.keys() and (column.name != "result" or len(spelled) < 10):
@@ -132,7 +132,7 @@ class Roles:
         named = [one for one in self.found.values() if _is_named(one, "status") and not one.parents]
         self._take("status", named, lambda one: one.kind != "structure" and self._is_status(one))
 
-    def _by_looser_names(self, new: list[Column]) -> None:
+    def _by_looser_names(self, new: list[TableColumn]) -> None:
         roles = self.columns.roles
         closed = {key_of(roles[field]) for field in _CLOSED if field in roles} - {"result"}
         reachable = [one for one in new if key_of(one.source) not in closed and one.kind != "blank"]
@@ -154,7 +154,7 @@ class Roles:
             self._take(field, amounts, partial(_is_amount, field, pattern))
         self._take("trial", amounts, lambda one: one.path in ("run", "run_index", "rep", "trial_number", "repeat_id"))
 
-    def _settle_id(self, new: list[Column]) -> None:
+    def _settle_id(self, new: list[TableColumn]) -> None:
         roles = self.columns.roles
         own = self.column("id")
         if own and own.cells and all(_UUID.search(values.text(cell)) for cell in own.cells):
@@ -176,7 +176,7 @@ class Roles:
                 roles["input" if is_input else "id"] = chosen.path
                 self.notes.append(f"{chosen.path!r} names the cases. Choose with --map id=COLUMN.")
 
-    def _stable_id(self, new: list[Column]) -> Column | None:
+    def _stable_id(self, new: list[TableColumn]) -> TableColumn | None:
         """Return a column that is named like an id, and under which no two different cases meet."""
         named = [
             one
@@ -197,7 +197,7 @@ class Roles:
                 return one
         return None
 
-    def _is_id_of_part(self, column: Column) -> bool:
+    def _is_id_of_part(self, column: TableColumn) -> bool:
         """Whether it is such as `ticket.id`, and not `response.id`."""
         is_own = any(key_of(path) == key_of(column.source) for path in self.columns.roles.values())
         return column.steps[1:] == ("id",) and not is_own and not words.NOT_AN_ID.search(column.steps[0])
@@ -209,7 +209,7 @@ class Roles:
         free = self.free(list(self.found.values()))
         return [one.path for one in free if not one.parents and words.SYSTEM.search(one.name)]
 
-    def unique_texts(self) -> list[Column]:
+    def unique_texts(self) -> list[TableColumn]:
         """Return the free columns of text that differ in every row, and that a run would not have written."""
         return [
             one
@@ -222,12 +222,12 @@ class Roles:
         ]
 
 
-def _is_models_answer(column: Column) -> bool:
+def _is_models_answer(column: TableColumn) -> bool:
     is_made = column.name.startswith(("generated_", "predicted_", "model_", "llm_", "agent_", "rag_"))
     return is_made and bool(words.OUTPUT.search(column.name)) and column.kind in ("text", "number")
 
 
-def _is_named(column: Column, field: str) -> bool:
+def _is_named(column: TableColumn, field: str) -> bool:
     return fields.squash(column.name) in fields.SYNONYMS[field]
 
 
@@ -235,13 +235,13 @@ def _is_judge(step: str) -> bool:
     return bool(re.search("judge|grad|eval|check|score|feedback", step))
 
 
-def _is_amount(field: str, pattern: words.Pattern, column: Column) -> bool:
+def _is_amount(field: str, pattern: words.LazyPattern, column: TableColumn) -> bool:
     whole = "_".join(column.steps[-2:])
     is_named = _is_named(column, field) or pattern.search(column.name) or pattern.search(whole)
     return bool(is_named) and max(column.numbers, default=0) < 1e9  # A large number under `time` is a date.
 
 
-def _holds_text(field: str, column: Column) -> bool:
+def _holds_text(field: str, column: TableColumn) -> bool:
     if column.parents and column.parents[0] in _TEXT_HOLDERS["expected"] and field != "expected":
         return False
     if column.parents and _is_named(column, field):

@@ -21,7 +21,7 @@ _MOST_NESTED = 300
 _YES_OR_NO: Final = {word for word in values.BOOLEAN_WORDS if not word[0].isdigit() and word not in "tf"}
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     path: str
     steps: tuple[str, ...]
     """The path in snake case, less a last step such as `value` that adds nothing to the one before."""
@@ -57,7 +57,7 @@ class Column(NamedTuple):
         return "_".join([*own, self.name]) if own or self.name != "score" else "_".join(self.steps)
 
 
-def survey(columns: Columns, name: str) -> Iterator[Column]:
+def survey(columns: Columns, name: str) -> Iterator[TableColumn]:
     """Yield a column, and then whatever is nested in it."""
     whole = describe(columns, name, name.split(".") if " " not in name else [name], name)
     yield whole
@@ -85,12 +85,12 @@ def _paths(value: object, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
             yield from _paths(inner, (*above, key))
 
 
-def describe(columns: Columns, path: str, keys: Sequence[str], source: str) -> Column:
+def describe(columns: Columns, path: str, keys: Sequence[str], source: str) -> TableColumn:
     steps = [step for step in map(fields.snake, keys) if step] or [""]
     if len(steps) > 1 and steps[-1] in values.ENTRY_SCORES and not _is_generic(steps[-2]):
         steps.pop()
     cells = [cell for cell in columns.at(path) or () if not _is_blank(cell)]
-    return Column(path=path, steps=tuple(steps), kind=_kind(cells, steps[-1]), cells=cells, source=source)
+    return TableColumn(path=path, steps=tuple(steps), kind=_kind(cells, steps[-1]), cells=cells, source=source)
 
 
 def _is_generic(step: str) -> bool:

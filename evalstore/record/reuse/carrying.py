@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from evalstore.model.column import Column
 from evalstore.model.fresh import FreshRun
-from evalstore.readers import Reading
+from evalstore.readers import FileReading
 from evalstore.record.reuse.matching import Carried, Reuse
 
 
@@ -16,10 +16,10 @@ def to_carry(reuse: Reuse, recorded: Collection[str]) -> list[Carried]:
     return [case for case in reuse.carried if case.id not in recorded] if expected.issuperset(recorded) else []
 
 
-def readings_of(carried: Sequence[Carried]) -> Iterator[Reading]:
+def readings_of(carried: Sequence[Carried]) -> Iterator[FileReading]:
     """Yield one for each source."""
     for source in dict.fromkeys(case.source for case in carried):
-        reading = Reading(f"version {source.version[:8]}", "carried")
+        reading = FileReading(f"version {source.version[:8]}", "carried")
         reading.trials = [
             trial._replace(id=case.id, type=case.type)
             for case in carried

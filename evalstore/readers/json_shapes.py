@@ -17,7 +17,7 @@ _LISTED = {
 _LIST_SUFFIX = r"(_(ids|cases|tests|tasks|instances|questions|list))*"
 
 
-class Shape(NamedTuple):
+class RowSet(NamedTuple):
     rows: list[Any]
     own: list[Any]
     """The rows without the ids that their keys gave them."""
@@ -29,7 +29,7 @@ def identity(row: dict[str, Any]) -> str:
     return values.text(fields.pick("input", row)) or values.label(fields.pick("id", row))
 
 
-def as_rows(node: object) -> Shape | None:
+def as_rows(node: object) -> RowSet | None:
     if isinstance(node, dict):
         split = _with_header(node.get("columns"), node.get("data"))
         return split or _by_outcome(node) or _by_column(node) or _by_id(node)
@@ -38,20 +38,20 @@ def as_rows(node: object) -> Shape | None:
     if isinstance(node[0], list):
         is_header = fields.keys_of(tuple(map(values.text, node[0])))
         return _with_header(node[0], node[1:]) if is_header else None
-    return Shape(node, node) if any(isinstance(row, dict) for row in node) else None
+    return RowSet(node, node) if any(isinstance(row, dict) for row in node) else None
 
 
-def _with_header(names: object, data: object) -> Shape | None:
+def _with_header(names: object, data: object) -> RowSet | None:
     if not isinstance(names, list) or not isinstance(data, list):
         return None
     if not all(isinstance(cells, list) and len(cells) == len(names) for cells in data):
         return None
     header = list(map(values.text, names))
     rows = [dict(zip(header, cells, strict=True)) for cells in data]
-    return Shape(rows, rows)
+    return RowSet(rows, rows)
 
 
-def _by_column(node: dict[str, Any]) -> Shape | None:
+def _by_column(node: dict[str, Any]) -> RowSet | None:
     """A list for each column, or as pandas writes by default, an object keyed by the row's index."""
     key = fields.key_of("id", node) or fields.key_of("input", node)
     first = node.get(key or "")
@@ -63,10 +63,10 @@ def _by_column(node: dict[str, Any]) -> Shape | None:
         same = {name: cells for name, cells in node.items() if values.obj(cells).keys() == first.keys()}
         columns = {name: [cells[index] for index in first] for name, cells in same.items() if first}
     rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-    return Shape(rows, rows) if len(columns) > 1 and rows else None
+    return RowSet(rows, rows) if len(columns) > 1 and rows else None
 
 
-def _by_outcome(node: dict[str, Any]) -> Shape | None:
+def _by_outcome(node: dict[str, Any]) -> RowSet | None:
     lists = {fields.snake(key): items for key, items in node.items() if isinstance(items, list)}
     found = {
         outcome: [items for name, items in lists.items() if re.fullmatch(f"({names}){_LIST_SUFFIX}", name)]
@@ -84,10 +84,10 @@ def _by_outcome(node: dict[str, Any]) -> Shape | None:
             else:
                 ids[values.label(item)] = {"id": item, "outcome": outcome}
     rows = [*ids.values(), *described]
-    return Shape(rows, rows, unrun=len(lists.get("incomplete_ids", ()))) if rows else None
+    return RowSet(rows, rows, unrun=len(lists.get("incomplete_ids", ()))) if rows else None
 
 
-def _by_id(node: dict[str, Any]) -> Shape | None:
+def _by_id(node: dict[str, Any]) -> RowSet | None:
     """A row, a bare verdict or a list of verdicts under each id, perhaps beside a summary."""
     if all(map(values.says_yes_or_no, node.values())):
         if len(node) < 2 or any(fields.squash(key) in fields.KNOWN for key in node):
@@ -102,7 +102,7 @@ def _by_id(node: dict[str, Any]) -> Shape | None:
         if not own or is_mixed or 2 * sum(first.keys().isdisjoint(row) for row in own.values()) >= len(own):
             return None
     rows = [{"id": key} | row for key, row in own.items()]
-    return Shape(rows, list(own.values()), keyed=True)
+    return RowSet(rows, list(own.values()), keyed=True)
 
 
 def _is_summary(key: str, row: dict[str, Any]) -> bool:

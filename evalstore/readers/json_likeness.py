@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.shapes import Shape, as_rows, identity
+from evalstore.readers.json_shapes import RowSet, as_rows, identity
 
 SAMPLE = 20
 _GRADED = 6
 """The likeness of rows that have a name and a result, and no more."""
 
 
-class Evidence(NamedTuple):
+class CaseSigns(NamedTuple):
     named: bool
     text: bool
     verdict: bool
@@ -21,13 +21,13 @@ class Evidence(NamedTuple):
     score: bool
 
 
-def evidence(rows: Sequence[Any]) -> Evidence:
+def evidence(rows: Sequence[Any]) -> CaseSigns:
     sample = values.objects(list(rows[:SAMPLE]))
     found = {field for row in sample for field in fields.keys_of(tuple(row))}
     names = {fields.snake(key) for row in sample for key in row}
     leaves = [leaf for row in sample for leaf in fields.leaves(row, depth=3)]
     depths = {len(path) for path, value in leaves if values.says_yes_or_no(value)}
-    return Evidence(
+    return CaseSigns(
         named="id" in found or any(map(words.ID.search, names)),
         text=bool(found & {"input", "output"}) or any(map(words.INPUT.search, names)),
         verdict=1 in depths or bool(found & {"passed", "status"}) or any(map(_lists_verdicts, sample)),
@@ -42,7 +42,7 @@ def _lists_verdicts(row: dict[str, Any]) -> bool:
     return isinstance(runs := row.get("runs"), list) and any(map(values.says_yes_or_no, runs))
 
 
-def likeness(shape: Shape, name: str) -> int:
+def likeness(shape: RowSet, name: str) -> int:
     """How much like cases these rows are. Nothing, if they are not cases at all."""
     sample = values.objects(shape.rows[:SAMPLE])
     own = shape.own[:SAMPLE]
@@ -85,7 +85,7 @@ def holds_cases(row: dict[str, Any]) -> bool:
     return False
 
 
-def is_wrapper(shape: Shape) -> bool:
+def is_wrapper(shape: RowSet) -> bool:
     """Two systems that each hold many cases look like two cases that each hold many checks."""
     seen = evidence(shape.own)
     inner = as_rows(shape.own[0])

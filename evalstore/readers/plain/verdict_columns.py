@@ -7,11 +7,11 @@ from evalstore.model.trial import ERROR, PASS, SKIP
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import EQUALS, verdict_of
-from evalstore.readers.plain.survey import Column
+from evalstore.readers.plain.survey import TableColumn
 
 WEAK = ("success", "issuccess", "ok")
 """These may only say that the call worked."""
-_REMARKS = words.Pattern(r"^(remarks?|notes?|comments?|observations?)$")
+_REMARKS = words.LazyPattern(r"^(remarks?|notes?|comments?|observations?)$")
 """A lone "wrong" under these does not make them a verdict."""
 _GOOD_LABELS = ("factual", "faithful", "grounded", "relevant", "non_toxic", "safe", "helpful", "good")
 _BAD_LABELS = (
@@ -27,7 +27,7 @@ _BAD_LABELS = (
 )
 
 
-def guess_verdict(free: list[Column]) -> list[Column]:
+def guess_verdict(free: list[TableColumn]) -> list[TableColumn]:
     """Return the columns that are plainly the verdict, all of which must hold. Nothing if that is in doubt."""
     free = [one for one in free if one.source != "scores" or one.kind != "number"]
     # Deep in something other than a grading, such as `steps.setup.passed`, a verdict is only that part's.
@@ -53,7 +53,7 @@ def guess_verdict(free: list[Column]) -> list[Column]:
     return [] if is_inverted else chosen
 
 
-def checks_among(among: list[Column]) -> list[Column]:
+def checks_among(among: list[TableColumn]) -> list[TableColumn]:
     """Return the yes-or-no columns whose names speak of quality."""
     patterns = (words.CHECK, words.QUALITY, words.FAULT, words.VERDICT)
     return [
@@ -67,7 +67,7 @@ def checks_among(among: list[Column]) -> list[Column]:
     ]
 
 
-def label_check(label: Column) -> str | None:
+def label_check(label: TableColumn) -> str | None:
     """Return the entry of the map for a judge's label, if we know which of its words are good."""
     if label.kind == "outcome":
         return label.path
@@ -77,7 +77,7 @@ def label_check(label: Column) -> str | None:
     return None
 
 
-def as_check(column: Column) -> str:
+def as_check(column: TableColumn) -> str:
     """Return the entry of the map under which a column is a verdict."""
     if lists_faults(column):
         return f"{column.path}{EQUALS}[]"
@@ -90,13 +90,13 @@ def as_check(column: Column) -> str:
     return _commonest(column)
 
 
-def lists_faults(column: Column) -> bool:
+def lists_faults(column: TableColumn) -> bool:
     """Whether a column lists what went wrong, so that a case with an empty list passes."""
     is_named = column.kind == "structure" and words.FAULT_LIST.search(column.name)
     return bool(is_named) and all(isinstance(values.structure(cell), list) for cell in column.cells)
 
 
-def _commonest(column: Column) -> str:
+def _commonest(column: TableColumn) -> str:
     labels = [label for label, _ in Counter(map(values.label, column.cells)).most_common()]
     good = [one for one in labels if values.or_none(values.verdict, one) == PASS or one.lower() in _GOOD_LABELS]
     return column.path + EQUALS + "|".join(good or labels[:1])
@@ -122,7 +122,7 @@ def is_count(name: str) -> bool:
     return name.startswith(("n_", "num_")) or name.endswith(("_count", "_tokens", "_ms", "_total"))
 
 
-def _is_usual_verdict(column: Column) -> bool:
+def _is_usual_verdict(column: TableColumn) -> bool:
     key = fields.squash(column.name)
     if key in fields.SYNONYMS["passed"] or words.VERDICT.search(column.name):
         is_judged = not column.parents or all(map(_is_grader, column.parents))
@@ -131,7 +131,7 @@ def _is_usual_verdict(column: Column) -> bool:
     return column.kind == "outcome" and key in (*fields.SYNONYMS["status"], "score")
 
 
-def _is_decisive(check: Column) -> bool:
+def _is_decisive(check: TableColumn) -> bool:
     """Whether a lone check is beyond doubt the verdict."""
     return bool(
         words.CHECK.search(check.name) or words.MAIN_SCORE.search(check.name) or any(map(_is_grader, check.parents))
@@ -142,11 +142,11 @@ def _is_grader(step: str) -> bool:
     return bool(words.RESULT_HOLDER.search(step) or words.CHECK_HOLDER.search(step))
 
 
-def _best(usual: list[Column]) -> list[Column]:
+def _best(usual: list[TableColumn]) -> list[TableColumn]:
     """Prefer an overall verdict, then the likeliest name. Two systems' verdicts under one name give none."""
     ranks = [*fields.SYNONYMS["passed"][:-3], *fields.SYNONYMS["status"]]
 
-    def rank(column: Column) -> tuple[bool, bool, int]:
+    def rank(column: TableColumn) -> tuple[bool, bool, int]:
         key = fields.squash(column.name)
         return not words.OVERALL.search(column.name), key in WEAK, ranks.index(key) if key in ranks else len(ranks)
 
@@ -156,7 +156,7 @@ def _best(usual: list[Column]) -> list[Column]:
     return best if len(best) == 1 or are_checks else []
 
 
-def holds_checks(column: Column) -> bool:
+def holds_checks(column: TableColumn) -> bool:
     if column.kind != "structure" or not words.CHECK_HOLDER.search(column.name):
         return False
     try:

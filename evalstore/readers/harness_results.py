@@ -69,7 +69,7 @@ def records_in(value: object, place: str, *required: str) -> list[tuple[int, dic
     return [(row, record_at(item, f"{place} {row}", *required)) for row, item in enumerate(items, 1)]
 
 
-class Mapper:
+class ResultMapper:
     """Sets the fields that the map names. `Columns` finds and converts them, as it does for a plain file."""
 
     def __init__(self, mapping: Mapping[str, str], name: str, unit: str) -> None:

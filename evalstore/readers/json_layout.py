@@ -11,24 +11,24 @@ from typing import Any, NamedTuple
 from evalstore.errors import EvalstoreError
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.likeness import SAMPLE, evidence, holds_cases, is_wrapper, likeness
+from evalstore.readers.json_likeness import SAMPLE, evidence, holds_cases, is_wrapper, likeness
+from evalstore.readers.json_shapes import RowSet, as_rows, identity
 from evalstore.readers.reading import UnclearError
-from evalstore.readers.shapes import Shape, as_rows, identity
 
 _DEPTH = 5
 _RESULT_FIELDS = {"passed", "status", "score", "error"}
 
 
-class Found(NamedTuple):
+class FoundRows(NamedTuple):
     rows: list[Any]
     notes: tuple[str, ...] = ()
     unrun: int = 0
     """How many cases the document lists as not run."""
 
 
-class _Candidate(NamedTuple):
+class _RowsAtPath(NamedTuple):
     path: tuple[str, ...]
-    shape: Shape
+    shape: RowSet
     weight: int
 
     @property
@@ -40,16 +40,16 @@ class _Candidate(NamedTuple):
         return {key for row in values.objects(self.shape.rows[:SAMPLE]) for key in row}
 
 
-def find_rows(document: object, name: str, path: str | None) -> Found:
+def find_rows(document: object, name: str, path: str | None) -> FoundRows:
     """`path` is the user's own choice. A document with no rows in it is taken for a single one."""
     candidates = list(_search(document, ()))
     if path is not None:
         return _at(document, name, path, candidates)
     best = max(candidates, key=lambda one: (one.weight, -len(one.path), len(one.shape.rows)), default=None)
     if _is_one_case(document, best):
-        return Found([document])
+        return FoundRows([document])
     if best is None:
-        return Found(_first_list(document))
+        return FoundRows(_first_list(document))
     alike = [one for one in candidates if _alike(one, best)]
     if len(alike) > 1:
         return _joined(name, alike)
@@ -63,10 +63,10 @@ def find_rows(document: object, name: str, path: str | None) -> Found:
             proposal={"rows": chosen},
         )
     notes = [f"Read the cases under {chosen!r}, not {others}. Choose with --map rows=PATH."] if rivals else []
-    return Found(best.shape.rows, tuple(notes), best.shape.unrun)
+    return FoundRows(best.shape.rows, tuple(notes), best.shape.unrun)
 
 
-def _has_other_cases(one: _Candidate, best: _Candidate) -> bool:
+def _has_other_cases(one: _RowsAtPath, best: _RowsAtPath) -> bool:
     seen = evidence(one.shape.own)
     is_within = one.path[: len(best.path)] == best.path or best.path[: len(one.path)] == one.path
     if is_within or words.EXCERPT.search(one.name) or words.CHECK_HOLDER.search(one.name):
@@ -88,23 +88,23 @@ def _first_list(document: object) -> list[Any]:
     return [] if is_empty else [document]
 
 
-def _at(document: object, name: str, path: str, candidates: list[_Candidate]) -> Found:
+def _at(document: object, name: str, path: str, candidates: list[_RowsAtPath]) -> FoundRows:
     known = {".".join(one.path): one.shape for one in candidates}
     node = fields.dig(document, path)
     shape = known.get(path) or as_rows(node)
     if shape is None and node is None:
         raise fields.unmatched(name, "rows", path, known)
-    return find_rows(node, name, None) if shape is None else Found(shape.rows, unrun=shape.unrun)
+    return find_rows(node, name, None) if shape is None else FoundRows(shape.rows, unrun=shape.unrun)
 
 
-def _search(node: object, path: tuple[str, ...]) -> Iterator[_Candidate]:
+def _search(node: object, path: tuple[str, ...]) -> Iterator[_RowsAtPath]:
     name = fields.snake(path[-1]) if path else ""
     if not isinstance(node, dict | list) or len(path) > _DEPTH or words.SUMMARY.search(name):
         return
     shape = as_rows(node)
     weight = likeness(shape, name) if shape else 0
     if shape and weight and not any(map(holds_cases, values.objects(shape.own[:3]))) and not is_wrapper(shape):
-        yield _Candidate(path, shape, weight)
+        yield _RowsAtPath(path, shape, weight)
         if isinstance(node, list) or shape.keyed:
             return
     children = node.items() if isinstance(node, dict) else _labelled(values.objects(node))
@@ -123,7 +123,7 @@ def _labelled(groups: list[dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
     return [(str(place), group) for place, group in enumerate(groups)]
 
 
-def _is_one_case(document: object, best: _Candidate | None) -> bool:
+def _is_one_case(document: object, best: _RowsAtPath | None) -> bool:
     """JSON Lines with a single line is a document, and the lists in it are that case's own."""
     top = values.obj(document)
     keys = {field for field, key in fields.keys_of(tuple(top)).items() if not isinstance(top[key], dict | list)}
@@ -142,7 +142,7 @@ def _is_one_case(document: object, best: _Candidate | None) -> bool:
     return not has_cases and not (seen.text and "input" not in keys)
 
 
-def _alike(one: _Candidate, best: _Candidate) -> bool:
+def _alike(one: _RowsAtPath, best: _RowsAtPath) -> bool:
     if one is best:
         return True
     if len(one.path) != len(best.path) or len(one.keys & best.keys) < 0.6 * len(one.keys | best.keys):
@@ -154,7 +154,7 @@ def _alike(one: _Candidate, best: _Candidate) -> bool:
     return not (words.EXCERPT.search(one.name) and (words.CASES.search(best.name) or cases[0] <= cases[1]))
 
 
-def _joined(name: str, groups: list[_Candidate]) -> Found:
+def _joined(name: str, groups: list[_RowsAtPath]) -> FoundRows:
     """Lists of one shape are the repeats of one case each, variants that share their cases, or types."""
     differing = [place for place in range(len(groups[0].path)) if len({one.path[place] for one in groups}) > 1]
     labels = ["/".join(one.path[place] for place in differing) for one in groups]
@@ -185,10 +185,10 @@ def _joined(name: str, groups: list[_Candidate]) -> Found:
             if isinstance(row, dict) and field and not fields.key_of(field, row):
                 row = row | {field: label}
             rows.append(row)
-    return Found(rows, (f"{note} To read one, give --map rows={'.'.join(groups[0].path)}.",) if note else ())
+    return FoundRows(rows, (f"{note} To read one, give --map rows={'.'.join(groups[0].path)}.",) if note else ())
 
 
-def _refuse_strays(name: str, best: _Candidate, candidates: list[_Candidate]) -> None:
+def _refuse_strays(name: str, best: _RowsAtPath, candidates: list[_RowsAtPath]) -> None:
     """Left out, a list of failures would read as cases that were removed."""
     for other in candidates:
         if other.path and best.path and other.path[:-1] == best.path[:-1] and re.search("fail|err|skip", other.name):

@@ -9,7 +9,7 @@ from evalstore.readers.columns import Columns
 from evalstore.readers.reading import case_id
 
 
-class Parts:
+class CompoundFields:
     def __init__(self, columns: Columns) -> None:
         self.columns = columns
         self.systems: defaultdict[str, dict[object, str]] = defaultdict(dict)

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.reading import Reading
+from evalstore.readers.reading import FileReading
 from evalstore.readers.tables import Chunk, Table, chunk_of
 
 _OWN_RESULT = ("passed", "status", "score")
@@ -83,7 +83,7 @@ def _has_result(repeat: object, holder: str) -> bool:
     return False
 
 
-def without_summaries(table: Table, reading: Reading) -> Table:
+def without_summaries(table: Table, reading: FileReading) -> Table:
     """Scripts write a line about the run before their cases, or after them."""
 
     def chunks() -> Iterator[Chunk]:

@@ -8,7 +8,7 @@ import zlib
 from typing import Any
 
 from evalstore.errors import EvalstoreError
-from evalstore.readers.source import Source, loads
+from evalstore.readers.source import SourceFile, loads
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -22,8 +22,8 @@ _ZSTANDARD = 93
 _DAMAGE = (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, ValueError, OSError, RuntimeError, OverflowError)
 
 
-class Archive:
-    def __init__(self, source: Source) -> None:
+class ZipArchive:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         try:
             self._zip = zipfile.ZipFile(source.file)

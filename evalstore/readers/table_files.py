@@ -1,0 +1,102 @@
+"""Tell a file's syntax by its content, and open it as a table."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from evalstore.errors import EvalstoreError
+from evalstore.readers import fields, values
+from evalstore.readers.source import SourceFile, not_utf8
+from evalstore.readers.tables import Chunk, Table, chunk_of, in_chunks
+
+_FEWEST_FIRST_ROWS = 100
+"""What the columns hold is judged by the first chunk."""
+_START_KEYS = ("startedat", "starttime", "runstartedat", "startedatutc")
+
+
+def syntax(source: SourceFile) -> str:
+    """Return "zip", "Excel", "XML", "JSON", "JSON Lines" or "CSV"."""
+    if source.head.startswith(b"PK\x03\x04"):
+        from evalstore.readers.zip_archive import ZipArchive
+
+        return "Excel" if "xl/workbook.xml" in ZipArchive(source).names else "zip"
+    if b"\0" in source.head[:64]:
+        raise not_utf8(source.name)
+    start = source.head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if not start:
+        raise EvalstoreError(f"{source.name} is empty.", "Check that the eval ran and wrote its results.")
+    if start.startswith(b"```"):
+        raise EvalstoreError(f"{source.name} starts with a Markdown fence.", "Remove the ``` lines.")
+    if re.match(rb'(?![{[<])([^\t\n]*\n){1,20}?(\[\s*)?\{\s*"[^"]', start):
+        title = start.splitlines()[0][:60].decode(errors="replace")
+        raise EvalstoreError(
+            f"{source.name} has text above its JSON: {title!r}.",
+            "Remove it. If a program printed it, send that to standard error instead.",
+        )
+    if start.startswith(b"<"):
+        return "XML"
+    if start.startswith(b'"{\\'):  # JSON that was encoded twice.
+        return "JSON"
+    if not start.startswith(b"{"):
+        return "JSON" if re.match(rb'\[\s*([][{"\d]|$)', start) else "CSV"
+    with source.text() as stream:
+        first, *more = islice(filter(str.strip, stream), 2)
+    # An indented document's first line leaves its brace open.
+    return "JSON Lines" if more and first.rstrip().endswith("}") and more[0].lstrip()[0] != "," else "JSON"
+
+
+def open_table(path: str, known: Collection[str], rows: str | None = None) -> Table:
+    """Read any table. `known` has the squashed column names by which a header is told from a title."""
+    source = SourceFile(path)
+    kind = syntax(source)
+    if kind in ("zip", "XML"):
+        source.file.close()
+        raise EvalstoreError(f"{source.name} is {kind}, not a table.", "Save it as CSV or JSON.")
+    return from_source(source, kind, known, rows)
+
+
+def from_source(source: SourceFile, kind: str, known: Collection[str], rows: str | None) -> Table:
+    """`rows` is the path or the sheet that the user named."""
+    from evalstore.readers import sheets
+
+    if kind == "JSON":
+        with source.file:
+            return from_document(source.document(), source.name, rows)
+    if kind == "Excel":
+        with source.file:
+            return sheets.from_workbook(source, known, rows)
+    if rows is not None:
+        raise EvalstoreError(f"{source.name} is {kind}, which has only one set of rows.", "Remove `rows` from the map.")
+    return sheets.from_csv(source, known) if kind == "CSV" else from_lines(source)
+
+
+def from_lines(source: SourceFile) -> Table:
+    def chunks() -> Iterator[Chunk]:
+        with source.file:
+            lines = source.lines()
+            first_numbers: list[int] = []
+            first_rows: list[Any] = []
+            for numbers, rows in lines:
+                first_numbers += numbers
+                first_rows += rows
+                if len(first_rows) >= _FEWEST_FIRST_ROWS:
+                    break
+            for numbers, rows in chain([(first_numbers, first_rows)], lines):
+                yield chunk_of(numbers, rows, f"{source.name}, line")
+
+    return Table(source.name, "JSON Lines", chunks(), unit="line", close=source.file.close)
+
+
+def from_document(document: object, name: str, rows: str | None = None) -> Table:
+    from evalstore.readers import json_layout
+
+    document = values.structure(document)
+    found = json_layout.find_rows(document, name, rows)
+    top = values.obj(document)
+    about = values.obj(top.get("metadata") or top.get("meta")) | top
+    starts = [values.moment(value) for key, value in about.items() if fields.squash(key) in _START_KEYS]
+    is_case = len(found.rows) == 1 and found.rows[0] is document
+    began = starts[0] if starts and not is_case else None
+    chunks = in_chunks(found.rows, name, lambda row: row)
+    return Table(name, "JSON", chunks, notes=found.notes, unrun=found.unrun, began=began)
