@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise
 from typing import Any
 
 # Start-up is most of what a hook costs, and collecting garbage among the imports is a tenth of that.
@@ -28,7 +28,7 @@ SECTIONS = {
     "Other": ("demo", "drive", "completion"),
 }
 """The commands as --help lists them."""
-COMMANDS = (*(name for names in SECTIONS.values() for name in names), "hook", "textconv")
+COMMANDS = (*chain.from_iterable(SECTIONS.values()), "hook", "textconv")
 COULD_NOT_RUN, INTERRUPTED = 2, 130
 
 
@@ -49,8 +49,14 @@ def _bug_report() -> EvalstoreError:
 
 def _wants_json(arguments: Sequence[str]) -> bool:
     """Read the words themselves, since the error may be that they could not be parsed."""
-    options = list(takewhile("--".__ne__, arguments))
-    return "--format=json" in options or ("--format", "json") in pairwise(options)
+    if "--" in arguments:
+        arguments = arguments[: arguments.index("--")]
+    return "--format=json" in arguments or ("--format", "json") in pairwise(arguments)
+
+
+def _load_command(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
+    return command
 
 
 def _print_json(error: EvalstoreError) -> None:
@@ -68,7 +74,7 @@ class Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"No such command {cmd_name!r}. {suggestion(cmd_name, COMMANDS)}".strip())
-        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        command = _load_command(cmd_name)
         if ctx.resilient_parsing:
             from evalstore.cli.completion import attach
 
@@ -78,11 +84,9 @@ class Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
         for title, names in SECTIONS.items():
-            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            rows = [(name.ljust(width), _load_command(name).get_short_help_str(80)) for name in names]
             with formatter.section(title):
-                formatter.write_dl(
-                    [(name.ljust(width), each.get_short_help_str(80)) for name, each in commands.items()]
-                )
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         """The one place where failures become messages and exit codes. A bug must never read as a verdict."""

@@ -3,16 +3,23 @@ from __future__ import annotations
 import click
 
 from evalstore.baseline.project import Project
-from evalstore.cli.common import json_option, say, screen, suite_option
-from evalstore.cli.log import first_parent_option
+from evalstore.cli.common import first_parent_option, json_option, paragraphs, say, screen, suite_option
 from evalstore.errors import EvalstoreError
 from evalstore.history.blaming import Case, variants_of
 from evalstore.history.steps import Steps
-from evalstore.history.timeline import timelines
+from evalstore.history.timeline import Timeline, timelines
 from evalstore.model.cases import unknown_case
 from evalstore.report import json
 from evalstore.report.blame import Account
 from evalstore.report.log import note_lines
+
+
+def _accounts(project: Project, timeline: Timeline, case: str) -> list[Account]:
+    """Return the case's history in each variant that has it."""
+    accounts = []
+    for variant in variants_of(timeline, case):
+        accounts.append(Account(project, timeline, Steps(timeline), Case(case, variant, timeline)))
+    return accounts
 
 
 @click.command(short_help="Find the commit that broke a case.")
@@ -30,28 +37,30 @@ def blame(
     A failure that measured noise explains is not a break. REVISIONS are as for `evalstore log`.
     """
     project, view = Project(), screen(all=all)
-    evaluated = [
-        timeline for timeline in timelines(project, revisions, suite, first_parent=first_parent) if timeline.points
-    ]
+    every_timeline = timelines(project, revisions, suite, first_parent=first_parent)
+    evaluated = [timeline for timeline in every_timeline if timeline.points]
     if not evaluated:
         raise EvalstoreError("No version in this history has results.", "`evalstore status` says what to do next.")
-    found = [
-        (timeline, [Account(project, timeline, Steps(timeline), Case(case, variant, timeline)) for variant in variants])
-        for timeline in evaluated
-        if (variants := variants_of(timeline, case))
-    ]
+    found = []
+    for timeline in evaluated:
+        accounts = _accounts(project, timeline, case)
+        if accounts:
+            found.append((timeline, accounts))
     if not found:
         raise unknown_case(case, evaluated[0].points[-1].results.table.ids)
     if format == "json":
-        suites = [
-            {"name": timeline.suite.name, "cases": [each.data() for each in accounts], "notes": timeline.notes}
-            for timeline, accounts in found
-        ]
+        suites = []
+        for timeline, accounts in found:
+            cases = [account.data() for account in accounts]
+            suites.append({"name": timeline.suite.name, "cases": cases, "notes": timeline.notes})
         say([json.dumps({"suites": suites})])
         return
     blocks = []
     for timeline, accounts in found:
-        lines = [f"Suite {timeline.suite.name}"] if len(evaluated) > 1 else []
-        lines.append("\n\n".join("\n".join(each.lines(view)) for each in accounts))
-        blocks.append("\n".join([*lines, *note_lines(timeline.notes, view)]))
-    say(["\n\n".join(blocks)])
+        lines = []
+        if len(evaluated) > 1:
+            lines.append(f"Suite {timeline.suite.name}")
+        lines.append(paragraphs(account.lines(view) for account in accounts))
+        lines += note_lines(timeline.notes, view)
+        blocks.append(lines)
+    say([paragraphs(blocks)])

@@ -31,6 +31,10 @@ json_option = click.option("--format", type=click.Choice(["text", "json"]), defa
 type_option = click.option("--type", "types", multiple=True, metavar="GLOB", help="Only cases of these types.")
 case_option = click.option("--case", "cases", multiple=True, metavar="ID", help="Show this case in full.")
 by_option = click.option("--by", default="type", metavar="TAG", help="Make the table by a tag, or by `variant`.")
+first_parent_option = click.option("--first-parent", is_flag=True, help="Count each merged branch as one step.")
+drafts_option = click.option(
+    "--all", "drafts", is_flag=True, help="Also versions that no commit has, such as those of a squashed branch."
+)
 baseline_options = options(
     click.option(
         "--base", metavar="REV", help="Compare with the merge base with REV, not with what a push would meet."
@@ -51,26 +55,38 @@ view_options = options(
 
 def screen(**choices: Any) -> View:
     """Return a view that suits standard output."""
-    terminal = sys.stdout.isatty()
-    colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    width = min(max(shutil.get_terminal_size().columns, 60), 160) if terminal else 100
+    if not sys.stdout.isatty():
+        return View(width=100, colour=False, **choices)
+    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    width = min(max(shutil.get_terminal_size().columns, 60), 160)
     return View(width=width, colour=colour, **choices)
 
 
 def say(lines: Iterable[str], err: bool = False) -> None:
-    if text := "\n".join(lines):
+    text = "\n".join(lines)
+    if text:
         click.echo(text, err=err)
 
 
-def check_report(report: Report, view: View) -> None:
-    if tables := [judgement.comparison.table for judgement in report.suites if judgement.comparison]:
-        check_filters(tables, view)
-        if view.metric:
-            from evalstore.gate.measures import require_metric
-            from evalstore.gate.metrics.paired import Metrics
+def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
+    """Join blocks of lines, with an empty line between them."""
+    return "\n\n".join("\n".join(block) for block in blocks)
 
-            found = (Metrics(judgement.comparison) for judgement in report.suites if judgement.comparison)
-            require_metric(view.metric, dict.fromkeys(name for metrics in found for name in metrics.names))
+
+def check_report(report: Report, view: View) -> None:
+    """Refuse options that name a type, a case, a tag or a metric which the report does not have."""
+    comparisons = [judgement.comparison for judgement in report.suites if judgement.comparison]
+    if not comparisons:
+        return
+    check_filters([comparison.table for comparison in comparisons], view)
+    if view.metric:
+        from evalstore.gate.measures import require_metric
+        from evalstore.gate.metrics.paired import Metrics
+
+        names: list[str] = []
+        for comparison in comparisons:
+            names += Metrics(comparison).names
+        require_metric(view.metric, dict.fromkeys(names))
 
 
 def show_report(report: Report, view: View, format: str = "text") -> None:

@@ -47,5 +47,7 @@ def compare(
     ranking, view = Ranking(judgements, metric, notes), screen(all=all)
     if format == "json":
         say([json.dumps(ranking.data())])
+    elif format == "markdown":
+        say([ranking.markdown(view)])
     else:
-        say([ranking.markdown(view)] if format == "markdown" else ranking.lines(view))
+        say(ranking.lines(view))

@@ -34,7 +34,7 @@ _evalstore() {
 complete -o default -F _evalstore evalstore"""
 
 
-class _Known:
+class _Offers:
     """The names in the repository at hand, for the suite that the command line names."""
 
     def __init__(self, ctx: click.Context, typed: str) -> None:
@@ -46,19 +46,23 @@ class _Known:
     def _suites(self) -> list[Suite]:
         return self._project.suites(self._ctx.params.get("suite"))
 
+    def _named_versions(self) -> list[str]:
+        """Return the versions on the command line, WORK, and HEAD for the cases that WORK has removed."""
+        given = [self._ctx.params.get(name) for name in ("version", "old", "new", "head")]
+        # While an option still lacks its value, click leaves the arguments unassigned.
+        given += self._ctx.args[:2]
+        versions = [version for version in given if isinstance(version, str)]
+        return list(dict.fromkeys([*versions, "WORK", "HEAD"]))
+
     def _tables(self) -> Iterator[CaseTable]:
-        """HEAD is among them for the cases that the working version has removed."""
         from evalstore.baseline.names import Names
 
         names = Names(self._project)
-        given = [self._ctx.params.get(name) for name in ("version", "old", "new", "head")]
-        # While an option still lacks its value, click leaves the arguments unassigned.
-        for name in dict.fromkeys(
-            each for each in [*given, *self._ctx.args[:2], "WORK", "HEAD"] if isinstance(each, str)
-        ):
+        for version in self._named_versions():
             for suite in self._suites():
                 with suppress(EvalstoreError):
-                    if results := names.side(name, suite).results:
+                    results = names.side(version, suite).results
+                    if results:
                         yield results.table
 
     def revisions(self) -> list[str]:
@@ -72,57 +76,68 @@ class _Known:
         yield from self.trees()
         for suite in self._suites():
             store = self._project.store(self._project.work, suite.name)
-            yield from (label for label, _ in store.labels)
+            for label, _ in store.labels:
+                yield label
             # Hundreds of hashes would bury the names, so they wait for a first character.
-            yield from store.versions if self._typed else ()
+            if self._typed:
+                yield from store.versions
 
     def ranges(self) -> list[str]:
         start = "".join(self._typed.rpartition("..")[:2])
         return [start + name for name in self.versions() if name != "WORK"]
 
     def cases(self) -> Iterator[str]:
-        return (case for table in self._tables() for case in table.ids)
+        for table in self._tables():
+            yield from table.ids
 
     def types(self) -> Iterator[str]:
-        return (group.type for table in self._tables() for group in table.groups)
+        for table in self._tables():
+            for group in table.groups:
+                yield group.type
 
     def slicings(self) -> list[str]:
-        keys = (key for table in self._tables() for tags in table.tags.values for key, _ in tags)
-        return ["type", "variant", *keys]
+        """Return what `--by` takes."""
+        keys = ["type", "variant"]
+        for table in self._tables():
+            for tags in table.tags.values:
+                keys += [key for key, _ in tags]
+        return keys
 
     def suites(self) -> list[str]:
         return [suite.name for suite in self._project.suites()]
 
-    def subsets(self) -> list[str]:
-        return [name for suite in self._suites() for name in suite.subsets]
+    def subsets(self) -> Iterator[str]:
+        for suite in self._suites():
+            yield from suite.subsets
 
 
-_Source = Callable[[_Known], Iterable[str]]
+_Source = Callable[[_Offers], Iterable[str]]
 _SOURCES: dict[str, _Source] = {
-    **dict.fromkeys(("version", "versions", "old", "new"), _Known.versions),
-    **dict.fromkeys(("base", "against"), _Known.revisions),
-    **dict.fromkeys(("head", "at", "revision"), _Known.trees),
-    "revisions": _Known.ranges,
-    **dict.fromkeys(("case", "cases"), _Known.cases),
-    "types": _Known.types,
-    "by": _Known.slicings,
-    "suite": _Known.suites,
-    "subset": _Known.subsets,
+    **dict.fromkeys(("version", "versions", "old", "new"), _Offers.versions),
+    **dict.fromkeys(("base", "against"), _Offers.revisions),
+    **dict.fromkeys(("head", "at", "revision"), _Offers.trees),
+    "revisions": _Offers.ranges,
+    **dict.fromkeys(("case", "cases"), _Offers.cases),
+    "types": _Offers.types,
+    "by": _Offers.slicings,
+    "suite": _Offers.suites,
+    "subset": _Offers.subsets,
 }
 
 
 def _offer(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
-    names: dict[str, None] = {}
+    source = _SOURCES[str(param.name)]
+    names = []
     # A message in the middle of a command line helps nobody; the command itself will explain.
     with suppress(EvalstoreError, OSError):
-        for name in _SOURCES[str(param.name)](_Known(ctx, typed)):
+        for name in source(_Offers(ctx, typed)):
             if name.startswith(typed) and name.isprintable():
-                names[name] = None
-    unquoted = os.environ.get(_VARIABLE) == "bash_complete"
-    items = [CompletionItem(name) for name in names if not (unquoted and _SPECIAL.search(name))]
-    if not items and param.name in ("old", "new"):
+                names.append(name)
+    if os.environ.get(_VARIABLE) == "bash_complete":  # click's own script, which quotes nothing.
+        names = [name for name in names if not _SPECIAL.search(name)]
+    if not names and param.name in ("old", "new"):
         return [CompletionItem(typed, type="file")]
-    return items
+    return [CompletionItem(name) for name in dict.fromkeys(names)]
 
 
 def attach(command: click.Command) -> None:
@@ -131,20 +146,45 @@ def attach(command: click.Command) -> None:
             param._custom_shell_complete = _offer
 
 
+def _split_unfinished(line: str) -> tuple[list[str], str]:
+    """Return the finished words of a command line, and the word that is being typed, which may be empty."""
+    # The extra character makes the last word exist even when nothing of it is typed.
+    *finished, last = split_arg_string(line + "x")
+    return finished, last[:-1]
+
+
+def _quoted_for_bash(text: str, after: str) -> str | None:
+    """Return text as it must be typed after that start of a line; None if the open quote cannot hold it."""
+    if after.endswith("'"):
+        forbidden = "'"
+    elif after.endswith('"'):
+        forbidden = r'["$`\\!]'
+    else:
+        return _SPECIAL.sub(r"\\\g<0>", text)
+    return None if re.search(forbidden, text) else text
+
+
 def _replies(root: click.Command, line: str, word: str) -> Iterator[str]:
     """`word` is the end of the line that Bash will replace: it begins after any ":", "=" or open quote."""
-    # The extra character makes the last word exist even when nothing of it is typed.
-    *before, last = split_arg_string(line + "x")
-    typed, head = last[:-1], line[: len(line) - len(word)]
-    start = split_arg_string(head + "x")[-1][:-1]
-    option = "".join(typed.partition("=")[:2]) if typed.startswith("-") and "=" in typed else ""
-    for item in BashComplete(root, {}, "evalstore", _VARIABLE).get_completions(before[1:], typed):
+    finished, typed = _split_unfinished(line)
+    kept_line = line[: len(line) - len(word)]
+    _, kept_start = _split_unfinished(kept_line)
+    option = ""
+    if typed.startswith("-") and "=" in typed:
+        option = typed.partition("=")[0] + "="
+    for item in BashComplete(root, {}, "evalstore", _VARIABLE).get_completions(finished[1:], typed):
         if item.type == "plain":
-            rest = (option + item.value)[len(start) :]
-            if not head.endswith(("'", '"')):
-                yield _SPECIAL.sub(r"\\\g<0>", rest)
-            elif not re.search("'" if head[-1] == "'" else r'["$`\\!]', rest):
-                yield rest
+            reply = _quoted_for_bash((option + item.value)[len(kept_start) :], after=kept_line)
+            if reply is not None:
+                yield reply
+
+
+def _script(root: click.Command, shell: str) -> str:
+    if shell == "bash":
+        return _BASH
+    completer = get_completion_class(shell)
+    assert completer is not None
+    return completer(root, {}, "evalstore", _VARIABLE).source()
 
 
 @click.command(short_help="Print the script that sets up tab completion.")
@@ -163,9 +203,9 @@ def completion(ctx: click.Context, shell: str, line: str | None, word: str, form
     """
     root = ctx.find_root().command
     if line is not None:
-        click.echo("".join(reply + "\n" for reply in _replies(root, line, word)), nl=False)
-        return
-    completer = get_completion_class(shell)
-    assert completer is not None
-    script = _BASH if shell == "bash" else completer(root, {}, "evalstore", _VARIABLE).source()
-    click.echo(json.dumps({"script": script}) if format == "json" else script)
+        for reply in _replies(root, line, word):
+            click.echo(reply)
+    elif format == "json":
+        click.echo(json.dumps({"script": _script(root, shell)}))
+    else:
+        click.echo(_script(root, shell))

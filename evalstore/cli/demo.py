@@ -23,6 +23,15 @@ _INTRODUCTION = (
 )
 
 
+def _own_environment() -> dict[str, str]:
+    """Keep the user's own Git settings (hooks, signing) and any enclosing repository out of the demo."""
+    environment = {}
+    for name, value in os.environ.items():
+        if not name.startswith("GIT_") or name == "GIT_EXEC_PATH":
+            environment[name] = value
+    return environment | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+
 class Stage:
     """A scratch repository with a remote, in which the real commands are run. A `quiet` one prints nothing."""
 
@@ -32,11 +41,7 @@ class Stage:
         """The commands that the story shows. Their output is kept only if it was not printed."""
         self.root = folder / "travel-assistant"
         self.root.mkdir(parents=True)
-        # The user's own Git settings (hooks, signing) and any enclosing repository stay out of it.
-        self._env = {
-            name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name == "GIT_EXEC_PATH"
-        }
-        self._env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        self._env = _own_environment()
         for command in (
             "git init --bare -b main ../remote.git",
             "git init -b main",

@@ -12,6 +12,18 @@ from evalstore.errors import EvalstoreError
 _MODULES = {"promptfoo": "promptfoo", "inspect": "inspect_ai"}
 
 
+def _harness_in(command: tuple[str, ...]) -> str:
+    """Return the first harness that a command names, perhaps with a folder, a version or an extension."""
+    for word in command:
+        program = re.split(r"[@.]", os.path.basename(word))[0]
+        if program in _MODULES:
+            return program
+    raise EvalstoreError(
+        f"`evalstore drive` knows promptfoo and inspect, and {' '.join(command)!r} starts neither.",
+        f"Make it the `command` in {CONFIG} by itself, and have it write to EVALSTORE_OUTPUT.",
+    )
+
+
 @click.command(
     short_help="Wrap promptfoo or Inspect AI, as the `command` that `run` starts.",
     context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False},
@@ -23,14 +35,9 @@ def drive(command: tuple[str, ...]) -> None:
     It adds the options that turn the response cache off, run only the cases in EVALSTORE_CASES, and write the
     results to EVALSTORE_OUTPUT.
     """
-    names = (re.split(r"[@.]", os.path.basename(word))[0] for word in command)
-    harness = next((name for name in names if name in _MODULES), None)
-    if harness is None:
-        raise EvalstoreError(
-            f"`evalstore drive` knows promptfoo and inspect, and {' '.join(command)!r} starts neither.",
-            f"Make it the `command` in {CONFIG} by itself, and have it write to EVALSTORE_OUTPUT.",
-        )
-    if not (output := os.environ.get("EVALSTORE_OUTPUT")):
+    harness = _harness_in(command)
+    output = os.environ.get("EVALSTORE_OUTPUT")
+    if not output:
         raise EvalstoreError(
             "EVALSTORE_OUTPUT is not set.", f"Make this the `command` in {CONFIG}, and use `evalstore run`."
         )

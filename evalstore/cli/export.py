@@ -33,15 +33,20 @@ def export(version: str, suite: str | None, format: str | None, output: str) -> 
         raise click.UsageError(f"There is no {format} export. Name the file .jsonl, .csv or .json, or give --format.")
     if format == "json":
         pieces = exporting.as_json(results, {"schema": SCHEMA, "suite": chosen.name, "version": results.version})
+    elif format == "csv":
+        pieces = exporting.as_csv(results)
     else:
-        pieces = exporting.as_csv(results) if format == "csv" else exporting.as_jsonl(results)
+        pieces = exporting.as_jsonl(results)
     if output != "-":
         save(Path(output), pieces)
         total = results.summary
         trials = count(trial_count(results.histories), "trial")
         say([f"Wrote {trials} of {count(total.cases, 'case')} to {safe(output)}."], err=True)
+    elif sys.stdout.isatty():
+        for piece in pieces:
+            click.echo("\n".join(safe_lines(piece.decode())), nl=False)
     else:
         for piece in pieces:
-            click.echo("\n".join(safe_lines(piece.decode())) if sys.stdout.isatty() else piece, nl=False)
+            click.echo(piece, nl=False)
     if not results.whole:
         say(["note: These are not the whole suite's results. To record them again, add --subset NAME."], err=True)

@@ -4,7 +4,7 @@ import click
 
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project, Side
-from evalstore.cli.common import json_option, say, suite_option
+from evalstore.cli.common import json_option, paragraphs, say, suite_option
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.flakiness import Flakiness
@@ -39,4 +39,5 @@ def flaky(version: str, suite: str | None, all: bool, format: str) -> None:
     if format == "json":
         say([json.dumps({"suites": [report.data(*each) for each in found]})])
     else:
-        say(["\n\n".join("\n".join(report.lines(*each, None if all else _SHOWN)) for each in found)])
+        most = None if all else _SHOWN
+        say([paragraphs(report.lines(*each, most) for each in found)])

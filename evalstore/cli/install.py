@@ -17,6 +17,10 @@ def install(*, server: bool, format: str) -> None:
     Hooks that are already there keep working.
     """
     git = Git()
-    hooks = installing.SERVER_HOOKS if server or not git.has_worktree else installing.LOCAL_HOOKS
-    messages = installing.install(git, hooks)
-    say([json.dumps({"hooks": hooks, "messages": list(messages)})] if format == "json" else messages)
+    on_server = server or not git.has_worktree
+    hooks = installing.SERVER_HOOKS if on_server else installing.LOCAL_HOOKS
+    messages = list(installing.install(git, hooks))
+    if format == "json":
+        say([json.dumps({"hooks": hooks, "messages": messages})])
+    else:
+        say(messages)

@@ -1,20 +1,41 @@
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import click
 
 from evalstore.baseline.project import Project
-from evalstore.cli.common import json_option, say, screen, suite_option, type_option
+from evalstore.cli.common import (
+    drafts_option,
+    first_parent_option,
+    json_option,
+    paragraphs,
+    say,
+    screen,
+    suite_option,
+    type_option,
+)
 from evalstore.gate.measures import require_metric
-from evalstore.history.timeline import timelines
+from evalstore.history.timeline import Timeline, timelines
 from evalstore.model.metrics import RATES
 from evalstore.report import json
 from evalstore.report.log import Log
-from evalstore.report.view import check_filters
+from evalstore.report.view import View, check_filters
 
-first_parent_option = click.option("--first-parent", is_flag=True, help="Count each merged branch as one step.")
-drafts_option = click.option(
-    "--all", "drafts", is_flag=True, help="Also versions that no commit has, such as those of a squashed branch."
-)
+
+def _check_types(found: Iterable[Timeline], view: View) -> None:
+    tables = set()
+    for timeline in found:
+        tables |= {point.results.table for point in timeline.points}
+    if tables:
+        check_filters(list(tables), view)
+
+
+def _check_metric(metric: str, logs: Iterable[Log]) -> None:
+    names: list[str] = []
+    for each in logs:
+        names += each.names
+    require_metric(metric, dict.fromkeys(names))
 
 
 @click.command(short_help="List the evaluated versions along history.")
@@ -44,13 +65,14 @@ def log(
     """
     found = timelines(Project(), revisions, suite, first_parent=first_parent, drafts=drafts, most=most)
     view = screen(types=types, metric=metric)
-    if types and (tables := {point.results.table for timeline in found for point in timeline.points}):
-        check_filters(list(tables), view)
+    if types:
+        _check_types(found, view)
     logs = {timeline.suite.name: Log(timeline, most, view) for timeline in found}
     if metric and metric not in RATES:
-        require_metric(metric, dict.fromkeys(name for each in logs.values() for name in each.names))
+        _check_metric(metric, logs.values())
     if format == "json":
         say([json.dumps({"suites": [each.data() for each in logs.values()]})])
+    elif len(logs) > 1:
+        say([paragraphs([f"Suite {name}", *each.lines()] for name, each in logs.items())])
     else:
-        blocks = ([f"Suite {name}", *each.lines()] if len(logs) > 1 else each.lines() for name, each in logs.items())
-        say(["\n\n".join(map("\n".join, blocks))])
+        say([paragraphs(each.lines() for each in logs.values())])

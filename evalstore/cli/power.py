@@ -2,17 +2,22 @@ from __future__ import annotations
 
 import click
 
-from evalstore.cli.common import json_option, say, suite_option
+from evalstore.cli.common import json_option, paragraphs, say, suite_option
 from evalstore.cli.flaky import measured
 from evalstore.git.trees import WORK
 from evalstore.report import json
 from evalstore.report.power import TERMS, USUAL_EFFECT, SuitePower, rate_data, rate_lines, score_data, score_lines
 
 
-def _bounded(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
-    share = param.name == "share"
-    if value is not None and not 1e-9 <= value <= (1 if share else 1e12):
-        raise click.BadParameter("write a share above 0, such as 0.15 for 15%." if share else "it must be above 0.")
+def _share(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 1e-9 <= value <= 1:
+        raise click.BadParameter("write a share above 0, such as 0.15 for 15%.")
+    return value
+
+
+def _positive(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 1e-9 <= value <= 1e12:
+        raise click.BadParameter("it must be above 0.")
     return value
 
 
@@ -20,11 +25,11 @@ def _bounded(ctx: click.Context, param: click.Parameter, value: float | None) ->
 @click.argument("version", required=False)
 @suite_option
 @click.option(
-    "--disagreement", "share", type=float, callback=_bounded, help="The share of cases on which two runs differ."
+    "--disagreement", "share", type=float, callback=_share, help="The share of cases on which two runs differ."
 )
-@click.option("--variance", type=float, callback=_bounded, help="For scores: the variance of per-case differences.")
+@click.option("--variance", type=float, callback=_positive, help="For scores: the variance of per-case differences.")
 @click.option(
-    "--effect", type=float, callback=_bounded, help="The change to detect. Default: 5 points, or 10% of a scale."
+    "--effect", type=float, callback=_positive, help="The change to detect. Default: 5 points, or 10% of a scale."
 )
 @click.option("--cases", type=click.IntRange(1, 10**12), metavar="N", help="The size of the suite.")
 @json_option
@@ -42,13 +47,14 @@ def power(
     The noise is measured from stored results. With --disagreement or --variance, and no VERSION or --suite, it
     needs no repository.
     """
-    if variance and (share or version or suite):
+    names_results = bool(version or suite)
+    if variance and (share or names_results):
         raise click.UsageError("--variance goes without --disagreement, --suite and VERSION.")
     wanted = effect or USUAL_EFFECT
     if variance:
         data = score_data(variance, cases, wanted)
         lines = list(score_lines(data))
-    elif share and not (version or suite):
+    elif share and not names_results:
         if effect and effect > share:
             raise click.UsageError(
                 f"--effect {effect:g} exceeds --disagreement {share:g}, but only cases that differ can move the "
@@ -57,9 +63,11 @@ def power(
         data = rate_data(share, cases, wanted)
         lines = [*rate_lines(data), TERMS]
     else:
-        found = [
-            SuitePower(*each, share=share, cases=cases, effect=effect) for each in measured(version or WORK, suite)
-        ]
+        measurements = measured(version or WORK, suite)
+        found = [SuitePower(*each, share=share, cases=cases, effect=effect) for each in measurements]
         data = {"suites": [each.data for each in found]}
-        lines = ["\n\n".join("\n".join(each.lines()) for each in found)]
-    say([json.dumps(data)] if format == "json" else lines)
+        lines = [paragraphs(each.lines() for each in found)]
+    if format == "json":
+        say([json.dumps(data)])
+    else:
+        say(lines)

@@ -20,7 +20,8 @@ variant_option = click.option("--variant", metavar="NAME", help="The variant tha
 
 def measure(file: str, options: ReadOptions, side: Side, suite: Suite, variant: str | None) -> Gaps:
     # The suite's `[map]` describes the harness's files, not this one; its threshold holds for both.
-    options = options._replace(pass_at=suite.pass_at if options.pass_at is None else options.pass_at)
+    if options.pass_at is None:
+        options = options._replace(pass_at=suite.pass_at)
     return gaps(read_samples(file, options), side, suite, variant)
 
 

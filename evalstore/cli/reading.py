@@ -16,7 +16,10 @@ def _mapping(ctx: click.Context, param: click.Parameter, entries: tuple[str, ...
         if not field or not column:
             raise click.BadParameter("write it as FIELD=COLUMN, such as id=question_id.")
         # The reader knows which fields may have several columns, and refuses the others.
-        mapping[field] = f"{mapping[field]} && {column}" if field in mapping else column
+        if field in mapping:
+            mapping[field] += f" && {column}"
+        else:
+            mapping[field] = column
     return mapping
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from evalstore.baseline.project import Project, one_suite
-from evalstore.cli.common import json_option, say, suite_option
-from evalstore.cli.log import drafts_option, first_parent_option
+from evalstore.cli.common import drafts_option, first_parent_option, json_option, say, suite_option
 from evalstore.cli.production import measure, variant_option
 from evalstore.cli.reading import reading_options
 from evalstore.errors import EvalstoreError
@@ -84,9 +83,8 @@ def report(
     if not production and (variant or options != ReadOptions()):
         raise click.UsageError("--variant, --from, --map and --pass-at describe the file of --production.")
     project = Project()
-    found = [
-        each for each in timelines(project, revisions, suite, first_parent=first_parent, drafts=drafts) if each.points
-    ]
+    every_timeline = timelines(project, revisions, suite, first_parent=first_parent, drafts=drafts)
+    found = [each for each in every_timeline if each.points]
     if not found:
         raise EvalstoreError("No version in this history has results.", "`evalstore status` says what to do next.")
     timeline = found.pop(one_suite([each.suite.name for each in found]))

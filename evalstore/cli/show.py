@@ -6,7 +6,7 @@ import click
 
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
-from evalstore.cli.common import by_option, case_option, json_option, say, suite_option, type_option
+from evalstore.cli.common import by_option, case_option, json_option, paragraphs, say, suite_option, type_option
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
 from evalstore.report import json
@@ -28,15 +28,15 @@ def show(version: str, suite: str | None, format: str, **choices: Any) -> None:
     sides = Names(Project()).sides(version, suite)
     found = [(each, side, side.results) for each, side in sides if side.results]
     if not found:
-        remedy = (
-            f"Evaluate it: {evaluate(sides[0][0])}"
-            if version == WORK
-            else f"Add them: evalstore record --at {version} FILE"
-        )
-        raise EvalstoreError(f"{version} (version {sides[0][1].version[:8]}) has no results.", remedy)
+        first_suite, first_side = sides[0]
+        if version == WORK:
+            remedy = f"Evaluate it: {evaluate(first_suite)}"
+        else:
+            remedy = f"Add them: evalstore record --at {version} FILE"
+        raise EvalstoreError(f"{version} (version {first_side.version[:8]}) has no results.", remedy)
     view = View(**choices)
     check_filters([results.table for _, _, results in found], view)
     if format == "json":
         say([json.dumps({"suites": [shown.data(*each, view) for each in found]})])
     else:
-        say(["\n\n".join("\n".join(shown.lines(*each, view)) for each in found)])
+        say([paragraphs(shown.lines(*each, view) for each in found)])

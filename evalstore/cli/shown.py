@@ -12,9 +12,13 @@ _FILE = "evalstore/shown"
 
 
 def _key(judgement: Judgement) -> str:
-    sides = [side for side in (judgement.old, judgement.new) if side and side.results]
-    runs = [run.id for side in sides if side.results for run in side.results.runs]
-    return " ".join([judgement.suite.name, *runs, *sorted(finding.rule for finding in judgement.findings)])
+    """Return a line that is the same for two reports only if they have the same runs and findings."""
+    words = [judgement.suite.name]
+    for side in (judgement.old, judgement.new):
+        if side and side.results:
+            words += [run.id for run in side.results.runs]
+    words += sorted(finding.rule for finding in judgement.findings)
+    return " ".join(words)
 
 
 def mark_shown(git: Git, report: Report) -> None:

@@ -22,6 +22,7 @@ def status(suite: str | None, base: str | None, against: str | None, format: str
     if format == "json":
         say([json.dumps({"hook": hooked, "suites": [each.data() for each in suites]})])
         return
-    say(line for each in suites for line in each.lines())
+    for each in suites:
+        say(each.lines())
     if not hooked:
         say(["The pre-push script is not installed here, so some or all pushes go unchecked: evalstore install"])

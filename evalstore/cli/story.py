@@ -50,7 +50,9 @@ _SCRIPT = {
 
 def evaluate(prompt: str) -> Iterator[dict[str, object]]:
     """Yield a row of the plain format for each case. The answers follow from which rules the prompt has."""
-    cases = [(kind, place) for kind, size in _SIZES.items() for place in range(size)]
+    cases = []
+    for kind, size in _SIZES.items():
+        cases += [(kind, place) for place in range(size)]
     for number, (kind, place) in enumerate(cases):
         question, right, wrong, reason = _SCRIPT[kind]
         passed = place < _SIZES[kind] - _ALWAYS_WRONG[kind]

@@ -13,4 +13,7 @@ from evalstore.report import json
 def uninstall(format: str) -> None:
     """Undo `install`, and put back any hooks that it had replaced. The config and the results stay."""
     messages = list(installing.uninstall(Git())) or ["No evalstore hook is installed here."]
-    say([json.dumps({"messages": messages})] if format == "json" else messages)
+    if format == "json":
+        say([json.dumps({"messages": messages})])
+    else:
+        say(messages)

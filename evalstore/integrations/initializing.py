@@ -1,0 +1,138 @@
+"""Write a repository's first `evalstore.toml`, and say what is in it."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+
+from evalstore import config
+from evalstore.baseline.project import Project
+from evalstore.config import CONFIG, DEFAULT, Suite
+from evalstore.errors import EvalstoreError
+from evalstore.git.watch import watched
+from evalstore.integrations.harnesses.setups import Setup, WorkingFiles, detect
+from evalstore.model.globs import path_matcher
+from evalstore.model.text import count, listed, safe
+from evalstore.store.write import stage, write_file
+
+_COMMENTS = {
+    "watch": "# Everything that decides the results: prompts, model choice, tools, retrieval, cases, graders.\n",
+    "cases": "# Watched files that hold nothing but cases, a row each. "
+    "After an edit to them, only the changed rows run.\n",
+    "command": "# What `evalstore run` starts, from the repository's root.\n",
+}
+_LONGEST_LINE = 120
+
+
+def _entry(key: str, values: Sequence[str]) -> str:
+    """Return a key and its list as TOML. A long list gets a line for each item, unless it is the command."""
+    items = [json.dumps(value, ensure_ascii=False) for value in values]
+    line = f"{key} = [{', '.join(items)}]\n"
+    if len(line) <= _LONGEST_LINE or key == "command":
+        return line
+    return f"{key} = [\n    " + ",\n    ".join(items) + ",\n]\n"
+
+
+def _entries(setup: Setup) -> dict[str, str]:
+    settings = {"watch": setup.watch, "cases": setup.cases, "command": setup.command}
+    return {key: _entry(key, values) for key, values in settings.items() if values}
+
+
+def _toml(setups: Sequence[Setup], critical: Sequence[str]) -> bytes:
+    policy = f"""\
+# Types ("refund-*") or tags ("risk=high") whose regressions block every push until fixed or approved.
+{_entry("critical", critical)}
+# Newly failing cases of other types, on their way to a protected branch: "block" or "warn" for each one.
+# Most prompt edits flip a few cases; unreviewed = "unusual" lets those through, and blocks losses that stand out.
+unreviewed = "block"
+
+# "all" commits inputs, outputs and reasons; "local" keeps them out of Git; "none" drops them.
+text = "all"
+"""
+    if len(setups) == 1:
+        parts = [_COMMENTS[key] + entry for key, entry in _entries(setups[0]).items()]
+        parts.append(policy)
+    else:
+        parts = [policy]
+        for setup in setups:
+            parts.append(f"[suites.{setup.name}]\n" + "".join(_entries(setup).values()))
+    return "\n".join(parts).encode()
+
+
+def _watching(setup: Setup, watch: Sequence[str]) -> Setup:
+    """Put the user's own `watch` in the place of the guessed one. Files of cases must be among the watched."""
+    is_watched = path_matcher(tuple(watch))
+    return setup._replace(watch=list(watch), cases=list(filter(is_watched, setup.cases)))
+
+
+def _find_setups(project: Project, watch: Sequence[str], harness: str | None, arguments: Sequence[str]) -> list[Setup]:
+    files = WorkingFiles(project.git)
+    setups = detect(files, harness, arguments)
+    if not setups:
+        setups = [Setup(name=DEFAULT, command=[], watch=list(watch) or files.guessed_watch())]
+    elif watch:
+        setups = [_watching(setup, watch) for setup in setups]
+    if not all(setup.watch for setup in setups):
+        raise EvalstoreError(
+            "No file here looks like a prompt or an eval set.", "Name them: evalstore init --watch 'prompts/**'"
+        )
+    return setups
+
+
+def _notes(setups: Sequence[Setup], watch: Sequence[str], critical: Sequence[str]) -> list[str]:
+    notes: list[str] = []
+    for setup in setups:
+        notes += setup.notes
+    if not watch:
+        notes.append("The watch list is a guess. Check that it covers all that can change a result, the model too.")
+    if not all(setup.command for setup in setups):
+        notes.append(f'To let `evalstore run` start your eval, add it to {CONFIG}: command = "python YOUR_EVAL.py"')
+    if not critical:
+        notes.append("No type is critical yet. List in `critical` those that must never break.")
+    notes.append("Inputs, outputs and reasons will be committed to Git, with credentials and personal data masked.")
+    notes.append('To keep them out of Git, set text = "local" or "none".')
+    return list(dict.fromkeys(notes))
+
+
+def create_config(
+    project: Project, *, watch: Sequence[str], critical: Sequence[str], harness: str | None, arguments: Sequence[str]
+) -> list[str]:
+    """Write and stage the config, guessing what the options leave open. Return notes on what to check."""
+    setups = _find_setups(project, watch, harness, arguments)
+    data = _toml(setups, critical)
+    for suite in config.parse(data).values():
+        project.require_files(project.work, suite)
+    write_file(project.git.root / CONFIG, data)
+    stage(project.git, [CONFIG])
+    return _notes(setups, watch, critical)
+
+
+def _watched_count(project: Project, suite: Suite) -> int:
+    return len(watched(project.work, suite.watch))
+
+
+def config_lines(project: Project) -> Iterator[str]:
+    """Describe the config that was just written."""
+    suites = project.suites()
+    if len(suites) > 1:
+        yield f"Wrote and staged {CONFIG}, with {len(suites)} suites."
+    for suite in suites:
+        what = f"The suite {suite.name} is" if len(suites) > 1 else f"Wrote and staged {CONFIG},"
+        shown = listed(map(safe, suite.watch), len(suite.watch), 8)
+        yield f"{what} watching {count(_watched_count(project, suite), 'file')}: {shown}"
+        if suite.cases:
+            yield f"Its cases, of which only the changed ones run again: {', '.join(map(safe, suite.cases))}"
+        if suite.command:
+            yield f"Its command: {safe(shlex.join(suite.command))}"
+
+
+def suite_data(project: Project, suite: Suite) -> dict[str, object]:
+    return {
+        "name": suite.name,
+        "watch": suite.watch,
+        "cases": suite.cases,
+        "critical": suite.critical,
+        "command": suite.command or None,
+        "files": _watched_count(project, suite),
+    }
