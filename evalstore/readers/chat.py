@@ -24,7 +24,9 @@ def conversation(value: object, without: tuple[str, ...] = ("system", "developer
     messages = values.objects(value)
     if not messages:
         return values.text(value)
-    kept = [message for message in messages if message.get("role") not in without] or messages
+    kept = [message for message in messages if message.get("role") not in without]
+    if not kept:
+        kept = messages
     if len(kept) == 1:
         return content(kept[0].get("content"))
     return "\n".join(f"{values.text(one.get('role'))}: {content(one.get('content'))}" for one in kept)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain
 from math import isfinite
 from typing import Any, TypeVar
 
@@ -36,7 +37,10 @@ class Columns:
         self.rows: Sequence[int] = ()
         self.names: dict[str, str] = {}
         """Every column so far: its key, and its name as written."""
-        self._unmatched = [(field, path) for field in self.roles for path in self.paths_of(field)]
+        self._unmatched: list[tuple[str, str]] = []
+        """The map's fields and paths for which no chunk so far had any cells."""
+        for field in self.roles:
+            self._unmatched += [(field, path) for path in self.paths_of(field)]
         self._mapped = {key_of(path) for _, path in self._unmatched}
         self._known_paths: list[str] = []
         self._cells: dict[str, Sequence[Any]] = {}
@@ -44,13 +48,17 @@ class Columns:
 
     def load(self, chunk: Chunk) -> list[str]:
         """Move on to a chunk, and return the names of the columns that are new in it."""
-        self.rows, self._cells, self._members = chunk.rows, {}, {}
+        self.rows = chunk.rows
+        self._cells = {}
+        self._members = {}
         new = {}
         for name, column in zip(chunk.names, chunk.columns, strict=True):
             key = key_of(name)
             if key not in self.names:
                 new[key] = name
-            self._cells[key] = self._merged(key, name, column) if key in self._cells else column
+            if key in self._cells:
+                column = self._merged(key, name, column)
+            self._cells[key] = column
         self.names |= new
         if len(self.names) > MAX_COLUMNS:
             raise EvalstoreError(
@@ -58,43 +66,56 @@ class Columns:
             )
         self._unmatched = [(field, path) for field, path in self._unmatched if self.at(path) is None]
         if new and self._unmatched:
-            self._known_paths += fields.paths(next(chunk.records())[1])
+            _, record = next(chunk.records())
+            self._known_paths += fields.paths(record)
         return list(new.values())
 
     def paths_of(self, field: str) -> list[str]:
-        if field == "passed" and field in self.roles:
+        """Return the paths that a field is read from. Only a verdict may have several."""
+        if field not in self.roles:
+            return []
+        if field == "passed":
             return [check.partition(EQUALS)[0] for check in self.roles[field].split(fields.AND)]
-        return [self.roles[field]] if field in self.roles else []
+        return [self.roles[field]]
 
     def get(self, field: str) -> Sequence[Any] | None:
+        """Return this chunk's cells for a field, or None if it has none."""
         return self.at(self.roles[field]) if field in self.roles else None
 
     def at(self, path: str) -> Sequence[Any] | None:
+        """Return this chunk's cells at a column or a dotted path, or None if it has none."""
         if path == ROW_NUMBER:
             return self.rows
-        if (key := key_of(path)) in self._cells:
-            return self._cells[key]
+        if key_of(path) in self._cells:
+            return self._cells[key_of(path)]
+        # A column's own name may have dots, so try each place to split the path.
         steps = path.split(".")
         for count in range(1, len(steps)):
-            if (key := key_of(".".join(steps[:count]))) in self._cells:
-                if key not in self._members:
-                    self._members[key] = list(map(fields.members, self._cells[key]))
-                rest = ".".join(steps[count:])
-                found = [fields.dig(cell, rest) for cell in self._members[key]]
-                if found.count(None) < len(found):
-                    return found
+            key = key_of(".".join(steps[:count]))
+            if key not in self._cells:
+                continue
+            if key not in self._members:
+                self._members[key] = list(map(fields.members, self._cells[key]))
+            rest = ".".join(steps[count:])
+            found = [fields.dig(cell, rest) for cell in self._members[key]]
+            if found.count(None) < len(found):
+                return found
         return None
 
     def check_map(self) -> None:
-        for field, path in self._unmatched:
-            error = fields.unmatched(self.table.name, field, path, self._known_paths)
-            if error.proposal and error.proposal[field]:
-                checks = self.roles[field].split(fields.AND)
-                mended = [check.replace(path, error.proposal[field], 1) if path == check else check for check in checks]
-                error.proposal = {field: fields.AND.join(mended)}
-            raise error
+        """Refuse a map with a path that no chunk so far has."""
+        if not self._unmatched:
+            return
+        field, path = self._unmatched[0]
+        error = fields.unmatched(self.table.name, field, path, self._known_paths)
+        if error.proposal and error.proposal[field]:
+            meant = error.proposal[field]
+            mended = [meant if check == path else check for check in self.roles[field].split(fields.AND)]
+            error.proposal = {field: fields.AND.join(mended)}
+        raise error
 
     def problem(self, index: int, cause: str, remedy: str, proposal: Mapping[str, str] | None = None) -> UnclearError:
+        """Return the error for a row of this chunk. A slip in the map is the likelier cause, and is raised instead."""
         self.check_map()
         place = f"{self.table.name}, {self.table.unit} {self.rows[index]}"
         return UnclearError(f"{place}: {cause}.", remedy, proposal=proposal)
@@ -112,15 +133,12 @@ class Columns:
         return self.numbers(field)
 
     def each(self, field: str, convert: Callable[[Any], T], path: str | None = None) -> list[T]:
-        """Convert a column, each distinct value once."""
+        """Convert a field's cells, or those at `path`. Name the first that `convert` refuses."""
         cells = self.get(field) if path is None else self.at(path)
         if cells is None:
             return [convert(None)] * len(self.rows)
         try:
-            kinds = set(map(type, cells)) - {str, type(None)}
-            if len(kinds) > 1 or kinds & {dict, list}:  # True == 1, and structures have no hash.
-                return list(map(convert, cells))
-            return list(map({cell: convert(cell) for cell in set(cells)}.__getitem__, cells))
+            return _convert_distinct(cells, convert)
         except ValueError:
             for index, cell in enumerate(cells):
                 try:
@@ -138,22 +156,25 @@ class Columns:
         cells = self.get(field)
         if cells is None:
             return [""] * len(self.rows)
-        return cells if set(map(type, cells)) == {str} else list(map(values.text, cells))
+        if set(map(type, cells)) == {str}:
+            return cells
+        return list(map(values.text, cells))
 
     def numbers(self, field: str) -> Sequence[float | None]:
         cells = self.get(field)
+        if not cells:
+            return [None] * len(self.rows)
         whole = field in ("tokens", "input_tokens", "output_tokens")
-        per = fields.per_second(self.roles.get(field, "")) if field == "latency" else 1
+        per = fields.per_second(self.roles[field]) if field == "latency" else 1
         decimal_comma = self.table.decimal_comma
-        points_group = decimal_comma and any(map(_is_thousands, cells or ())) and self._has_decimal_commas()
-        if cells and not (whole and decimal_comma) and not points_group:
-            with suppress(TypeError, ValueError, OverflowError):
-                found = list(map(float, cells))
-                if isfinite(sum(found)):
-                    return found if per == 1 else [value / per for value in found]
+        points_mark_thousands = decimal_comma and any(map(_is_thousands, cells)) and self._has_decimal_commas()
+        points_mark_decimals = not points_mark_thousands and not (whole and decimal_comma)
+        floats = as_floats(cells) if points_mark_decimals else None
+        if floats is not None:
+            return floats if per == 1 else [value / per for value in floats]
 
         def convert(cell: Any) -> float | None:
-            is_grouped = points_group and _is_thousands(cell)
+            is_grouped = points_mark_thousands and _is_thousands(cell)
             try:
                 return values.number(values.entry_score(cell), decimal_comma, whole=whole or is_grouped, per=per)
             except ValueError:
@@ -162,32 +183,38 @@ class Columns:
                 self.unreadable.setdefault(self.roles[field], values.text(cell))
                 return None
 
-        return self.each(field, convert) if cells else [None] * len(self.rows)
+        return self.each(field, convert)
 
     def _has_decimal_commas(self) -> bool:
         """Semicolons alone do not settle whether 1.200 is over a thousand."""
-        return any(re.fullmatch(r"-?\d+,\d+", values.text(cell)) for cells in self._cells.values() for cell in cells)
+        cells = chain.from_iterable(self._cells.values())
+        return any(re.fullmatch(r"-?\d+,\d+", values.text(cell)) for cell in cells)
 
     def verdicts(self) -> list[Outcome | None]:
         if "passed" not in self.roles:
             return [None] * len(self.rows)
-        checks = []
+        by_check = []
         for check in self.roles["passed"].split(fields.AND):
             path, _, wanted = check.partition(EQUALS)
-            checks.append(self.each("passed", partial(_equals, wanted.split("|")) if wanted else verdict_of, path))
-        return checks[0] if len(checks) == 1 else list(map(_all_hold, zip(*checks, strict=True)))
+            convert = partial(_equals, wanted.split("|")) if wanted else verdict_of
+            by_check.append(self.each("passed", convert, path))
+        if len(by_check) == 1:
+            return by_check[0]
+        by_row = zip(*by_check, strict=True)
+        return list(map(_all_hold, by_row))
 
     def _merged(self, key: str, name: str, column: Sequence[Any]) -> list[Any]:
         """Join two spellings of one name, unless they disagree about a field that we use."""
-        pairs = list(zip(self._cells[key], column, strict=True))
-        if key in self._mapped or (key in fields.KNOWN and self.table.format != HARNESS):
-            for row, (one, other) in zip(self.rows, pairs, strict=True):
-                if one != other and values.text(one) and values.text(other):
-                    raise EvalstoreError(
-                        f"{self.table.name}, {self.table.unit} {row}: two columns are called {name!r}.",
-                        "Rename or remove one of them.",
-                    )
-        return [other if one in (None, "") else one for one, other in pairs]
+        is_used = key in self._mapped or (key in fields.KNOWN and self.table.format != HARNESS)
+        merged = []
+        for row, one, other in zip(self.rows, self._cells[key], column, strict=True):
+            if is_used and _disagree(one, other):
+                raise EvalstoreError(
+                    f"{self.table.name}, {self.table.unit} {row}: two columns are called {name!r}.",
+                    "Rename or remove one of them.",
+                )
+            merged.append(other if one in (None, "") else one)
+        return merged
 
 
 HARNESS = "harness"
@@ -200,6 +227,28 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "tags": values.tag_pairs,
     "scores": values.named_scores,
 }
+
+
+def _convert_distinct(cells: Sequence[Any], convert: Callable[[Any], T]) -> list[T]:
+    """Convert each distinct value only once, where the cells can be the keys of a dict."""
+    kinds = set(map(type, cells)) - {str, type(None)}
+    if len(kinds) > 1 or kinds & {dict, list}:  # True == 1, and structures have no hash.
+        return list(map(convert, cells))
+    converted = {cell: convert(cell) for cell in set(cells)}
+    return list(map(converted.__getitem__, cells))
+
+
+def as_floats(cells: Sequence[Any]) -> list[float] | None:
+    """Convert a column in one go if `float` takes every cell and all are finite. Otherwise return None."""
+    with suppress(TypeError, ValueError, OverflowError):
+        floats = list(map(float, cells))
+        if isfinite(sum(floats)):
+            return floats
+    return None
+
+
+def _disagree(one: object, other: object) -> bool:
+    return one != other and bool(values.text(one) and values.text(other))
 
 
 def _is_thousands(cell: object) -> bool:
@@ -220,23 +269,31 @@ def verdict_of(cell: object) -> Outcome | None:
     cell = values.structure(cell)
     if isinstance(cell, dict):
         keys = fields.keys_of(tuple(cell))
-        if key := next((keys[field] for field in _ENTRY_VERDICTS if field in keys), None):
-            return verdict_of(cell[key])
-        return _all_hold([verdict_of(check) for check in cell.values()])
-    return _all_hold(list(map(verdict_of, cell))) if isinstance(cell, list) else values.verdict(cell)
+        for field in _ENTRY_VERDICTS:
+            if field in keys:
+                return verdict_of(cell[keys[field]])
+        cell = list(cell.values())
+    if isinstance(cell, list):
+        return _all_hold([verdict_of(check) for check in cell])
+    return values.verdict(cell)
 
 
 def _all_hold(verdicts: Sequence[Outcome | None]) -> Outcome | None:
-    """A check that is blank or skipped does not apply."""
-    order: tuple[Outcome, ...] = (FAIL, ERROR, PASS, SKIP)
-    return next((outcome for outcome in order if outcome in verdicts), None)
+    """Return the verdict of several checks. One that is blank or skipped does not apply."""
+    for outcome in (FAIL, ERROR, PASS, SKIP):
+        if outcome in verdicts:
+            return outcome
+    return None
 
 
 def _equals(wanted: list[str], cell: object) -> Outcome | None:
-    spelled = values.label(cell).lower()
+    """Pass a cell that has one of the wanted values. "true" and "false" stand for any way to say them."""
+    spelled = values.bare(values.label(cell).lower())
     usual = values.or_none(values.verdict, cell)
     for word in map(str.lower, wanted):
-        if values.bare(spelled) == values.bare(word) or (word in ("true", "false") and usual == values.verdict(word)):
+        if spelled == values.bare(word):
+            return PASS
+        if word in ("true", "false") and usual == values.verdict(word):
             return PASS
     if not values.word(cell):
         return None

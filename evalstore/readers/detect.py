@@ -1,9 +1,10 @@
-"""Recognise a file by its content and hand it to its reader."""
+"""Recognise a file by its content and hand it to its reader. A folder must hold just one run."""
 
 import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import cast
 
 from evalstore.errors import EvalstoreError
@@ -11,6 +12,9 @@ from evalstore.readers import fields, registry, table_files, tables
 from evalstore.readers.reading import FileReading, ReadOptions, UnclearError
 from evalstore.readers.registry import FormatReader
 from evalstore.readers.source import SourceFile, explained
+
+_RESULT_SUFFIXES = (".eval", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml")
+_INDEX_FILES = ("logs.json", "listing.json", "eval-set.json")
 
 
 def read(path: str, options: ReadOptions) -> FileReading:
@@ -46,63 +50,105 @@ def _no_collection() -> Iterator[None]:
 
 
 def _read_folder(folder: str, options: ReadOptions) -> FileReading:
-    from evalstore.readers import folders, lm_eval
+    from evalstore.readers import lm_eval
 
-    files = folders.run_files(folder)
+    files = _files_of_one_run(folder)
     if len(files) > 1:
-        return lm_eval.read_tasks(folder, (SourceFile(file, options.progress) for file in files), options)
-    reading = read(files[0], options)
+        sources = (SourceFile(str(file), options.progress) for file in files)
+        return lm_eval.read_tasks(folder, sources, options)
+    reading = read(str(files[0]), options)
     reading.name = folder
     return reading
+
+
+def _files_of_one_run(folder: str) -> list[Path]:
+    """Return the folder's one result file, or the samples files of its one lm-eval run."""
+    from evalstore.readers.lm_eval import SAMPLES_FILE
+
+    paths = [*Path(folder).glob("*"), *Path(folder).glob("*/*")]
+    files = sorted(filter(_is_result_file, paths))
+    samples = []
+    runs = set()
+    for path in files:
+        match = SAMPLES_FILE.fullmatch(path.name)
+        if match:
+            samples.append(path)
+            runs.add((path.parent, match["time"]))
+    if len(runs) == 1:
+        return samples
+    if len(files) == 1:
+        return files
+    if not files:
+        raise EvalstoreError(f"The folder {folder} has no result files.", "Name the file itself.")
+    names = [path.relative_to(folder).as_posix() for path in reversed(samples or files)]
+    raise EvalstoreError(
+        f"The folder {folder} holds more than one run: {fields.listed(names, 4)}.",
+        "Name the file or files of the run that you mean.",
+    )
+
+
+def _is_result_file(path: Path) -> bool:
+    if path.name in _INDEX_FILES:
+        return False
+    is_named_like_one = path.suffix in _RESULT_SUFFIXES or path.name.startswith("test_run_")
+    return is_named_like_one and path.is_file()
 
 
 def _read(source: SourceFile, named: list[FormatReader], options: ReadOptions) -> FileReading:
     syntax = table_files.syntax(source)
     readers = [reader for reader in named if syntax in reader.syntaxes]
     if not readers:
-        usual = dict.fromkeys(syntax for reader in named for syntax in reader.syntaxes)
-        raise EvalstoreError(
-            f"{source.name} looks like {syntax}, but {named[0].name} results are {' or '.join(usual)}.",
-            "Leave out --from, or check the file.",
-        )
-    reading: FileReading
+        raise _wrong_syntax(source, syntax, named)
     if syntax == "zip":
-        reading = readers[0].load().read_archive(source, options)
-    elif syntax == "XML":
-        reading = readers[0].load().read(source, options)
-    elif syntax == "JSON":
-        reading = _read_document(source, readers, options)
-        source.file.close()
-    elif syntax == "JSON Lines" and (reader := _harness(source.first_row(), readers)):
-        reading = reader.load().read_lines(source, options)
-    else:
-        reading = _read_table(
-            table_files.from_source(source, syntax, fields.KNOWN, _rows(source, options)), readers, options
-        )
-    return reading
+        return cast(FileReading, readers[0].load().read_archive(source, options))
+    if syntax == "XML":
+        return cast(FileReading, readers[0].load().read(source, options))
+    if syntax == "JSON":
+        with source.file:
+            return _read_document(source, readers, options)
+    if syntax == "JSON Lines":
+        reader = _harness_reader(source.first_row(), readers)
+        if reader:
+            return cast(FileReading, reader.load().read_lines(source, options))
+    table = table_files.from_source(source, syntax, fields.KNOWN, _path_of_rows(source, options))
+    return _read_table(table, readers, options)
 
 
-def _rows(source: SourceFile, options: ReadOptions) -> str | None:
-    """A suite's [map] describes its harness's files, not our exports."""
-    return None if tables.EXPORT_MARKER.encode() in source.head else options.map.get("rows")
+def _wrong_syntax(source: SourceFile, syntax: str, named: list[FormatReader]) -> EvalstoreError:
+    usual: dict[str, None] = {}
+    for reader in named:
+        usual |= dict.fromkeys(reader.syntaxes)
+    return EvalstoreError(
+        f"{source.name} looks like {syntax}, but {named[0].name} results are {' or '.join(usual)}.",
+        "Leave out --from, or check the file.",
+    )
 
 
-def _harness(record: object, readers: list[FormatReader]) -> FormatReader | None:
+def _path_of_rows(source: SourceFile, options: ReadOptions) -> str | None:
+    """Return the map's `rows`. A suite's [map] describes its harness's files, not our exports."""
+    if tables.EXPORT_MARKER.encode() in source.head:
+        return None
+    return options.map.get("rows")
+
+
+def _harness_reader(record: object, readers: list[FormatReader]) -> FormatReader | None:
     """Return the reader that takes the file as it is, rather than as a table."""
-    own = [reader for reader in readers if not reader.takes_tables]
-    if len(readers) == len(own) == 1:
-        return own[0]
-    return next((reader for reader in own if reader.recognises(record)), None)
+    for reader in readers:
+        if reader.takes_tables:
+            continue
+        if len(readers) == 1 or reader.recognises(record):
+            return reader
+    return None
 
 
 def _read_document(source: SourceFile, readers: list[FormatReader], options: ReadOptions) -> FileReading:
     document = source.document()
-    reader = _harness(document, readers)
+    reader = _harness_reader(document, readers)
     if reader is None:
         try:
-            table = table_files.from_document(document, source.name, _rows(source, options))
+            table = table_files.from_document(document, source.name, _path_of_rows(source, options))
         except UnclearError as error:
-            raise _with_answer(error, source.name, options) from None
+            raise _with_command(error, source.name, options) from None
         return _read_table(table, readers, options)
     module = reader.load()
     if hasattr(module, "read_document"):
@@ -110,25 +156,25 @@ def _read_document(source: SourceFile, readers: list[FormatReader], options: Rea
     return cast(FileReading, module.read_lines(source, options))  # A single line is a document too.
 
 
-def _with_answer(error: UnclearError, name: str, options: ReadOptions) -> UnclearError:
-    from evalstore.readers.record_command import answer
+def _with_command(error: UnclearError, name: str, options: ReadOptions) -> UnclearError:
+    """End the remedy with the command that carries out the error's proposal."""
+    from evalstore.readers.record_command import how_to_record
 
     if not error.proposal or not all(error.proposal.values()):
         return error
-    lines = answer(name, options._replace(map={**options.map, **error.proposal}))
+    lines = how_to_record(name, options._replace(map={**options.map, **error.proposal}))
     return UnclearError(error.cause, "\n".join([error.remedy, *lines]))
 
 
 def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadOptions) -> FileReading:
     readers = [reader for reader in readers if reader.takes_tables]
-    chosen = readers[-1]
+    chosen = readers[-1]  # The plain reader, unless the user named a format.
     table, first = table.peeked()
     if first and len(readers) > 1:
         if tables.EXPORT_MARKER in first.names:
             options = options._replace(map={})
         else:
-            _, record = next(first.records())
-            chosen = next(one for one in readers if one.recognises(record) or (one.claims and one.claims(first)))
+            chosen = next(reader for reader in readers if reader.recognises_table(first))
     reading: FileReading = chosen.load().read(table, options)
     reading.notes[:0] = table.notes
     reading.began = reading.began or table.began

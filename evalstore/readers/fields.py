@@ -39,7 +39,11 @@ _SYNONYMS: Final = {
 }
 SYNONYMS: Final = {field: names.replace("_", "").split() for field, names in _SYNONYMS.items()}
 """Squashed names for each field, the likeliest first."""
-_RANKS: Final = {name: (rank, field) for field, names in SYNONYMS.items() for rank, name in enumerate(names)}
+_RANKS: Final[dict[str, tuple[int, str]]] = {}
+"""For each of those names, its place among its field's synonyms, and that field."""
+for _field, _names in SYNONYMS.items():
+    for _rank, _name in enumerate(_names):
+        _RANKS[_name] = (_rank, _field)
 KNOWN: Final = frozenset(_RANKS)
 _SLICES: Final = ("language", "lang", "locale", "risk", "difficulty", "priority", "severity", "split")
 _MAPPABLE: Final = (
@@ -58,7 +62,9 @@ _NOT_A_TRAIT = (
 
 @lru_cache(maxsize=4096)
 def snake(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
+    """Make "Case ID" and "caseId" into "case_id"."""
+    split = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+    return re.sub(r"[\W_]+", "_", split).strip("_").lower()
 
 
 @lru_cache(maxsize=4096)
@@ -74,14 +80,20 @@ def is_trait(name: str) -> bool:
 
 
 def per_second(name: str) -> int:
+    """Return how many of the time units that a name speaks of make a second."""
     return 1000 if squash(name).endswith(("ms", "millis", "milliseconds")) else 1
 
 
 @lru_cache(maxsize=64)
 def keys_of(keys: tuple[str, ...]) -> dict[str, str]:
     """For each field that is there, the key that most likely holds it."""
-    ranked = sorted((_RANKS[squash(key)], key) for key in keys if squash(key) in _RANKS)
-    return {field: key for (_, field), key in reversed(ranked)}
+    ranked = []
+    for key in keys:
+        if squash(key) in _RANKS:
+            rank, field = _RANKS[squash(key)]
+            ranked.append((rank, field, key))
+    # The likeliest key of a field comes last, and so replaces the others.
+    return {field: key for _, field, key in sorted(ranked, reverse=True)}
 
 
 def key_of(field: str, keys: Iterable[str]) -> str | None:
@@ -99,6 +111,7 @@ def is_scattered(name: str, distinct: int, cases: int) -> bool:
 
 
 def pick(field: str, record: Mapping[str, object]) -> object:
+    """Return a record's value for a field, under whichever synonym it has."""
     key = key_of(field, record)
     return None if key is None else record[key]
 
@@ -107,23 +120,31 @@ def traits(metadata: Mapping[str, object]) -> tuple[str, dict[str, str]]:
     """Return the type and the tags that a case's metadata gives."""
     if not metadata:
         return "", {}
-    short = {
-        key: spelled
-        for key, value in metadata.items()
-        if isinstance(value, str | int) and (spelled := values.label(value)) and len(spelled) <= 200
-    }
-    type_key = key_of("type", short)
-    kind = "" if type_key is None else short.pop(type_key)
-    tags = {key: value for key, value in short.items() if len(value) <= 40 and _is_tag(key)}
-    return kind, tags | (values.tag_pairs(metadata["tags"]) if "tags" in metadata else {})
+    labels = {}
+    for key, value in metadata.items():
+        if isinstance(value, str | int):
+            label = values.label(value)
+            if 0 < len(label) <= 200:
+                labels[key] = label
+    type_key = key_of("type", labels)
+    case_type = "" if type_key is None else labels.pop(type_key)
+    tags = {}
+    for key, label in labels.items():
+        if len(label) <= 40 and _is_tag(key):
+            tags[key] = label
+    if "tags" in metadata:
+        tags |= values.tag_pairs(metadata["tags"])
+    return case_type, tags
 
 
 @lru_cache(maxsize=4096)
 def _is_tag(key: str) -> bool:
-    return is_trait(key) and (squash(key) not in KNOWN or squash(key) in SYNONYMS["type"])
+    names_another_field = squash(key) in KNOWN and squash(key) not in SYNONYMS["type"]
+    return is_trait(key) and not names_another_field
 
 
 def checked_map(given: Mapping[str, str]) -> dict[str, str]:
+    """Return a copy of the user's map with each field under its usual name. Refuse a field that there is not."""
     mapping = {_MAP_ALIASES.get(field, field): path for field, path in given.items()}
     for field, path in mapping.items():
         if field != "passed" and AND in path:
@@ -166,7 +187,8 @@ def leaves(record: object, depth: int = 4) -> Iterator[tuple[tuple[str, ...], ob
     for key, value in values.entries(record).items():
         yield (key,), value
         if depth > 1 and isinstance(value, dict | list):
-            yield from (((key, *rest), leaf) for rest, leaf in leaves(value, depth - 1))
+            for inner_keys, leaf in leaves(value, depth - 1):
+                yield (key, *inner_keys), leaf
 
 
 def paths(record: object) -> Iterator[str]:
@@ -174,26 +196,32 @@ def paths(record: object) -> Iterator[str]:
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
+    """Quote some names for a message, and count the rest."""
     unique = list(dict.fromkeys(names))
     shown = ", ".join(repr(name[:60]) for name in unique[:most])
-    return shown + (f" and {len(unique) - most} more" if len(unique) > most else "")
+    if len(unique) > most:
+        shown += f" and {len(unique) - most} more"
+    return shown
 
 
-def closest(path: str, known: Iterable[str]) -> str | None:
-    """The commonest slip is to leave out the start of the path."""
+def _closest(path: str, known: list[str]) -> str | None:
+    """Return the path that was most likely meant. The commonest slip is to leave out its start."""
     import difflib
 
-    known = list(known)
-    nested = [other for other in known if other.endswith(f".{path}")]
-    return next(iter(nested or difflib.get_close_matches(path, known, n=1)), None)
+    for other in known:
+        if other.endswith(f".{path}"):
+            return other
+    similar = difflib.get_close_matches(path, known, n=1)
+    return similar[0] if similar else None
 
 
 def unmatched(name: str, field: str, path: str, known: Iterable[str]) -> UnclearError:
+    """Return the error for an entry of the map whose path is not among those that the file has."""
     known = list(known)
-    meant = closest(path, known)
+    meant = _closest(path, known)
     remedy = f"It has {listed(known, 20)}." if known else "Remove that entry."
+    if meant:
+        remedy = f"Did you mean {meant!r}? {remedy}"
     return UnclearError(
-        f"{name} has nothing at {path!r}, which the map gives for {field}.",
-        f"Did you mean {meant!r}? {remedy}" if meant else remedy,
-        proposal={field: meant or ""},
+        f"{name} has nothing at {path!r}, which the map gives for {field}.", remedy, proposal={field: meant or ""}
     )

@@ -46,6 +46,7 @@ class Result:
 
 
 def total(*parts: object) -> float | None:
+    """Add up the parts that are numbers. None if there are none."""
     found = [number for number in map(values.finite, parts) if number is not None]
     return values.finite(sum(found)) if found else None
 
@@ -55,17 +56,21 @@ def repeat_number(value: object) -> int | None:
 
 
 def record_at(value: object, place: str, *required: str) -> dict[str, Any]:
-    """Refuse a stray item: leaving it out would make a case vanish."""
+    """Return an object that has the required keys. Refuse anything else: leaving it out would make a case vanish."""
     if isinstance(value, dict) and all(key in value for key in required):
         return value
+    wanted = f"an object with {fields.listed(required)}" if required else "an object"
     raise EvalstoreError(
-        f"{place}: not an object{' with ' + fields.listed(required) if required else ''}.",
-        "Record the file as the harness wrote it, or name its format with --from.",
+        f"{place}: not {wanted}.", "Record the file as the harness wrote it, or name its format with --from."
     )
 
 
 def records_in(value: object, place: str, *required: str) -> list[tuple[int, dict[str, Any]]]:
-    items = value if isinstance(value, list) else [] if value is None else [None]
+    """Return the objects of a list, numbered from 1."""
+    if value is None:
+        return []
+    # What is no list is refused as a list with one stray item is.
+    items = value if isinstance(value, list) else [None]
     return [(row, record_at(item, f"{place} {row}", *required)) for row, item in enumerate(items, 1)]
 
 
@@ -82,14 +87,15 @@ class ResultMapper:
     def apply(self, results: Sequence[Result]) -> None:
         if not self._fields:
             return
-        # A bare key of the metadata is a path too.
-        rows = [result.metadata | _filled(result.record, result.metadata) for result in results]
-        self._columns.load(chunk_of([result.row for result in results], rows, self._place))
+        numbers = [result.row for result in results]
+        rows = [_record_and_metadata(result) for result in results]
+        self._columns.load(chunk_of(numbers, rows, self._place))
         for name in self._fields:
             for result, value in zip(results, self._columns.converted(name), strict=True):
                 _set(result, name, value)
-        if "error" in self._fields or "skipped" in self._fields:
-            messages = self._columns.each("error" if "error" in self._fields else "skipped", values.message)
+        with_message = "error" if "error" in self._fields else "skipped"
+        if with_message in self._fields:
+            messages = self._columns.each(with_message, values.message)
             for result, message in zip(results, messages, strict=True):
                 result.reason = message or result.reason
 
@@ -97,25 +103,35 @@ class ResultMapper:
         self._columns.check_map()
 
 
-def _filled(record: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in record.items() if value is not None or key not in metadata}
+def _record_and_metadata(result: Result) -> dict[str, Any]:
+    """A bare key of the metadata is a path too, unless the record has a value of that name."""
+    row = dict(result.metadata)
+    for key, value in result.record.items():
+        if value is not None or key not in row:
+            row[key] = value
+    return row
 
 
 def _set(result: Result, name: str, value: Any) -> None:
-    kind, _, key = name.partition(".")
+    """Put a mapped value in a field of the result."""
+    field, _, key = name.partition(".")
     if name == "passed":
         if result.outcome not in (ERROR, SKIP):
             result.outcome = value or SKIP
-    elif name in ("error", "skipped"):
+    elif name == "error":
         if value:
-            result.outcome = ERROR if name == "error" else SKIP
+            result.outcome = ERROR
+    elif name == "skipped":
+        if value:
+            result.outcome = SKIP
     elif name in ("score", *TEXT_FIELDS, *COST_FIELDS):
         setattr(result, name, value)
         if name == "input":
             result.identity = ""
     elif value is None or value == "":
         return
-    elif kind in ("tags", "scores"):
-        setattr(result, kind, getattr(result, kind) | ({key: value} if key else value))
+    elif field in ("tags", "scores"):
+        added = {key: value} if key else value
+        setattr(result, field, getattr(result, field) | added)
     else:
         setattr(result, name, value)

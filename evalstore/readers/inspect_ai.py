@@ -8,7 +8,6 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
 from evalstore.readers import chat, harness, values
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
-from evalstore.readers.moments import earliest
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
 from evalstore.readers.source import SourceFile
@@ -58,7 +57,7 @@ def _read(reading: Shard, header: dict[str, Any], samples: Samples, options: Rea
     spec = obj(header.get("eval"))
     dataset = obj(spec.get("dataset"))
     size = int(finite(dataset.get("samples")) or 0)
-    reading.began = earliest(obj(header.get("stats")).get("started_at"), spec.get("created"))
+    reading.began = values.earliest(obj(header.get("stats")).get("started_at"), spec.get("created"))
     if header.get("status") != "success":
         reading.cut_short(f"the log's status is {label(header.get('status')) or 'started'!r}")
     planned = dataset.get("sample_ids")

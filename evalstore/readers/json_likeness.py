@@ -14,83 +14,110 @@ _GRADED = 6
 
 
 class CaseSigns(NamedTuple):
+    """What the first few rows have of the things that cases have."""
+
     named: bool
     text: bool
+    """An input or an output."""
     verdict: bool
     nested_verdict: bool
     score: bool
 
 
-def evidence(rows: Sequence[Any]) -> CaseSigns:
+def case_signs(rows: Sequence[Any]) -> CaseSigns:
     sample = values.objects(list(rows[:SAMPLE]))
-    found = {field for row in sample for field in fields.keys_of(tuple(row))}
-    names = {fields.snake(key) for row in sample for key in row}
-    leaves = [leaf for row in sample for leaf in fields.leaves(row, depth=3)]
-    depths = {len(path) for path, value in leaves if values.says_yes_or_no(value)}
-    return CaseSigns(
-        named="id" in found or any(map(words.ID.search, names)),
-        text=bool(found & {"input", "output"}) or any(map(words.INPUT.search, names)),
-        verdict=1 in depths or bool(found & {"passed", "status"}) or any(map(_lists_verdicts, sample)),
-        nested_verdict=bool(depths - {1}),
-        score=any(
-            values.finite(value) is not None and words.is_score(fields.snake("_".join(path))) for path, value in leaves
-        ),
-    )
+    known_fields: set[str] = set()
+    names: set[str] = set()
+    verdict_depths = set()
+    has_score = False
+    for row in sample:
+        known_fields.update(fields.keys_of(tuple(row)))
+        names.update(map(fields.snake, row))
+        for path, value in fields.leaves(row, depth=3):
+            if values.says_yes_or_no(value):
+                verdict_depths.add(len(path))
+            if not has_score and values.finite(value) is not None:
+                has_score = words.is_score(fields.snake("_".join(path)))
+    named = "id" in known_fields or any(map(words.ID.search, names))
+    has_text = bool(known_fields & {"input", "output"}) or any(map(words.INPUT.search, names))
+    has_verdict = 1 in verdict_depths or bool(known_fields & {"passed", "status"}) or any(map(_lists_verdicts, sample))
+    return CaseSigns(named, has_text, has_verdict, nested_verdict=bool(verdict_depths - {1}), score=has_score)
 
 
 def _lists_verdicts(row: dict[str, Any]) -> bool:
-    return isinstance(runs := row.get("runs"), list) and any(map(values.says_yes_or_no, runs))
+    runs = row.get("runs")
+    return isinstance(runs, list) and any(map(values.says_yes_or_no, runs))
 
 
 def likeness(shape: RowSet, name: str) -> int:
-    """How much like cases these rows are. Nothing, if they are not cases at all."""
-    sample = values.objects(shape.rows[:SAMPLE])
+    """Return points for how much like cases the rows under this name are: 0 if they are not cases at all."""
     own = shape.own[:SAMPLE]
-    if not sample or all(map(words.is_summary, values.objects(own))):
+    if all(map(words.is_summary, values.objects(own))):
         return 0
-    seen = evidence(own)
-    has_result = seen.verdict or seen.nested_verdict or seen.score
-    if shape.keyed and not seen.text:
-        # Metrics, models and categories are keyed by name too.
-        if not has_result or all(words.is_score(fields.snake(values.text(row.get("id")))) for row in sample):
-            return 0
-        numbered = all(re.fullmatch(r"[A-Za-z_/ -]*\d+|.*\?", values.text(row.get("id"))) for row in sample)
-        if not (seen.verdict or seen.nested_verdict or numbered or (name != "results" and words.CASES.search(name))):
-            return 0
-    signs = [
-        (seen.named or shape.keyed, 2),
-        (seen.text, 3),
-        (has_result, 4),
-        (seen.verdict, 1),
-        (bool(words.CASES.search(name)), 3),
-    ]
-    weight = sum(points for shown, points in signs if shown)
-    return max(weight - 4, 1) if weight and words.EXCERPT.search(name) else weight
+    signs = case_signs(own)
+    if shape.keyed and not signs.text and not _keys_name_cases(shape, name, signs):
+        return 0
+    points = 0
+    if signs.named or shape.keyed:
+        points += 2
+    if signs.text:
+        points += 3
+    if signs.verdict:
+        points += 5
+    elif signs.nested_verdict or signs.score:
+        points += 4
+    if words.CASES.search(name):
+        points += 3
+    if points and words.EXCERPT.search(name):
+        return max(points - 4, 1)
+    return points
+
+
+def _keys_name_cases(shape: RowSet, name: str, signs: CaseSigns) -> bool:
+    """Whether keyed rows with no text are cases. Metrics, models and categories are keyed by name too."""
+    keys = [values.text(row.get("id")) for row in shape.rows[:SAMPLE]]
+    if all(words.is_score(fields.snake(key)) for key in keys):
+        return False
+    if signs.verdict or signs.nested_verdict:
+        return True
+    if not signs.score:
+        return False
+    are_numbered_or_questions = all(re.fullmatch(r"[A-Za-z_/ -]*\d+|.*\?", key) for key in keys)
+    return are_numbered_or_questions or (name != "results" and bool(words.CASES.search(name)))
 
 
 def holds_cases(row: dict[str, Any]) -> bool:
     """Whether a row is a suite or a run, with the cases inside it."""
-    is_case = fields.key_of("input", row) is not None or isinstance(fields.pick("passed", row), bool)
+    looks_like_case = fields.key_of("input", row) is not None or isinstance(fields.pick("passed", row), bool)
     for key, value in row.items():
-        name = fields.snake(key)
-        if not words.CASES.search(name) or words.REPEATS.search(name) or words.CHECK_HOLDER.search(name):
+        shape = as_rows(value) if _may_name_cases(fields.snake(key)) else None
+        if shape is None or likeness(shape, "") < _GRADED:
             continue
-        shape = as_rows(value)
-        if shape is None or likeness(shape, "") < _GRADED or (shape.keyed and is_case):
+        other_cases = shape.identities() - {"", identity(row)}
+        if not other_cases:
             continue
-        inner = values.objects(shape.rows)
-        others = set(map(identity, inner)) - {"", identity(row)}
-        if others and (not is_case or (len(others) > 1 and fields.key_of("input", inner[0]))):
+        if not looks_like_case:
+            return True
+        # Inside what looks like a case itself, it takes a list of several with inputs of their own.
+        first = values.objects(shape.rows)[0]
+        if not shape.keyed and len(other_cases) > 1 and fields.key_of("input", first):
             return True
     return False
 
 
+def _may_name_cases(name: str) -> bool:
+    return bool(words.CASES.search(name)) and not words.REPEATS.search(name) and not words.CHECK_HOLDER.search(name)
+
+
 def is_wrapper(shape: RowSet) -> bool:
-    """Two systems that each hold many cases look like two cases that each hold many checks."""
-    seen = evidence(shape.own)
-    inner = as_rows(shape.own[0])
-    if not shape.keyed or seen.text or inner is None or likeness(inner, "") <= _GRADED:
+    """Whether keyed rows are systems that each hold many cases, rather than cases that each hold many checks."""
+    signs = case_signs(shape.own)
+    if not shape.keyed or signs.text:
         return False
-    if seen.verdict:  # Bare verdicts by id look like one case's checks.
-        return bool(words.CASES.search(fields.snake(values.text(shape.rows[0].get("id")))))
+    inner = as_rows(shape.own[0])
+    if inner is None or likeness(inner, "") <= _GRADED:
+        return False
+    if signs.verdict:  # Bare verdicts by id look like one case's checks.
+        first_key = values.text(shape.rows[0].get("id"))
+        return bool(words.CASES.search(fields.snake(first_key)))
     return len(inner.rows) >= len(shape.rows)

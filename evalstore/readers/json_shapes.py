@@ -22,23 +22,40 @@ class RowSet(NamedTuple):
     own: list[Any]
     """The rows without the ids that their keys gave them."""
     keyed: bool = False
+    """Whether the rows were the values of an object, each under its id."""
     unrun: int = 0
+    """How many cases the value lists as not run."""
+
+    def identities(self) -> set[str]:
+        return {identity(row) for row in values.objects(self.rows)}
 
 
 def identity(row: dict[str, Any]) -> str:
+    """Return what tells a case from others: its input, or else its id."""
     return values.text(fields.pick("input", row)) or values.label(fields.pick("id", row))
 
 
 def as_rows(node: object) -> RowSet | None:
+    """Return the rows that a JSON value holds, or None if it has no shape that holds rows."""
     if isinstance(node, dict):
-        split = _with_header(node.get("columns"), node.get("data"))
-        return split or _by_outcome(node) or _by_column(node) or _by_id(node)
+        for read_shape in (_split, _by_outcome, _by_column, _by_id):
+            found = read_shape(node)
+            if found:
+                return found
+        return None
     if not isinstance(node, list) or not node:
         return None
     if isinstance(node[0], list):
         is_header = fields.keys_of(tuple(map(values.text, node[0])))
         return _with_header(node[0], node[1:]) if is_header else None
-    return RowSet(node, node) if any(isinstance(row, dict) for row in node) else None
+    if any(isinstance(row, dict) for row in node):
+        return RowSet(node, node)
+    return None
+
+
+def _split(node: dict[str, Any]) -> RowSet | None:
+    """The names under `columns` and a list of cells for each row under `data`, as pandas can write."""
+    return _with_header(node.get("columns"), node.get("data"))
 
 
 def _with_header(names: object, data: object) -> RowSet | None:
@@ -55,36 +72,43 @@ def _by_column(node: dict[str, Any]) -> RowSet | None:
     """A list for each column, or as pandas writes by default, an object keyed by the row's index."""
     key = fields.key_of("id", node) or fields.key_of("input", node)
     first = node.get(key or "")
-    if len(node) < 2 or not isinstance(first, list | dict) or values.objects(first):
+    if not first or not isinstance(first, list | dict) or values.objects(first):
         return None
-    if isinstance(first, list):
-        columns = {name: cells for name, cells in node.items() if isinstance(cells, list) and len(cells) == len(first)}
-    else:
-        same = {name: cells for name, cells in node.items() if values.obj(cells).keys() == first.keys()}
-        columns = {name: [cells[index] for index in first] for name, cells in same.items() if first}
+    columns = {}
+    for name, cells in node.items():
+        if isinstance(first, list):
+            if isinstance(cells, list) and len(cells) == len(first):
+                columns[name] = cells
+        elif values.obj(cells).keys() == first.keys():
+            columns[name] = [cells[index] for index in first]
+    if len(columns) < 2:
+        return None
     rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-    return RowSet(rows, rows) if len(columns) > 1 and rows else None
+    return RowSet(rows, rows)
 
 
 def _by_outcome(node: dict[str, Any]) -> RowSet | None:
+    """A list of cases for each outcome, such as `resolved_ids` and `unresolved_ids`."""
     lists = {fields.snake(key): items for key, items in node.items() if isinstance(items, list)}
-    found = {
-        outcome: [items for name, items in lists.items() if re.fullmatch(f"({names}){_LIST_SUFFIX}", name)]
-        for outcome, names in _LISTED.items()
-    }
+    names_by_outcome = {}
+    for outcome, pattern in _LISTED.items():
+        names_by_outcome[outcome] = [name for name in lists if re.fullmatch(f"({pattern}){_LIST_SUFFIX}", name)]
     # A leaderboard lists what was resolved and what had no patch, but not what failed.
-    if not found["pass"] or len(found["fail"]) <= ("no_generation" in lists):
+    if not names_by_outcome["pass"] or names_by_outcome["fail"] in ([], ["no_generation"]):
         return None
-    ids: dict[str, dict[str, Any]] = {}
+    by_id: dict[str, dict[str, Any]] = {}
     described = []
-    for outcome, listed in found.items():
-        for item in (item for items in listed for item in items):
-            if isinstance(item, dict):
-                described.append({"outcome": outcome} | item)
-            else:
-                ids[values.label(item)] = {"id": item, "outcome": outcome}
-    rows = [*ids.values(), *described]
-    return RowSet(rows, rows, unrun=len(lists.get("incomplete_ids", ()))) if rows else None
+    for outcome, names in names_by_outcome.items():
+        for name in names:
+            for item in lists[name]:
+                if isinstance(item, dict):
+                    described.append({"outcome": outcome} | item)
+                else:
+                    by_id[values.label(item)] = {"id": item, "outcome": outcome}
+    rows = [*by_id.values(), *described]
+    if not rows:
+        return None
+    return RowSet(rows, rows, unrun=len(lists.get("incomplete_ids", ())))
 
 
 def _by_id(node: dict[str, Any]) -> RowSet | None:
@@ -93,16 +117,35 @@ def _by_id(node: dict[str, Any]) -> RowSet | None:
         if len(node) < 2 or any(fields.squash(key) in fields.KNOWN for key in node):
             return None
         own = {key: {"passed": value} for key, value in node.items()}
-    elif all(isinstance(value, list) and value and all(map(values.says_yes_or_no, value)) for value in node.values()):
+    elif all(map(_is_list_of_verdicts, node.values())):
         own = {key: {"runs": value} for key, value in node.items()}
     else:
-        own = {key: row for key, row in node.items() if isinstance(row, dict) and not _is_summary(key, row)}
-        first = next(iter(own.values()), {})
-        is_mixed = len(node) > 2 * len(own) + 1 or any(values.objects(value) for value in node.values())
-        if not own or is_mixed or 2 * sum(first.keys().isdisjoint(row) for row in own.values()) >= len(own):
+        own = _rows_among(node)
+        if not own:
             return None
     rows = [{"id": key} | row for key, row in own.items()]
     return RowSet(rows, list(own.values()), keyed=True)
+
+
+def _is_list_of_verdicts(value: object) -> bool:
+    if not isinstance(value, list) or not value:
+        return False
+    return all(map(values.says_yes_or_no, value))
+
+
+def _rows_among(node: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return the members that are objects, if they are alike and make up about half of the node or more."""
+    rows = {}
+    for key, value in node.items():
+        if values.objects(value):  # The rows are more likely in that list.
+            return {}
+        if isinstance(value, dict) and not _is_summary(key, value):
+            rows[key] = value
+    if not rows or len(node) > 2 * len(rows) + 1:
+        return {}
+    first = next(iter(rows.values()))
+    unlike_first = sum(first.keys().isdisjoint(row) for row in rows.values())
+    return rows if 2 * unlike_first < len(rows) else {}
 
 
 def _is_summary(key: str, row: dict[str, Any]) -> bool:

@@ -14,7 +14,6 @@ from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Outcome
 from evalstore.readers import fields, harness, junit_runners, promptfoo, pytest_ids, values
 from evalstore.readers.harness_results import Result
 from evalstore.readers.junit_runners import JUnitCase
-from evalstore.readers.moments import earliest
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import JUnitReading
 from evalstore.readers.source import SourceFile
@@ -33,7 +32,7 @@ def read(source: SourceFile, options: ReadOptions) -> FileReading:
     is_promptfoo = root.get("name") == "promptfoo"
     reading = JUnitReading(source.name, "promptfoo JUnit XML" if is_promptfoo else "JUnit XML")
     suites = [root, *root.iter("testsuite")]
-    reading.began = earliest(*(suite.get("timestamp") for suite in suites))
+    reading.began = values.earliest(*(suite.get("timestamp") for suite in suites))
     if any(suite.find("error") is not None for suite in suites):
         reading.cut_short("a test suite failed outside its tests")
     if is_promptfoo:

@@ -13,7 +13,7 @@ from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, named_numbers, obj, text
 
-SAMPLES_FILE = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+SAMPLES_FILE = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _Sample = tuple[str, int, dict[str, Any]]
 """The task, the line and its content."""
 

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from evalstore.model.trial import ERROR, SCORED, SKIP
-from evalstore.readers import fields, harness
+from evalstore.readers import fields, harness, values
 from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import FileReading
 from evalstore.readers.values import finite, number, obj, or_none
-from evalstore.readers.verdicts import all_binary, by_score
 
 Direction = Literal["higher", "lower"]
 _LOWER_IN_OWN_TASKS = re.compile(r"_bias$|bias_score|^pct_|^likelihood_diff$|^difference_male_female$")
@@ -63,7 +62,7 @@ def _decide(
     reading: FileReading, results: list[Result], metric: str, pass_at: float | None, *, lower: bool, named: bool
 ) -> None:
     scores = [result.scores.get(metric) for result in results]
-    binary = all_binary(scores)
+    binary = values.all_binary(scores)
     # `pass_at` is one number for all tasks, and is a ceiling only for a metric that the user has named.
     threshold = None if lower and (binary or not named) else pass_at
     for result, score in zip(results, scores, strict=True):
@@ -73,7 +72,7 @@ def _decide(
         elif threshold is None and not binary:
             result.outcome, reading.by_score = SCORED, True
         else:
-            result.outcome = by_score(reading, score, threshold, lower_is_better=lower)
+            result.outcome = reading.verdict_by_score(score, threshold, lower_is_better=lower)
         if not lower and (named or result.outcome != SCORED):
             result.score = score
 

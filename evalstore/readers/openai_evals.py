@@ -4,9 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS
-from evalstore.readers import chat, harness
+from evalstore.readers import chat, harness, values
 from evalstore.readers.harness_results import Result, record_at, total
-from evalstore.readers.moments import earliest
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, named_numbers, obj, text
@@ -21,7 +20,7 @@ def read_lines(source: SourceFile, options: ReadOptions) -> FileReading:
         finished |= "final_report" in event
         if event.get("sample_id") is not None:
             samples[text(event.get("run_id")), text(event["sample_id"])].append((line, event))
-    reading.began = earliest(*(events[0][1].get("created_at") for events in samples.values()))
+    reading.began = values.earliest(*(events[0][1].get("created_at") for events in samples.values()))
     if not finished:
         reading.cut_short("the log has no final report")
     results = (_result(sample_id, events) for (_, sample_id), events in samples.items())

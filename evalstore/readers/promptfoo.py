@@ -8,7 +8,6 @@ from typing import Any
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
 from evalstore.readers import fields, harness, values
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
-from evalstore.readers.moments import earliest
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
 from evalstore.readers.source import SourceFile
@@ -30,7 +29,9 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
         index: (label(prompt.get("provider")), _prompt_label(prompt))
         for index, prompt in enumerate(objects(summary.get("prompts")))
     }
-    reading.began = earliest(summary.get("timestamp"), obj(obj(document).get("metadata")).get("evaluationCreatedAt"))
+    reading.began = values.earliest(
+        summary.get("timestamp"), obj(obj(document).get("metadata")).get("evaluationCreatedAt")
+    )
     _count_tests(reading, [row for _, row in found], objects(config.get("tests")))
     shared = obj(obj(config.get("defaultTest")).get("vars"))
     return harness.finish(reading, _results(found, columns, shared, reading), options, "result")

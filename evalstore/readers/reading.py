@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.trial import Trial
+from evalstore.model.trial import FAIL, PASS, Outcome, Trial
 
 
 class ReadOptions(NamedTuple):
@@ -54,6 +54,15 @@ class FileReading:
         if not self.partial:
             self.notes.append(f"The results are partial: {why}. Missing cases count as not run.")
         self.partial = True
+
+    def verdict_by_score(self, score: float, pass_at: float | None, *, lower_is_better: bool = False) -> Outcome:
+        """Compare a score with `pass_at`, and note that this was done. Without one, a 0 or a 1 is the verdict."""
+        self.pass_at = pass_at
+        self.by_score = True
+        if lower_is_better:
+            return PASS if score <= (pass_at or 0) else FAIL
+        threshold = 1 if pass_at is None else pass_at
+        return PASS if score >= threshold else FAIL
 
 
 def case_id(input: str) -> str:

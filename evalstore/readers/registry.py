@@ -40,11 +40,21 @@ class FormatReader(NamedTuple):
     def recognises(self, record: object) -> bool:
         return any(_shows(record, sign) for sign in self.signs)
 
+    def recognises_table(self, first: Chunk) -> bool:
+        _, record = next(first.records())
+        if self.recognises(record):
+            return True
+        return self.claims is not None and self.claims(first)
+
 
 def _shows(record: object, sign: str) -> bool:
     if sign.isidentifier():
         return list(values.obj(record)) == [sign]
-    return all(any(_has(record, path) for path in part.split("|")) for part in sign.split())
+    for part in sign.split():
+        alternatives = part.split("|")
+        if not any(_has(record, path) for path in alternatives):
+            return False
+    return True
 
 
 def _has(record: object, path: str) -> bool:
@@ -59,20 +69,23 @@ def _has(record: object, path: str) -> bool:
 
 
 def _is_promptfoo_table(chunk: Chunk) -> bool:
-    has_own_columns = not {"namedscores", "graderreason"}.isdisjoint(map(fields.squash, chunk.names))
-    following = [*map(fields.squash, chunk.names[1:]), ""]
-    for name, after, column in zip(chunk.names, following, chunk.columns, strict=False):
+    """Look for a column such as "[provider] prompt" that has statuses in it or after it."""
+    squashed = [fields.squash(name) for name in chunk.names]
+    has_own_columns = "namedscores" in squashed or "graderreason" in squashed
+    next_names = [*squashed[1:], ""]
+    for name, next_name, column in zip(chunk.names, next_names, chunk.columns, strict=False):
         if re.match(r"\[[^\]]+\]", name) and set(map(type, column)) == {str}:
-            packed = any(cell.startswith(("[PASS]", "[FAIL]", "[ERROR]")) for cell in column[:20])
-            if packed or after == "status" or has_own_columns:
+            holds_statuses = any(cell.startswith(("[PASS]", "[FAIL]", "[ERROR]")) for cell in column[:20])
+            if holds_statuses or next_name == "status" or has_own_columns:
                 return True
     return False
 
 
 def _is_azure_table(chunk: Chunk) -> bool:
-    """LangSmith's tables have such names too, and an `example_id`."""
-    evaluated = any(re.fullmatch(r"outputs\.[^.]+\..+", name) for name in chunk.names)
-    return evaluated and any(name.startswith("inputs.") for name in chunk.names) and "example_id" not in chunk.names
+    if "example_id" in chunk.names:  # LangSmith's tables have such names too.
+        return False
+    has_inputs = any(name.startswith("inputs.") for name in chunk.names)
+    return has_inputs and any(re.fullmatch(r"outputs\.[^.]+\..+", name) for name in chunk.names)
 
 
 def _is_ragas_table(chunk: Chunk) -> bool:
@@ -84,13 +97,18 @@ def _is_ragas_table(chunk: Chunk) -> bool:
         return False
     # A script that adds its own verdicts, timings or costs to Ragas's metrics has made a table of its own.
     for name, cells in zip(chunk.names, chunk.columns, strict=True):
-        is_cost = fields.key_of("tokens", [name]) or any(
-            pattern.search(fields.snake(name)) for pattern in vocabulary.COST_NAMES.values()
-        )
-        is_graded = fields.squash(name) not in fields.KNOWN - {"scores", "metrics"}
-        if is_cost or (is_graded and any(map(_is_verdict_or_object, cells[:20]))):
+        if _is_cost(name):
+            return False
+        may_hold_grades = fields.squash(name) not in fields.KNOWN - {"scores", "metrics"}
+        if may_hold_grades and any(map(_is_verdict_or_object, cells[:20])):
             return False
     return True
+
+
+def _is_cost(name: str) -> bool:
+    if fields.key_of("tokens", [name]):
+        return True
+    return any(pattern.search(fields.snake(name)) for pattern in vocabulary.COST_NAMES.values())
 
 
 def _is_verdict_or_object(cell: object) -> bool:

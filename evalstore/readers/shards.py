@@ -16,10 +16,14 @@ class Shard(FileReading):
         self.cases: set[str] = set()
 
     def holds(self, cases: set[str], *, of: int, suite: Hashable) -> None:
-        if len(cases) < of:
-            if not self.partial:
-                self.suite, self.size, self.cases = (self.format, suite), of, cases
-            self.cut_short(f"{len(cases)} of the suite's {of} cases ran")
+        """Mark the reading as partial if it has fewer cases than its suite."""
+        if len(cases) >= of:
+            return
+        if not self.partial:
+            self.suite = (self.format, suite)
+            self.size = of
+            self.cases = cases
+        self.cut_short(f"{len(cases)} of the suite's {of} cases ran")
 
 
 class JUnitReading(FileReading):
@@ -64,7 +68,10 @@ def join_shards(readings: Sequence[FileReading]) -> None:
         if isinstance(reading, Shard) and reading.suite is not None:
             suites.setdefault((reading.suite, reading.size), []).append(reading)
     for (_, size), shards in suites.items():
-        if len(set().union(*(shard.cases for shard in shards))) >= size:
+        cases: set[str] = set()
+        for shard in shards:
+            cases |= shard.cases
+        if len(cases) >= size:
             for shard in shards:
                 shard.partial = False
                 shard.notes[:] = [note for note in shard.notes if f"of the suite's {size} cases ran" not in note]

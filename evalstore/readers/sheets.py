@@ -53,14 +53,18 @@ def from_workbook(source: SourceFile, known: Collection[str], wanted: str | None
     except CalamineError as error:
         raise EvalstoreError(f"{source.name} is a damaged workbook ({error}).", "Save it again, or as CSV.") from None
     source.advance()
-    headers = {name: _find_header(map(_spelled, rows), known) for name, rows in cells.items() if rows}
+    headers = {}
+    for name, rows in cells.items():
+        if rows:
+            headers[name] = _find_header(map(_spelled, rows), known)
     if not headers:
         raise EvalstoreError(f"{source.name} is empty.", "Check that the eval ran and wrote its results.")
     if wanted is not None and wanted not in headers:
         raise fields.unmatched(source.name, "rows", wanted, headers)
     sheet = wanted or max(headers, key=lambda name: (headers[name].known, len(cells[name])))
+    others = [name for name in headers if name != sheet]
     notes = []
-    if wanted is None and (others := [name for name in headers if name != sheet]):
+    if wanted is None and others:
         notes.append(f"Read the sheet {sheet!r}, not {fields.listed(others, 4)}. Choose with --map rows=SHEET.")
     chunks = _chunks(map(_spelled, cells[sheet]), headers[sheet], source.name)
     return Table(source.name, "Excel", chunks, notes=tuple(notes))
@@ -72,23 +76,43 @@ def _spelled(row: Iterable[object]) -> list[str]:
 
 
 def _find_header(rows: Iterable[list[str]], known: Collection[str]) -> _HeaderRow:
-    best, widest = _HeaderRow(), 0
+    """Choose among the first rows, since titles and notes may stand above the header."""
+    best = _HeaderRow()
+    widest = 0
     for index, row in enumerate(islice(rows, 30)):
         names = [fields.squash(cell[:100]) for cell in row if cell.strip()]
-        # Below a header, "pass" and "error" are verdicts rather than names.
-        hits = sum(name in known and not (best.width > 1 and name in _VERDICT_WORDS) for name in names)
-        # A title is narrower than the header, and no row of data may pass for a second header.
-        wider = len(names) > widest and (hits > best.known or best.known == 0 or (hits and widest == 1))
-        if wider or (best.known < 2 <= hits):
-            best = _HeaderRow(known=hits, width=len(names), above=index, exported=EXPORT_MARKER in row)
-        # pandas leaves the name of its index blank.
-        has_index = len(names) > 1 and not row[0].strip() and bool(row[1].strip())
-        widest = max(widest, len(names) + 1 if has_index and index == 0 else len(names))
+        known_names = [name for name in names if name in known]
+        if best.width > 1:
+            # Below a header, "pass" and "error" are verdicts rather than names.
+            known_names = [name for name in known_names if name not in _VERDICT_WORDS]
+        header = _HeaderRow(known=len(known_names), width=len(names), above=index, exported=EXPORT_MARKER in row)
+        if _is_better_header(header, best, widest):
+            best = header
+        width = len(names)
+        if index == 0 and _starts_with_index(row, names):
+            width += 1
+        widest = max(widest, width)
     return best
 
 
+def _is_better_header(row: _HeaderRow, best: _HeaderRow, widest_above: int) -> bool:
+    """A title is narrower than the header, and no row of data may pass for a second header."""
+    if best.known < 2 <= row.known:
+        return True
+    if row.width <= widest_above:
+        return False
+    is_under_title = widest_above == 1 and row.known > 0
+    return row.known > best.known or best.known == 0 or is_under_title
+
+
+def _starts_with_index(row: list[str], names: list[str]) -> bool:
+    """pandas leaves the name of its index blank."""
+    return len(names) > 1 and not row[0].strip() and bool(row[1].strip())
+
+
 def _csv_chunks(source: SourceFile, delimiter: str, header: _HeaderRow) -> Iterator[Chunk]:
-    with source.file, source.text("" if header.exported else None) as stream:
+    newline = "" if header.exported else None
+    with source.file, source.text(newline) as stream:
         reader = csv.reader(stream, delimiter=delimiter, strict=True, skipinitialspace=not header.exported)
         try:
             for chunk in _chunks(reader, header, source.name):
@@ -103,16 +127,15 @@ def _csv_chunks(source: SourceFile, delimiter: str, header: _HeaderRow) -> Itera
 
 def _chunks(lines: Iterator[list[str]], header: _HeaderRow, name: str) -> Iterator[Chunk]:
     # Our own export is taken to the letter. Elsewhere, line endings and padding are accidents of saving.
-    clean: Callable[[str], str] = (lambda cell: cell.removeprefix("'")) if header.exported else str.strip
+    clean: Callable[[str], str] = _without_escape if header.exported else str.strip
     names = next(islice(lines, header.above, None), [])
     if len(names) > MAX_COLUMNS:
         raise EvalstoreError(f"{name} has over {MAX_COLUMNS} columns.", "Write one row for each case.")
     start = header.above + 2
-    while rows := list(islice(lines, CHUNK_ROWS)):
+    for rows in values.batched(lines, CHUNK_ROWS):
         numbers: Sequence[int] = range(start, start + len(rows))
         start += len(rows)
-        firsts = {row[0].strip().lstrip("\ufeff") if len(row) == len(names) > 0 else "" for row in rows}
-        if "" in firsts or names[0].strip() in firsts:
+        if _may_need_tidying(rows, names):
             numbers, rows = _tidy(numbers, rows, names, name)
         if not rows:
             continue
@@ -123,6 +146,19 @@ def _chunks(lines: Iterator[list[str]], header: _HeaderRow, name: str) -> Iterat
             )
         columns = [list(map(clean, column)) for column in zip(*rows, strict=True)]
         yield Chunk(numbers, list(map(clean, names)), columns)
+
+
+def _without_escape(cell: str) -> str:
+    """Our exports put an apostrophe before a cell that a spreadsheet would take for a formula."""
+    return cell.removeprefix("'")
+
+
+def _may_need_tidying(rows: list[list[str]], header: list[str]) -> bool:
+    """A quick look at the rows' widths and first cells, which spares most chunks `_tidy`."""
+    if not header or set(map(len, rows)) != {len(header)}:
+        return True
+    first_cells = {row[0].strip().lstrip("\ufeff") for row in rows}
+    return "" in first_cells or header[0].strip() in first_cells
 
 
 def _is_total(row: list[str]) -> bool:
@@ -139,7 +175,9 @@ def _tidy(
     width = len(header)
     kept = {}
     for number, row in zip(numbers, rows, strict=True):
-        if not "".join(row).strip() or [row[0].lstrip("\ufeff"), *row[1:]] == header:
+        if not "".join(row).strip():
+            continue
+        if [row[0].lstrip("\ufeff"), *row[1:]] == header:
             continue
         if "".join(row[width:]).strip():
             raise EvalstoreError(

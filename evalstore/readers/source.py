@@ -72,7 +72,11 @@ class SourceFile:
         self._loads: Callable[[str], Any] = _loads_slowly if self._is_small else loads
 
     def advance(self) -> None:
-        if self._progress and (position := self.file.tell()) > self._reported:
+        """Report the bytes that were read since the last report."""
+        if not self._progress:
+            return
+        position = self.file.tell()
+        if position > self._reported:
             self._progress(position - self._reported)
             self._reported = position
 
@@ -98,14 +102,18 @@ class SourceFile:
 
     def lines(self, cut_short: Callable[[str], None] | None = None) -> Iterator[tuple[Sequence[int], list[Any]]]:
         """Yield JSON Lines in chunks, with their numbers. `cut_short` forgives a half-written last line."""
+        parse = _loads_slowly if self._is_small else _fast_parser()
         with self.text() as stream:
             start = 1
-            while lines := stream.readlines(CHUNK_CHARS):
+            while True:
+                lines = stream.readlines(CHUNK_CHARS)
+                if not lines:
+                    return
                 numbers = range(start, start + len(lines))
                 start = numbers.stop
                 self.advance()
                 try:
-                    values = list(map(_loads_slowly if self._is_small else _fast_parser(), lines))
+                    values = list(map(parse, lines))
                 except ValueError:
                     yield self._one_by_one(numbers, lines, cut_short)
                 else:
@@ -117,23 +125,29 @@ class SourceFile:
 
     def first_row(self) -> Any:
         with self.text() as stream:
-            number, line = next(pair for pair in enumerate(stream, 1) if pair[1].strip())
-        return next(iter(self._one_by_one(range(number, number + 1), [line], None)[1]), None)
+            for number, line in enumerate(stream, 1):
+                if line.strip():
+                    _, values = self._one_by_one([number], [line], cut_short=None)
+                    return values[0] if values else None
+        return None
 
     def _one_by_one(
-        self, numbers: range, lines: list[str], cut_short: Callable[[str], None] | None
+        self, numbers: Sequence[int], lines: list[str], cut_short: Callable[[str], None] | None
     ) -> tuple[list[int], list[Any]]:
+        """Parse lines of which some are blank or invalid. Return the numbers and the values of the others."""
         kept, values = [], []
         for number, line in zip(numbers, lines, strict=True):
             # Files that were joined end to end have a byte-order mark at each seam.
-            if content := line.lstrip("\ufeff").strip():
-                try:
-                    values.append(self._loads(content))
-                    kept.append(number)
-                except ValueError as error:
-                    if line.endswith("\n") or not cut_short:
-                        raise self._invalid(error, number) from None
-                    cut_short(f"line {number} is half written")
+            content = line.lstrip("\ufeff").strip()
+            if not content:
+                continue
+            try:
+                values.append(self._loads(content))
+                kept.append(number)
+            except ValueError as error:
+                if line.endswith("\n") or not cut_short:
+                    raise self._invalid(error, number) from None
+                cut_short(f"line {number} is half written")
         return kept, values
 
     def _invalid(self, error: ValueError, line: int) -> EvalstoreError:

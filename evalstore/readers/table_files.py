@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from evalstore.errors import EvalstoreError
@@ -40,10 +40,16 @@ def syntax(source: SourceFile) -> str:
         return "JSON"
     if not start.startswith(b"{"):
         return "JSON" if re.match(rb'\[\s*([][{"\d]|$)', start) else "CSV"
+    return "JSON Lines" if _has_an_object_a_line(source) else "JSON"
+
+
+def _has_an_object_a_line(source: SourceFile) -> bool:
     with source.text() as stream:
-        first, *more = islice(filter(str.strip, stream), 2)
-    # An indented document's first line leaves its brace open.
-    return "JSON Lines" if more and first.rstrip().endswith("}") and more[0].lstrip()[0] != "," else "JSON"
+        lines = list(islice(filter(str.strip, stream), 2))
+    if len(lines) < 2:
+        return False
+    # An indented document's first line leaves its brace open, or its second starts with a comma.
+    return lines[0].rstrip().endswith("}") and not lines[1].lstrip().startswith(",")
 
 
 def open_table(path: str, known: Collection[str], rows: str | None = None) -> Table:
@@ -82,8 +88,10 @@ def from_lines(source: SourceFile) -> Table:
                 first_rows += rows
                 if len(first_rows) >= _FEWEST_FIRST_ROWS:
                     break
-            for numbers, rows in chain([(first_numbers, first_rows)], lines):
-                yield chunk_of(numbers, rows, f"{source.name}, line")
+            place = f"{source.name}, line"
+            yield chunk_of(first_numbers, first_rows, place)
+            for numbers, rows in lines:
+                yield chunk_of(numbers, rows, place)
 
     return Table(source.name, "JSON Lines", chunks(), unit="line", close=source.file.close)
 
@@ -93,10 +101,14 @@ def from_document(document: object, name: str, rows: str | None = None) -> Table
 
     document = values.structure(document)
     found = json_layout.find_rows(document, name, rows)
-    top = values.obj(document)
-    about = values.obj(top.get("metadata") or top.get("meta")) | top
-    starts = [values.moment(value) for key, value in about.items() if fields.squash(key) in _START_KEYS]
-    is_case = len(found.rows) == 1 and found.rows[0] is document
-    began = starts[0] if starts and not is_case else None
-    chunks = in_chunks(found.rows, name, lambda row: row)
-    return Table(name, "JSON", chunks, notes=found.notes, unrun=found.unrun, began=began)
+    is_one_case = len(found.rows) == 1 and found.rows[0] is document
+    began = None if is_one_case else _start_of_run(values.obj(document))
+    return Table(name, "JSON", in_chunks(found.rows, name), notes=found.notes, unrun=found.unrun, began=began)
+
+
+def _start_of_run(document: dict[str, Any]) -> float | None:
+    metadata = values.obj(document.get("metadata") or document.get("meta"))
+    for key, value in (metadata | document).items():
+        if fields.squash(key) in _START_KEYS:
+            return values.moment(value)
+    return None

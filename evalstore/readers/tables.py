@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -44,20 +44,25 @@ class Table(NamedTuple):
     began: float | None = None
 
     def peeked(self) -> tuple["Table", Chunk | None]:
-        """Return the first chunk that has rows, and a table that still starts with it."""
-        first = next((chunk for chunk in self.chunks if chunk.rows), None)
-        return (self if first is None else self._replace(chunks=chain([first], self.chunks))), first
+        """Return a table that still starts with the first chunk that has rows, and that chunk."""
+        for chunk in self.chunks:
+            if chunk.rows:
+                return self._replace(chunks=chain([chunk], self.chunks)), chunk
+        return self, None
 
     def rewritten(self, change: Callable[[dict[str, Any]], list[dict[str, Any]]]) -> "Table":
         """Return the table with each row replaced by any number of others."""
 
-        def chunks() -> Iterator[Chunk]:
-            for chunk in self.chunks:
-                records = zip(chunk.rows, chunk.objects, strict=True) if chunk.objects else chunk.records()
-                pairs = [(number, new) for number, row in records for new in change(row)]
-                yield chunk_of([number for number, _ in pairs], [row for _, row in pairs], f"{self.name}, {self.unit}")
+        def rewrite(chunk: Chunk) -> Chunk:
+            records = zip(chunk.rows, chunk.objects, strict=True) if chunk.objects else chunk.records()
+            numbers, rows = [], []
+            for number, record in records:
+                for row in change(record):
+                    numbers.append(number)
+                    rows.append(row)
+            return chunk_of(numbers, rows, f"{self.name}, {self.unit}")
 
-        return self._replace(chunks=chunks())
+        return self._replace(chunks=map(rewrite, self.chunks))
 
 
 def from_mappings(rows: Iterable[Mapping[str, object]], name: str) -> Table:
@@ -83,26 +88,32 @@ def _as_json(value: object) -> object:
     return None if spelled in ("<NA>", "NaT") else _as_json(spelled)
 
 
-def in_chunks(rows: Iterable[object], name: str, prepare: Callable[[object], object]) -> Iterator[Chunk]:
-    remaining, start = iter(rows), 1
-    while batch := list(islice(remaining, CHUNK_ROWS)):
-        with explained(name):
-            batch = list(map(prepare, batch))
+def in_chunks(rows: Iterable[object], name: str, prepare: Callable[[object], object] | None = None) -> Iterator[Chunk]:
+    """Number the rows from 1 and yield them in chunks. `prepare` converts each row first."""
+    start = 1
+    for batch in values.batched(rows, CHUNK_ROWS):
+        if prepare:
+            with explained(name):
+                batch = list(map(prepare, batch))
         yield chunk_of(range(start, start + len(batch)), batch, f"{name}, row")
         start += len(batch)
 
 
 def chunk_of(numbers: Sequence[int], rows: list[Any], place: str) -> Chunk:
+    """Turn JSON objects into columns. In messages, a row's number follows `place`."""
     if set(map(type, rows)) - {dict}:
         number = next(n for n, row in zip(numbers, rows, strict=True) if not isinstance(row, dict))
         raise EvalstoreError(f"{place} {number}: not an object.", 'A row looks like {"id": "a", "passed": true}.')
+    # Usually every row has the keys of the first and no others, which saves collecting them.
     names = list(rows[0]) if rows else []
     if sum(map(len, rows)) == len(names) * len(rows) and len(names) <= MAX_COLUMNS:
-        with suppress(KeyError):  # Usually every row has the keys of the first, and no others.
-            return Chunk(numbers, names, [list(map(itemgetter(name), rows)) for name in names], rows)
+        with suppress(KeyError):
+            columns = [list(map(itemgetter(name), rows)) for name in names]
+            return Chunk(numbers, names, columns, rows)
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     if len(names) > MAX_COLUMNS:
         raise EvalstoreError(
             f"{place} {numbers[0]} on: over {MAX_COLUMNS} different fields.", "Write one object for each case."
         )
-    return Chunk(numbers, names, [list(map(dict.get, rows, repeat(name))) for name in names], rows)
+    columns = [list(map(dict.get, rows, repeat(name))) for name in names]
+    return Chunk(numbers, names, columns, rows)

@@ -3,9 +3,10 @@
 import json
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from math import isfinite
 from typing import Any, Final, TypeVar
 from unicodedata import normalize
@@ -23,7 +24,9 @@ _WORDS: Final[dict[Outcome, str]] = {
     SKIP: "skip skipped xfail xfailed not_applicable not_evaluated",
     SCORED: "scored",
 }
-OUTCOME_WORDS: Final = {word: outcome for outcome, words in _WORDS.items() for word in words.split()}
+OUTCOME_WORDS: Final[dict[str, Outcome]] = {}
+for _outcome, _words in _WORDS.items():
+    OUTCOME_WORDS.update(dict.fromkeys(_words.split(), _outcome))
 # Spreadsheets translate TRUE and FALSE.
 _TRUE = "true t yes y 1 1.0 1.00 1,0 1,00 wahr vrai verdadero verdadeiro vero waar ✓ ✔ ✅"
 _FALSE = "false f no n 0 0.0 0.00 0,0 0,00 falsch faux falso onwaar ✗ ✘ ❌"
@@ -44,12 +47,26 @@ def or_none(convert: Callable[[Any], T | None], value: object) -> T | None:
         return None
 
 
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Yield lists of `size` items, as `itertools.batched` does from Python 3.12 on."""
+    remaining = iter(items)
+    while True:
+        batch = list(islice(remaining, size))
+        if not batch:
+            return
+        yield batch
+
+
 def obj(value: object) -> dict[str, Any]:
+    """Return a JSON object as it is, and an empty one for anything else."""
     return value if isinstance(value, dict) else {}
 
 
 def objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    """Return the JSON objects in a list, and none for anything but a list."""
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
 
 
 def text(value: object) -> str:
@@ -81,6 +98,7 @@ def label(value: object) -> str:
 
 
 def word(value: object) -> str:
+    """Return the text in lower case, or "" if it is a way to say that there is none."""
     spelled = text(value).strip().lower()
     return "" if spelled in BLANKS else spelled
 
@@ -105,15 +123,21 @@ def verdict(value: object) -> Outcome | None:
         spelled = bare(spelled)
     if spelled in OUTCOME_WORDS:
         return OUTCOME_WORDS[spelled]
-    if spelled in BOOLEAN_WORDS or spelled in SUCCESS_WORDS:
-        return PASS if BOOLEAN_WORDS.get(spelled, True) else FAIL
+    if spelled in BOOLEAN_WORDS:
+        return PASS if BOOLEAN_WORDS[spelled] else FAIL
+    if spelled in SUCCESS_WORDS:
+        return PASS
     raise ValueError("is not a verdict (true, false, pass, fail, error or skip)")
 
 
 def flag(value: object) -> bool:
     """Whether a field such as `error` or `skipped` is set: by a yes, or by any message."""
+    if not value:
+        return False
     spelled = word(value)
-    return bool(value) and BOOLEAN_WORDS.get(spelled, spelled not in ("", "[]", "{}"))
+    if spelled in BOOLEAN_WORDS:
+        return BOOLEAN_WORDS[spelled]
+    return spelled not in ("", "[]", "{}")
 
 
 def message(value: object) -> str:
@@ -133,40 +157,60 @@ def finite(value: object) -> float | None:
     return None
 
 
+def all_binary(scores: Iterable[float | None]) -> bool:
+    """Whether scores are all 0 or 1, and so verdicts as they stand. For any others, no threshold is invented."""
+    return set(scores) <= {None, 0, 1}
+
+
 def number(value: object, decimal_comma: bool = False, whole: bool = False, per: int = 1) -> float | None:
     """Parse a number as people write it. Without a unit of its own, it is divided by `per`."""
     if isinstance(value, int | float):
         plain = finite(value)
         return None if plain is None else plain / per
-    spelled = " ".join(normalize("NFKC", word(value)).replace("\u2212", "-").replace("\u2019", "'").split())
+    spelled = normalize("NFKC", word(value)).replace("\u2212", "-").replace("\u2019", "'")
+    spelled = " ".join(spelled.split())
     if spelled.lstrip("+-") in ("", "inf", "infinity"):
         return None
     if spelled in ("true", "false"):
         return float(spelled == "true")
-    if fraction := re.fullmatch(r"(\d{1,6}(?:\.\d{1,6})?) ?/ ?([1-9]\d{0,5})", spelled):
+    fraction = re.fullmatch(r"(\d{1,6}(?:\.\d{1,6})?) ?/ ?([1-9]\d{0,5})", spelled)
+    if fraction:
         return float(fraction[1]) / int(fraction[2])
-    if not (match := len(spelled) < 400 and re.fullmatch(_AMOUNT, spelled)):
+    amount = re.fullmatch(_AMOUNT, spelled) if len(spelled) < 400 else None
+    if not amount:
         raise ValueError("is not a number")
-    digits, unit = re.sub("[' ]", "", match[1]), match[2]
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", digits):
-        grouped = ("." in digits) == decimal_comma
-        if whole and (grouped or "," in digits):
-            digits = re.sub("[.,]", "", digits)
-        elif grouped and "," in digits:
-            raise ValueError("is ambiguous: the comma may mark decimals or thousands")
-    elif grouping := re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,])(?:\d{2,3}\1)*\d{3}(?:(?!\1)[.,]\d+)?", digits):
-        digits = digits.replace(grouping[1], "")
+    digits, unit = amount.groups()
+    digits = _without_thousands_marks(digits, decimal_comma=decimal_comma, whole=whole)
+    divisor = _UNITS[unit] if unit else per
     try:
-        return finite(float(digits.replace(",", ".")) / (_UNITS[unit] if unit else per))
+        return finite(float(digits.replace(",", ".")) / divisor)
     except ValueError:
         raise ValueError("is not a number") from None
 
 
+def _without_thousands_marks(digits: str, *, decimal_comma: bool, whole: bool) -> str:
+    digits = re.sub("[' ]", "", digits)
+    # A single mark before three digits could be of either kind.
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", digits):
+        has_comma = "," in digits
+        if whole and (has_comma or decimal_comma):
+            return re.sub("[.,]", "", digits)
+        if has_comma and not decimal_comma:
+            raise ValueError("is ambiguous: the comma may mark decimals or thousands")
+        return digits
+    grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}([.,])(?:\d{2,3}\1)*\d{3}(?:(?!\1)[.,]\d+)?", digits)
+    if grouped:
+        return digits.replace(grouped[1], "")
+    return digits
+
+
 def ordinal(value: object) -> int | None:
     found = number(value)
-    if found is not None and not (found.is_integer() and 0 <= found < 2**31):
+    if found is None:
+        return None
+    if not (found.is_integer() and 0 <= found < 2**31):
         raise ValueError("is not a whole number from 0 up")
-    return None if found is None else int(found)
+    return int(found)
 
 
 def moment(value: object) -> float | None:
@@ -174,11 +218,24 @@ def moment(value: object) -> float | None:
     if isinstance(value, str):
         from datetime import datetime
 
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             parsed = datetime.fromisoformat(value)
             return parsed.timestamp() if parsed.tzinfo else None
     seconds = finite(value)
-    return seconds if seconds and 1e9 < seconds < 1e10 else None
+    if seconds and 1e9 < seconds < 1e10:
+        return seconds
+    return None
+
+
+def earliest(*stamps: object) -> float | None:
+    """Return the first of these ISO times in seconds since the epoch. One with no zone could be hours out."""
+    found = []
+    for stamp in stamps:
+        seconds = moment(stamp) if isinstance(stamp, str) else None
+        # Some writers give the epoch itself for a part that never started.
+        if seconds is not None and seconds > 0:
+            found.append(seconds)
+    return min(found, default=None)
 
 
 def structure(value: object) -> object:
@@ -199,18 +256,27 @@ def entries(value: object) -> dict[str, Any]:
         return obj(value)
     named = {}
     for entry in value:
-        name = next((entry[key] for key in _ENTRY_NAMES if key in obj(entry)), None)
-        name = obj(name).get("name", name)
+        name = _entry_name(obj(entry))
         if not isinstance(name, str):
             return {}
         named[name] = entry
     return named
 
 
+def _entry_name(entry: dict[str, Any]) -> object:
+    for key in _ENTRY_NAMES:
+        if key in entry:
+            name = entry[key]
+            return obj(name).get("name", name)  # HELM's name is an object with a name of its own.
+    return None
+
+
 def entry_score(value: object) -> object:
     """The number of an entry such as {"score": 1, "reason": "…"}. Anything else stands for itself."""
     if isinstance(value, dict):
-        return next((value[key] for key in ENTRY_SCORES if key in value), value)
+        for key in ENTRY_SCORES:
+            if key in value:
+                return value[key]
     return value
 
 
@@ -224,8 +290,13 @@ def named_scores(value: object) -> dict[str, float]:
 
 
 def named_numbers(value: object) -> dict[str, float]:
-    found = {name: finite(item) for name, item in obj(value).items()}
-    return {name: item for name, item in found.items() if item is not None}
+    """Return the members of an object that are numbers."""
+    numbers = {}
+    for name, item in obj(value).items():
+        found = finite(item)
+        if found is not None:
+            numbers[name] = found
+    return numbers
 
 
 def tag_pairs(value: object) -> dict[str, str]:
@@ -234,5 +305,9 @@ def tag_pairs(value: object) -> dict[str, str]:
     if isinstance(value, Mapping):
         return {key: label(item) for key, item in value.items() if item is not None}
     items = value if isinstance(value, list) else re.split("[,;|]", text(value))
-    pairs = (label(item).partition("=") for item in items)
-    return {key.strip(): item.strip() for key, _, item in pairs if key.strip()}
+    pairs = {}
+    for item in items:
+        key, _, rest = label(item).partition("=")
+        if key.strip():
+            pairs[key.strip()] = rest.strip()
+    return pairs

@@ -134,7 +134,9 @@ _CASE_FIELDS = {"input", "output", "expected"}
 
 def is_score(name: str) -> bool:
     """Whether a number under this name plainly measures quality."""
-    return bool(_SCORE.search(name) or QUALITY.search(name) or standard_direction(name) or name == "overall")
+    if name == "overall":
+        return True
+    return bool(_SCORE.search(name) or QUALITY.search(name) or standard_direction(name))
 
 
 def is_summary(row: Mapping[str, object]) -> bool:
@@ -142,12 +144,20 @@ def is_summary(row: Mapping[str, object]) -> bool:
     keys = fields.keys_of(tuple(row))
     filled = {field for field, key in keys.items() if row[key] not in (None, "")}
     names = [fields.snake(key) for key, value in row.items() if value not in (None, "")]
-    has_text = filled & _CASE_FIELDS or any(INPUT.search(name) or OUTPUT.search(name) for name in names)
-    has_id = "id" in filled and fields.squash(keys["id"]) != "name"
-    verdict = row.get(keys.get("passed", ""))
-    if has_text or has_id or isinstance(verdict, bool) or values.word(verdict).isalpha():
+    if filled & _CASE_FIELDS or any(map(_names_a_text, names)):
         return False
-    kind = values.word(row.get("type") or row.get("record_type") or row.get("kind"))
-    if not filled & {"id", "passed", "status", "score", "error"} and any(map(SUMMARY.search, [kind, *names[:1]])):
-        return True
+    if "id" in filled and fields.squash(keys["id"]) != "name":
+        return False
+    verdict = row.get(keys.get("passed", ""))
+    if isinstance(verdict, bool) or values.word(verdict).isalpha():
+        return False
+    if not filled & {"id", "passed", "status", "score", "error"}:
+        # The row may say what it is, as {"type": "summary"} and {"summary": {...}} do.
+        kind = values.word(row.get("type") or row.get("record_type") or row.get("kind"))
+        if any(map(SUMMARY.search, [kind, *names[:1]])):
+            return True
     return any(map(_TOTAL.search, names))
+
+
+def _names_a_text(name: str) -> bool:
+    return bool(INPUT.search(name) or OUTPUT.search(name))

@@ -11,7 +11,7 @@ from evalstore.readers.plain.roles import Roles
 from evalstore.readers.plain.survey import TableColumn
 from evalstore.readers.plain.verdict_columns import as_check, checks_among, lists_faults
 from evalstore.readers.reading import ReadOptions, UnclearError
-from evalstore.readers.record_command import answer
+from evalstore.readers.record_command import how_to_record
 
 _LABEL_NAMES = "label|verdict|grade|status|result|outcome|judg"
 
@@ -44,7 +44,7 @@ def complete(error: UnclearError, roles: Roles, grading: Grading, options: ReadO
         lines.append(f"The columns are {fields.listed((one.path for one in found), 30)}.")
     else:
         pass_at = options.pass_at if options.pass_at is not None else error.pass_at
-        lines += answer(roles.columns.table.name, options._replace(map=mapping, pass_at=pass_at))
+        lines += how_to_record(roles.columns.table.name, options._replace(map=mapping, pass_at=pass_at))
     return UnclearError(error.cause, "\n".join(lines), proposal=mapping)
 
 

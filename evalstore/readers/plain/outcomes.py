@@ -12,7 +12,6 @@ from evalstore.readers.plain.grading import Grading
 from evalstore.readers.plain.roles import Roles
 from evalstore.readers.reading import FileReading
 from evalstore.readers.tables import Chunk
-from evalstore.readers.verdicts import all_binary, by_score
 from evalstore.readers.vocabulary import LazyPattern
 
 _MISHAP = LazyPattern(r"(?i)error|exception|time[ d_]*out|rate.?limit|failed to|_failed|exceeded|pars")
@@ -48,7 +47,7 @@ class Outcomes:
     def decide(self, chunk: Chunk, scores: Sequence[float | None], named: Sequence[object]) -> ChunkOutcomes:
         stated = self._stated(scores)
         if self._grading.deciding in self._columns.roles and not self.graded:
-            self.graded = not all_binary(scores)
+            self.graded = not values.all_binary(scores)
         if all(stated):
             return ChunkOutcomes(stated)
         self._refuse_odd_status(stated)
@@ -59,7 +58,7 @@ class Outcomes:
             )
         pass_at, has_stated = self._grading.pass_at, any(stated)
         used = set(compress(scores, map(not_, stated)) if has_stated else scores)
-        verdicts = {score: None if score is None else by_score(self._reading, score, pass_at) for score in used}
+        verdicts = {score: None if score is None else self._reading.verdict_by_score(score, pass_at) for score in used}
         decided = list(map(verdicts.get, scores))
         if has_stated:
             decided = [old or new for old, new in zip(stated, decided, strict=True)]
