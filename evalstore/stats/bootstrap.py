@@ -10,11 +10,14 @@ RESAMPLES = 4000
 
 
 def _binomial(random: Random, n: int, p: float) -> int:
+    """Draw a number of successes: by the normal approximation if many are expected, else by inversion."""
     if p > 0.5:
         return n - _binomial(random, n, 1 - p)
     if n * p > 60:
         return min(n, max(0, round(random.gauss(n * p, sqrt(n * p * (1 - p))))))
-    left, chance, k = random.random(), (1 - p) ** n, 0
+    left = random.random()
+    k = 0
+    chance = (1 - p) ** n
     while left > chance and k < n:
         left -= chance
         chance *= (n - k) / (k + 1) * p / (1 - p)
@@ -35,7 +38,8 @@ def bootstrap(differences: Mapping[float, int], seed: int = 0, resamples: int = 
         for difference, count in groups:
             drawn = _binomial(random, draws, count / cases)
             total += difference * drawn
-            draws, cases = draws - drawn, cases - count
+            draws -= drawn
+            cases -= count
         means.append(total / n)
     means.sort()
     tail = resamples // 40

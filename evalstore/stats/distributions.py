@@ -14,18 +14,27 @@ def phi(x: float) -> float:
     return erfc(-x / sqrt(2)) / 2
 
 
+def _cosine_series(angle: float, df: int) -> float:
+    """Sum the terms of Student's distribution function: the odd powers of the cosine for an odd `df`, else the even."""
+    lowest_power = df % 2
+    term = cos(angle) ** lowest_power
+    total = 0.0
+    for power in range(lowest_power, df - 1, 2):
+        total += term
+        term *= cos(angle) ** 2 * (power + 1) / (power + 2)
+    return total
+
+
 def student_p(t: float, df: int) -> float:
     """Return the two-sided p-value of t: a finite series, or a normal approximation from 200 degrees up."""
     t = abs(t)
     if df >= 200:
         return 2 * phi(-t * (1 - 1 / (4 * df)) / sqrt(1 + t * t / (2 * df)))
     angle = atan(t / sqrt(df))
-    odd = df % 2
-    term, series = cos(angle) if odd else 1.0, 0.0
-    for k in range(odd, df - 1, 2):
-        series += term
-        term *= cos(angle) ** 2 * (k + 1) / (k + 2)
-    inside = 2 / pi * (angle + sin(angle) * series) if odd else sin(angle) * series
+    if df % 2:
+        inside = 2 / pi * (angle + sin(angle) * _cosine_series(angle, df))
+    else:
+        inside = sin(angle) * _cosine_series(angle, df)
     return max(0.0, 1 - inside)
 
 
@@ -43,14 +52,17 @@ def student_quantile(df: int, tails: float = 0.05) -> float:
     def miss(log_t: float) -> float:
         return log(max(student_p(exp(log_t), df), 1e-300) / tails)
 
-    last, now = 0.5, 0.5 * log(-2 * log(tails))
-    missed = miss(last)
+    previous = 0.5
+    previous_miss = miss(previous)
+    guess = 0.5 * log(-2 * log(tails))
     for _ in range(30):
-        misses = miss(now)
-        if abs(misses) < 1e-8 or misses == missed:
+        guess_miss = miss(guess)
+        if abs(guess_miss) < 1e-8 or guess_miss == previous_miss:
             break
-        last, missed, now = now, misses, now - misses * (now - last) / (misses - missed)
-    return exp(now)
+        step = guess_miss * (guess - previous) / (guess_miss - previous_miss)
+        previous, previous_miss = guess, guess_miss
+        guess -= step
+    return exp(guess)
 
 
 def normal_quantile(tails: float) -> float:

@@ -28,7 +28,8 @@ def rate(fractions: Mapping[float, int]) -> tuple[float, Interval]:
     n = sum(fractions.values())
     p = sum(value * count for value, count in fractions.items()) / n
     variance = sum((value - p) ** 2 * count for value, count in fractions.items()) / n
-    return p, wilson(p, n * (n * p * (1 - p) + 1) / (n * variance + 1))
+    effective_size = n * (n * p * (1 - p) + 1) / (n * variance + 1)
+    return p, wilson(p, effective_size)
 
 
 def paired_centre(n: int, total: float, squares: float) -> tuple[float, float]:
@@ -65,7 +66,7 @@ def bounded_delta(n: int, total: float, squares: float, scale: float = 1.0) -> D
     unit = (n, total / scale, squares / scale**2)
     centre, error = paired_centre(*unit)
     low, high = paired_interval(*unit)
-    return Delta(n, total / n, (low * scale, high * scale), 2 * phi(-abs(centre) / error))
+    return Delta(paired=n, estimate=total / n, interval=(low * scale, high * scale), p=2 * phi(-abs(centre) / error))
 
 
 def rate_delta(differences: Mapping[float, int]) -> Delta:
@@ -79,8 +80,14 @@ def rate_delta(differences: Mapping[float, int]) -> Delta:
 def student_delta(n: int, total: float, squares: float) -> Delta:
     """For values with no declared range."""
     if n < 2:
-        return Delta(n, total if n else None)
+        return Delta(paired=n, estimate=total if n else None)
     mean = total / n
     error = sqrt(max(0.0, squares - total * mean) / (n - 1) / n)
     margin = student_quantile(n - 1) * error
-    return Delta(n, mean, (mean - margin, mean + margin), student_p(mean / error, n - 1) if error else float(not mean))
+    if error:
+        p = student_p(mean / error, n - 1)
+    elif mean:  # Every case moved by the same amount.
+        p = 0.0
+    else:
+        p = 1.0
+    return Delta(paired=n, estimate=mean, interval=(mean - margin, mean + margin), p=p)

@@ -34,6 +34,8 @@ def log_likelihood_ratio(seen: Failures, broken: float) -> float:
     for caused in range(failed):
         term *= (failed - caused) / (caused + 1) * broken * (beta + caused) / (alpha - caused - 1)
         total += term
-        if total > 1e100:
-            scale, term, total = scale + log(total), term / total, 1.0
+        if total > 1e100:  # Move the size into a logarithm before it overflows.
+            scale += log(total)
+            term /= total
+            total = 1.0
     return scale + log(total) + held * log1p(-broken)

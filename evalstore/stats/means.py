@@ -25,13 +25,26 @@ class Spread(NamedTuple):
 
     @staticmethod
     def of(n: int, total: float, squares: float) -> Spread:
-        about_mean = squares - total * total / n if n else 0.0
+        if not n:
+            return Spread()
+        about_mean = squares - total * total / n
         # What is left of equal differences is rounding.
         return Spread(about_mean if about_mean > 1e-12 * squares else 0.0, max(0, n - 1))
 
     @property
     def variance(self) -> float:
         return self.squares / self.df if self.df else 0.0
+
+
+def _coarse_df(df: int) -> int:
+    """From 40 degrees of freedom up the quantiles barely move, so a few cached ones serve for all."""
+    if df < 40:
+        return df
+    if df < 120:
+        return 60
+    if df < 1000:
+        return 200
+    return _MOST_CASES
 
 
 class MeanChange(NamedTuple):
@@ -47,7 +60,8 @@ class MeanChange(NamedTuple):
     @staticmethod
     def of(n: int, total: float, squares: float, *, others: Spread, step: float = 0.0) -> MeanChange:
         """A few cases can agree by luck, so they also answer to the noise of the suite's `others`."""
-        own, borrowed = Spread.of(n, total, squares), min(BORROWED, others.df)
+        own = Spread.of(n, total, squares)
+        borrowed = min(BORROWED, others.df)
         blended = Spread(own.squares + borrowed * others.variance, own.df + borrowed)
         return MeanChange(n, total / n, max(own.variance, blended.variance), blended.df, step)
 
@@ -72,8 +86,7 @@ class MeanChange(NamedTuple):
     def with_cases(self, n: int) -> MeanChange:
         """Return what `n` cases with the same mean and spread would give."""
         df = max(1, n - self.n + self.df)
-        # From here the quantiles barely move, and one that is remembered costs nothing.
-        return self._replace(n=n, df=df if df < 40 else 60 if df < 120 else 200 if df < 1000 else _MOST_CASES)
+        return self._replace(n=n, df=_coarse_df(df))
 
     def smallest_clear(self, alpha: float) -> float:
         """Return the smallest mean that a one-sided test at `alpha` calls a change."""
@@ -98,6 +111,14 @@ def fewest_cases(enough: Callable[[int], bool]) -> int | None:
     return n if n < _MOST_CASES else None
 
 
+def _exact_rank_p(ranks: list[int], observed: int) -> float:
+    """Return the share of all subsets of the ranks whose sum is at least the observed one."""
+    ways = Counter({0: 1})
+    for rank in ranks:
+        ways.update({total + rank: count for total, count in ways.items()})
+    return sum(count for total, count in ways.items() if total >= observed) / (1 << len(ranks))
+
+
 def signed_rank_p(differences: Iterable[float]) -> float:
     """Return the one-sided p-value of a rise by Wilcoxon's test, ranking zeros as Pratt does.
 
@@ -113,9 +134,7 @@ def signed_rank_p(differences: Iterable[float]) -> float:
         ranks += [rank] * tied
         rose += rank * counts[size]
         below += tied
-    if len(ranks) > _EXACT_RANKS:
-        return phi((sum(ranks) + ranks[0] - 2 * rose) / sqrt(sum(rank * rank for rank in ranks)))
-    ways = Counter({0: 1})
-    for rank in ranks:
-        ways.update({total + rank: count for total, count in ways.items()})
-    return sum(count for total, count in ways.items() if total >= rose) / (1 << len(ranks))
+    if len(ranks) <= _EXACT_RANKS:
+        return _exact_rank_p(ranks, rose)
+    deviation = sqrt(sum(rank * rank for rank in ranks))
+    return phi((sum(ranks) + ranks[0] - 2 * rose) / deviation)

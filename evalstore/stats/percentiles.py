@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 from math import floor
+from operator import gt, lt
 
 from evalstore.stats.significance import excess_p
 
@@ -28,7 +30,8 @@ class Percentiles:
             self._top = sorted(self.values)
         top = self._top
         below = floor(position) - (len(self.values) - len(top))
-        return top[below] + (position % 1) * (top[min(below + 1, len(top) - 1)] - top[below])
+        above = min(below + 1, len(top) - 1)
+        return top[below] + (position % 1) * (top[above] - top[below])
 
 
 def percentile(values: Sequence[float], share: float) -> float:
@@ -37,7 +40,8 @@ def percentile(values: Sequence[float], share: float) -> float:
 
 def beyond(values: Sequence[float], level: float, sign: int) -> int:
     """Count the values above (1) or below (-1) a level."""
-    return sum(map(float(level).__lt__ if sign > 0 else float(level).__gt__, values))
+    is_beyond = gt if sign > 0 else lt
+    return sum(map(is_beyond, values, repeat(level)))
 
 
 def precedence_p(old: Sequence[float], new: Sequence[float], level: float, sign: int) -> float:

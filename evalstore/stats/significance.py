@@ -43,10 +43,13 @@ def excess_p(hits: int, size: int, other_hits: int, other_size: int) -> float:
 
 
 def holm(ps: Sequence[float]) -> list[float]:
+    """Adjust p-values for their number, by Holm's method. They keep their order."""
     adjusted = [0.0] * len(ps)
-    floor = 0.0
-    for rank, at in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
-        floor = adjusted[at] = max(floor, min(1.0, ps[at] * (len(ps) - rank)))
+    highest = 0.0
+    smallest_first = sorted(range(len(ps)), key=lambda at: ps[at])
+    for rank, at in enumerate(smallest_first):
+        highest = max(highest, min(1.0, ps[at] * (len(ps) - rank)))
+        adjusted[at] = highest
     return adjusted
 
 
@@ -56,6 +59,15 @@ def _convolve(first: list[float], second: list[float]) -> list[float]:
         for at, chance in enumerate(first, shift):
             result[at] += chance * weight
     return result
+
+
+def _exact_tail(shapes: Sequence[tuple[list[float], int]], observed: int) -> float:
+    """Return the chance of a sum of at most `observed`, given each distribution and how many cases have it."""
+    total = [1.0]
+    for chances, count in shapes:
+        for _ in range(count):
+            total = _convolve(total, chances)[: observed + 1]
+    return min(1.0, sum(total))
 
 
 def type_p(groups: Mapping[tuple[int, int, int, int], int]) -> float:
@@ -79,11 +91,9 @@ def type_p(groups: Mapping[tuple[int, int, int, int], int]) -> float:
         variance += count * sum(chance * (j - centre) ** 2 for j, chance in enumerate(chances))
         skew += count * sum(chance * (j - centre) ** 3 for j, chance in enumerate(chances))
     if variance < 25:
-        total = [1.0]
-        for chances, count in shapes:
-            for _ in range(count):
-                total = _convolve(total, chances)[: observed + 1]
-        return min(1.0, sum(total))
-    x = (observed + 0.5 - mean) / sqrt(variance)
-    g = skew / variance**1.5
-    return phi(x if abs(g) <= 1e-6 else 6 / g * (cbrt(1 + g * x / 2) - 1) + g / 6)
+        return _exact_tail(shapes, observed)
+    z = (observed + 0.5 - mean) / sqrt(variance)
+    skewness = skew / variance**1.5
+    if abs(skewness) > 1e-6:  # The Wilson-Hilferty transformation.
+        z = 6 / skewness * (cbrt(1 + skewness * z / 2) - 1) + skewness / 6
+    return phi(z)
