@@ -52,15 +52,24 @@ def is_reserved(name: str) -> bool:
     return bool(re.match(r"(con|prn|aux|nul|(com|lpt)[1-9])(\.|$)", name, re.IGNORECASE))
 
 
+def _path_pattern(written: str) -> str:
+    """Spell a glob from the repository's root: with `/`, and without a leading `./` or `/` or a trailing `/`."""
+    pattern = re.sub(r"^(!?)(\.?/)+", r"\1", written.replace("\\", "/")).rstrip("/")
+    expect(".." not in pattern.split("/"), "paths inside the repository")
+    return "**" if pattern in ("", ".") else pattern
+
+
 def _paths(value: Any) -> tuple[str, ...]:
-    patterns = tuple(re.sub(r"^(!?)(\.?/)+", r"\1", item.replace("\\", "/")).rstrip("/") for item in strings(value))
-    patterns = tuple("**" if pattern in ("", ".") else pattern for pattern in patterns)
-    expect(not any(".." in pattern.split("/") for pattern in patterns), "paths inside the repository")
+    patterns = tuple(map(_path_pattern, strings(value)))
     try:
         path_matcher(patterns)
     except re.error as error:
         raise ValueError(f"valid globs ({error.msg})") from None
     return patterns
+
+
+def _command(value: Any) -> str | tuple[str, ...]:
+    return value if isinstance(value, str) else strings(value)
 
 
 def _regexes(value: Any) -> tuple[str, ...]:
@@ -88,13 +97,16 @@ def _flag(value: Any) -> bool:
 
 
 def _map(value: Any, prefix: str = "") -> dict[str, str]:
+    """Flatten nested tables to dotted keys, and join a list of columns as `--map` does."""
     flat: dict[str, str] = {}
     for key, item in table(value).items():
         expect(isinstance(item, str | list | dict) and item != [], 'a table of field = "column"')
         if isinstance(item, dict):
             flat |= _map(item, f"{prefix}{key}.")
+        elif isinstance(item, list):
+            flat[prefix + key] = " && ".join(strings(item))
         else:
-            flat[prefix + key] = item if isinstance(item, str) else " && ".join(strings(item))
+            flat[prefix + key] = item
     return flat
 
 
@@ -110,7 +122,11 @@ def _types(value: Any) -> tuple[tuple[str, str], ...]:
 
 
 def _subsets(value: Any) -> dict[str, tuple[str, ...] | float]:
-    return {k: strings(v) if isinstance(v, str | list) else _share(v) for k, v in table(value).items()}
+    """A subset is a list of patterns, or a share of the cases."""
+    subsets: dict[str, tuple[str, ...] | float] = {}
+    for name, item in table(value).items():
+        subsets[name] = strings(item) if isinstance(item, str | list) else _share(item)
+    return subsets
 
 
 def _tables(value: Any) -> list[dict[str, Any]]:
@@ -124,7 +140,7 @@ _KEYS: dict[str, Parser] = {
     "cases": _paths,
     "critical": strings,
     "unreviewed": one_of("block", "unusual", "warn"),
-    "command": lambda value: value if isinstance(value, str) else strings(value),
+    "command": _command,
     "repeat": _count,
     "critical_repeat": _count,
     "pass_at": number,
@@ -143,29 +159,40 @@ _KEYS: dict[str, Parser] = {
 }
 
 
+def _refuse_misplaced_keys(given: Mapping[str, Any], where: str) -> None:
+    """TOML files a key that is written below [types] under that table, where it would silently do nothing."""
+    for name in ("map", "types", "subsets"):
+        for key in ("watch", "critical", "unreviewed", "max_drop", "mask"):
+            may_name_a_subset = name == "subsets" and key == "critical"
+            if key in given.get(name, {}) and not may_name_a_subset:
+                raise EvalstoreError(f"{where}: {key} stands inside [{name}].", f"Move it above [{name}].")
+
+
 def _settings(given: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """Check the keys of the top level, or of one suite."""
     if "suite" in given:
         raise EvalstoreError(f"{where}: unknown key 'suite'.", "Did you mean 'suites'? Write each as [suites.NAME].")
     settings = parse_keys(given, _KEYS, where)
     if "metrics" in settings or "rules" in settings:
         from evalstore.config.metrics import parse_metrics, parse_rules
 
-        for key, parser in (("metrics", parse_metrics), ("rules", parse_rules)):
-            if key in settings:
-                settings[key] = parser(settings[key], where, _KEYS)
-    # TOML files a key that is written below [types] under that table, where it would silently do nothing.
-    for name in ("map", "types", "subsets"):
-        for key in given.get(name, {}).keys() & {"watch", "critical", "unreviewed", "max_drop", "mask"}:
-            if (name, key) != ("subsets", "critical"):
-                raise EvalstoreError(f"{where}: {key} stands inside [{name}].", f"Move it above [{name}].")
+        if "metrics" in settings:
+            settings["metrics"] = parse_metrics(settings["metrics"], where, _KEYS)
+        if "rules" in settings:
+            settings["rules"] = parse_rules(settings["rules"], where, _KEYS)
+    _refuse_misplaced_keys(given, where)
     return settings
 
 
 def _suite(name: str, shared: dict[str, Any], own: dict[str, Any]) -> Suite:
     """A suite's own key replaces the top-level one, except that it keeps the metrics that it does not declare."""
-    inherited = (metric._replace(shared=name != DEFAULT) for metric in shared.get("metrics", ()))
-    metrics = {metric.name: metric for metric in (*inherited, *own.get("metrics", ()))}
-    return Suite(name=name, **shared | own)._replace(metrics=tuple(metrics.values()))
+    metrics = {}
+    for metric in shared.get("metrics", ()):
+        metrics[metric.name] = metric._replace(shared=name != DEFAULT)
+    for metric in own.get("metrics", ()):
+        metrics[metric.name] = metric
+    settings: dict[str, Any] = shared | own | {"metrics": tuple(metrics.values())}
+    return Suite(name=name, **settings)
 
 
 def parse(data: bytes, where: str = CONFIG) -> Config:
@@ -179,7 +206,8 @@ def parse(data: bytes, where: str = CONFIG) -> Config:
         raise EvalstoreError(f"{where}: suites must be tables.", "Write each one as [suites.NAME].")
     shared = _settings(document, where)
     # A top-level `watch` that no named suite inherits belongs to a suite of its own.
-    if not named or ("watch" in shared and all("watch" in each for each in named.values())):
+    inherits_watch = any("watch" not in each for each in named.values())
+    if not named or ("watch" in shared and not inherits_watch):
         named = {DEFAULT: {}} | named
     config = {}
     for name, own in named.items():

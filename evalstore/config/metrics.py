@@ -31,9 +31,9 @@ def _amount(value: Any) -> tuple[float, bool]:
 
 
 def _margin(value: Any) -> tuple[float, bool]:
-    amount = _amount(value)
-    expect(amount[0] >= 0, "the size of the change, with no minus sign")
-    return amount
+    amount, is_percentage = _amount(value)
+    expect(amount >= 0, "the size of the change, with no minus sign")
+    return amount, is_percentage
 
 
 _METRIC_KEYS: dict[str, Parser] = {
@@ -68,9 +68,11 @@ def _parse_table(
 
 
 def _passing(name: str, keys: Mapping[str, Any], where: str) -> tuple[float, float]:
+    """Return the lowest and the highest value of a metric that pass."""
     if "pass_at" not in keys:
         return ANY_VALUE
-    pass_at, (low, high) = keys["pass_at"], keys.get("range", ANY_VALUE)
+    pass_at = keys["pass_at"]
+    low, high = keys.get("range", ANY_VALUE)
     if not low <= pass_at <= high:
         raise EvalstoreError(f"{where}: pass_at is {pass_at:g}.", f"It must be in the range, {low:g} to {high:g}.")
     better = keys.get("better") or standard_direction(name)
@@ -82,28 +84,25 @@ def _passing(name: str, keys: Mapping[str, Any], where: str) -> tuple[float, flo
     return (pass_at, inf) if better == "higher" else (-inf, pass_at)
 
 
+def _parse_metric(name: str, table: Any, where: str, suite_keys: Collection[str]) -> MetricSettings:
+    place = f"{where} [metrics.{name}]"
+    if not isinstance(table, dict):
+        remedy = f'Give each metric a table of its own: [metrics.{name}], then such keys as better = "higher".'
+        if name in suite_keys or name in _METRIC_KEYS:
+            remedy = f"Move {name} above [metrics], or under the [metrics.NAME] that it is for."
+        raise EvalstoreError(f"{where} [metrics]: {name} is {table!r}.", remedy)
+    if name in RATES:
+        raise EvalstoreError(f"{place}: {name} is built in.", f'To gate it, add [[rules]] with metric = "{name}".')
+    for key, value in table.items():
+        if isinstance(value, dict):
+            raise EvalstoreError(f"{place}: {key} is a table.", f'Quote a name with a dot: [metrics."{name}.{key}"].')
+    keys = _parse_table(table, _METRIC_KEYS, place, suite_keys)
+    passing = _passing(name, keys, place)
+    return MetricSettings(name=name, better=keys.get("better"), range=keys.get("range"), passing=passing)
+
+
 def parse_metrics(tables: Mapping[str, Any], where: str, suite_keys: Collection[str]) -> tuple[MetricSettings, ...]:
-    metrics = []
-    for name, table in tables.items():
-        place = f"{where} [metrics.{name}]"
-        if not isinstance(table, dict):
-            remedy = f'Give each metric a table of its own: [metrics.{name}], then such keys as better = "higher".'
-            if name in suite_keys or name in _METRIC_KEYS:
-                remedy = f"Move {name} above [metrics], or under the [metrics.NAME] that it is for."
-            raise EvalstoreError(f"{where} [metrics]: {name} is {table!r}.", remedy)
-        if name in RATES:
-            raise EvalstoreError(f"{place}: {name} is built in.", f'To gate it, add [[rules]] with metric = "{name}".')
-        if inner := next((key for key, value in table.items() if isinstance(value, dict)), None):
-            raise EvalstoreError(
-                f"{place}: {inner} is a table.", f'Quote a name with a dot: [metrics."{name}.{inner}"].'
-            )
-        keys = _parse_table(table, _METRIC_KEYS, place, suite_keys)
-        metrics.append(
-            MetricSettings(
-                name=name, better=keys.get("better"), range=keys.get("range"), passing=_passing(name, keys, place)
-            )
-        )
-    return tuple(metrics)
+    return tuple(_parse_metric(name, table, where, suite_keys) for name, table in tables.items())
 
 
 def _check_rule(rule: MetricRule, where: str) -> None:
@@ -121,12 +120,16 @@ def _check_rule(rule: MetricRule, where: str) -> None:
 
 
 def _rules_of(keys: dict[str, Any], where: str) -> Iterator[MetricRule]:
-    bounds = {bound: keys.pop(bound) for bound in _BOUNDS if bound in keys}
+    """Yield a rule for each bound in one `[[rules]]` table."""
+    bounds = {}
+    for bound in _BOUNDS:
+        if bound in keys:
+            bounds[bound] = keys.pop(bound)
     if "metric" not in keys:
         raise EvalstoreError(f"{where}: metric is missing.", 'Name one, such as metric = "faithfulness".')
     if not bounds:
         raise EvalstoreError(f"{where}: the rule asks nothing.", "Add max_drop, max_rise, min or max.")
-    if "unsure" in keys and not bounds.keys() & {"max_drop", "max_rise"}:
+    if "unsure" in keys and "max_drop" not in bounds and "max_rise" not in bounds:
         raise EvalstoreError(
             f"{where}: unsure goes with max_drop or max_rise.",
             'A limit is met or not. To only warn, set level = "warn".',

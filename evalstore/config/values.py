@@ -16,8 +16,11 @@ def expect(holds: object, wanted: str) -> None:
 
 
 def strings(value: Any) -> tuple[str, ...]:
+    """Take a list of strings, none of them empty, or one string by itself."""
     items = [value] if isinstance(value, str) else value
-    expect(isinstance(items, list) and all(isinstance(i, str) and i for i in items), "a list of strings")
+    expect(isinstance(items, list), "a list of strings")
+    for item in items:
+        expect(isinstance(item, str) and item, "a list of strings")
     return tuple(items)
 
 
@@ -28,8 +31,10 @@ def number(value: Any) -> float:
 
 def score_range(value: Any) -> tuple[float, float]:
     wanted = "the lowest and the highest score, such as [1, 5]"
-    expect(isinstance(value, list) and len(value) == 2 and number(value[0]) < number(value[1]), wanted)
-    return float(value[0]), float(value[1])
+    expect(isinstance(value, list) and len(value) == 2, wanted)
+    lowest, highest = number(value[0]), number(value[1])
+    expect(lowest < highest, wanted)
+    return lowest, highest
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
