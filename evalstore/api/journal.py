@@ -49,7 +49,7 @@ class Journal:
             file.write(json.dumps(row).encode() + b"\n")
 
 
-class Pending(Journal):
+class VersionJournal(Journal):
     """A journal that belongs to one version. Its lock tells a running writer from a dead one."""
 
     def __init__(self, path: Path) -> None:
@@ -58,10 +58,10 @@ class Pending(Journal):
         self.lock: BaseFileLock = FileLock(path.with_suffix(".lock"), timeout=0, thread_local=False)
 
     @staticmethod
-    def begin(project: Project, suite: Suite, request: Request) -> Pending:
+    def begin(project: Project, suite: Suite, request: Request) -> VersionJournal:
         folder = project.git.directory / RUNNING / suite.name
         folder.mkdir(parents=True, exist_ok=True)
-        journal = Pending(folder / f"{working_version(project, suite)}-{os.urandom(4).hex()}.jsonl")
+        journal = VersionJournal(folder / f"{working_version(project, suite)}-{os.urandom(4).hex()}.jsonl")
         journal.lock.acquire()
         journal.marker.write_text(json.dumps([request.kind, request.subset, time.time_ns()]))
         return journal
@@ -77,7 +77,8 @@ class Pending(Journal):
         reading = read(str(self.path), ReadOptions(format="plain", pass_at=suite.pass_at))
         reading.partial = partial
         # What is cut short joins the version's results: replacing them could only lose trials.
-        request = request._replace(add=request.add or partial, source=json.loads(self.marker.read_text())[2])
+        _, _, started = json.loads(self.marker.read_text())
+        request = request._replace(add=request.add or partial, source=started)
         receipt = recording.record(project, suite, [reading], request)
         self.discard()
         return receipt
@@ -101,13 +102,20 @@ class Pending(Journal):
         return EvalstoreError(error.cause, remedy.strip())
 
 
+def _size_of_whole_lines(path: Path) -> int:
+    """A writer may have died before its first line, or in the middle of one."""
+    if not path.exists():
+        return 0
+    return path.read_bytes().rfind(b"\n") + 1
+
+
 def recover(project: Project, suite: Suite) -> Iterator[tuple[Path, Receipt | None]]:
     """Store what killed writers left for the working version. Another version's journal waits, with no receipt."""
     for marker in sorted((project.git.directory / RUNNING / suite.name).glob("*.partial")):
-        journal = Pending(path := marker.with_suffix(""))
+        path = marker.with_suffix("")
+        journal = VersionJournal(path)
         with suppress(Timeout), journal.lock:
-            # The writer may have died before its first line, or in the middle of one.
-            size = path.read_bytes().rfind(b"\n") + 1 if path.exists() else 0
+            size = _size_of_whole_lines(path)
             if not size:
                 journal.discard()
                 continue

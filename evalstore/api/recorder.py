@@ -12,7 +12,7 @@ from types import TracebackType
 from typing import Any, Self, SupportsFloat, TypeVar
 
 from evalstore.api import journal
-from evalstore.api.journal import Journal, Pending, opened, working_version
+from evalstore.api.journal import Journal, VersionJournal, opened, working_version
 from evalstore.api.rows import case_list, masked_row, trial_of
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -32,10 +32,25 @@ def _id_of(case: object) -> object:
     if isinstance(case, str | int):
         return case
     if not isinstance(case, Mapping):
-        case = {field: getattr(case, field, None) for field in ("id", "input")}
-    if (found := values.label(fields.pick("id", case))) or (text := values.text(fields.pick("input", case))):
-        return found or case_id(text)
+        case = {"id": getattr(case, "id", None), "input": getattr(case, "input", None)}
+    own_id = values.label(fields.pick("id", case))
+    if own_id:
+        return own_id
+    text = values.text(fields.pick("input", case))
+    if text:
+        return case_id(text)
     raise EvalstoreError("A case has neither an id nor an input.", "Say where it is: select(cases, id=lambda c: ...).")
+
+
+def _cases_with_verdicts(project: Project, suite: Suite) -> set[str]:
+    """Return the ids that the working version has a verdict for, in every variant."""
+    fresh = Project(git=project.git)
+    side = fresh.side(project.work, suite)
+    if side.results is None or not side.evaluated:
+        return set()
+    ids = side.results.table.ids
+    lacking = side.results.histories.where(lambda history: not history.verdicts)
+    return set(ids) - {ids[row] for row in lacking}
 
 
 def _recover(project: Project, suite: Suite) -> list[str]:
@@ -76,7 +91,7 @@ class Recorder:
         resume: bool = False,
         root: str | os.PathLike[str] | None = None,
     ) -> None:
-        if rerun and (add or subset or resume):
+        if rerun and any([add, subset, resume]):
             raise EvalstoreError("rerun goes without add, subset and resume.", "Leave one of them out.")
         check_label(label)
         self.version = ""
@@ -86,12 +101,14 @@ class Recorder:
         self._wanted = case_list()
         self._planned: Counter[str] = Counter()
         self._added: Counter[str] = Counter()
-        self._had: set[str] = set()
+        self._done_before: set[str] = set()
         self._finished = False
-        subset = subset or (SELECTION if self._wanted is not None and not rerun else "")
+        if self._wanted is not None and not rerun:
+            subset = subset or SELECTION
         self._request = Request(kind="rerun" if rerun else "scheduled", add=add or resume, subset=subset, label=label)
         suite = suite or os.environ.get("EVALSTORE_SUITE") or None
-        if output := os.environ.get("EVALSTORE_OUTPUT"):
+        output = os.environ.get("EVALSTORE_OUTPUT")
+        if output:
             self.suite = nearby_suite(suite)
             self._journal = Journal(Path(output).resolve())
             self._unfinished_before = self._journal.marker.exists()
@@ -101,12 +118,10 @@ class Recorder:
                 self.suite = project.suite(suite)
                 self._root, self._git_directory = project.git.root, project.git.directory
                 _recover(project, self.suite)
-                self._journal = Pending.begin(project, self.suite, self._request)
+                self._journal = VersionJournal.begin(project, self.suite, self._request)
                 self.version = self._journal.version
-                if resume and (had := Project(git=project.git).side(project.work, self.suite)).evaluated:
-                    assert had.results is not None
-                    lacking = had.results.histories.where(lambda history: not history.verdicts)
-                    self._had = set(had.results.table.ids) - {had.results.table.ids[row] for row in lacking}
+                if resume:
+                    self._done_before = _cases_with_verdicts(project, self.suite)
         self._masking = Masking(self.suite, None if root is None else Path(root))
 
     def select(self, cases: Iterable[T], id: Callable[[T], object] | None = None, repeat: int = 1) -> list[T]:
@@ -116,14 +131,25 @@ class Recorder:
         If a returned case gets no trial, the run is partial.
         """
         found = list(cases)
-        ids = self._masking.masker.names([values.label((id or _id_of)(case)) for case in found])
-        times = [repeat] * len(ids) if self._wanted is None else self._masking.times_listed(ids, self._wanted)
-        if self._had:
-            stored = self._masking.names(ids)
-            times = [0 if name in self._had else count for name, count in zip(stored, times, strict=True)]
+        id_of = id or _id_of
+        ids = self._masking.masker.names([values.label(id_of(case)) for case in found])
+        selected = []
         with self._lock:
-            self._planned.update(name for name, count in zip(ids, times, strict=True) if count)
-        return [case for case, count in zip(found, times, strict=True) for _ in range(count)]
+            for case, name, times in zip(found, ids, self._times_to_run(ids, repeat), strict=True):
+                if times:
+                    self._planned[name] += 1
+                    selected += [case] * times
+        return selected
+
+    def _times_to_run(self, ids: list[str], repeat: int) -> list[int]:
+        times = [repeat] * len(ids)
+        if self._wanted is not None:
+            times = self._masking.times_listed(ids, self._wanted)
+        if self._done_before:
+            for position, stored_id in enumerate(self._masking.names(ids)):
+                if stored_id in self._done_before:
+                    times[position] = 0
+        return times
 
     def add(
         self,
@@ -148,16 +174,19 @@ class Recorder:
     ) -> None:
         """Add one trial. It needs `passed`, a score, `error` or `skipped`; an id given again is a repeat."""
         name = "add()" if id is None else f"add({id!r})"
-        if passed is None and score is None and not scores and error is None and not skipped:
+        has_result = passed is not None or score is not None or bool(scores)
+        if not has_result and error is None and not skipped:
             raise EvalstoreError(f"{name} has no verdict.", "Give passed=, score=, scores=, error= or skipped=True.")
         if isinstance(error, BaseException):
             error = f"{error.__class__.__name__}: {error}"
-        tags = tags if tags is None or isinstance(tags, Mapping | str) else list(tags)
+        if tags is not None and not isinstance(tags, Mapping | str):
+            tags = list(tags)
         row = {"id": id, "passed": passed, "type": type, "variant": variant, "tags": tags, "error": error}
         row |= {"input": input, "expected": expected, "output": output, "reason": reason, "score": score}
         row |= {"scores": scores, "latency": latency, "tokens": tokens, "cost": cost}
         row |= {"skipped": skipped or None, "rerun": rerun or None}
-        safe = masked_row(*trial_of(row, name, self.suite.pass_at), self._masking.masker)
+        trial, by_score = trial_of(row, name, self.suite.pass_at)
+        safe = masked_row(trial, self._masking.masker, by_score=by_score)
         with self._lock:
             if self._finished:
                 raise EvalstoreError(
@@ -174,17 +203,17 @@ class Recorder:
             self._finished = True
         partial = partial or bool(self._planned.keys() - self._added.keys())
         pending = self._journal
-        if not isinstance(pending, Pending):
+        if not isinstance(pending, VersionJournal):
             if not partial and not self._unfinished_before:
                 pending.marker.unlink(missing_ok=True)
         elif self._added:
             self._store(pending, self._request._replace(subset=self._request.subset or subset), partial=partial)
         else:
             pending.discard()
-            if not partial and not self._had:
+            if not partial and not self._done_before:
                 raise EvalstoreError("No trial was added, so nothing was recorded.", "Check that the loop has cases.")
 
-    def _store(self, pending: Pending, request: Request, *, partial: bool) -> None:
+    def _store(self, pending: VersionJournal, request: Request, *, partial: bool) -> None:
         try:
             with opened(self._root) as project:
                 if working_version(project, self.suite) != self.version:

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
 from evalstore.masking import Masker
@@ -38,32 +40,40 @@ def trial_of(fields: Mapping[str, object], name: str, pass_at: float | None = No
 
 def details(trial: Trial) -> dict[str, Any]:
     """Return the text and the numbers that a trial has."""
-    found = {field: getattr(trial, field) for field in (*TEXT_FIELDS, "score", "scores", *COST_FIELDS)}
-    return {field: value for field, value in found.items() if value not in (None, "")}
+    found = {}
+    for field in (*TEXT_FIELDS, "score", "scores", *COST_FIELDS):
+        value = getattr(trial, field)
+        if value not in (None, ""):
+            found[field] = value
+    return found
 
 
-def masked_row(trial: Trial, by_score: bool, masker: Masker) -> dict[str, Any]:
-    """A verdict from a score is left to the reader, which sees every score and remembers the threshold."""
-    texts = masker.secrets([getattr(trial, field) for field in TEXT_FIELDS])
+def masked_row(trial: Trial, masker: Masker, *, by_score: bool) -> dict[str, Any]:
+    """Return a trial as a row of the plain format, without its secrets."""
     case, kind, variant, *tags = masker.names([trial.id, trial.type, trial.variant, *map("=".join, trial.tags)])
-    row = {"id": case, "type": kind, "variant": variant, "tags": tags, "rerun": trial.rerun}
-    return {
-        **{field: value for field, value in row.items() if value},
-        **({} if by_score else _VERDICTS[trial.outcome]),
-        **details(trial),
-        **{field: text for field, text in zip(TEXT_FIELDS, texts, strict=True) if text},
-    }
+    labels = {"id": case, "type": kind, "variant": variant, "tags": tags, "rerun": trial.rerun}
+    row: dict[str, Any] = {field: value for field, value in labels.items() if value}
+    # A verdict from a score is left to the reader, which sees every score and remembers the threshold.
+    if not by_score:
+        row |= _VERDICTS[trial.outcome]
+    row |= details(trial)
+    texts = masker.secrets([getattr(trial, field) for field in TEXT_FIELDS])
+    for field, text in zip(TEXT_FIELDS, texts, strict=True):
+        if text:
+            row[field] = text
+    return row
 
 
 def case_list() -> Counter[str] | None:
     """Return how often EVALSTORE_CASES asks for each id, or None if it is not set."""
-    if not (path := os.environ.get("EVALSTORE_CASES")):
+    path = os.environ.get("EVALSTORE_CASES")
+    if not path:
         return None
     remedy = 'It must name a file that holds a JSON list of ids, such as ["refund-1", "refund-2"].'
     try:
-        ids = json.loads(Path(path).read_bytes())
+        ids = msgspec.convert(json.loads(Path(path).read_bytes()), list[str | int])
+    except msgspec.ValidationError:
+        raise EvalstoreError(f"EVALSTORE_CASES names {path}, which is not a list of ids.", remedy) from None
     except (OSError, ValueError) as error:
         raise EvalstoreError(f"EVALSTORE_CASES names {path}, which could not be read: {error}.", remedy) from None
-    if not isinstance(ids, list) or not all(type(each) in (str, int) for each in ids):
-        raise EvalstoreError(f"EVALSTORE_CASES names {path}, which is not a list of ids.", remedy)
     return Counter(map(str, ids))

@@ -67,11 +67,15 @@ class Diff:
 
 
 def _rows(results: Recorded) -> Iterator[Row]:
-    tag_columns = {tags: {f"tags.{key}": value for key, value in tags} for tags in results.table.tags.values}
+    """Yield a row for each trial, with a column of its own for each tag."""
+    tag_columns = {}
+    for tags in results.table.tags.values:
+        tag_columns[tags] = {f"tags.{key}": value for key, value in tags}
     for batch in exporting.batches(results):
-        tags = batch.pop("tags")
-        for own, cells in zip(tags, zip(*batch.values(), strict=True), strict=True):
-            yield dict(zip(batch, cells, strict=True)) | tag_columns[own]
+        tags_by_trial = batch.pop("tags")
+        cells_by_trial = zip(*batch.values(), strict=True)
+        for tags, cells in zip(tags_by_trial, cells_by_trial, strict=True):
+            yield dict(zip(batch, cells, strict=True)) | tag_columns[tags]
 
 
 def load(version: str = WORK, *, suite: str | None = None, root: str | os.PathLike[str] | None = None) -> Results:
@@ -85,11 +89,25 @@ def load(version: str = WORK, *, suite: str | None = None, root: str | os.PathLi
         )
 
 
+def _of_all_suites(suites: list[Row], key: str) -> list[Row]:
+    """Join one list of each suite, and name the suite in each row."""
+    rows = []
+    for suite in suites:
+        rows += [{"suite": suite["name"], **row} for row in suite[key]]
+    return rows
+
+
 def _as_diff(report: Report, view: View) -> Diff:
     suites = json.loads(render(report, view._replace(all=True), "json"))["suites"]
-    keys = ("findings", "changes", "measures", "rules")
-    lists = {key: [{"suite": suite["name"], **row} for suite in suites for row in suite[key]] for key in keys}
-    return Diff(verdict=report.verdict, suites=suites, text=render(report, view), **lists)
+    return Diff(
+        verdict=report.verdict,
+        findings=_of_all_suites(suites, "findings"),
+        changes=_of_all_suites(suites, "changes"),
+        measures=_of_all_suites(suites, "measures"),
+        rules=_of_all_suites(suites, "rules"),
+        suites=suites,
+        text=render(report, view),
+    )
 
 
 def diff(

@@ -40,11 +40,23 @@ def _is_ours(comment: dict[str, Any]) -> bool:
         return author.get("type") == "Bot"  # A workflow's token is no user, and may not ask who it is.
 
 
+def _our_comment(thread: str, marker: str) -> dict[str, Any] | None:
+    for comment in _comments(thread):
+        if comment["body"].startswith(marker) and _is_ours(comment):
+            return comment
+    return None
+
+
+def _has_changed(suite: dict[str, Any]) -> bool:
+    return bool(suite["files"] or suite["changes"] or suite["old"] != suite["new"])
+
+
 def _has_news(report: str) -> bool:
-    data: dict[str, Any] = json.loads(report) if report else {"verdict": "error"}
-    return data["verdict"] != "pass" or any(
-        suite["files"] or suite["changes"] or suite["old"] != suite["new"] for suite in data["suites"]
-    )
+    """Whether a JSON report is worth a new comment. It is empty if the gate could not run."""
+    if not report:
+        return True
+    data = json.loads(report)
+    return data["verdict"] != "pass" or any(map(_has_changed, data["suites"]))
 
 
 def _update() -> None:
@@ -52,7 +64,7 @@ def _update() -> None:
     marker = f"<!-- evalstore report:{quote(os.environ['SUITE'], safe='')} -->"
     body = f"{marker}\n\n{(reports / 'report.md').read_text('utf-8', 'replace')}"
     thread = f"{issues}/{os.environ['PULL_REQUEST']}/comments"
-    ours = next((each for each in _comments(thread) if each["body"].startswith(marker) and _is_ours(each)), None)
+    ours = _our_comment(thread, marker)
     if ours is None:
         if _has_news((reports / "report.json").read_text("utf-8")):
             call("POST", thread, {"body": body})

@@ -53,15 +53,20 @@ def is_installed(git: Git, name: str) -> bool:
     live, hooks = git.path("hooks"), folder(git)
     place = slot(hooks, name)
     run_by_husky = hooks != live
-    runnable = os.access(live / name, os.X_OK) and (run_by_husky or os.access(place, os.X_OK))
-    return runnable and _OURS in _content(place)
+    runnable = run_by_husky or os.access(place, os.X_OK)
+    return os.access(live / name, os.X_OK) and runnable and _OURS in _content(place)
+
+
+def _is_foreign(place: Path) -> bool:
+    """Whether another tool's hook, or a link to one, is there."""
+    return os.path.lexists(place) and _OURS not in _content(place)
 
 
 def install(git: Git, names: tuple[str, ...]) -> Iterator[str]:
     """Yield what was done."""
     hooks = folder(git)
     places = {name: slot(hooks, name) for name in names}
-    foreign = [name for name, place in places.items() if os.path.lexists(place) and _OURS not in _content(place)]
+    foreign = [name for name in names if _is_foreign(places[name])]
     for name in foreign:
         kept = hooks / (name + KEPT)
         if os.path.lexists(kept) and _content(kept) != _content(places[name]):

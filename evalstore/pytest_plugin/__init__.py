@@ -32,17 +32,20 @@ class EvalCase:
 
         fields = {"input": input, "expected": expected, "output": output, "reason": reason, "score": score}
         fields |= {"scores": scores, "latency": latency, "tokens": tokens, "cost": cost}
-        new = details(trial_of(fields | {"id": "-", "passed": True}, "eval_case.log()")[0])
-        self.logged |= new | {"scores": self.logged.get("scores", {}) | new.get("scores", {})}
+        trial, _ = trial_of(fields | {"id": "-", "passed": True}, "eval_case.log()")
+        new = details(trial)
+        new["scores"] = self.logged.get("scores", {}) | new.get("scores", {})
+        self.logged.update(new)
 
 
-EVAL_CASE = pytest.StashKey[EvalCase]()
+_LOGGED = pytest.StashKey[dict[str, Any]]()
 
 
 @pytest.fixture
 def eval_case(request: pytest.FixtureRequest) -> EvalCase:
     """Attach the input, output and scores of an eval case: eval_case.log(output=..., score=...)."""
-    case = request.node.stash[EVAL_CASE] = EvalCase()
+    case = EvalCase()
+    request.node.stash[_LOGGED] = case.logged
     return case
 
 
@@ -60,4 +63,4 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.option.evalstore:
         from evalstore.pytest_plugin.session import activate
 
-        activate(config)
+        activate(config, _LOGGED)

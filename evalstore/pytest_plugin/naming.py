@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ def _params(item: pytest.Item) -> dict[str, Any]:
 
 
 def _suffix(item: pytest.Item) -> str:
+    """Return what pytest puts in brackets after a parametrized test's name."""
     return str(item.callspec.id) if hasattr(item, "callspec") else ""
 
 
@@ -37,55 +39,79 @@ def _content(value: object) -> str:
     return "" if _ADDRESS.search(text) else text
 
 
+def _id_template(item: pytest.Item) -> str:
+    for mark in item.iter_markers("evalstore"):
+        if "id" in mark.kwargs:
+            return str(mark.kwargs["id"])
+    return ""
+
+
 def parameter_text(item: pytest.Item) -> str:
     """Return the parameters that make the case: those that the marker's id names, else all."""
     params = _params(item)
-    template = next((str(mark.kwargs["id"]) for mark in item.iter_markers("evalstore") if "id" in mark.kwargs), "")
-    params = {name: params[name] for name in re.findall(r"\{(\w+)", template) if name in params} or params
-    return _content(next(iter(params.values())) if len(params) == 1 else params or None)
+    named = [name for name in re.findall(r"\{(\w+)", _id_template(item)) if name in params]
+    if named:
+        params = {name: params[name] for name in named}
+    if len(params) == 1:
+        [only] = params.values()
+        return _content(only)
+    return _content(params or None)
 
 
 def note_siblings(items: Sequence[pytest.Item]) -> None:
     """Look at all the tests of one function, before a selection hides the one that is numbered 0."""
-    stems = {match[1] for item in items for match in _NUMBERED.finditer(_suffix(item)) if match[2] == "0"}
+    stems = set()
+    for item in items:
+        for stem, number in _NUMBERED.findall(_suffix(item)):
+            if number == "0":
+                stems.add(stem)
     for item in items:
         item.stash[_STEMS_FROM_ZERO] = stems
 
 
 def _own_id(value: object) -> str:
-    if not isinstance(value, Mapping):
-        value = {key: getattr(value, key, None) for key in ("id", "name", "__name__")}
-        return next((values.label(each) for each in value.values() if isinstance(each, str | int)), "")
-    return values.label(fields.pick("id", {str(key): item for key, item in value.items()}))
+    """Return the id or the name that a parameter has as a key or an attribute; empty if it has none."""
+    if isinstance(value, Mapping):
+        return values.label(fields.pick("id", {str(key): item for key, item in value.items()}))
+    for attribute in ("id", "name", "__name__"):
+        name = getattr(value, attribute, None)
+        if isinstance(name, str | int):
+            return values.label(name)
+    return ""
+
+
+def _steady_part(item: pytest.Item, numbered: re.Match[str]) -> str:
+    """Return what stands in for a part of a test's suffix that ends in a number, such as `case3`."""
+    part, stem = numbered[0], numbered[1]
+    params = _params(item)
+    if stem in params:
+        own_id = _own_id(params[stem])
+        if own_id:
+            return own_id
+    elif stem not in item.stash.get(_STEMS_FROM_ZERO, set()):
+        return part
+    text = _content(params.get(stem, params))
+    # A name that the data itself holds is no position.
+    names = [each if isinstance(each, str) else _own_id(each) for each in params.values()]
+    if re.search(rf"(?<!\w){re.escape(part)}(?!\w)", " ".join([text, *names])):
+        return part
+    if not text:
+        raise EvalstoreError(
+            f"{item.nodeid} is named by its position, which pairs the wrong cases once one is added.",
+            'Give parametrize its ids=, or the marker an id, such as id="{case.key}".',
+        )
+    return case_id(text)
 
 
 def _steady_suffix(item: pytest.Item) -> str:
     """pytest numbers the parameters that it cannot print, and ids that occur twice. Their content stands in."""
-    params, stems = _params(item), item.stash.get(_STEMS_FROM_ZERO, set())
-
-    def steady(match: re.Match[str]) -> str:
-        if match[1] not in stems and match[1] not in params:
-            return match[0]
-        value = params.get(match[1], params)
-        if match[1] in params and (own := _own_id(value)):
-            return own
-        text = _content(value)
-        # A name that the data itself holds is no position.
-        held = " ".join([text, *(each if isinstance(each, str) else _own_id(each) for each in params.values())])
-        if re.search(rf"(?<!\w){re.escape(match[0])}(?!\w)", held):
-            return match[0]
-        if not text:
-            raise EvalstoreError(
-                f"{item.nodeid} is named by its position, which pairs the wrong cases once one is added.",
-                'Give parametrize its ids=, or the marker an id, such as id="{case.key}".',
-            )
-        return case_id(text)
-
-    return _NUMBERED.sub(steady, _suffix(item))
+    return _NUMBERED.sub(partial(_steady_part, item), _suffix(item))
 
 
 def _filled(item: pytest.Item, value: object) -> object:
-    if not isinstance(value, str) or not (params := _params(item)):
+    """Put the test's parameters in the braces of a marker's value."""
+    params = _params(item)
+    if not isinstance(value, str) or not params:
         return value
     try:
         return value.format_map(params)
@@ -100,23 +126,40 @@ def file_of(item: pytest.Item, root: Path) -> str:
     return Path(os.path.relpath(item.path.resolve(), root)).as_posix()
 
 
+def _full_id(item: pytest.Item, root: Path, given: str | None) -> str:
+    """Return the marker's id, or else the test's file and name, followed by the test's parameters."""
+    name = given
+    if not name:
+        function = item.nodeid.partition("::")[2].removesuffix(f"[{_suffix(item)}]")
+        name = f"{file_of(item, root)}::{function}"
+    if hasattr(item, "callspec"):
+        name += f"[{_steady_suffix(item)}]"
+    return name
+
+
 def identity(item: pytest.Item, root: Path) -> dict[str, Any]:
     """Return a test's id, type, variant and tags. The closest marker wins."""
     settings: dict[str, Any] = {}
     tags = {FILE_TAG: file_of(item, root)}
-    own_marks = item.callspec.marks if hasattr(item, "callspec") else []
-    exact = False
-    closest_first = sorted(item.iter_markers("evalstore"), key=lambda mark: mark not in own_marks)
+    parameter_marks = item.callspec.marks if hasattr(item, "callspec") else []
+    id_tells_parameters_apart = False
+    closest_first = sorted(item.iter_markers("evalstore"), key=lambda mark: mark not in parameter_marks)
     for mark in reversed(closest_first):
-        given = dict(zip(["type"], mark.args, strict=False)) | dict(mark.kwargs)
+        given = dict(mark.kwargs)
+        if mark.args:
+            given = {"type": mark.args[0]} | given
         if "id" in given:
-            exact = mark in own_marks or "{" in str(given["id"])
+            id_tells_parameters_apart = mark in parameter_marks or "{" in str(given["id"])
         listed = given.pop("tags", ())
-        tags |= values.tag_pairs(listed if isinstance(listed, Mapping | str) else list(listed))
+        if not isinstance(listed, Mapping | str):
+            listed = list(listed)
+        tags |= values.tag_pairs(listed)
         for key, value in given.items():
-            (settings if key in ("id", "type", "variant") else tags)[key] = values.label(_filled(item, value))
-    if not exact:
-        path = item.nodeid.partition("::")[2].removesuffix(f"[{_suffix(item)}]")
-        suffix = f"[{_steady_suffix(item)}]" if hasattr(item, "callspec") else ""
-        settings["id"] = (settings.get("id") or f"{file_of(item, root)}::{path}") + suffix
+            text = values.label(_filled(item, value))
+            if key in ("id", "type", "variant"):
+                settings[key] = text
+            else:
+                tags[key] = text
+    if not id_tells_parameters_apart:
+        settings["id"] = _full_id(item, root, settings.get("id"))
     return settings | {"tags": tags}

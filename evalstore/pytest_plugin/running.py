@@ -11,7 +11,7 @@ from typing import Any, TypedDict, cast
 import pytest
 
 from evalstore.errors import EvalstoreError
-from evalstore.pytest_plugin import EVAL_CASE, naming
+from evalstore.pytest_plugin import naming
 from evalstore.record.masking import Masking
 
 _IDENTITY = pytest.StashKey[dict[str, Any]]()
@@ -19,7 +19,7 @@ _TIMES = pytest.StashKey[int]()
 _PHASES = pytest.StashKey[list[tuple[pytest.TestReport, dict[str, Any]]]]()
 
 
-class Plan(TypedDict):
+class Collected(TypedDict):
     """What collection found. Plain data, because an xdist worker sends it home."""
 
     trials: int
@@ -29,44 +29,68 @@ class Plan(TypedDict):
     problem: str
 
 
+def _uses_fixture(item: pytest.Item) -> bool:
+    return "eval_case" in getattr(item, "fixturenames", ())
+
+
 def _is_marked(item: pytest.Item) -> bool:
-    return bool(item.get_closest_marker("evalstore")) or "eval_case" in getattr(item, "fixturenames", ())
+    return bool(item.get_closest_marker("evalstore")) or _uses_fixture(item)
 
 
 def _verdict(report: pytest.TestReport, call: pytest.CallInfo[None]) -> dict[str, Any]:
     """An assertion fails a case; any other exception, and anything outside the test itself, is an error."""
-    raised = call.excinfo.value if call.excinfo else None
-    if raised is None:
+    in_test = report.when == "call"
+    if call.excinfo is None:
+        if not in_test:
+            return {}
         failed = report.failed and not report.longreprtext.startswith("[XPASS")
-        return {"passed": not failed, "latency": report.duration} if report.when == "call" else {}
-    if isinstance(raised, pytest.xfail.Exception) or (report.skipped and not hasattr(report, "wasxfail")):
+        return {"passed": not failed, "latency": report.duration}
+    raised = call.excinfo.value
+    skipped = report.skipped and not hasattr(report, "wasxfail")
+    if skipped or isinstance(raised, pytest.xfail.Exception):
         return {"skipped": True, "reason": str(raised)}
-    if report.when == "call" and isinstance(raised, AssertionError | pytest.fail.Exception):
+    if in_test and isinstance(raised, AssertionError | pytest.fail.Exception):
         return {"passed": False, "reason": str(raised), "latency": report.duration}
     return {"error": f"{type(raised).__name__}: {raised}"}
 
 
-def _row(item: pytest.Item) -> dict[str, Any]:
-    verdicts = [verdict for _, verdict in item.stash[_PHASES] if verdict][::-1]
-    # Subtests report before their test does, and a skipped one says nothing about the rest.
-    verdict = min(verdicts, key=lambda each: (each.get("passed") is not False, "error" not in each), default={})
-    fixture = item.stash.get(EVAL_CASE, None)
-    logged = fixture.logged if fixture else {}
+def _severity(verdict: dict[str, Any]) -> int:
+    if verdict.get("passed") is False:
+        return 2
+    return 1 if "error" in verdict else 0
+
+
+def _row(item: pytest.Item, logged: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments of `Recorder.add` for a test's latest attempt; none if it came to no verdict."""
+    verdicts = [verdict for _, verdict in item.stash[_PHASES] if verdict]
+    if not verdicts:
+        return {}
+    # Of equals the last counts: subtests report before their test does, and a skipped one says nothing about the rest.
+    verdict = max(reversed(verdicts), key=_severity)
     reason = "\n".join(filter(None, [logged.get("reason"), verdict.get("reason")]))
-    row = item.stash[_IDENTITY] | verdict | logged | {"reason": reason}
+    row: dict[str, Any] = item.stash[_IDENTITY] | verdict | logged | {"reason": reason}
     # A test that stopped early may not have logged its real input yet, and two inputs for one id are a clash.
-    if "input" not in row and (verdict.get("passed") or "eval_case" not in getattr(item, "fixturenames", ())):
+    may_have_other_input = _uses_fixture(item) and not verdict.get("passed")
+    if "input" not in row and not may_have_other_input:
         row["input"] = naming.parameter_text(item)
     # pytest-rerunfailures tries again only after a failure, so its later attempts are not fair draws.
     row["rerun"] = getattr(item, "execution_count", 1) > 1
-    return row if verdict else {}
+    return row
 
 
-class Runner:
-    def __init__(self, root: Path, wanted: Counter[str] | None, masking: Masking) -> None:
+class CaseRunner:
+    """`wanted` has how many trials EVALSTORE_CASES asks of each id, if it is set.
+
+    `logged_key` is where a test's stash has what it gave to `eval_case.log`.
+    """
+
+    def __init__(
+        self, root: Path, wanted: Counter[str] | None, masking: Masking, logged_key: pytest.StashKey[dict[str, Any]]
+    ) -> None:
+        self._logged_key = logged_key
         self._root, self._wanted, self._masking = root, wanted, masking
         self._repeating = False
-        self.plan: Plan | None = None
+        self.collected: Collected | None = None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
@@ -98,21 +122,24 @@ class Runner:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
         cases = list(filter(_is_marked, items)) or list(items)
-        files = sorted({naming.file_of(item, self._root) for item in {item.path: item for item in items}.values()})
-        plan = self.plan = Plan(trials=0, narrowed=False, files=files, unmarked=0, problem="")
+        one_of_each_file = {item.path: item for item in items}.values()
+        files = sorted({naming.file_of(item, self._root) for item in one_of_each_file})
+        collected = self.collected = Collected(trials=0, narrowed=False, files=files, unmarked=0, problem="")
         try:
             self._name(cases)
         except EvalstoreError as error:
-            plan["problem"] = str(error)
+            collected["problem"] = str(error)
             items.clear()
         if self._wanted is not None:
             config.hook.pytest_deselected(items=[item for item in items if not item.stash.get(_TIMES, 0)])
             items[:] = [item for item in items if item.stash.get(_TIMES, 0)]
         yield
         times = [item.stash[_TIMES] for item in items if _TIMES in item.stash]
-        plan.update({"trials": sum(times), "narrowed": len(times) < len(cases), "unmarked": len(items) - len(times)})
+        collected.update(
+            {"trials": sum(times), "narrowed": len(times) < len(cases), "unmarked": len(items) - len(times)}
+        )
         if hasattr(config, "workeroutput"):
-            config.workeroutput["evalstore"] = plan
+            config.workeroutput["evalstore"] = collected
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
@@ -133,10 +160,10 @@ class Runner:
             item.stash.setdefault(_PHASES, []).append((report, _verdict(report, call)))
             if report.when == "teardown":
                 # On every report of the attempt, because pytest-rerunfailures logs only some of them.
-                trial = os.urandom(8).hex(), _row(item)
+                token = os.urandom(8).hex()
+                row = _row(item, item.stash.get(self._logged_key, {}))
                 for each, _ in item.stash[_PHASES]:
-                    vars(each)["evalstore"] = trial
+                    vars(each)["evalstore"] = (token, row)
                 del item.stash[_PHASES]
-                if EVAL_CASE in item.stash:
-                    del item.stash[EVAL_CASE]
+                item.stash[self._logged_key] = {}
         return report

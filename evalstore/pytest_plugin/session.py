@@ -16,21 +16,37 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.combine import completed
 from evalstore.model.text import count, safe_lines
 from evalstore.pytest_plugin.naming import FILE_TAG
-from evalstore.pytest_plugin.running import Plan, Runner
+from evalstore.pytest_plugin.running import CaseRunner, Collected
 from evalstore.record.masking import Masking
+from evalstore.record.recording import Receipt
 from evalstore.record.resultfiles import nearby_suite
 from evalstore.report.receipt import understood
 
+_IDLE_OPTIONS = ("help", "collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "markers")
+"""With any of these, pytest runs no test."""
 
-def activate(config: pytest.Config) -> None:
-    option, start = config.option, config.invocation_params.dir.resolve()
-    root = next((folder for folder in (start, *start.parents) if (folder / CONFIG).is_file()), start)
+
+def _project_root(start: Path) -> Path:
+    for folder in (start, *start.parents):
+        if (folder / CONFIG).is_file():
+            return folder
+    return start
+
+
+def _records(config: pytest.Config) -> bool:
+    is_worker = hasattr(config, "workerinput")
+    is_idle = any(getattr(config.option, name, False) for name in _IDLE_OPTIONS)
+    return not is_worker and not is_idle
+
+
+def activate(config: pytest.Config, logged_key: pytest.StashKey[dict[str, Any]]) -> None:
+    option = config.option
+    root = _project_root(config.invocation_params.dir.resolve())
     try:
         suite = nearby_suite(option.evalstore_suite or os.environ.get("EVALSTORE_SUITE") or None)
-        runner = Runner(root, case_list(), Masking(suite, root))
+        runner = CaseRunner(root, case_list(), Masking(suite, root), logged_key)
         config.pluginmanager.register(runner)
-        idle = ("help", "collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "markers")
-        if not hasattr(config, "workerinput") and not any(getattr(option, name, False) for name in idle):
+        if _records(config):
             recorder = Recorder(
                 suite=option.evalstore_suite,
                 label=option.evalstore_label,
@@ -38,15 +54,31 @@ def activate(config: pytest.Config) -> None:
                 rerun=option.evalstore_rerun,
                 root=root,
             )
-            config.pluginmanager.register(Recording(recorder, runner, root))
+            config.pluginmanager.register(SessionRecorder(recorder, runner, root))
     except EvalstoreError as error:
         raise pytest.UsageError(f"evalstore: {error}") from None
 
 
-class Recording:
-    def __init__(self, recorder: Recorder, runner: Runner, root: Path) -> None:
+def _receipt_lines(receipt: Receipt, *, partial: bool) -> list[str]:
+    header = receipt.run.header
+    if partial:
+        what = "a partial run"
+    elif header.subset:
+        what = "a subset"
+    else:
+        what = "the results"
+    stored = "Recorded and staged" if receipt.new else "Nothing changed: there already stood"
+    return [
+        *understood(receipt),
+        f"{stored} {what} of version {header.version[:8]}.",
+        "Next: `evalstore diff`, or `evalstore status`.",
+    ]
+
+
+class SessionRecorder:
+    def __init__(self, recorder: Recorder, runner: CaseRunner, root: Path) -> None:
         self._recorder, self._runner, self._root = recorder, runner, root
-        self._from_worker: Plan | None = None
+        self._from_worker: Collected | None = None
         self._seen: set[str] = set()
         self._trials = 0
         self._uncollected = self._skipped_file = False
@@ -68,44 +100,43 @@ class Recording:
             if not row["rerun"]:
                 self._trials += 1
 
-    def _files_left_out(self, plan: Plan) -> bool:
+    def _files_left_out(self, collected: Collected) -> bool:
         """Whether a file that has had cases is still there and was not collected."""
         with opened(self._root) as project:
             side = project.side(project.work, self._recorder.suite)
-            known = completed(side.results, side.lineage()).table.tags.distinct() if side.results else []
-        files = {dict(tags).get(FILE_TAG, "") for tags in known}.difference(plan["files"])
+            if not side.results:
+                return False
+            known = completed(side.results, side.lineage()).table.tags.distinct()
+        files = {dict(tags).get(FILE_TAG, "") for tags in known}.difference(collected["files"])
         return any((self._root / file).is_file() for file in files)
 
-    def _narrowed(self, config: pytest.Config, plan: Plan) -> bool:
+    def _narrowed(self, config: pytest.Config, collected: Collected) -> bool:
+        """Whether this session was started on only some of the suite's cases."""
         option = config.option
-        if plan["narrowed"] or getattr(option, "lf", False) or any("::" in each for each in config.args):
+        names_a_test = any("::" in argument for argument in config.args)
+        only_last_failed = getattr(option, "lf", False)
+        if collected["narrowed"] or only_last_failed or names_a_test:
             return True
-        everything = not (option.file_or_dir or option.ignore or option.ignore_glob or self._skipped_file)
-        if everything and config.invocation_params.dir.resolve() == self._root:
+        below_root = config.invocation_params.dir.resolve() != self._root
+        if not any([option.file_or_dir, option.ignore, option.ignore_glob, self._skipped_file, below_root]):
             return False
-        return bool(self._recorder.version) and self._files_left_out(plan)
+        return bool(self._recorder.version) and self._files_left_out(collected)
 
     def _finish(self, config: pytest.Config) -> None:
-        plan = self._runner.plan or self._from_worker
-        if plan and plan["problem"]:
+        collected = self._runner.collected or self._from_worker
+        if collected and collected["problem"]:
             self._recorder.finish(partial=True)
-            raise EvalstoreError(plan["problem"])
+            raise EvalstoreError(collected["problem"])
         # pytest's own exit code already says so when no test was selected.
-        partial = plan is None or self._uncollected or self._trials < max(1, plan["trials"])
-        narrowed = plan is not None and not config.option.evalstore_rerun and self._narrowed(config, plan)
+        partial = collected is None or self._uncollected or self._trials < max(1, collected["trials"])
+        narrowed = collected is not None and not config.option.evalstore_rerun and self._narrowed(config, collected)
         self._recorder.finish(partial=partial, subset=SELECTION if narrowed else "")
-        if receipt := self._recorder.receipt:
-            header = receipt.run.header
-            what = "a subset" if header.subset else "the results"
-            if partial:
-                what = "a partial run"
-            stored = "Recorded and staged" if receipt.new else "Nothing changed: there already stood"
-            self._lines += [*understood(receipt), f"{stored} {what} of version {header.version[:8]}."]
-            self._lines.append("Next: `evalstore diff`, or `evalstore status`.")
+        if self._recorder.receipt:
+            self._lines += _receipt_lines(self._recorder.receipt, partial=partial)
         elif self._recorder.version:
             self._lines.append("No case ran, so nothing was recorded.")
-        if plan and plan["unmarked"]:
-            self._lines.append(f"Not recorded: {count(plan['unmarked'], 'test')} without the evalstore marker.")
+        if collected and collected["unmarked"]:
+            self._lines.append(f"Not recorded: {count(collected['unmarked'], 'test')} without the evalstore marker.")
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from evalstore.integrations.harnesses.references import References
 from evalstore.model.globs import path_matcher
@@ -24,14 +24,26 @@ def named_by_promptfoo(config: str) -> Iterator[str]:
         document = yaml.safe_load(config)
     except yaml.YAMLError:
         return
-    tests = document.get("tests") if isinstance(document, dict) else None
-    for entry in tests if isinstance(tests, list) else [tests]:
+    if not isinstance(document, dict):
+        return
+    tests = document.get("tests")
+    if not isinstance(tests, list):
+        tests = [tests]
+    for entry in tests:
         if isinstance(entry, str):
             yield entry.removeprefix("file://")
 
 
 def named_by_inspect(task: str) -> list[str]:
     return _DATASET.findall(task)
+
+
+def _mentions(paths: Iterable[str], texts: Collection[str]) -> int:
+    """Count how often the texts have the name of one of these files."""
+    total = 0
+    for name in set(map(posixpath.basename, paths)):
+        total += sum(text.count(name) for text in texts)
+    return total
 
 
 def case_files(references: References, config: str, named: Iterable[str]) -> list[str]:
@@ -43,8 +55,6 @@ def case_files(references: References, config: str, named: Iterable[str]) -> lis
     for name in named:
         pattern = posixpath.normpath(posixpath.join(posixpath.dirname(config), name))
         files = list(filter(path_matcher((pattern,)), texts))
-        names = {posixpath.basename(path) for path in (pattern, *files)}
-        mentions = sum(text.count(each) for text in texts.values() for each in names)
-        if files and pattern.endswith(EXTENSIONS) and mentions == 1:
+        if files and pattern.endswith(EXTENSIONS) and _mentions([pattern, *files], texts.values()) == 1:
             found.append(pattern)
     return sorted(found)

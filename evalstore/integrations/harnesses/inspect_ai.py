@@ -62,7 +62,8 @@ def _list_samples(words: Sequence[str], scratch: Path) -> Path:
 def _own_ids(listing: Path, cases: Collection[str]) -> list[str]:
     """Return Inspect's own ids. It numbers unnamed samples, where evalstore names them by their input."""
     options = naming_options()
-    ours, theirs = (read(str(listing), each).trials for each in (options, options._replace(map={"id": "id"})))
+    ours = read(str(listing), options).trials
+    theirs = read(str(listing), options._replace(map={"id": "id"})).trials
     # Namesakes run together, or the one that ran alone would lose the suffix of its id.
     names = set(map(shared_name, cases))
     return [own.id for trial, own in zip(ours, theirs, strict=True) if shared_name(trial.id) in names]
@@ -92,11 +93,17 @@ def _join(logs: Sequence[Path], listing: Path | None) -> None:
     parts = list(map(_load, logs))
     if len({(part["eval"]["task"], part["eval"]["model"]) for part in parts}) > 1:
         return  # They are different runs, and the reader will say so.
-    whole = next((part for part in parts if part.get("status") != "success"), parts[0])
-    whole["samples"] = [sample for part in parts for sample in part["samples"]]
+    samples = []
+    for part in parts:
+        samples += part["samples"]
+    unfinished = [part for part in parts if part.get("status") != "success"]
+    whole = unfinished[0] if unfinished else parts[0]
+    whole["samples"] = samples
     # Whether numbers are taken for the author's own ids depends on the lowest of them, which may not have run.
     planned = list(map(_load, listing.glob("*.eval"))) if listing else parts
-    ids = [id for part in planned for id in part["eval"]["dataset"].get("sample_ids") or ()]
+    ids: list[str | int] = []
+    for part in planned:
+        ids += part["eval"]["dataset"].get("sample_ids") or []
     whole["eval"]["dataset"]["sample_ids"] = ids
     logs[0].with_suffix(".json").write_text(json.dumps(whole), "utf-8")
     for log in logs:
@@ -115,7 +122,8 @@ def _run_cases(words: Sequence[str], options: list[str], cases: Counter[str], ou
     for batch in _batches(samples):
         earlier = set(output.glob("*.eval"))
         status = call([*words, f"--sample-id={batch}"], _empty_cache(scratch) | _NO_OTHER_SELECTION)
-        if status or not all(map(_succeeded, set(output.glob("*.eval")) - earlier)):
+        new_logs = set(output.glob("*.eval")) - earlier
+        if status or not all(map(_succeeded, new_logs)):
             break
     logs = sorted(output.glob("*.eval"))
     if len(logs) > 1 or (logs and listing):
@@ -138,6 +146,7 @@ def _empty_cache(scratch: Path) -> dict[str, str]:
 def drive(words: Sequence[str], output: str) -> int:
     options = ["--log-dir", output, "--no-fail-on-error", "--display", "plain"]
     with tempfile.TemporaryDirectory(prefix="evalstore-", ignore_cleanup_errors=True) as scratch:
-        if (cases := case_list()) is None:
+        cases = case_list()
+        if cases is None:
             return call([*words, *options], _empty_cache(Path(scratch)))
         return _run_cases(words, options, cases, Path(output), Path(scratch))

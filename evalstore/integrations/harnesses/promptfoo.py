@@ -31,8 +31,11 @@ def _choose() -> None:
     document = {"results": {"results": rows}, "config": {"defaultTest": {"vars": suite.get("vars")}}}
     trials = promptfoo.read_document(document, "promptfoo's tests", naming_options()).trials
     positions = {trial.id: position for position, trial in enumerate(trials)}
-    wanted = (case_list() or {}).items()
-    json.dump([[positions[case], case, times] for case, times in wanted if case in positions], sys.stdout)
+    chosen = []
+    for case, times in (case_list() or {}).items():
+        if case in positions:
+            chosen.append([positions[case], case, times])
+    json.dump(chosen, sys.stdout)
 
 
 if __name__ == "__main__":

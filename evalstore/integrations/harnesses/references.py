@@ -10,12 +10,50 @@ from pathlib import Path
 
 from evalstore.model.globs import path_matcher
 
-_FOLLOWED = (".py", ".js", ".cjs", ".mjs", ".ts", ".yaml", ".yml", ".json", ".jsonl", ".csv", ".sh", ".j2", ".jinja")
+_CODE = (".py", ".js", ".cjs", ".mjs", ".ts")
+_FOLLOWED = (*_CODE, ".yaml", ".yml", ".json", ".jsonl", ".csv", ".sh", ".j2", ".jinja")
 _NAMES = tuple(map(re.compile, (r"[\w@./*-]{3,200}", r"""(?<=["'])[^"'\n]{1,200}(?=["'])""", r"(?<=file://)[^:\n]+")))
 _IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?import\s+(\([^)]*\)|.+)", re.MULTILINE)
 _NOT_AN_INPUT = re.compile(r"^\s*(#|//|[\"']?outputPath\b).*", re.MULTILINE)
 _SCRIPT_ENDINGS = ("", ".js", ".ts", ".cjs", ".mjs", "/index.js", "/index.ts")
 _READ_BYTES = 1 << 20
+
+
+def _import_roots(folder: str, package: str) -> list[str]:
+    """Return the folders in which a script in `folder` may find a package, which has dots first if it is relative."""
+    dots = len(package) - len(package.lstrip("."))
+    if dots:
+        return [posixpath.join(folder, "../" * (dots - 1))]
+    parent = posixpath.dirname(folder)  # Where a script's `sys.path.insert` usually points.
+    return [folder, parent, "", "src"]
+
+
+def _module_files(root: str, dotted_name: str) -> Iterator[str]:
+    """Yield the files that a module and the packages above it may be."""
+    stem = root
+    for part in filter(None, dotted_name.split(".")):
+        stem = posixpath.join(stem, part)
+        yield posixpath.normpath(f"{stem}.py")
+        yield posixpath.normpath(f"{stem}/__init__.py")
+
+
+def _imported_files(path: str, text: str) -> Iterator[str]:
+    """Yield every file that a Python script's imports could mean."""
+    for package, names in _IMPORT.findall(text):
+        for root in _import_roots(posixpath.dirname(path), package):
+            for name in re.findall(r"[\w.]+", names):
+                yield from _module_files(root, f"{package}.{name}")
+
+
+def _possible_paths(text: str) -> set[str]:
+    """Return the words and quoted strings of a text that look like a path or a glob."""
+    paths = set()
+    for pattern in _NAMES:
+        for name in pattern.findall(text):
+            name = name.strip().removeprefix("//")
+            if ("." in name or "/" in name) and "[" not in name:
+                paths.add(name)
+    return paths
 
 
 class References:
@@ -34,42 +72,37 @@ class References:
         with open(self._root / path, encoding="utf-8", errors="replace") as file:
             return file.read(_READ_BYTES)
 
-    def _modules(self, path: str, text: str) -> Iterator[str]:
-        folder = posixpath.dirname(path)
-        for package, names in _IMPORT.findall(text):
-            dots = len(package) - len(package.lstrip("."))
-            parent = posixpath.dirname(folder)  # Where a script's `sys.path.insert` usually points.
-            starts = [posixpath.join(folder, *[".."] * (dots - 1))] if dots else [folder, parent, "", "src"]
-            for name in re.findall(r"[\w.]+", names):
-                parts = [part for part in f"{package}.{name}".split(".") if part]
-                for stem in (posixpath.join(start, *parts[: n + 1]) for start in starts for n in range(len(parts))):
-                    yield from map(posixpath.normpath, (f"{stem}.py", f"{stem}/__init__.py"))
+    def _patterns_at(self, place: str, name: str) -> set[str]:
+        """Return patterns for the glob, files or folder at `place`, which is what `name` may mean."""
+        if "*" in name:
+            has_files = re.search(r"\w", name) and any(map(path_matcher((place,)), self._files))
+            return {place} if has_files else set()
+        files = self._files.intersection(place + ending for ending in _SCRIPT_ENDINGS)
+        if not files and place in self._folders and re.search(r"\w/|/\w", name):
+            return {f"{place}/**"}
+        return files
 
-    def _resolved(self, name: str, folder: str, code: bool) -> Iterator[str]:
-        places = [posixpath.normpath(posixpath.join(start, name)) for start in (folder, "")]
-        for place in places:
-            if "*" in name:
-                if re.search(r"\w", name) and any(map(path_matcher((place,)), self._files)):
-                    yield place
-                    return
-            elif found := self._files.intersection(place + ending for ending in _SCRIPT_ENDINGS):
-                yield from found
-                return
-            elif place in self._folders and re.search(r"\w/|/\w", name):
-                yield f"{place}/**"
-                return
+    def _resolved(self, name: str, *, used_in: str) -> set[str]:
+        """Look for a name beside the file that uses it, and then at the root."""
+        for start in (posixpath.dirname(used_in), ""):
+            patterns = self._patterns_at(posixpath.normpath(posixpath.join(start, name)), name)
+            if patterns:
+                return patterns
         # Code builds paths from pieces, of which the file's name is often the last.
-        if code and "." in name and len(self._by_name.get(name, ())) == 1:
-            yield self._by_name[name][0]
+        namesakes = self._by_name.get(name, [])
+        if used_in.endswith(_CODE) and "." in name and len(namesakes) == 1:
+            return set(namesakes)
+        return set()
 
-    def _direct(self, path: str) -> Iterator[str]:
+    def _direct(self, path: str) -> set[str]:
+        """Return patterns for what one file refers to."""
         text = _NOT_AN_INPUT.sub("", self.text(path))
-        code = path.endswith((".py", ".js", ".cjs", ".mjs", ".ts"))
-        for name in {name.strip().removeprefix("//") for pattern in _NAMES for name in pattern.findall(text)}:
-            if ("." in name or "/" in name) and "[" not in name:
-                yield from self._resolved(name, posixpath.dirname(path), code)
+        patterns = set()
+        for name in _possible_paths(text):
+            patterns |= self._resolved(name, used_in=path)
         if path.endswith(".py"):
-            yield from self._files.intersection(self._modules(path, text))
+            patterns |= self._files.intersection(_imported_files(path, text))
+        return patterns
 
     def sources(self, starts: Iterable[str]) -> list[str]:
         """Return the files themselves, and every file that they lead to."""
@@ -84,5 +117,8 @@ class References:
             found |= waiting
             files = set(filter(path_matcher(tuple(waiting)), self._files)) - seen
             seen |= files
-            waiting = {each for path in files if path.endswith(_FOLLOWED) for each in self._direct(path)} - found
+            waiting = set()
+            for path in files:
+                if path.endswith(_FOLLOWED):
+                    waiting |= self._direct(path) - found
         return found
