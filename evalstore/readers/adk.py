@@ -11,34 +11,43 @@ _STATUSES = {"1": "passed", "2": "failed", "3": "not_evaluated", "4": "not_evalu
 
 
 def read(table: Table, options: ReadOptions) -> FileReading:
-    def standard(case: dict[str, Any]) -> list[dict[str, Any]]:
-        own = _snake(case)
-        metrics = list(map(_snake, objects(own.get("overall_eval_metric_results"))))
+    def rewrite(record: dict[str, Any]) -> list[dict[str, Any]]:
+        case = _snake(record)
+        metrics = _metrics(case)
         for metric in metrics:
-            metric["eval_status"] = _status(metric.get("eval_status"))
             # A metric passes at its threshold or above. Those without one only count calls, tokens or seconds.
             if metric.get("threshold") is not None:
                 reading.better[text(metric.get("metric_name"))] = "higher"
-        turns = list(map(_snake, objects(own.get("eval_metric_result_per_invocation"))))
-        failed = [text(metric.get("metric_name")) for metric in metrics if metric["eval_status"] == "failed"]
-        return [
-            {
-                "eval_id": own.get("eval_id"),
-                "eval_set_id": own.get("eval_set_id"),
-                "final_eval_status": _status(own.get("final_eval_status")),
-                "overall_eval_metric_results": metrics,
-                # A simulated user words the later turns anew in each run.
-                "input": _said(turns[:1], "expected_invocation", "user_content"),
-                "expected": _said(turns, "expected_invocation", "final_response"),
-                "output": _said(turns, "actual_invocation", "final_response"),
-                "reason": f"Below the threshold: {', '.join(failed)}." if failed else "",
-                "trial": own.get("repetition_index"),
-            }
-        ]
+        return [_plain_row(case, metrics)]
 
     preset = {"passed": "final_eval_status", "scores": "overall_eval_metric_results"}
-    reading = plain.read(table.rewritten(standard), options, format="ADK", preset=preset)
+    # Rows are rewritten only as the trials are consumed, and by then `reading` is set.
+    reading = plain.read(table.rewritten(rewrite), options, format="ADK", preset=preset)
     return reading
+
+
+def _metrics(case: dict[str, Any]) -> list[dict[str, Any]]:
+    metrics = list(map(_snake, objects(case.get("overall_eval_metric_results"))))
+    for metric in metrics:
+        metric["eval_status"] = _status(metric.get("eval_status"))
+    return metrics
+
+
+def _plain_row(case: dict[str, Any], metrics: list[dict[str, Any]]) -> dict[str, Any]:
+    turns = list(map(_snake, objects(case.get("eval_metric_result_per_invocation"))))
+    failed = [text(metric.get("metric_name")) for metric in metrics if metric["eval_status"] == "failed"]
+    return {
+        "eval_id": case.get("eval_id"),
+        "eval_set_id": case.get("eval_set_id"),
+        "final_eval_status": _status(case.get("final_eval_status")),
+        "overall_eval_metric_results": metrics,
+        # A simulated user words the later turns anew in each run.
+        "input": _said(turns[:1], "expected_invocation", "user_content"),
+        "expected": _said(turns, "expected_invocation", "final_response"),
+        "output": _said(turns, "actual_invocation", "final_response"),
+        "reason": f"Below the threshold: {', '.join(failed)}." if failed else "",
+        "trial": case.get("repetition_index"),
+    }
 
 
 def _snake(record: object) -> dict[str, Any]:
@@ -51,5 +60,10 @@ def _status(code: object) -> object:
 
 
 def _said(turns: list[dict[str, Any]], side: str, key: str) -> str:
-    parts = [part for turn in turns for part in objects(obj(_snake(turn.get(side)).get(key)).get("parts"))]
-    return "\n".join(text(part["text"]) for part in parts if part.get("text"))
+    lines = []
+    for turn in turns:
+        content = obj(_snake(turn.get(side)).get(key))
+        for part in objects(content.get("parts")):
+            if part.get("text"):
+                lines.append(text(part["text"]))
+    return "\n".join(lines)

@@ -12,25 +12,36 @@ from evalstore.readers.tables import Table
 def read(table: Table, options: ReadOptions) -> FileReading:
     trees: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     for chunk in table.chunks:
-        for _, span in chunk.records():
-            trees[values.text(span.get("root_span_id"))].append({key: values.structure(span[key]) for key in span})
-    rows = [_case(root, spans) for root, spans in trees.items()]
+        for _, record in chunk.records():
+            span = {key: values.structure(cell) for key, cell in record.items()}
+            trees[values.text(record.get("root_span_id"))].append(span)
+    rows = [_plain_row(root_id, spans) for root_id, spans in trees.items()]
     cases = tables.from_mappings(rows, table.name)._replace(format=table.format, unit="case")
     reading = plain.read(cases, options, format="Braintrust")
-    reading.began = min(filter(None, (values.moment(row["start_time"]) for row in rows)), default=None)
+    starts = [values.moment(row["start_time"]) for row in rows]
+    reading.began = min(filter(None, starts), default=None)
     return reading
 
 
-def _case(root_id: str, spans: list[dict[str, Any]]) -> dict[str, Any]:
+def _plain_row(root_id: str, spans: list[dict[str, Any]]) -> dict[str, Any]:
     """A span's `id` is new in each run, so the input names the case."""
-    root = next((span for span in spans if not span.get("span_parents") or span.get("span_id") == root_id), spans[0])
+    scores: dict[str, Any] = {}
+    tokens = []
+    for span in spans:
+        scores |= values.obj(span.get("scores"))
+        if values.obj(span.get("span_attributes")).get("purpose") != "scorer":
+            tokens.append(values.obj(span.get("metrics")).get("tokens"))
+    root = _root(root_id, spans)
     metrics = values.obj(root.get("metrics"))
-    start, end = values.finite(metrics.get("start")), values.finite(metrics.get("end"))
-    calls = [span for span in spans if values.obj(span.get("span_attributes")).get("purpose") != "scorer"]
-    return {
-        **{key: root.get(key) for key in ("input", "expected", "output", "error", "metadata", "tags")},
-        "scores": {name: score for span in spans for name, score in values.obj(span.get("scores")).items()},
-        "latency": end - start if start and end else None,
-        "tokens": total(*(values.obj(span.get("metrics")).get("tokens") for span in calls)),
-        "start_time": start,
-    }
+    start = values.finite(metrics.get("start"))
+    end = values.finite(metrics.get("end"))
+    latency = end - start if start and end else None
+    row = {key: root.get(key) for key in ("input", "expected", "output", "error", "metadata", "tags")}
+    return row | {"scores": scores, "latency": latency, "tokens": total(*tokens), "start_time": start}
+
+
+def _root(root_id: str, spans: list[dict[str, Any]]) -> dict[str, Any]:
+    for span in spans:
+        if not span.get("span_parents") or span.get("span_id") == root_id:
+            return span
+    return spans[0]

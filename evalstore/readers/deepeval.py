@@ -1,22 +1,22 @@
 """DeepEval test runs."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
 from evalstore.readers import chat, harness, pytest_ids
 from evalstore.readers.harness_results import Result, records_in, total
-from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.reading import Direction, FileReading, ReadOptions
 from evalstore.readers.values import finite, label, named_numbers, number, obj, objects, or_none, tag_pairs, text
 
 
 def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
     run = obj(obj(document).get("testRunData")) or obj(document)
-    cases = [
-        case
-        for key in ("testCases", "conversationalTestCases")
-        for _, case in records_in(run.get(key), f"{name}, {key} item")
-    ]
+    cases = []
+    for key in ("testCases", "conversationalTestCases"):
+        for _, case in records_in(run.get(key), f"{name}, {key} item"):
+            cases.append(case)
     results = [_result(row, case) for row, case in enumerate(cases, 1)]
     # Under `deepeval test run`, an unnamed case takes the name of its pytest test.
     pytest_ids.replace_positions(results)
@@ -32,17 +32,27 @@ def _metrics(case: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _infer_directions(reading: FileReading, cases: list[dict[str, Any]]) -> None:
     """Toxicity and others changed direction between releases. The side of the threshold that succeeds shows it."""
-    rises: dict[str, set[bool]] = {}
+    seen: defaultdict[str, set[Direction]] = defaultdict(set)
     for case in cases:
         for name, metric in _metrics(case).items():
-            score, threshold = finite(metric.get("score")), finite(metric.get("threshold"))
-            if score is None or threshold is None or score == threshold or metric.get("error"):
-                continue
-            if isinstance(metric.get("success"), bool):
-                rises.setdefault(name, set()).add(metric["success"] == (score > threshold))
-    for name, seen in rises.items():
-        if len(seen) == 1:
-            reading.better[name] = "higher" if True in seen else "lower"
+            direction = _direction(metric)
+            if direction:
+                seen[name].add(direction)
+    for name, directions in seen.items():
+        if len(directions) == 1:
+            reading.better[name] = directions.pop()
+
+
+def _direction(metric: dict[str, Any]) -> Direction | None:
+    success = metric.get("success")
+    if metric.get("error") or not isinstance(success, bool):
+        return None
+    score = finite(metric.get("score"))
+    threshold = finite(metric.get("threshold"))
+    if score is None or threshold is None or score == threshold:
+        return None
+    is_above = score > threshold
+    return "higher" if success == is_above else "lower"
 
 
 def _outcome(success: object, errors: list[str]) -> Outcome:
@@ -55,37 +65,74 @@ def _outcome(success: object, errors: list[str]) -> Outcome:
 
 def _result(row: int, case: dict[str, Any]) -> Result:
     metrics = _metrics(case)
-    graders = metrics | {text(each.get("name")): each for each in objects(case.get("classifications"))}
-    errors = [f"{name}: {text(grader['error'])}" for name, grader in graders.items() if grader.get("error")]
-    # Metrics differ in direction, so a verdict is never worked out from the threshold.
-    verdicts = {name: metric["success"] for name, metric in metrics.items() if metric.get("success") in (True, False)}
-    reasons = {name: text(metric.get("reason")) for name, metric in metrics.items()}
-    shown = [name for name in metrics if verdicts.get(name) is False] or metrics
-    name, success = label(case.get("name")), case.get("success")
-    turns = objects(case.get("turns") or case.get("messages"))
-    replies = [turn for turn in turns if turn.get("role") == "assistant"]
-    # A simulated user says something new in each run; the scenario stays.
-    asked = [
-        {"role": "user", "content": turn.get("content", turn.get("input"))}
-        for turn in turns
-        if turn.get("role") != "assistant"
-    ]
-    input = text(case.get("input") or case.get("scenario")) or chat.conversation(asked or None)
+    errors = _errors(case, metrics)
+    input, output = _input_and_output(case)
+    scores = {name: or_none(number, metric.get("score")) for name, metric in metrics.items()}
+    reason = "\n".join(errors) if errors else _reason(metrics)
     return Result(
         record=case,
         row=row,
-        id="" if re.fullmatch(r"(conversational_)?test_case_\d+", name) else name,
+        id=_own_name(label(case.get("name"))),
         detail="\n".join(sorted(metrics)),
-        outcome=_outcome(success, errors),
-        verdicts={name: PASS if passed else FAIL for name, passed in verdicts.items()},
+        outcome=_outcome(case.get("success"), errors),
+        verdicts=_verdicts(metrics),
         metadata=obj(case.get("metadata") or case.get("additionalMetadata")),
         tags=tag_pairs(case.get("tags")),
         input=input,
         expected=text(case.get("expectedOutput") or case.get("expectedOutcome")),
-        output=text(case.get("actualOutput")) or chat.conversation(replies or None),
-        reason="\n".join(errors or (f"{name}: {reasons[name]}" for name in shown if reasons[name])),
-        scores=named_numbers({name: or_none(number, metric.get("score")) for name, metric in metrics.items()}),
+        output=output,
+        reason=reason,
+        scores=named_numbers(scores),
         latency=finite(case.get("completionTime")),
         tokens=total(case.get("inputTokenCount"), case.get("outputTokenCount")),
         cost=finite(case.get("tokenCost")),
     )
+
+
+def _own_name(name: str) -> str:
+    """DeepEval names an unnamed case after its position."""
+    return "" if re.fullmatch(r"(conversational_)?test_case_\d+", name) else name
+
+
+def _errors(case: dict[str, Any], metrics: dict[str, dict[str, Any]]) -> list[str]:
+    graders = dict(metrics)
+    for classification in objects(case.get("classifications")):
+        graders[text(classification.get("name"))] = classification
+    return [f"{name}: {text(grader['error'])}" for name, grader in graders.items() if grader.get("error")]
+
+
+def _verdicts(metrics: dict[str, dict[str, Any]]) -> dict[str, Outcome]:
+    """Metrics differ in direction, so a verdict is never worked out from the threshold."""
+    verdicts: dict[str, Outcome] = {}
+    for name, metric in metrics.items():
+        if metric.get("success") in (True, False):
+            verdicts[name] = PASS if metric["success"] else FAIL
+    return verdicts
+
+
+def _reason(metrics: dict[str, dict[str, Any]]) -> str:
+    """Return the reasons of the metrics that failed, or of all if none did."""
+    failed = [name for name, metric in metrics.items() if metric.get("success") is False]
+    lines = []
+    for name in failed or metrics:
+        reason = text(metrics[name].get("reason"))
+        if reason:
+            lines.append(f"{name}: {reason}")
+    return "\n".join(lines)
+
+
+def _input_and_output(case: dict[str, Any]) -> tuple[str, str]:
+    asked, replies = [], []
+    for turn in objects(case.get("turns") or case.get("messages")):
+        if turn.get("role") == "assistant":
+            replies.append(turn)
+        else:
+            asked.append({"role": "user", "content": turn.get("content", turn.get("input"))})
+    # A simulated user says something new in each run; the scenario stays.
+    input = text(case.get("input") or case.get("scenario"))
+    if asked and not input:
+        input = chat.conversation(asked)
+    output = text(case.get("actualOutput"))
+    if replies and not output:
+        output = chat.conversation(replies)
+    return input, output

@@ -12,18 +12,19 @@ _COSTS = {"latency": "inference_runtime", "input_tokens": "num_prompt_tokens", "
 
 
 def read(table: Table, options: ReadOptions) -> FileReading:
-    return plain.read(table.rewritten(_standard), options, format="HELM", preset={"scores": "stats"})
+    return plain.read(table.rewritten(_plain_rows), options, format="HELM", preset={"scores": "stats"})
 
 
-def _standard(instance: dict[str, Any]) -> list[dict[str, Any]]:
-    stats = values.entries(instance.get("stats"))
+def _plain_rows(instance: dict[str, Any]) -> list[dict[str, Any]]:
     name = values.label(instance.get("instance_id"))
     # A perturbed copy of an instance keeps its id.
-    if perturbation := values.obj(instance.get("perturbation")).get("name"):
+    perturbation = values.obj(instance.get("perturbation")).get("name")
+    if perturbation:
         name += f" ({values.label(perturbation)})"
-    row = {
-        "instance_id": name,
-        "trial": instance.get("train_trial_index"),
-        "stats": {key: values.obj(stat).get("mean") for key, stat in stats.items() if not _BOOKKEEPING.match(key)},
-    }
-    return [row | {field: values.obj(stats.get(key)).get("mean") for field, key in _COSTS.items()}]
+    stats = values.entries(instance.get("stats"))
+    means = {key: values.obj(stat).get("mean") for key, stat in stats.items()}
+    metrics = {key: mean for key, mean in means.items() if not _BOOKKEEPING.match(key)}
+    row = {"instance_id": name, "trial": instance.get("train_trial_index"), "stats": metrics}
+    for field, key in _COSTS.items():
+        row[field] = means.get(key)
+    return [row]

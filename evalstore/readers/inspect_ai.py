@@ -40,17 +40,22 @@ def unpack(source: SourceFile) -> tuple[dict[str, Any], Samples]:
 
     archive = ZipArchive(source)
     # A killed run never wrote its header.
-    start = next((name for name in ("header.json", "_journal/start.json") if name in archive.names), None)
-    if start is None:
+    header = "header.json" if "header.json" in archive.names else "_journal/start.json"
+    if header not in archive.names:
         raise EvalstoreError(
             f"{source.name} is a zip file or a workbook, and not an Inspect log.",
             'Unpack it, or save the sheet as "CSV UTF-8".',
         )
-    members = [name for name in archive.names if name.startswith("samples/") and name.endswith(".json")]
-    samples = (
-        (row, record_at(archive.json(name), f"{source.name}, {name!r}", "id")) for row, name in enumerate(members, 1)
-    )
-    return obj(archive.json(start)), samples
+
+    def samples() -> Samples:
+        for row, name in enumerate(filter(_is_sample, archive.names), 1):
+            yield row, record_at(archive.json(name), f"{source.name}, {name!r}", "id")
+
+    return obj(archive.json(header)), samples()
+
+
+def _is_sample(member: str) -> bool:
+    return member.startswith("samples/") and member.endswith(".json")
 
 
 def _read(reading: Shard, header: dict[str, Any], samples: Samples, options: ReadOptions) -> FileReading:
@@ -59,17 +64,14 @@ def _read(reading: Shard, header: dict[str, Any], samples: Samples, options: Rea
     size = int(finite(dataset.get("samples")) or 0)
     reading.began = values.earliest(obj(header.get("stats")).get("started_at"), spec.get("created"))
     if header.get("status") != "success":
-        reading.cut_short(f"the log's status is {label(header.get('status')) or 'started'!r}")
-    planned = dataset.get("sample_ids")
-    planned = planned if isinstance(planned, list) else []
-    # Inspect numbers unnamed samples from 1, and nothing tells those numbers from an author's own.
-    numbers = [id for id in planned if isinstance(id, int)]
-    # The margin keeps an author's 1..N on the same side of the line after some are deleted.
-    own_numbers = bool(size and numbers) and min(numbers) > 2 * size
+        status = label(header.get("status")) or "started"
+        reading.cut_short(f"the log's status is {status!r}")
+    numbers_are_names = _has_own_numbers(dataset.get("sample_ids"), size)
     headline: list[str] = []
 
     def results() -> Iterator[Result]:
-        ids, positional = set(), False
+        ids = set()
+        has_positions = False
         scored: dict[str, None] = {}
         for row, sample in samples:
             result = _result(row, sample, letters_by_threshold=options.pass_at is not None)
@@ -78,38 +80,67 @@ def _read(reading: Shard, header: dict[str, Any], samples: Samples, options: Rea
             # A score that is itself a verdict is 1 for a pass, whatever its scorer is called.
             for name in result.verdicts.keys() & result.scores.keys():
                 reading.better[name] = "higher"
-            if isinstance(sample["id"], int) and not own_numbers:
-                result.id, positional = "", True
+            if isinstance(sample["id"], int) and not numbers_are_names:
+                has_positions = True
+                result.id = ""
                 result.detail = _choices(sample)
             yield result
         reading.holds(ids, of=size, suite=(text(spec.get("task")), text(spec.get("model"))))
-        if positional and "id" not in options.map:
+        if has_positions and "id" not in options.map:
             reading.notes.append(
                 "Sample ids are numbers that may be positions, so a hash of the input names each case. "
                 "If they are your own, keep them with --map id=id."
             )
-        headline.extend(_headline(header, list(scored)))
+        leading = _headline(header, list(scored))
+        if leading:
+            headline.append(leading)
 
     return harness.finish(reading, results(), options, "sample", headline)
 
 
-def _headline(header: dict[str, Any], scored: list[str]) -> list[str]:
-    """The score that Inspect itself leads with. One whose value is a dict is named SCORER.KEY."""
+def _has_own_numbers(sample_ids: object, size: int) -> bool:
+    """Whether numeric ids are too large to be positions.
+
+    Inspect numbers unnamed samples from 1, and nothing tells those numbers from an author's own. The margin keeps
+    an author's 1..N on the same side of the line after some are deleted.
+    """
+    if not size or not isinstance(sample_ids, list):
+        return False
+    numbers = [id for id in sample_ids if isinstance(id, int)]
+    return bool(numbers) and min(numbers) > 2 * size
+
+
+def _headline(header: dict[str, Any], scored: list[str]) -> str | None:
+    """Return the score that Inspect itself leads with. One whose value is a dict is named SCORER.KEY."""
+    scorer, key = _leading_scorer(header)
+    if not scorer:
+        return None
+    for name in (f"{scorer}.{key}", scorer, scorer.rpartition("/")[2]):
+        if name in scored:
+            return name
+    for name in scored:
+        if name.startswith(f"{scorer}."):
+            return name
+    return scorer
+
+
+def _leading_scorer(header: dict[str, Any]) -> tuple[str, object]:
+    """Return the first scorer that the log names, and the key of its value, if any."""
     results = obj(header.get("results"))
-    named = [(obj(results.get("headline")).get("scorer"), obj(results.get("headline")).get("score"))]
-    named += [(score.get("scorer"), score.get("name")) for score in objects(results.get("scores"))]
-    named += [(scorer.get("name"), "") for scorer in objects(obj(header.get("eval")).get("scorers"))]
-    for scorer, key in named:
-        if scorer := text(scorer):
-            within = [name for name in scored if name.startswith(f"{scorer}.")]
-            exact = [name for name in (f"{scorer}.{key}", scorer, scorer.rpartition("/")[2]) if name in scored]
-            return (exact or within or [scorer])[:1]
-    return []
+    headline = obj(results.get("headline"))
+    if text(headline.get("scorer")):
+        return text(headline["scorer"]), headline.get("score")
+    for score in objects(results.get("scores")):
+        if text(score.get("scorer")):
+            return text(score["scorer"]), score.get("name")
+    for scorer in objects(obj(header.get("eval")).get("scorers")):
+        if text(scorer.get("name")):
+            return text(scorer["name"]), ""
+    return "", ""
 
 
 def _result(row: int, sample: dict[str, Any], *, letters_by_threshold: bool) -> Result:
     output = obj(sample.get("output"))
-    reply = next((obj(choice.get("message")) for choice in objects(output.get("choices"))), {})
     usage = [obj(model) for model in obj(sample.get("model_usage")).values()]
     result = Result(
         record=sample,
@@ -118,36 +149,59 @@ def _result(row: int, sample: dict[str, Any], *, letters_by_threshold: bool) -> 
         metadata=obj(sample.get("metadata")),
         input=chat.conversation(sample.get("input")),
         expected=_expected(sample),
-        output=text(output.get("completion")) or chat.content(reply.get("content")),
+        output=_reply(output),
         latency=finite(sample.get("total_time", output.get("time"))),
         tokens=total(*(model.get("total_tokens") for model in usage)),
         cost=total(*(model.get("total_cost") for model in usage)),
         trial=repeat_number(sample.get("epoch")),
     )
-    if error := sample.get("error"):
-        result.outcome, result.reason = ERROR, text(obj(error).get("message") or error)
-    scores = obj(sample.get("scores")) or ({"score": sample["score"]} if sample.get("score") else {})
+    error = sample.get("error")
+    if error:
+        result.outcome = ERROR
+        result.reason = text(obj(error).get("message") or error)
+    scores = obj(sample.get("scores"))
+    if not scores and sample.get("score"):
+        scores = {"score": sample["score"]}
     for scorer, score in scores.items():
-        value = obj(score).get("value")
-        parts = {f"{scorer}.{key}": part for key, part in obj(value).items()} or {scorer: value}
-        for name, part in parts.items():
-            verdict, number = _grade(part)
-            if verdict is None and number is None:
-                verdict = _unscored(scorer, obj(score))
-            if verdict and not (letters_by_threshold and part == "P"):
-                result.verdicts[name] = verdict
-            if number is not None:
-                result.scores[name] = number
-            result.reasons[name] = text(obj(score).get("explanation") or obj(score).get("reason"))
+        _add_score(result, scorer, obj(score), letters_by_threshold=letters_by_threshold)
     return result
+
+
+def _reply(output: dict[str, Any]) -> str:
+    completion = text(output.get("completion"))
+    choices = objects(output.get("choices"))
+    if completion or not choices:
+        return completion
+    return chat.content(obj(choices[0].get("message")).get("content"))
+
+
+def _add_score(result: Result, scorer: str, score: dict[str, Any], *, letters_by_threshold: bool) -> None:
+    """`letters_by_threshold` leaves it to the user's threshold whether a partly correct answer, "P", passes."""
+    value = score.get("value")
+    parts = {scorer: value}
+    if obj(value):
+        parts = {f"{scorer}.{key}": part for key, part in obj(value).items()}
+    for name, part in parts.items():
+        verdict, number = _grade(part)
+        if verdict is None and number is None:
+            verdict = _unscored(scorer, score)
+        if verdict and not (letters_by_threshold and part == "P"):
+            result.verdicts[name] = verdict
+        if number is not None:
+            result.scores[name] = number
+        result.reasons[name] = text(score.get("explanation") or score.get("reason"))
 
 
 def _unscored(scorer: str, score: dict[str, Any]) -> Outcome | None:
     """Inspect leaves such a sample out of its metrics, where a broken judge would pass for a skipped case."""
-    if reason := text(score.get("reason") or obj(score.get("metadata")).get("unscored_reason")):
+    metadata = obj(score.get("metadata"))
+    reason = text(score.get("reason") or metadata.get("unscored_reason"))
+    if reason:
         return _UNSCORED.get(reason, ERROR)
     # A panel of judges keeps no reason unless all of them gave the same one.
-    return ERROR if "model_graded" in scorer or "panel" in obj(score.get("metadata")) else None
+    if "model_graded" in scorer or "panel" in metadata:
+        return ERROR
+    return None
 
 
 def _choices(sample: dict[str, Any]) -> str:
@@ -157,17 +211,21 @@ def _choices(sample: dict[str, Any]) -> str:
 
 def _expected(sample: dict[str, Any]) -> str:
     """Choices may be shuffled for each run, so the target's letter is replaced by its text."""
-    target, choices = chat.content(sample.get("target")), sample.get("choices")
-    by_letter = dict(zip(ascii_uppercase, choices, strict=False)) if isinstance(choices, list) else {}
+    target = chat.content(sample.get("target"))
+    choices = sample.get("choices")
+    if not isinstance(choices, list):
+        return target
+    by_letter = dict(zip(ascii_uppercase, choices, strict=False))
     return text(by_letter.get(target, target))
 
 
 def _grade(value: object) -> tuple[Outcome | None, float | None]:
+    """Return the verdict and the number that a score's value stands for."""
     if isinstance(value, str) and value in _LETTERS:
         return _LETTERS[value]
     spelled = values.word(value)
-    if spelled in ("true", "yes", "false", "no"):
-        return _LETTERS["C" if values.BOOLEAN_WORDS[spelled] else "I"]
-    if values.OUTCOME_WORDS.get(spelled) in (PASS, FAIL):
-        return _LETTERS["C" if values.OUTCOME_WORDS[spelled] == PASS else "I"]
+    if spelled in ("true", "yes") or values.OUTCOME_WORDS.get(spelled) == PASS:
+        return PASS, 1.0
+    if spelled in ("false", "no") or values.OUTCOME_WORDS.get(spelled) == FAIL:
+        return FAIL, 0.0
     return None, values.or_none(values.number, value)

@@ -41,7 +41,8 @@ def read(source: SourceFile, options: ReadOptions) -> FileReading:
     if "input" in options.map:
         for result in results:
             result.input = values.text(fields.dig(result.record, options.map["input"]))
-    if (stuck := pytest_ids.replace_positions(results)) and "id" not in options.map:
+    stuck = pytest_ids.replace_positions(results)
+    if stuck and "id" not in options.map:
         reading.notes.append(
             f"Names such as {stuck[0]!r} look like positions, which pair the wrong cases once one is added. "
             "Give parametrize its ids=, or record an `input` property."
@@ -59,7 +60,8 @@ def _parse(source: SourceFile) -> Element:
     builder, parser = TreeBuilder(), expat.ParserCreate()
     parser.buffer_text = True
     parser.StartDoctypeDeclHandler = refuse
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.StartElementHandler = builder.start
+    parser.EndElementHandler = builder.end
     parser.CharacterDataHandler = builder.data
     source.file.seek(0)
     try:
@@ -73,8 +75,11 @@ def _parse(source: SourceFile) -> Element:
 
 
 def _properties(element: Element) -> dict[str, str]:
-    found = (one for group in element.findall("properties") for one in group)
-    return {one.get("name", ""): one.get("value", one.text or "") for one in found}
+    properties = {}
+    for group in element.findall("properties"):
+        for child in group:
+            properties[child.get("name", "")] = child.get("value", child.text or "")
+    return properties
 
 
 def _tests(root: Element, cases: list[JUnitCase], reading: JUnitReading) -> Iterator[Result]:
@@ -103,38 +108,58 @@ def _by_input(attempts: list[JUnitCase]) -> list[list[JUnitCase]]:
 
 
 def _result(name: str, row: int, elements: list[Element]) -> Result:
-    properties = {key: value for element in elements for key, value in _properties(element).items()}
+    """Make one result of all the elements that stand for a test."""
+    properties: dict[str, str] = {}
+    for element in elements:
+        properties |= _properties(element)
     last = elements[-1].attrib
-    result = Result(record=last | properties | {"properties": properties}, row=row, id=name, metadata=properties)
+    result = Result(record=last | properties | {"properties": properties}, row=row, id=name)
     result.outcome = SKIP if last.get("status") in ("notrun", "skipped", "disabled") else PASS
-    keys = fields.keys_of(tuple(properties))
-    for field in keys.keys() & TEXT_FIELDS:
-        setattr(result, field, properties[keys[field]])
-    for tag, outcome in _WORST_FIRST.items():
-        if found := [child for element in elements for child in element.findall(tag)]:
-            # The message is enough, and the traceback holds this machine's paths.
-            messages = [child.get("message") or (child.text or "").strip() for child in found]
-            result.outcome, result.reason = outcome, "\n".join(filter(None, [result.reason, *messages]))
-            break
     with suppress(ValueError):
         result.latency = values.finite(float(last.get("time", "")))
-    numeric = {keys[field]: field for field in keys.keys() & {"score", "latency", "tokens", "cost"}}
-    for key, field in numeric.items():
-        with suppress(ValueError):
-            setattr(result, field, values.number(properties[key], whole=field == "tokens", per=fields.per_second(key)))
+    _add_properties(result, properties)
+    _add_worst_problem(result, elements)
+    return result
+
+
+def _add_properties(result: Result, properties: dict[str, str]) -> None:
+    """Properties with usual names fill their fields, other numbers are scores, and the rest is metadata."""
+    keys = fields.keys_of(tuple(properties))
+    for field, key in keys.items():
+        if field in TEXT_FIELDS:
+            setattr(result, field, properties[key])
+        elif field in ("score", "latency", "tokens", "cost"):
+            with suppress(ValueError):
+                number = values.number(properties[key], whole=field == "tokens", per=fields.per_second(key))
+                setattr(result, field, number)
     result.variant = properties.get("variant", "")
     for key in properties.keys() - keys.values():
         if fields.is_trait(key) and not fields.is_slice(key):
             with suppress(ValueError):
                 result.scores |= values.named_numbers({key: float(properties[key])})
     result.metadata = {key: value for key, value in properties.items() if key not in result.scores}
-    return result
+
+
+def _add_worst_problem(result: Result, elements: list[Element]) -> None:
+    for tag, outcome in _WORST_FIRST.items():
+        messages = []
+        for element in elements:
+            for child in element.findall(tag):
+                # The message is enough, and the traceback holds this machine's paths.
+                messages.append(child.get("message") or (child.text or "").strip())
+        if messages:
+            result.outcome = outcome
+            result.reason = "\n".join(filter(None, [result.reason, *messages]))
+            return
 
 
 def _promptfoo(cases: list[JUnitCase], reading: FileReading) -> Iterator[Result]:
-    columns = list(dict.fromkeys(case.group for case in cases))
-    split = [column.removeprefix("[").rpartition("] ") for column in columns]
-    variants = dict(zip(columns, promptfoo.variants([(one[0], one[2]) for one in split]), strict=True))
+    """promptfoo writes a class called "[provider] prompt" for each column of its matrix."""
+    columns = {}
+    for case in cases:
+        provider, _, prompt = case.group.removeprefix("[").rpartition("] ")
+        columns[case.group] = (provider, prompt)
+    variants = dict(zip(columns, promptfoo.variants(list(columns.values())), strict=True))
     results = []
     for case in cases:
         # "test 3: " is the position.

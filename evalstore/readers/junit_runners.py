@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 from xml.etree.ElementTree import Element
 
@@ -39,7 +40,21 @@ class JUnitCase(NamedTuple):
 
     @property
     def problem(self) -> Element | None:
-        return next((child for child in self.element if child.tag in ("failure", "error")), None)
+        for child in self.element:
+            if child.tag in ("failure", "error"):
+                return child
+        return None
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.element.find("skipped") is not None
+
+    @property
+    def plain_id(self) -> str:
+        """Its id, unless it has namesakes."""
+        if self.group in ("", self.name):
+            return self.name
+        return f"{self.group}::{self.name}"
 
 
 def cases_in(suite: Element, path: str, rows: Iterator[int]) -> Iterator[JUnitCase]:
@@ -75,9 +90,10 @@ def _writes_each_test_once(root: Element) -> bool:
         return True
     if root.tag != "testsuites":
         return False
-    playwright = root.attrib.keys() >= _PLAYWRIGHT
-    node = not root.attrib and any(child.tag == "testcase" or "disabled" in child.attrib for child in root)
-    return playwright or node
+    if root.attrib:
+        return root.attrib.keys() >= _PLAYWRIGHT
+    # Node's root has no attributes.
+    return any(child.tag == "testcase" or "disabled" in child.attrib for child in root)
 
 
 def _place(case: JUnitCase) -> tuple[str, ...]:
@@ -91,15 +107,15 @@ def places_of(root: Element, tests: dict[str, list[JUnitCase]]) -> dict[str, tup
     if not _writes_each_test_once(root):
         return {}
     is_playwright = root.attrib.keys() >= _PLAYWRIGHT
-    places = {name: _place(cases[0]) for name, cases in tests.items()}
-    return {name: (path, file, project if is_playwright else "") for name, (path, file, project) in places.items()}
+    places: dict[str, tuple[str, ...]] = {}
+    for name, cases in tests.items():
+        path, file, project = _place(cases[0])
+        places[name] = (path, file, project if is_playwright else "")
+    return places
 
 
 def tests_by_id(root: Element, cases: list[JUnitCase]) -> dict[str, list[JUnitCase]]:
     """Return the elements of each test."""
-
-    def plain_id(case: JUnitCase) -> str:
-        return f"{case.group}::{case.name}" if case.group not in ("", case.name) else case.name
 
     @cache
     def contents(suite: Element) -> list[tuple[str, bool]]:
@@ -111,7 +127,7 @@ def tests_by_id(root: Element, cases: list[JUnitCase]) -> dict[str, list[JUnitCa
 
     once = _writes_each_test_once(root)
     tests = {}
-    for name, namesakes in _grouped(cases, plain_id).items():
+    for name, namesakes in _grouped(cases, attrgetter("plain_id")).items():
         if len(namesakes) == 1:
             tests[name] = namesakes
             continue
@@ -120,52 +136,59 @@ def tests_by_id(root: Element, cases: list[JUnitCase]) -> dict[str, list[JUnitCa
             own = placed_name(name, place, by_place)
             if once:
                 for number, case in enumerate(sorted(part, key=order), 1):
-                    tests.setdefault(own if number == 1 else f"{own} (namesake {number})", []).append(case)
+                    numbered = own if number == 1 else f"{own} (namesake {number})"
+                    tests.setdefault(numbered, []).append(case)
             else:
                 tests.setdefault(own, []).extend(part)
     return tests
 
 
 def _stands_for_unrun_tests(case: JUnitCase) -> bool:
+    """Whether a runner made up this test to report a file that cannot load, or a set-up that failed."""
     if case.problem is None:
         return False
-    vitest_file = case.name == case.group == case.suite.get("name") and _SCRIPT.fullmatch(case.name)
-    return bool(
-        vitest_file
-        or case.problem.get("message") == "collection failure"  # pytest
-        or case.group == "Test suite failed to run"  # Jest
-        or _is_node_file(case.element)
-        or _FAILED_SETUP.search(case.name)
-    )
+    if case.problem.get("message") == "collection failure":  # pytest
+        return True
+    if case.group == "Test suite failed to run":  # Jest
+        return True
+    if case.name == case.group == case.suite.get("name") and _SCRIPT.fullmatch(case.name):  # Vitest
+        return True
+    return _is_node_file(case.element) or bool(_FAILED_SETUP.search(case.name))
 
 
 def _skipped_by_vitest_setup(cases: list[JUnitCase]) -> Iterator[JUnitCase]:
     """When `beforeAll` throws, Vitest adds a failed test named after the block, and skips the block's tests."""
     failed = {case.name for case in cases if case.problem is not None}
     for case in cases:
-        blocks = {case.group, *(case.name[: match.start()] for match in re.finditer(" > ", case.name))}
-        if blocks & failed and case.element.find("skipped") is not None:
+        blocks = {case.group}
+        for separator in re.finditer(" > ", case.name):
+            blocks.add(case.name[: separator.start()])
+        if blocks & failed and case.is_skipped:
             yield case
+
+
+def _is_instant_pass(case: JUnitCase) -> bool:
+    return case.element.get("time") in ("0", "NaN") and case.problem is None and not case.is_skipped
 
 
 def _jest_todos(suite: Element, cases: list[JUnitCase], reading: FileReading) -> list[JUnitCase]:
     """jest-junit writes `test.todo` as a pass that took no time, and leaves it out of the suite's count."""
     tests = [case for case in cases if not case.name.startswith(_JEST_FAILED_TEARDOWN)]
     stated = suite.get("tests", "")
-    todos = len(tests) - int(stated) if stated.isdecimal() and len(stated) < 10 else 0
-    instant = [
-        case
-        for case in tests
-        if case.element.get("time") in ("0", "NaN") and case.problem is None and case.element.find("skipped") is None
-    ]
-    if 0 < todos < len(instant):
+    if not stated.isdecimal() or len(stated) >= 10:
+        return []
+    todos = len(tests) - int(stated)
+    if todos <= 0:
+        return []
+    instant = list(filter(_is_instant_pass, tests))
+    if todos < len(instant):
         raise EvalstoreError(
             f"{reading.name}, test case {instant[0].row}: jest-junit writes `test.todo` as a pass that took no time. "
             f"It did so for {todos} of {fields.listed((case.name for case in instant), 4)}, and does not say which.",
             "Use `test.skip` in place of `test.todo`. In this report, put <skipped/> in those tests and add them to "
             "their suite's `tests`.",
         )
-    return instant if todos > 0 else []
+    return instant
 
 
 def true_outcomes(root: Element, cases: list[JUnitCase], reading: FileReading) -> dict[int, Outcome]:
@@ -180,11 +203,13 @@ def true_outcomes(root: Element, cases: list[JUnitCase], reading: FileReading) -
         elif any(child.tag == "skipped" and child.get("type") == "todo" for child in case.element):
             outcomes[case.row] = SKIP  # Node runs these, and expects them to fail.
     if root.get("name") == "vitest tests":
-        for own in _grouped(cases, lambda case: case.suite).values():
-            outcomes |= {case.row: ERROR for case in _skipped_by_vitest_setup(own)}
+        for own in _grouped(cases, attrgetter("suite")).values():
+            for case in _skipped_by_vitest_setup(own):
+                outcomes[case.row] = ERROR
     if root.get("name") == "jest tests":
-        for suite, own in _grouped(cases, lambda case: case.suite).items():
-            outcomes |= {case.row: SKIP for case in _jest_todos(suite, own, reading)}
+        for suite, own in _grouped(cases, attrgetter("suite")).items():
+            for case in _jest_todos(suite, own, reading):
+                outcomes[case.row] = SKIP
         if not reading.partial:
             reading.notes.append(
                 "jest-junit leaves out a test file that cannot load, unless JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true."

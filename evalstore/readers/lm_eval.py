@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +31,12 @@ def read_tasks(name: str, sources: Iterable[SourceFile], options: ReadOptions) -
         for source in sources:
             # The rows do not name their task.
             named = SAMPLES_FILE.fullmatch(os.path.basename(source.name))
+            task = named["task"] if named else ""
             with source.file:
                 if named and not summary:
-                    summary.update(_summary_beside(Path(source.name), time=named[2]))
+                    summary.update(_summary_beside(Path(source.name), named["time"]))
                 for line, row in source.rows(reading.cut_short):
-                    yield named[1] if named else "", line, record_at(row, f"{source.name}, line {line}", "doc")
+                    yield task, line, record_at(row, f"{source.name}, line {line}", "doc")
 
     return _read(reading, samples(), summary, options)
 
@@ -50,15 +52,26 @@ def _summary_beside(samples: Path, time: str) -> dict[str, Any]:
 
 def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
     """Early releases wrote one array, and `simple_evaluate` returns the summary with the samples in it."""
-    summary = document if "results" in obj(document) and "doc" not in document else {}
-    tasks = obj(summary.get("samples")) if summary else {"": document if isinstance(document, list) else [document]}
+    summary = {}
+    if isinstance(document, list):
+        tasks = {"": document}
+    elif "results" in obj(document) and "doc" not in document:
+        summary = document
+        tasks = obj(summary.get("samples"))
+    else:
+        tasks = {"": [document]}
     if not tasks:
         raise EvalstoreError(
             f"{name} is lm-eval's summary, which has no cases.",
             "Run lm-eval with --log_samples, and record the samples_*.jsonl file or its folder.",
         )
-    samples = ((task, *row) for task, rows in tasks.items() for row in records_in(rows, f"{name}, sample", "doc"))
-    return _read(FileReading(name, "lm-eval samples"), samples, summary, options)
+
+    def samples() -> Iterator[_Sample]:
+        for task, rows in tasks.items():
+            for number, row in records_in(rows, f"{name}, sample", "doc"):
+                yield task, number, row
+
+    return _read(FileReading(name, "lm-eval samples"), samples(), summary, options)
 
 
 def _read(
@@ -66,14 +79,14 @@ def _read(
 ) -> FileReading:
     """`summary` need not be filled in until the samples have been read."""
     mapping = fields.checked_map(options.map)
-    wanted, chosen = mapping.pop("filter", None), mapping.pop("metric", None)
-    tasks = _by_task(reading, samples, wanted, keep_rows=bool(mapping))
+    wanted_filter = mapping.pop("filter", None)
+    chosen_metric = mapping.pop("metric", None)
+    tasks = _by_task(reading, samples, wanted_filter, keep_rows=bool(mapping))
     reading.began = finite(summary.get("date"))
     if not mapping.keys() & {"passed", "score"}:
-        lm_eval_metrics.decide_tasks(reading, tasks, summary, chosen, options.pass_at)
+        lm_eval_metrics.decide_tasks(reading, tasks, summary, chosen_metric, options.pass_at)
     lm_eval_metrics.state_directions(reading, tasks, summary)
-    results = (result for own in tasks.values() for result in own)
-    return harness.finish(reading, results, options._replace(map=mapping), "line")
+    return harness.finish(reading, chain.from_iterable(tasks.values()), options._replace(map=mapping), "line")
 
 
 def _by_task(
@@ -82,43 +95,68 @@ def _by_task(
     """Each doc has a row for each filter, and their verdicts differ. Take the wanted filter, else a task's first."""
     tasks: dict[str, dict[str, list[Result]]] = {}
     for task, line, row in samples:
-        filters, name = tasks.setdefault(task, {}), text(row.get("filter"))
-        results = filters.setdefault(name, [])
-        if name in (wanted, next(iter(filters))):
-            results.append(_result(task, line, row))
+        by_filter = tasks.setdefault(task, {})
+        name = text(row.get("filter"))
+        results = by_filter.setdefault(name, [])
+        first_filter = next(iter(by_filter))
+        if name in (wanted, first_filter):
+            result = _result(task, line, row)
             if not keep_rows:  # Only the map reads them, and each holds its whole prompt.
-                results[-1].record = {}
-    known = [name for filters in tasks.values() for name in filters]
+                result.record = {}
+            results.append(result)
+    known = list(chain.from_iterable(tasks.values()))
     if wanted is not None and wanted not in known:
         raise fields.unmatched(reading.name, "filter", wanted, known)
     first, *others = max(tasks.values(), key=len, default=[""])
     if wanted is None and others:
         reading.notes.append(f"Read the filter {first!r}, not {fields.listed(others)}. Choose with --map filter=NAME.")
-    return {task: own[wanted] if wanted in own else next(iter(own.values())) for task, own in tasks.items()}
+    chosen = {}
+    for task, by_filter in tasks.items():
+        name = wanted if wanted in by_filter else next(iter(by_filter))
+        chosen[task] = by_filter[name]
+    return chosen
 
 
 def _result(task: str, line: int, row: dict[str, Any]) -> Result:
     doc = obj(row["doc"])
-    names = row.get("metrics")
-    if not isinstance(names, list):  # Early releases do not list them.
-        names = [key for key, value in row.items() if key != "doc_id" and not isinstance(value, str)]
-    # A number in a dataset is usually its row, and a `name` is seldom the case's.
-    ids = {key: value for key, value in doc.items() if isinstance(value, str) and fields.squash(key).endswith("id")}
+    doc_text = text(row["doc"])
     replies = row.get("filtered_resps")
-    scores = {name: lm_eval_metrics.sample_value(name, row.get(name)) for name in map(text, names) if name != "target"}
+    if not isinstance(replies, list):
+        replies = [replies]
+    slices = {key: value for key, value in doc.items() if fields.is_slice(key)}
     return Result(
         record=row,
         row=line,
-        id=text(fields.pick("id", ids)).strip(),
-        identity=text(row["doc"]),
-        detail=text(row["doc"]),
-        metadata={key: value for key, value in doc.items() if fields.is_slice(key)},
+        id=_own_id(doc),
+        identity=doc_text,
+        detail=doc_text,
+        metadata=slices,
         type=task,
-        input=text(fields.pick("input", doc) or row["doc"]),
+        input=text(fields.pick("input", doc) or doc_text),
         expected=text(row.get("target")),
-        output=_reply(replies if isinstance(replies, list) else [replies]),
-        scores=named_numbers(scores),
+        output=_reply(replies),
+        scores=_scores(row),
     )
+
+
+def _own_id(doc: dict[str, Any]) -> str:
+    """A number in a dataset is usually its row, and a `name` is seldom the case's."""
+    ids = {}
+    for key, value in doc.items():
+        if isinstance(value, str) and fields.squash(key).endswith("id"):
+            ids[key] = value
+    return text(fields.pick("id", ids)).strip()
+
+
+def _scores(row: dict[str, Any]) -> dict[str, float]:
+    names = row.get("metrics")
+    if not isinstance(names, list):  # Early releases do not list them.
+        names = []
+        for key, value in row.items():
+            if key != "doc_id" and not isinstance(value, str):
+                names.append(key)
+    scores = {name: lm_eval_metrics.sample_value(name, row.get(name)) for name in map(text, names) if name != "target"}
+    return named_numbers(scores)
 
 
 def _reply(replies: list[Any]) -> str:

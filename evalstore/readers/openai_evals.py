@@ -1,7 +1,7 @@
 """OpenAI Evals logs: events for each sample, in any order."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.model.trial import ERROR, FAIL, PASS
 from evalstore.readers import chat, harness, values
@@ -11,36 +11,52 @@ from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, named_numbers, obj, text
 
 
+class _LoggedEvent(NamedTuple):
+    line: int
+    record: dict[str, Any]
+
+    def number(self) -> float:
+        return finite(self.record.get("event_id")) or 0
+
+
 def read_lines(source: SourceFile, options: ReadOptions) -> FileReading:
     reading = FileReading(source.name, "OpenAI Evals log")
-    samples: defaultdict[tuple[str, str], list[tuple[int, dict[str, Any]]]] = defaultdict(list)
+    samples: defaultdict[tuple[str, str], list[_LoggedEvent]] = defaultdict(list)
     finished = False
     for line, row in source.rows(reading.cut_short):
-        event = record_at(row, f"{source.name}, line {line}")
-        finished |= "final_report" in event
-        if event.get("sample_id") is not None:
-            samples[text(event.get("run_id")), text(event["sample_id"])].append((line, event))
-    reading.began = values.earliest(*(events[0][1].get("created_at") for events in samples.values()))
+        record = record_at(row, f"{source.name}, line {line}")
+        if "final_report" in record:
+            finished = True
+        if record.get("sample_id") is not None:
+            samples[text(record.get("run_id")), text(record["sample_id"])].append(_LoggedEvent(line, record))
+    starts = [events[0].record.get("created_at") for events in samples.values()]
+    reading.began = values.earliest(*starts)
     if not finished:
         reading.cut_short("the log has no final report")
     results = (_result(sample_id, events) for (_, sample_id), events in samples.items())
     return harness.finish(reading, results, options, "line")
 
 
-def _result(sample_id: str, events: list[tuple[int, dict[str, Any]]]) -> Result:
-    by_type: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    for _, event in sorted(events, key=lambda pair: finite(pair[1].get("event_id")) or 0):
-        by_type[text(event.get("type"))].append(obj(event.get("data")))
-    first = {kind: data[0] for kind, data in by_type.items()}
+def _result(sample_id: str, events: list[_LoggedEvent]) -> Result:
+    first: dict[str, dict[str, Any]] = {}
+    metrics: dict[str, Any] = {}
+    verdicts = []
+    for event in sorted(events, key=_LoggedEvent.number):
+        kind = text(event.record.get("type"))
+        data = obj(event.record.get("data"))
+        first.setdefault(kind, data)
+        if kind == "metrics":
+            metrics |= data
+        elif kind == "match" and data.get("correct") in (True, False):
+            verdicts.append(data["correct"])
     # The first sampling is the model's, and later ones are its judge's.
-    sampling, match = first.get("sampling", {}), first.get("match", {})
+    sampling = first.get("sampling", {})
+    match = first.get("match", {})
     prompt = sampling.get("prompt") or match.get("prompt") or first.get("raw_sample", {}).get("input")
-    metrics = {name: value for data in by_type["metrics"] for name, value in data.items()}
-    verdicts = [data["correct"] for data in by_type["match"] if data.get("correct") in (True, False)]
     result = Result(
         # The sample id ends in a position, so it names a case only if the map says so.
         record={"sample_id": sample_id} | first,
-        row=events[0][0],
+        row=events[0].line,
         # Tells apart samples that differ only in their system text.
         detail=chat.conversation(prompt, without=()),
         input=chat.conversation(prompt),
@@ -51,9 +67,11 @@ def _result(sample_id: str, events: list[tuple[int, dict[str, Any]]]) -> Result:
         tokens=total(obj(sampling.get("usage")).get("total_tokens")),
     )
     if "error" in first:
-        result.outcome, result.reason = ERROR, text(first["error"].get("message") or first["error"])
+        result.outcome = ERROR
+        result.reason = text(first["error"].get("message") or first["error"])
     elif metrics.get("choice") == "__invalid__":
-        result.outcome, result.reason = ERROR, "The judge's answer was none of its choices."
+        result.outcome = ERROR
+        result.reason = "The judge's answer was none of its choices."
     elif verdicts:
         result.outcome = PASS if all(verdicts) else FAIL
     return result

@@ -17,6 +17,9 @@ MatrixColumn = tuple[str, str]
 """A provider and a prompt's label."""
 _EARLIER_TURN = "_evalstoreEarlierTurn"
 """In the metadata of a test that `evalstore drive` ran only for what a later test needs from it."""
+_FAILED_BY_ERROR = 2
+"""The `failureReason` of a result whose call failed, rather than an assertion."""
+_NOT_THE_CASES_OWN = ("sessionid", "sessionids", "conversationid", "systemprompt")
 
 
 def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
@@ -25,10 +28,9 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     rows = document if isinstance(document, list) else summary.get("results", [document])
     found = records_in(rows, f"{name}, result", "success")
     config = obj(obj(document).get("config"))
-    columns = {
-        index: (label(prompt.get("provider")), _prompt_label(prompt))
-        for index, prompt in enumerate(objects(summary.get("prompts")))
-    }
+    columns = {}
+    for index, prompt in enumerate(objects(summary.get("prompts"))):
+        columns[index] = (label(prompt.get("provider")), _prompt_label(prompt))
     reading.began = values.earliest(
         summary.get("timestamp"), obj(obj(document).get("metadata")).get("evaluationCreatedAt")
     )
@@ -49,11 +51,12 @@ def _count_tests(reading: Shard, rows: list[dict[str, Any]], configured: list[di
 
 def read_lines(source: SourceFile, options: ReadOptions) -> FileReading:
     reading = FileReading(source.name, "promptfoo JSON Lines")
-    rows = (
-        (number, record_at(row, f"{source.name}, line {number}", "success"))
-        for number, row in source.rows(reading.cut_short)
-    )
-    return harness.finish(reading, _results(rows, {}, {}, reading), options, "line")
+
+    def rows() -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, row in source.rows(reading.cut_short):
+            yield number, record_at(row, f"{source.name}, line {number}", "success")
+
+    return harness.finish(reading, _results(rows(), columns={}, shared={}, reading=reading), options, "line")
 
 
 def _results(
@@ -62,33 +65,47 @@ def _results(
     shared: Mapping[str, object],
     reading: FileReading,
 ) -> Iterator[Result]:
+    """`columns` has those that the file lists, by their index. `shared` has the default variables of all tests."""
     placed = []
     unnumbered: dict[MatrixColumn, int] = {}
     grader_errors = 0
     for number, row in rows:
         if _EARLIER_TURN in obj(obj(row.get("testCase")).get("metadata")):
             continue
-        provider = obj(row.get("provider"))
-        column = label(provider.get("label") or provider.get("id")), _prompt_label(obj(row.get("prompt")))
+        column = _column_of(row)
         index = repeat_number(row.get("promptIdx"))
         if index is None:
             index = unnumbered.setdefault(column, len(unnumbered))
         columns.setdefault(index, column)
-        parts = objects(obj(row.get("gradingResult")).get("componentResults"))
-        grader_errors += any(obj(part.get("metadata")).get("graderError") for part in parts)
+        components = _components(row)
+        if any(obj(component.get("metadata")).get("graderError") for component in components):
+            grader_errors += 1
         # An assertion scores 1 when it holds, even one whose metric is called toxicity.
-        for part in parts:
-            if metric := text(obj(part.get("assertion")).get("metric")):
+        for component in components:
+            metric = text(obj(component.get("assertion")).get("metric"))
+            if metric:
                 reading.better[metric] = "higher"
         result = _result(number, row, shared)
         placed.append((index, result))
         yield result
     # Whether this is a matrix is known only now.
-    names = dict(zip(sorted(columns), variants([columns[index] for index in sorted(columns)]), strict=True))
+    indexes = sorted(columns)
+    names = variants([columns[index] for index in indexes])
+    name_by_index = dict(zip(indexes, names, strict=True))
     for index, result in placed:
-        result.variant = result.variant or names[index]
+        result.variant = result.variant or name_by_index[index]
     if grader_errors:
         reading.notes.append(f"promptfoo counts a result whose judge errored as failed: {grader_errors} here.")
+
+
+def _column_of(row: dict[str, Any]) -> MatrixColumn:
+    provider = obj(row.get("provider"))
+    return label(provider.get("label") or provider.get("id")), _prompt_label(obj(row.get("prompt")))
+
+
+def _components(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the result of each of the row's assertions."""
+    return objects(obj(row.get("gradingResult")).get("componentResults"))
 
 
 def own_name(description: str) -> str:
@@ -97,71 +114,99 @@ def own_name(description: str) -> str:
 
 
 def _result(number: int, row: dict[str, Any], shared: Mapping[str, object]) -> Result:
-    test, response, grading = (obj(row.get(key)) for key in ("testCase", "response", "gradingResult"))
+    test = obj(row.get("testCase"))
+    response = obj(row.get("response"))
     variables = obj(test.get("vars")) or obj(row.get("vars"))
-    # A default that every test shares, such as a system prompt, is not part of any one case.
-    own = {key: value for key, value in variables.items() if key not in shared or shared[key] != value}
+    own = _without_defaults(variables, shared)
     input, expected = case_text(own or variables)
-    checks = objects(test.get("assert")) or [
-        obj(part.get("assertion")) for part in objects(grading.get("componentResults"))
-    ]
+    checks = objects(test.get("assert"))
+    if not checks:
+        checks = [obj(component.get("assertion")) for component in _components(row)]
     assertions = "\n".join(_assertions(checks, own))
-    usage = obj(row.get("tokenUsage")) or obj(response.get("tokenUsage"))
-    milliseconds = finite(row.get("latencyMs"))
+    # An errored row has no grading, so assertions taken from there would come and go.
+    stable_assertions = assertions if test else ""
+    name = own_name(label(test.get("description") or row.get("description")))
+    identity = input or expected or assertions
     return Result(
         record=row,
         row=number,
-        id=own_name(label(test.get("description") or row.get("description"))),
-        identity=input or expected or assertions,
-        detail=(assertions if test else "") + file_references(own),
+        id=name,
+        identity=identity,
+        detail=stable_assertions + file_references(own),
         outcome=_outcome(row),
         metadata=type_variables(variables) | obj(test.get("metadata")),
         input=input,
-        # An errored row has no grading, so assertions taken from there would come and go.
-        expected=expected or (assertions if test else ""),
+        expected=expected or stable_assertions,
         output=text(response.get("output")),
-        reason=text(row.get("error") or grading.get("reason")),
+        reason=text(row.get("error") or obj(row.get("gradingResult")).get("reason")),
         score=or_none(values.number, row.get("score")),
         scores=named_numbers(row.get("namedScores")),
-        latency=None if milliseconds is None else milliseconds / 1000,
-        tokens=total(usage.get("total")) or total(usage.get("prompt"), usage.get("completion")),
+        latency=_seconds(row.get("latencyMs")),
+        tokens=_tokens(row, response),
         cost=finite(row.get("cost")),
         trial=repeat_number(row.get("repeatIndex")),
     )
 
 
+def _without_defaults(variables: Mapping[str, object], shared: Mapping[str, object]) -> dict[str, object]:
+    """A default that every test shares, such as a system prompt, is not part of any one case."""
+    own = {}
+    for key, value in variables.items():
+        if key not in shared or shared[key] != value:
+            own[key] = value
+    return own
+
+
+def _seconds(milliseconds: object) -> float | None:
+    found = finite(milliseconds)
+    return None if found is None else found / 1000
+
+
+def _tokens(row: dict[str, Any], response: dict[str, Any]) -> float | None:
+    usage = obj(row.get("tokenUsage")) or obj(response.get("tokenUsage"))
+    return total(usage.get("total")) or total(usage.get("prompt"), usage.get("completion"))
+
+
 def _outcome(row: dict[str, Any]) -> Outcome:
     if row["success"] is True:
         return PASS
+    if row["success"] is not False:
+        return ERROR
     # Ordinary failed assertions fill `error` too. Early releases have no failureReason to tell them by.
     if row.get("failureReason"):
-        errored = row["failureReason"] == 2
+        errored = row["failureReason"] == _FAILED_BY_ERROR
     else:
         errored = bool(row.get("error")) and not obj(row.get("gradingResult"))
-    return ERROR if errored or row["success"] is not False else FAIL
+    return ERROR if errored else FAIL
 
 
 def _assertions(checks: list[dict[str, Any]], variables: Mapping[str, object]) -> Iterator[str]:
+    """Yield a line for each assertion, nested ones too, with its {{variables}} filled in."""
+
+    def filled(placeholder: re.Match[str]) -> str:
+        return text(variables.get(placeholder[1], placeholder[0]))
+
     for check in checks:
-        value = re.sub(
-            r"\{\{\s*(\w+)\s*\}\}", lambda m: text(variables.get(m[1], m[0])), _portable(text(check.get("value")))
-        )
-        yield text(check.get("type")) + (f": {value}" if value else "")
+        kind = text(check.get("type"))
+        value = re.sub(r"\{\{\s*(\w+)\s*\}\}", filled, _portable(text(check.get("value"))))
+        yield f"{kind}: {value}" if value else kind
         yield from _assertions(objects(check.get("assert")), variables)
 
 
 def case_text(variables: Mapping[str, object]) -> tuple[str, str]:
     """Return the input and the expected answer. Values become text, as they do in promptfoo's CSV."""
-    kept = {
-        key: spelled
-        for key, value in variables.items()
-        if (spelled := _portable(text(value).strip()))
-        and not key.startswith("_")
-        and fields.squash(key) not in ("sessionid", "sessionids", "conversationid", "systemprompt")
-    }
-    answer = fields.key_of("expected", (key for key in kept if key not in ("target", "reference")))
-    expected = kept.pop(answer) if answer else ""
-    return text(kept if len(kept) > 1 else next(iter(kept.values()), "")), expected
+    kept = {}
+    for key, value in variables.items():
+        if key.startswith("_") or fields.squash(key) in _NOT_THE_CASES_OWN:
+            continue
+        spelled = _portable(text(value).strip())
+        if spelled:
+            kept[key] = spelled
+    answer_key = fields.key_of("expected", kept.keys() - {"target", "reference"})
+    expected = kept.pop(answer_key) if answer_key else ""
+    if len(kept) > 1:
+        return text(kept), expected
+    return "".join(kept.values()), expected
 
 
 def _portable(value: str) -> str:
@@ -189,31 +234,41 @@ def variants(columns: list[MatrixColumn]) -> list[str]:
     """Name a matrix's columns by what differs among them, and never by a prompt's text."""
     if len(columns) < 2:
         return [""] * len(columns)
-    prompts = {prompt: _prompt_name(prompt) for _, prompt in columns}
-    uses = Counter(prompts.values())
-    places: Counter[str] = Counter()
-    for prompt, name in prompts.items():
-        places[name] += 1
-        if not name or uses[name] > 1:
-            prompts[prompt] = f"{name or 'prompt'} {places[name]}"
-    several_providers = len({provider for provider, _ in columns}) > 1
+    prompt_names = _distinct_prompt_names([prompt for _, prompt in columns])
+    providers = {provider for provider, _ in columns}
     names = []
     seen: Counter[str] = Counter()
     for provider, prompt in columns:
-        if len(prompts) == 1:
+        if len(prompt_names) == 1:
             name = provider
-        elif several_providers:
-            name = f"{provider} / {prompts[prompt]}"
+        elif len(providers) > 1:
+            name = f"{provider} / {prompt_names[prompt]}"
         else:
-            name = prompts[prompt]
+            name = prompt_names[prompt]
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
 
 
+def _distinct_prompt_names(prompts: list[str]) -> dict[str, str]:
+    """Name each prompt, and number those that have no name or share one."""
+    names = {prompt: _prompt_name(prompt) for prompt in prompts}
+    uses = Counter(names.values())
+    seen: Counter[str] = Counter()
+    for prompt, name in names.items():
+        seen[name] += 1
+        if not name or uses[name] > 1:
+            names[prompt] = f"{name or 'prompt'} {seen[name]}"
+    return names
+
+
 def _prompt_name(prompt: str) -> str:
     """The author's label or the prompt's file; an unlabelled prompt's label is, or ends in, its text."""
-    if file := re.match(r"(?:file://)?([^\s:]{1,200}\.\w{1,6}(?::\w+)?)(?:: |$)", prompt):
+    file = re.match(r"(?:file://)?([^\s:]{1,200}\.\w{1,6}(?::\w+)?)(?:: |$)", prompt)
+    if file:
         return file[1].replace("\\", "/").rpartition("/")[2]
-    name = prompt.partition(": ")[0] if re.match(r"[^:\n{]{1,60}: [^\s:]+\.\w{1,6}: ", prompt) else prompt
-    return "" if len(name) > 60 or re.search(r"\{[{%]|\n", name) else name
+    name = prompt
+    if re.match(r"[^:\n{]{1,60}: [^\s:]+\.\w{1,6}: ", prompt):  # "LABEL: FILE: TEXT"
+        name = prompt.partition(": ")[0]
+    is_text = len(name) > 60 or re.search(r"\{[{%]|\n", name)
+    return "" if is_text else name

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.readers import fields, harness, promptfoo, values
@@ -18,29 +19,31 @@ def read(table: Table, options: ReadOptions) -> FileReading:
     return harness.finish(FileReading(table.name, "promptfoo CSV"), _results(table), options, table.unit)
 
 
+class _ResultColumns(NamedTuple):
+    """The columns of one prompt and provider."""
+
+    variant: str
+    columns: slice
+
+
 def _results(table: Table) -> Iterator[Result]:
     for chunk in table.chunks:
-        first, *others = chunk.names
-        names = ["Description" if fields.squash(first) == "description" else first, *others]
-        columns = {index: match for index, name in enumerate(names) if (match := _COLUMN.fullmatch(name))}
-        if not columns or "Description" in names[min(columns) :]:
-            raise EvalstoreError(
-                f'{table.name} lacks the expected columns: variables, then "[provider] prompt".',
-                "Record the file as promptfoo wrote it.",
-            )
-        starts = list(columns)
-        variants = promptfoo.variants([(match[1], match[2]) for match in columns.values()])
+        names = list(chunk.names)
+        if fields.squash(names[0]) == "description":
+            names[0] = "Description"
+        groups = _groups(names, table)
+        variable_names = names[: groups[0].columns.start]
         for row, *cells in zip(chunk.rows, *chunk.columns, strict=True):
-            cells = [cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell for cell in cells]
-            variables = dict(zip(names[: starts[0]], cells, strict=False))
+            cells = list(map(_without_escape, cells))
+            variables = dict(zip(variable_names, cells, strict=False))
             name = promptfoo.own_name(variables.pop("Description", ""))
             input, expected = promptfoo.case_text(variables)
-            for start, end, variant in zip(starts, [*starts[1:], len(names)], variants, strict=True):
-                if not any(cells[start:end]):  # This test does not run on this provider.
+            for variant, columns in groups:
+                if not any(cells[columns]):  # This test does not run on this provider.
                     continue
-                group = _group(names[start:end], cells[start:end])
+                grading = _grading(names[columns], cells[columns])
                 result = Result(
-                    record={"vars": variables, "description": name} | variables | group,
+                    record={"vars": variables, "description": name} | variables | grading,
                     row=row,
                     id=name,
                     identity=input or expected,
@@ -50,22 +53,51 @@ def _results(table: Table) -> Iterator[Result]:
                     input=input,
                     expected=expected,
                 )
-                yield _graded(result, group, table)
+                yield _graded(result, grading, table)
 
 
-def _group(names: Sequence[str], cells: Sequence[str]) -> dict[str, str]:
+def _groups(names: list[str], table: Table) -> list[_ResultColumns]:
+    """A group starts at each column that is called "[provider] prompt"."""
+    starts, matrix = [], []
+    for index, name in enumerate(names):
+        match = _COLUMN.fullmatch(name)
+        if match:
+            starts.append(index)
+            matrix.append((match[1], match[2]))
+    if not starts or "Description" in names[starts[0] :]:
+        raise EvalstoreError(
+            f'{table.name} lacks the expected columns: variables, then "[provider] prompt".',
+            "Record the file as promptfoo wrote it.",
+        )
+    ends = [*starts[1:], len(names)]
+    variants = promptfoo.variants(matrix)
+    return [
+        _ResultColumns(variant, slice(start, end)) for variant, start, end in zip(variants, starts, ends, strict=True)
+    ]
+
+
+def _without_escape(cell: str) -> str:
+    """promptfoo puts an apostrophe before a cell that a spreadsheet would take for a formula."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+def _grading(names: Sequence[str], cells: Sequence[str]) -> dict[str, str]:
+    """Return one group's output, status, score, named scores and reason."""
     group = {fields.snake(name): cell for name, cell in zip(names[1:], cells[1:], strict=True)}
-    if "status" in group or not (packed := _PACKED.fullmatch(cells[0])):
+    packed = None if "status" in group else _PACKED.fullmatch(cells[0])
+    if not packed:
         return group | {"output": cells[0]}
     # Older releases write "[PASS] (0.93, metric: 1.00)", the output and the reason in one cell.
-    score, *named = (packed[2] or "").split(", ")
-    output, *reason = re.split(r"\n\n(?:Pass|Fail) Reason: ", packed[3], maxsplit=1)
+    status, numbers, rest = packed.groups(default="")
+    score, *named = numbers.split(", ")
+    output, *reason = re.split(r"\n\n(?:Pass|Fail) Reason: ", rest, maxsplit=1)
     scores = {}
-    for metric, _, value in (entry.rpartition(": ") for entry in named):
+    for entry in named:
+        metric, _, value = entry.rpartition(": ")
         with suppress(ValueError):
             scores[metric] = float(value)
-    unpacked = {"status": packed[1], "score": score, "named_scores": values.text(scores)}
-    return {"grader_reason": "".join(reason)} | group | unpacked | {"output": output.strip()}
+    unpacked = {"status": status, "score": score, "named_scores": values.text(scores), "output": output.strip()}
+    return {"grader_reason": "".join(reason)} | group | unpacked
 
 
 def _graded(result: Result, group: dict[str, str], table: Table) -> Result:
@@ -80,6 +112,7 @@ def _graded(result: Result, group: dict[str, str], table: Table) -> Result:
             f"{group.get('score', '')[:30]!r} is not PASS, FAIL or ERROR with a number.",
             "Export the results again; `promptfoo eval -o results.json` keeps the most.",
         )
-    result.output, result.reason = group["output"], group.get("grader_reason", "")
+    result.output = group["output"]
+    result.reason = group.get("grader_reason", "")
     result.scores = values.named_numbers(values.structure(group.get("named_scores")))
     return result

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, Outcome
+from evalstore.model.trial import ERROR, FAIL, PASS, SCORED
 from evalstore.readers import fields, harness
 from evalstore.readers.harness_results import Result, records_in, total
 from evalstore.readers.reading import FileReading, ReadOptions
-from evalstore.readers.values import finite, label, named_numbers, number, obj, objects, or_none, text
+from evalstore.readers.values import finite, label, number, obj, objects, or_none, text
 
 
 def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
@@ -25,41 +25,58 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
 
 
 def _result(row: int, case: dict[str, Any]) -> Result:
-    name, repeat = label(case.get("name")), None
-    if case.get("source_case_name"):
-        counter = re.search(r" \[(\d{1,9})/\d+\]$", name)
-        name, repeat = label(case["source_case_name"]), int(counter[1]) if counter else None
-    assertions = {key: obj(assertion) for key, assertion in obj(case.get("assertions")).items()}
-    failed = [key for key, assertion in assertions.items() if assertion.get("value") is not True]
-    # An evaluator that raised leaves no assertion behind, so the others may all hold.
-    errors = [
-        text(one.get("error_message"))
-        for one in [case, *objects(case.get("evaluator_failures"))]
-        if "error_message" in one
-    ]
-    reasons = [f"{key}: {text(assertions[key].get('reason')) or 'failed'}" for key in failed]
+    name, repeat = _name_and_repeat(case)
     metrics = obj(case.get("metrics"))
-    scores = {key: obj(score) for key, score in obj(case.get("scores")).items()}
-    outcome: Outcome | None = None
-    if errors:
-        outcome = ERROR
-    elif assertions:
-        outcome = FAIL if failed else PASS
-    return Result(
+    result = Result(
         record=case,
         row=row,
         id="" if re.fullmatch(r"Case \d+", name) else name,
-        outcome=outcome,
-        verdicts={key: FAIL if key in failed else PASS for key in assertions},
         metadata=obj(case.get("metadata")),
         input=text(case.get("inputs")),
         expected=text(case.get("expected_output")),
         output=text(case.get("output")),
-        reason="\n".join(errors or reasons),
-        reasons={key: text(score.get("reason")) for key, score in scores.items()},
-        scores=named_numbers({key: or_none(number, score.get("value")) for key, score in scores.items()}),
         latency=finite(case.get("task_duration")),
         tokens=total(metrics.get("total_tokens")) or total(metrics.get("input_tokens"), metrics.get("output_tokens")),
         cost=finite(metrics.get("cost")),
         trial=repeat,
     )
+    _add_scores(result, obj(case.get("scores")))
+    _add_assertions(result, obj(case.get("assertions")))
+    # An evaluator that raised leaves no assertion behind, so the others may all hold.
+    failures = [case, *objects(case.get("evaluator_failures"))]
+    errors = [text(failure["error_message"]) for failure in failures if "error_message" in failure]
+    if errors:
+        result.outcome = ERROR
+        result.reason = "\n".join(errors)
+    return result
+
+
+def _name_and_repeat(case: dict[str, Any]) -> tuple[str, int | None]:
+    """A repeat is called "NAME [2/3]", and has its case's own name beside that."""
+    name = label(case.get("name"))
+    if not case.get("source_case_name"):
+        return name, None
+    counter = re.search(r" \[(\d{1,9})/\d+\]$", name)
+    return label(case["source_case_name"]), int(counter[1]) if counter else None
+
+
+def _add_scores(result: Result, scores: dict[str, Any]) -> None:
+    for key, score in scores.items():
+        result.reasons[key] = text(obj(score).get("reason"))
+        value = or_none(number, obj(score).get("value"))
+        if value is not None:
+            result.scores[key] = value
+
+
+def _add_assertions(result: Result, assertions: dict[str, Any]) -> None:
+    reasons = []
+    for key, assertion in assertions.items():
+        if obj(assertion).get("value") is True:
+            result.verdicts[key] = PASS
+        else:
+            result.verdicts[key] = FAIL
+            reason = text(obj(assertion).get("reason")) or "failed"
+            reasons.append(f"{key}: {reason}")
+    if assertions:
+        result.outcome = FAIL if reasons else PASS
+        result.reason = "\n".join(reasons)

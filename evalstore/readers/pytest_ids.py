@@ -5,22 +5,26 @@ import re
 from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import case_id
 
-_NUMBERED = re.compile(r"(?<![^-])([A-Za-z_]\w{0,60}?(?<![\d_]))(0|[1-9]\d*)(?![^-])")
+_NUMBERED = re.compile(r"(?<![^-])(?P<name>[A-Za-z_]\w{0,60}?(?<![\d_]))(?P<number>0|[1-9]\d*)(?![^-])")
 # Recognised even when number 0 did not run, as in a rerun of a few cases.
 _USUAL = re.compile(r"(\w+_)?(case|testcase|golden|row|item|sample|example|data|record|entry|params?|scenario)")
 
 
 def replace_positions(results: list[Result]) -> list[str]:
     """Put a hash of the input in place of each position. Return the ids that have no input for that."""
-    split = [(result, *result.id.removesuffix("]").partition("[")) for result in results]
-    from_zero = {
-        (test, match[1]) for _, test, _, params in split for match in _NUMBERED.finditer(params) if match[2] == "0"
-    }
+    counted_from_zero = set()
+    for result in results:
+        test, params = _split(result.id)
+        for match in _NUMBERED.finditer(params):
+            if match["number"] == "0":
+                counted_from_zero.add((test, match["name"]))
     stuck = []
-    for result, test, _, params in split:
-        positions = [
-            match for match in _NUMBERED.finditer(params) if (test, match[1]) in from_zero or _USUAL.fullmatch(match[1])
-        ]
+    for result in results:
+        test, params = _split(result.id)
+        positions = []
+        for match in _NUMBERED.finditer(params):
+            if (test, match["name"]) in counted_from_zero or _USUAL.fullmatch(match["name"]):
+                positions.append(match)
         if positions and result.input:
             for match in reversed(positions):
                 params = params[: match.start()] + case_id(result.input) + params[match.end() :]
@@ -28,3 +32,9 @@ def replace_positions(results: list[Result]) -> list[str]:
         elif positions:
             stuck.append(result.id)
     return stuck
+
+
+def _split(id: str) -> tuple[str, str]:
+    """Return the test's name, and what is in the brackets after it."""
+    test, _, params = id.removesuffix("]").partition("[")
+    return test, params

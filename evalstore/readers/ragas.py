@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR
@@ -37,6 +38,12 @@ def _is_own_metric(name: str) -> bool:
     return bool(_OWN_METRICS.search(squashed)) and not words.REASON.search(fields.snake(name))
 
 
+def _is_index_or_sample_field(name: str) -> bool:
+    """pandas writes its index with no name, and reads that back as "Unnamed: 0"."""
+    squashed = fields.squash(name)
+    return bool(re.fullmatch(r"(unnamed\d+)?", squashed) or _SAMPLE_FIELDS.fullmatch(squashed))
+
+
 def _may_be_metric(name: str) -> bool:
     """A metric can have any name, so only columns that are known to be something else are ruled out."""
     squashed, last_word = fields.squash(name), fields.snake(name).rpartition("_")[2]
@@ -56,29 +63,34 @@ def recognises(names: Sequence[str]) -> bool:
         return False
     if any(map(_is_own_metric, names)):
         return True
-    others = [
-        name for name in names if not re.fullmatch(rf"(unnamed\d+)?|{_SAMPLE_FIELDS.pattern}", fields.squash(name))
-    ]
+    others = list(filterfalse(_is_index_or_sample_field, names))
+    if "user_input" not in names or not others:
+        return False
     # A lone `exact_match` is a verdict to the plain reader too, which also takes it as true or false.
-    lone_verdict = [fields.squash(name) for name in others] == ["exactmatch"]
-    return "user_input" in names and bool(others) and all(map(_may_be_metric, others)) and not lone_verdict
+    if len(others) == 1 and fields.squash(others[0]) == "exactmatch":
+        return False
+    return all(map(_may_be_metric, others))
 
 
 def read(table: Table, options: ReadOptions) -> FileReading:
     reading = FileReading(table.name, f"Ragas {table.format}")
-    records = [record for chunk in table.chunks for record in chunk.records()]
-    names = list(dict.fromkeys(name for _, record in records for name in record))
-    metrics = {
-        fields.snake(name): numbers
-        for name in filter(_may_be_metric, names)
-        if (numbers := _numbers(name, records, table))
-    }
+    records: Records = []
+    names: dict[str, None] = {}
+    for chunk in table.chunks:
+        for row, record in chunk.records():
+            records.append((row, record))
+            names |= dict.fromkeys(record)
+    metrics = {}
+    for name in filter(_may_be_metric, names):
+        numbers = _numbers(name, records, table)
+        if numbers:
+            metrics[fields.snake(name)] = numbers
     for name in metrics:
         if _LOWER_IS_BETTER.search(name):
             reading.better[name] = "lower"
         elif _is_own_metric(name):
             reading.better[name] = "higher"
-    headline = _headline(names, metrics, reading)
+    headline = _headline(list(names), metrics, reading)
     results = list(_results(records, metrics))
     return harness.finish(reading, results, options, table.unit, [headline] if headline else [], unscored=ERROR)
 
@@ -86,27 +98,37 @@ def read(table: Table, options: ReadOptions) -> FileReading:
 def _headline(names: list[str], metrics: Collection[str], reading: FileReading) -> str:
     """The first metric decides. That goes by column order, not by coverage: blank cells differ from run to run."""
     # Ragas writes the metrics after the sample, so an unknown column before its end is more likely the user's own.
-    end = max((at for at, name in enumerate(names) if _SAMPLE_FIELDS.fullmatch(fields.squash(name))), default=-1)
-    likely = [fields.snake(name) for at, name in enumerate(names) if at > end or _is_own_metric(name)]
-    ordered = [name for name in (*likely, *metrics) if name in metrics]
-    return next(iter([*filter(harness.may_rise, ordered), *reading.better]), "")
+    end_of_sample = -1
+    for index, name in enumerate(names):
+        if _SAMPLE_FIELDS.fullmatch(fields.squash(name)):
+            end_of_sample = index
+    likely = []
+    for index, name in enumerate(names):
+        if index > end_of_sample or _is_own_metric(name):
+            likely.append(fields.snake(name))
+    for name in (*likely, *metrics):
+        if name in metrics and harness.may_rise(name):
+            return name
+    return next(iter(reading.better), "")
 
 
 def _results(records: Records, metrics: dict[str, list[float | None]]) -> Iterator[Result]:
     for index, (row, record) in enumerate(records):
         error = fields.pick("error", record)
         asked, answered = _conversation(fields.pick("input", record))
+        metadata = {name: cell for name, cell in record.items() if fields.is_slice(name)}
+        scores = {name: cells[index] for name, cells in metrics.items()}
         yield Result(
             outcome=ERROR if values.flag(error) else None,
             reason=values.message(error),
             record=record,
             row=row,
             id=values.label(fields.pick("id", record)),
-            metadata={name: cell for name, cell in record.items() if fields.is_slice(name)},
+            metadata=metadata,
             input=asked,
             expected=values.text(fields.pick("expected", record)),
             output=values.text(fields.pick("output", record)) or answered,
-            scores=values.named_numbers({name: cells[index] for name, cells in metrics.items()}),
+            scores=values.named_numbers(scores),
         )
 
 
@@ -121,15 +143,18 @@ def _parsed(cell: object) -> object:
 
 def _conversation(cell: object) -> tuple[str, str]:
     """Return the input and the replies. A multi-turn sample has both in `user_input`, and replies differ by run."""
-    messages = [
-        {"role": message.get("type") or message.get("role"), "content": message["content"]}
-        for message in values.objects(_parsed(cell))
-        if "content" in message
-    ]
-    asked = [message for message in messages if message["role"] in ("human", "user")]
+    asked, replies = [], []
+    for turn in values.objects(_parsed(cell)):
+        if "content" not in turn:
+            continue
+        message = {"role": turn.get("type") or turn.get("role"), "content": turn["content"]}
+        if message["role"] in ("human", "user"):
+            asked.append(message)
+        else:
+            replies.append(message)
     if not asked:
         return values.text(cell), ""
-    return chat.conversation(asked), chat.conversation([each for each in messages if each not in asked] or None)
+    return chat.conversation(asked), chat.conversation(replies) if replies else ""
 
 
 def _numbers(name: str, records: Records, table: Table) -> list[float | None]:

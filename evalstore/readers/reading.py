@@ -7,6 +7,9 @@ from typing import Literal, NamedTuple
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import FAIL, PASS, Outcome, Trial
 
+Direction = Literal["higher", "lower"]
+"""Which way is better for a score."""
+
 
 class ReadOptions(NamedTuple):
     format: str | None = None
@@ -47,7 +50,7 @@ class FileReading:
         """Some outcome rests on a score alone, and so on `pass_at` or on the file's other scores."""
         self.began: float | None = None
         """When the run began, in seconds since the epoch, if the file says so with no doubt about the time zone."""
-        self.better: dict[str, Literal["higher", "lower"]] = {}
+        self.better: dict[str, Direction] = {}
         """The direction of each named score for which the file gives one."""
 
     def cut_short(self, why: str) -> None:
