@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -71,7 +72,10 @@ def follow(page, folder):
 
 def add_result_files(folder):
     for name, source in (("old", "before"), ("new", "after"), ("results", "before")):
-        shutil.copy(PROMPTFOO / f"{source}.json", folder / f"{name}.json")
+        # As if the eval had just run: `record` refuses one that began before the watched files were written.
+        now = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime())
+        text = (PROMPTFOO / f"{source}.json").read_text("utf-8")
+        (folder / f"{name}.json").write_text(re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", now, text), "utf-8")
 
 
 @pytest.fixture(scope="module")

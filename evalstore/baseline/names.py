@@ -18,6 +18,7 @@ from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.client import GitError
 from evalstore.git.trees import WORK, Tree
 from evalstore.model.recorded import Recorded
+from evalstore.store.kept import kept_commits
 from evalstore.store.suite import LABEL_FILE, SuiteStore
 
 T = TypeVar("T")
@@ -87,7 +88,7 @@ class Names:
         # A snapshot of uncommitted files comes last: if a real commit has them too, that is the one meant.
         real = ("--exclude=refs/evalstore/*", "--all")
         listing = git.ask("rev-list", "--parents", *real).splitlines()
-        listing += git.ask("rev-list", "--parents", "--glob=refs/evalstore", "--not", *real).splitlines()
+        listing += git.ask("rev-list", "--parents", *kept_commits(git, suite), "--not", *real).splitlines()
         parents = {ids[0]: ids[1:] for ids in map(str.split, listing)}
         folders = edits.folder_edits(git, parents, f"{STORE}/{suite}", version)
         for commit, files in edits.file_edits(git, folders).items():

@@ -17,11 +17,11 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
 from evalstore.model.text import count, listed, safe
 from evalstore.readers import read
-from evalstore.record import exploring, recording
-from evalstore.record.origin import check_files, unseen_files
+from evalstore.record import attempts, recording
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
 from evalstore.record.resultfiles import read_options
+from evalstore.record.staleness import check_files, unseen_files
 from evalstore.report import json
 from evalstore.report import receipt as words
 from evalstore.report.advice import evaluate
@@ -52,8 +52,8 @@ def _carried(receipt: Receipt) -> Iterator[str]:
 
 
 def _put_aside(project: Project, suite: Suite) -> Iterator[str]:
-    if names := exploring.put_aside(Project(git=project.git), suite):
-        yield exploring.put_aside_note(names)
+    if names := attempts.put_aside(project, suite):
+        yield attempts.put_aside_note(names)
 
 
 def _judgements(project: Project, receipt: Receipt, request: Request) -> list[Judgement]:
@@ -97,8 +97,8 @@ def record(
     """Store the results in FILES ("-" is standard input) under the version of the watched files.
 
     The format is recognised by content. Recording a version again replaces its results; the old ones stay in
-    the store. If only rows of `cases` files changed, FILES need hold only the new and edited ones; after a rename or a
-    removal, no file is needed.
+    the store. If only rows of `cases` files changed, FILES need hold only the new and edited ones; after a removal,
+    no file is needed.
     """
     if rerun and (add or subset):
         raise click.UsageError("--rerun goes without --add and --subset.")

@@ -1,44 +1,58 @@
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import click
 
-from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.config import Suite
-from evalstore.errors import EvalstoreError
-from evalstore.git.trees import GitTree
 from evalstore.model.text import listed, safe
-from evalstore.record import exploring, recording
-from evalstore.record.kept import kept_versions
+from evalstore.record import restoring
+from evalstore.record.attempts import labels_of
+from evalstore.record.restoring import Restored
 from evalstore.report.advice import command
 from evalstore.report.json import dumps
-
-_SHORTEST_PREFIX = 4
+from evalstore.store.kept import hide_from_pushes, kept_versions
 
 
 def _list(project: Project, suite: Suite, format: str) -> None:
-    kept = kept_versions(project.git, suite)
-    labels = {version: exploring.labels_of(project.store(kept[version].tree, suite.name), version) for version in kept}
+    labels = {}
+    for version, kept in kept_versions(project.git, suite.name).items():
+        labels[version] = labels_of(project.store(kept.tree, suite.name), version)
     if format == "json":
-        say([dumps({"suite": suite.name, "kept": [{"version": each, "labels": labels[each]} for each in kept]})])
+        versions = [{"version": version, "labels": names} for version, names in labels.items()]
+        say([dumps({"suite": suite.name, "kept": versions})])
+    elif labels:
+        say(safe(f"{version[:8]}  {', '.join(names)}".rstrip()) for version, names in labels.items())
     else:
-        lines = [safe(f"{version[:8]}  {', '.join(labels[version])}".rstrip()) for version in kept]
-        say(lines or ["This clone keeps no version beside its commits."])
+        say(["This clone keeps no version beside its commits."])
 
 
-def _find(project: Project, suite: Suite, name: str) -> tuple[GitTree, str]:
-    """Return a tree with the version's files, and Git's name for it."""
-    kept = [each for each in kept_versions(project.git, suite).values() if each.version.startswith(name)]
-    if len(kept) == 1 and len(name) >= _SHORTEST_PREFIX:
-        return kept[0].tree, kept[0].ref
-    tree = Names(project).side(name, suite).tree
-    if not isinstance(tree, GitTree):
-        raise EvalstoreError(
-            f"No commit has the files of {name!r}, and this clone has not kept them.",
-            "`evalstore restore` lists the versions that it keeps.",
-        )
-    return tree, tree.commit
+def _data(suite: Suite, restored: Restored) -> dict[str, object]:
+    return {
+        "suite": suite.name,
+        "version": restored.version,
+        "evaluated": restored.evaluated,
+        "files": restored.files,
+        "previous": restored.previous,
+        "requested": restored.requested,
+        "still_differing": restored.still_differing,
+    }
+
+
+def _lines(suite: Suite, restored: Restored) -> Iterator[str]:
+    files = listed(map(safe, restored.files), len(restored.files), 8) or "no file had to change"
+    results = ", with its results" if restored.evaluated else ""
+    if restored.still_differing:
+        differing = listed(map(safe, restored.still_differing), len(restored.still_differing), 8)
+        yield f"Restored version {restored.requested[:8]} in part: {files}"
+        yield f"These still differ, so this is version {restored.version[:8]}{results}: {differing}"
+        yield "Only files that both versions watch are written: no ignored file, submodule or other setting."
+    else:
+        yield f"Restored version {restored.version[:8]}{results}: {files}"
+    if restored.previous_was_kept and restored.previous != restored.version:
+        yield f"To go back to the files as they were: {command(suite, 'restore', restored.previous[:8])}"
 
 
 @click.command(short_help="Bring back the files and the results of a version that was tried.")
@@ -46,34 +60,19 @@ def _find(project: Project, suite: Suite, name: str) -> tuple[GitTree, str]:
 @suite_option
 @json_option
 def restore(name: str | None, suite: str | None, format: str) -> None:
-    """Give the watched files the content that they had in NAME: a label, a version's hash or a revision.
+    """Give the watched files and the command what they had in NAME: a label, a version's hash or a revision.
 
-    What they hold now is kept first, so nothing is lost. Without NAME, list the versions that this clone keeps.
+    What they hold now is kept first, so nothing is lost. No other file or setting changes. Without NAME, list the
+    versions that this clone keeps.
     """
     project = Project()
+    hide_from_pushes(project.git)
     chosen = project.suite(suite)
     if name is None:
         _list(project, chosen, format)
         return
-    tree, revision = _find(project, chosen, name)
-    earlier = project.version(project.work, chosen)
-    changed = exploring.changes_to_restore(project, chosen, tree)
-    unwatched = changed.keys() - project.watched(project.work, chosen).keys()
-    exploring.bring_back(project, chosen)  # Or keeping it again would drop its results.
-    was_kept = exploring.keep_working_version(Project(git=project.git), chosen, unwatched)
-    exploring.restore_files(project.git, revision, changed)
-    chosen = Project(git=project.git).suite(chosen.name)
-    exploring.put_aside(Project(git=project.git), chosen)
-    exploring.bring_back(Project(git=project.git), chosen)
-    project = Project(git=project.git)
-    version = project.version(project.work, chosen)
-    evaluated = bool(project.store(project.work, chosen.name).run_ids(version))
-    recording.reaffirm(project, chosen, version)
+    restored = restoring.restore(project, chosen, name)
     if format == "json":
-        facts = {"suite": chosen.name, "version": version, "evaluated": evaluated, "files": dict(changed)}
-        say([dumps(facts | {"previous": earlier})])
-        return
-    files = listed(map(safe, changed), len(changed), 8) or "no file had to change"
-    say([f"Restored version {version[:8]}{', with its results' if evaluated else ''}: {files}"])
-    if was_kept and earlier != version:
-        say([f"To go back to the files as they were: {command(chosen, 'restore', earlier[:8])}"])
+        say([dumps(_data(chosen, restored))])
+    else:
+        say(_lines(chosen, restored))

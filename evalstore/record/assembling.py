@@ -11,7 +11,7 @@ from evalstore.git.trees import WORK, Tree
 from evalstore.model.fresh import FreshRun
 from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
-from evalstore.model.run import Header
+from evalstore.model.run import Header, Run
 from evalstore.model.text import listed
 from evalstore.model.trial import FAIL, PASS, SCORED
 from evalstore.readers import FileReading
@@ -19,6 +19,8 @@ from evalstore.readers.shards import Shard, join_shards, tell_namesakes_apart
 from evalstore.record.build import Builder
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.placement import Request
+
+_VERDICTS_TO_SCORED = str.maketrans({PASS: SCORED, FAIL: SCORED})
 
 
 class Assembled(NamedTuple):
@@ -29,6 +31,7 @@ class Assembled(NamedTuple):
 
 
 def take_in(builder: Builder, readings: Sequence[FileReading]) -> None:
+    """Give the builder the trials of files that belong to one run."""
     tell_namesakes_apart(readings)
     for reading in readings:
         builder.add(reading.trials, reading.name)
@@ -40,7 +43,9 @@ def finish(builder: Builder, readings: Sequence[FileReading]) -> FreshRun:
     run = builder.finish()
     readings[0].notes += builder.notes
     thresholds = [reading.pass_at for reading in readings if reading.pass_at is not None]
-    directions = {name: way for reading in readings for name, way in reading.better.items()}
+    directions: dict[str, str] = {}
+    for reading in readings:
+        directions.update(reading.better)
     run.header = Header(
         partial=any(reading.partial for reading in readings),
         pass_at=float(thresholds[0]) if len(thresholds) == len(readings) else None,
@@ -50,63 +55,103 @@ def finish(builder: Builder, readings: Sequence[FileReading]) -> FreshRun:
 
 
 def _with_carried(
-    project: Project, suite: Suite, builder: Builder, readings: Sequence[FileReading], kept: Recorded | None
+    project: Project, suite: Suite, builder: Builder, readings: Sequence[FileReading], earlier: Recorded | None
 ) -> Assembled | None:
-    """Add the carried cases that the readings lack, and that the `kept` results lack too. None if there are none."""
+    """Add the carried cases that the readings lack, and that the `earlier` results lack too. None if there are none."""
     from evalstore.record.reuse import carrying, sources
 
-    root = project.git.root
-    recorded = {*builder.ids, *(harness_ids(root, kept.table.ids) if kept else ())}
-    reuse = sources.find_reuse(project, suite, note=lambda reason: None)
-    if reuse is None or not (carried := carrying.to_carry(reuse, recorded)):
+    reuse = sources.find_reuse(project, suite)
+    if reuse is None:
         return None
-    copies = list(carrying.readings_of(carried))
+    root = project.git.root
+    recorded = set(builder.ids)
+    if earlier:
+        recorded.update(harness_ids(root, earlier.table.ids))
+    carried = carrying.to_carry(reuse, recorded)
+    if not carried:
+        return None
+
+    copies = carrying.readings_of(carried)
     take_in(builder, copies)
     run = finish(builder, [*readings, *copies])
-    carrying.mark(run, carried, stored_ids(suite, root, (case.id for case in carried)))
+    carrying.mark(run, carried, stored_ids(suite, root, [case.id for case in carried]))
     missing = [case for case in reuse.to_run if case not in recorded]
     run.header = run.header._replace(partial=bool(missing))
-    warning = f"These cases could not be carried, and count as not run: {listed(missing, len(missing), 5)}"
-    return Assembled(run=run, masked=builder.masker.count, carries=True, warnings=[warning] if missing else [])
+    warnings = []
+    if missing:
+        warnings.append(f"These cases could not be carried, and count as not run: {listed(missing, len(missing), 5)}")
+    return Assembled(run=run, masked=builder.masker.count, carries=True, warnings=warnings)
 
 
-def _is_last_shard(run: FreshRun, readings: Sequence[FileReading], kept: Recorded) -> bool:
+def _is_last_shard(run: FreshRun, readings: Sequence[FileReading], earlier: Recorded) -> bool:
     """Whether a file that says how large its suite is has, with the version's results so far, that many cases."""
-    if len(readings) != 1 or not isinstance(shard := readings[0], Shard) or shard.suite is None:
+    if len(readings) != 1:
+        return False
+    shard = readings[0]
+    if not isinstance(shard, Shard) or shard.suite is None:
         return False
     ids = set(run.table.ids)
-    return len(ids) == len(shard.cases) and len(ids.union(kept.table.ids)) == shard.size
+    return len(ids) == len(shard.cases) and len(ids.union(earlier.table.ids)) == shard.size
 
 
-def _has_only_scores(project: Project, suite: Suite, at: Tree) -> bool:
-    """Whether the last whole run had no verdicts, so that a few scores of 0 or 1 are none either."""
-    runs = (run for results in project.side(at, suite).lineage() for run in results.runs if run.header.whole)
-    last = next(runs, None)
-    marks = "".join(history.marks for history in last.histories.distinct()) if last else ""
+def _last_whole_run(project: Project, suite: Suite, at: Tree) -> Run | None:
+    for results in project.side(at, suite).lineage():
+        for run in results.runs:
+            if run.header.whole:
+                return run
+    return None
+
+
+def _suite_has_only_scores(project: Project, suite: Suite, at: Tree) -> bool:
+    last = _last_whole_run(project, suite, at)
+    if last is None:
+        return False
+    marks = "".join(history.marks for history in last.histories.distinct())
     return SCORED in marks and PASS not in marks and FAIL not in marks
 
 
+def _verdicts_are_bare_scores(readings: Sequence[FileReading]) -> bool:
+    """Whether the readings have verdicts only because their scores are all 0 or 1."""
+    if not readings:
+        return False
+    return all(reading.by_score and reading.pass_at is None for reading in readings)
+
+
 def _without_verdicts(history: History) -> History:
-    scored = str.maketrans(PASS + FAIL, SCORED * 2)
-    return history._replace(scheduled=history.scheduled.translate(scored), reruns=history.reruns.translate(scored))
+    scheduled = history.scheduled.translate(_VERDICTS_TO_SCORED)
+    reruns = history.reruns.translate(_VERDICTS_TO_SCORED)
+    return history._replace(scheduled=scheduled, reruns=reruns)
 
 
 def assemble(
-    project: Project, suite: Suite, at: Tree, readings: Sequence[FileReading], request: Request, kept: Recorded | None
+    project: Project,
+    suite: Suite,
+    at: Tree,
+    readings: Sequence[FileReading],
+    request: Request,
+    earlier: Recorded | None,
 ) -> Assembled:
-    """`kept` is the version's results so far, if the run adds to them."""
+    """Return the run to store. `earlier` is the version's results so far, if the run adds to them."""
     builder = Builder(suite, rerun=request.kind == "rerun", project=project, tree=at)
     take_in(builder, readings)
-    aims_at_whole = request.kind == "scheduled" and not request.subset and not (kept and kept.whole)
-    may_carry = suite.cases and request.carry and aims_at_whole and request.at in (None, WORK)
-    assembled = _with_carried(project, suite, builder, readings, kept) if may_carry else None
+    of_whole_suite = request.kind == "scheduled" and not request.subset
+    already_whole = earlier is not None and earlier.whole
+    may_complete_version = of_whole_suite and not already_whole
+    may_carry = suite.cases and request.carry and request.at in (None, WORK)
+
+    assembled = None
+    if may_complete_version and may_carry:
+        assembled = _with_carried(project, suite, builder, readings, earlier)
     if assembled is None:
-        assembled = Assembled(run=finish(builder, readings), masked=builder.masker.count)
-        if kept and aims_at_whole and _is_last_shard(assembled.run, readings, kept):
-            assembled.run.header = assembled.run.header._replace(partial=False)
+        run = finish(builder, readings)
+        if may_complete_version and earlier and _is_last_shard(run, readings, earlier):
+            run.header = run.header._replace(partial=False)
+        assembled = Assembled(run=run, masked=builder.masker.count)
+
+    # A few scores may all be 0 or 1 by chance. They are no verdicts in a suite that has none.
     run = assembled.run
-    is_part = assembled.carries or kept or run.header.partial or request.kind != "scheduled" or request.subset
-    by_chance = readings and all(reading.by_score and reading.pass_at is None for reading in readings)
-    if is_part and by_chance and _has_only_scores(project, suite, at):
+    joins_other_results = assembled.carries or earlier is not None
+    is_part = joins_other_results or run.header.partial or not of_whole_suite
+    if is_part and _verdicts_are_bare_scores(readings) and _suite_has_only_scores(project, suite, at):
         run.histories = run.histories.map(_without_verdicts)
     return assembled

@@ -13,18 +13,21 @@ from evalstore.git.trees import WORK, Tree
 from evalstore.model.fresh import FreshRun
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
-from evalstore.model.run import Header
+from evalstore.model.run import Header, Run
 from evalstore.readers import FileReading
 from evalstore.record.assembling import assemble
+from evalstore.record.attempts import bring_back_labels, keep_working_version, store_on_disk
 from evalstore.record.copies import repeated_results
-from evalstore.record.exploring import keep_working_version
 from evalstore.record.masking import masker_for
-from evalstore.record.origin import edited_since_start
 from evalstore.record.placement import Request, header_for
+from evalstore.record.staleness import refuse_edits_since_start
 from evalstore.store import frames, write
 from evalstore.store.encode import Encoded, encode
-from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id
+from evalstore.store.readback import require_readable
+from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id, is_text
 from evalstore.store.suite import label_file
+
+_LONGEST_LABEL_PATH = 110
 
 
 class Receipt(NamedTuple):
@@ -39,21 +42,38 @@ class Receipt(NamedTuple):
     """Reasons to doubt that the results are this version's."""
 
 
+def _runs_it_may_repeat(standing: Recorded, header: Header, request: Request) -> list[Run]:
+    """Return the standing runs that would make a new one needless, if they had the same results."""
+    same_kind = [run for run in standing.runs if run.header.kind == header.kind]
+    if request.add or request.kind != "scheduled":
+        # The same results from a file that was written at another time are a further draw.
+        return [run for run in same_kind if run.header.source == header.source]
+    for run in standing.runs:
+        if run.header.kind == "rerun" and run.header.source < request.source:
+            # Results written after the reruns are a new draw, even if they are the same. The reruns go with the old.
+            return []
+    if header.whole and len(same_kind) > 1:
+        return []  # It replaces them all.
+    return same_kind[-1:]
+
+
 def _twin(standing: Recorded | None, header: Header, encoded: Encoded, request: Request) -> StoredRun | None:
     """Return the standing run that recording this one would merely repeat."""
-    adds = request.add or request.kind != "scheduled"
-    everything = standing.runs if standing else ()
-    runs = [run for run in everything if run.header.kind == header.kind]
-    if not adds:
-        # Results written after the reruns are a new draw, even if they are the same, and the reruns go with the old.
-        outdated = any(run.header.kind == "rerun" and run.header.source < request.source for run in everything)
-        runs = runs[-1:] if not outdated and (len(runs) == 1 or not header.whole) else []
-    for run in runs:
-        alike = all(getattr(run.header, name) == getattr(header, name) for name in ("subset", "partial", "pass_at"))
-        drawn_again = adds and run.header.source != header.source
-        if isinstance(run, StoredRun) and alike and not drawn_again and run.content == encoded.content:
+    if standing is None:
+        return None
+    for run in _runs_it_may_repeat(standing, header, request):
+        old = run.header
+        alike = (old.subset, old.partial, old.pass_at) == (header.subset, header.partial, header.pass_at)
+        if alike and isinstance(run, StoredRun) and run.content == encoded.content:
             return run
     return None
+
+
+def _write_run(project: Project, folder: str, files: dict[str, bytes], local_text: list[bytes]) -> None:
+    if local_text:
+        blocks = {f"{LOCAL_TEXT}/{frames.digest(block)}": block for block in local_text}
+        write.write_files(project.git.common_directory, blocks)
+    write.add(project.git, {f"{folder}/{name}": data for name, data in files.items()})
 
 
 def reaffirm(project: Project, suite: Suite, version: str) -> bool:
@@ -62,18 +82,33 @@ def reaffirm(project: Project, suite: Suite, version: str) -> bool:
     A tree shows no trace of going back, and an unevaluated successor would stand on what was given up. So the
     version's last run is written again, with the same results and a later place.
     """
-    store = project.store(project.work, suite.name)
-    graph, results = lineage.Graph(store), store.snapshot(version)
+    store = store_on_disk(project.git, suite)
+    graph = lineage.Graph(store)
+    results = store.snapshot(version)
     if results is None or graph.newest == [version]:
         return False
-    old = store.run(version, next(run.id for run in reversed(results.runs) if run.header.kind == "scheduled"))
+    scheduled = [run for run in results.runs if run.header.kind == "scheduled"]
+    old = store.run(version, scheduled[-1].id)
     replaces = (*old.header.replaces, old.id)
     header = old.header._replace(clock=graph.next_clock, follows=graph.next_follows, replaces=replaces, backfill=False)
-    # Text that is local or purged stays so.
-    parts = {part: old.plain_files(part) for part in old.parts}
+    # Text that is local or purged stays so, and the rest is committed again only if the suite still commits text.
+    parts = {}
+    local_text = []
+    for part in old.parts:
+        if suite.text == "all" or not is_text(part):
+            parts[part] = old.plain_files(part)
+        elif suite.text == "local":
+            local_text += old.plain_files(part)
     _, files, _ = Encoded(old.content, parts).files(header)
-    write.add(project.git, {f"{old.folder}/{name}": data for name, data in files.items()})
+    _write_run(project, old.folder, files, local_text)
     return True
+
+
+def _can_be_a_label(label: str) -> bool:
+    if label == WORK or is_reserved(label):
+        return False
+    path, _ = label_file(label, "")
+    return len(path) <= _LONGEST_LABEL_PATH and label.isprintable() and label == label.strip()
 
 
 def check_label(label: str, suite: Suite | None = None) -> None:
@@ -82,13 +117,7 @@ def check_label(label: str, suite: Suite | None = None) -> None:
             "The label holds what looks like a secret or a personal detail, and would be committed as it is.",
             "Use a short name, such as v2 or gpt-4o.",
         )
-    if (
-        label == WORK
-        or is_reserved(label)
-        or len(label_file(label, "")[0]) > 110
-        or not label.isprintable()
-        or label != label.strip()
-    ):
+    if not _can_be_a_label(label):
         raise EvalstoreError(f"{label!r} cannot be a label.", "Use a short name, such as v2 or gpt-4o.")
 
 
@@ -98,7 +127,7 @@ def add_label(project: Project, suite: Suite, version: str, label: str) -> None:
 
 
 def record(project: Project, suite: Suite, readings: Iterable[FileReading], request: Request) -> Receipt:
-    """Store and stage one run. `project` then holds an outdated view of the working directory."""
+    """Store and stage one run. `project` then holds an outdated view of the store."""
     check_label(request.label, suite)
     at: Tree = project.work if request.at in (None, WORK) else project.require_tree(str(request.at))
     files = project.require_files(at, project.as_in(at, suite))
@@ -106,29 +135,35 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
     store = project.store(project.work, suite.name)
     standing = store.snapshot(project.version(at, suite))
     assembled = assemble(project, suite, at, readings, request, standing if request.add else None)
-    run, warnings = assembled.run, list(assembled.warnings)
+    run = assembled.run
     header = header_for(project, suite, store, at, files, run, request)
-    if request.refuse_stale:
-        warnings += edited_since_start(project, suite, header, readings)
+
+    if request.refuse_stale and header.kind == "scheduled":
+        refuse_edits_since_start(project, suite, readings)
+    warnings = list(assembled.warnings)
     if not assembled.carries:
         warnings += repeated_results(project, suite, run, header, request)
+
     encoded = encode(run, suite.text)
     twin = _twin(standing, header, encoded, request)
     run.header = twin.header if twin else header
-    run.id, own, local = encoded.files(run.header)
+    run.id, run_files, local_text = encoded.files(run.header)
     run.content_id = content_id(encoded.content)
-    others = [other for other in store.runs(header.version) if other.id != run.id]
+    require_readable(run, run_files)
+    other_runs = [other for other in store.runs(header.version) if other.id != run.id]
+
     if not request.dry_run:
-        if local:
-            write.write_files(project.git.common_directory, {f"{LOCAL_TEXT}/{frames.digest(b)}": b for b in local})
         # Writing a twin again costs little, and restores and stages whatever of it was lost or left unstaged.
-        write.add(project.git, {f"{store.folder}/{header.version}/{name}": data for name, data in own.items()})
+        _write_run(project, f"{store.folder}/{header.version}", run_files, local_text)
         if twin and header.kind == "scheduled" and not header.backfill:
-            reaffirm(Project(git=project.git), suite, header.version)
+            reaffirm(project, suite, header.version)
+        if standing is None:
+            bring_back_labels(project, suite, header.version)
         if request.label:
             add_label(project, suite, header.version, request.label)
-        # Its rows are what a later version's are compared with.
-        if at is project.work and (request.label or (suite.cases and request.carry)):
-            keep_working_version(Project(git=project.git), suite)
-    results = Recorded([*others, run], thresholds=thresholds_of(suite.metrics))
+        # A later version can carry cases only if this one's rows are there to be compared.
+        may_be_carried_from = suite.cases and request.carry
+        if at is project.work and (request.label or may_be_carried_from):
+            keep_working_version(project, suite)
+    results = Recorded([*other_runs, run], thresholds=thresholds_of(suite.metrics))
     return Receipt(suite, run, results, new=twin is None, masked=assembled.masked, warnings=warnings)

@@ -11,7 +11,7 @@ from evalstore.baseline.project import Project
 from evalstore.baseline.verdicts import outlook
 from evalstore.config import Suite
 from evalstore.model.text import safe
-from evalstore.record import exploring, recording
+from evalstore.record import attempts, recording
 from evalstore.run.rounds import settle
 from evalstore.run.runner import Runner
 from evalstore.run.scheduled import Options, run_scheduled
@@ -48,10 +48,10 @@ def _stands_unevaluated(runner: Runner, judgement: Judgement, options: Options) 
 
 
 def _tidy_attempts(runner: Runner, options: Options) -> None:
-    if names := exploring.put_aside(runner.project, runner.suite):
-        runner.note(safe(exploring.put_aside_note(names)))
+    if names := attempts.put_aside(runner.project, runner.suite):
+        runner.note(safe(attempts.put_aside_note(names)))
         runner.refresh()
-    if not options.again and exploring.bring_back(runner.project, runner.suite):
+    if not options.again and attempts.bring_back(runner.project, runner.suite):
         runner.note("This version was tried before, and has its results back.")
         runner.refresh()
 
@@ -79,5 +79,5 @@ def evaluate(runner: Runner, gates: Gates, options: Options) -> Verdicts:
         from evalstore.run.drift import look_for_drift
 
         look_for_drift(runner, judged(strictest))
-    kept = exploring.keep_working_version(runner.project, runner.suite)
+    kept = attempts.keep_working_version(runner.project, runner.suite)
     return Verdicts(push=judged(gates.push), merge=judged(gates.merge) if gates.merge else None, kept=kept)

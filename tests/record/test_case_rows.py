@@ -10,7 +10,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.trial import Trial
 from evalstore.readers import case_id
 from evalstore.record.build import Builder
-from evalstore.record.reuse.matching import Settings, Source, match
+from evalstore.record.reuse.matching import CarrySource, match
 from evalstore.record.reuse.rows import CaseFile, content, parse
 
 TWO = [{"id": "a", "input": "x, y"}, {"id": "b", "input": "z"}]
@@ -75,35 +75,27 @@ def row(case, **more):
 ROWS = [row("a"), row("b"), row("c")]
 
 
-def plan(new, ids=("a", "b", "c"), old=ROWS, used=(), outcomes=None, type="faq"):
+def plan(new, ids=("a", "b", "c"), old=ROWS, outcomes=None, type="faq"):
     """Return the carried ids with their types, and the ids to run; None for a whole run."""
     builder = Builder(Suite())
     builder.add([Trial(case, (outcomes or {}).get(case, "1"), type) for case in ids], "test")
     results = Recorded([builder.finish()])
-    source = Source(results=results, ids=results.table.ids, files={"c": CaseFile(old)})
-    settings = Settings(map={}, type_by_id=lambda case: "", is_used=lambda column, value: value in used)
-    reuse = match({"c": CaseFile(new)}, [source], settings)
-    return reuse and ({case.id: case.type for case in reuse.carried}, sorted(reuse.to_run))
+    source = CarrySource(results=results, ids=results.table.ids, files={"c": CaseFile(old)})
+    reuse = match({"c": CaseFile(new)}, [source], {})
+    return reuse and ({case.id: results.table[case.row].type for case in reuse.carried}, sorted(reuse.to_run))
 
 
 def test_new_and_edited_rows_run_and_the_order_of_rows_does_not_matter():
     assert plan([row("d"), row("b", expected="more"), row("a")]) == ({"a": "faq"}, ["b", "d"])
 
 
-def test_a_rename_is_carried_once_and_a_copy_runs():
-    new = [row("a", id="x"), row("a", id="y"), row("b", type="help"), row("c"), row("c", id="z")]
-    assert plan(new) == ({"x": "faq", "b": "help", "c": "faq"}, ["y", "z"])
+def test_a_row_with_another_id_or_type_runs_and_so_does_a_copy():
+    new = [row("a", id="x"), row("b", type="help"), row("c"), row("c", id="z")]
+    assert plan(new) == ({"c": "faq"}, ["b", "x", "z"])
 
 
 def test_ids_that_trade_places_run():
     assert plan([row("a", id="b"), row("b", id="a"), row("c")])[1] == ["a", "b"]
-
-
-def test_a_rename_runs_if_the_harness_may_act_on_the_name():
-    assert plan([row("a", type="help"), row("b", id="x"), row("c")], used=["help", "b"])[1] == ["a", "x"]
-    untyped = [{"id": f"faq-{n}", "input": n} for n in "abc"]
-    renamed = [untyped[0] | {"id": "refund-a"}, *untyped[1:]]
-    assert plan(renamed, [each["id"] for each in untyped], untyped)[1] == ["refund-a"]
 
 
 def test_a_case_that_only_errored_and_a_case_that_no_row_gave_run_again():

@@ -282,3 +282,14 @@ def test_a_suites_map_does_not_apply_to_an_export(repo, format):
     repo.record([{"title": "a", "passed": True}])
     repo.run("export", "--output", f"../export.{format}")
     assert "nothing changed" in repo.run("record", f"../export.{format}")
+
+
+@pytest.mark.parametrize("options", [(), ("--dry-run",)])
+def test_a_run_that_could_not_be_read_back_is_refused(repo, options):
+    def tagged(tags):
+        return [{"id": "a", "passed": True, "tags": {f"t{n}": "x" for n in range(tags)}}]
+
+    assert "Most tags on a case: 1,001" in repo.record(tagged(1001), *options, code=2)
+    assert not repo.stored()
+    repo.record(tagged(1000))
+    repo.run("verify")

@@ -1,6 +1,7 @@
 """Trying variants: nothing is lost, and only the winner's results are committed."""
 
-from support import CASES, changes
+import pytest
+from support import CASES, Repo, changes
 
 
 def staged_versions(repo):
@@ -63,7 +64,7 @@ def test_going_back_by_hand_costs_nothing_and_attempts_do_not_crowd_the_log(land
     for number in range(9):
         landed.prompt(f"attempt {number}")
         landed.repo.run("run")
-    assert len(landed.repo.git("rev-list", "--all", "--not", "HEAD").split()) <= 7
+    assert len(landed.repo.git("rev-list", "--all", "--not", "HEAD").split()) == 0
     for version in landed.repo.json("restore")["kept"]:
         assert landed.repo.json("restore", version["version"][:8])["evaluated"]
     landed.prompt("attempt 0")
@@ -97,12 +98,81 @@ def test_labelled_recordings_are_kept_in_the_same_way(pushed):
     assert pushed.json("restore", "one")["evaluated"]
 
 
-def test_restore_keeps_an_edit_to_the_config_that_is_no_part_of_the_version(landed):
-    landed.command.append("--model=small")
-    landed.configure()
-    landed.repo.run("run", "--label", "small")
-    landed.command.pop()
-    landed.configure("max_drop = 0.1")
-    back = landed.repo.run("restore", "small").split()[-1]
-    landed.repo.run("restore", back)
-    assert "max_drop" in (landed.repo.root / "evalstore.toml").read_text()
+def test_a_label_outlives_evaluating_its_files_afresh(landed):
+    for name in ("polite", "short"):
+        landed.prompt(name)
+        landed.repo.run("run", "--label", name)
+    landed.prompt("polite")
+    landed.repo.run("run", "--again")
+    assert sorted(each["labels"] for each in landed.repo.json("restore")["kept"]) == [["polite"], ["short"]]
+    landed.repo.run("compare", "HEAD", "polite", "short")
+
+
+def mirrored(repo):
+    """Return the content of every object that a mirror of the repository gets."""
+    mirror = Repo(repo.root.parent / "mirror.git")
+    repo.git("init", "--bare", mirror.root)
+    repo.git("push", "--mirror", mirror.root)
+    assert mirror.run("check", "--head", "main", "--against", "main")
+    return mirror.git("cat-file", "--batch-all-objects", "--batch")
+
+
+def collect_garbage(repo):
+    """Do what Git will do once every reflog entry is older than its usual limits."""
+    repo.git("-c", "gc.reflogExpire=now", "-c", "gc.reflogExpireUnreachable=now", "gc", "--prune=now")
+    repo.git("fsck")
+
+
+def test_no_push_sends_an_attempt_and_git_never_collects_it(landed):
+    repo = landed.repo
+    repo.run("install")
+    notes = repo.write("prompts/notes.txt", "never committed")
+    repo.run("run", "--label", "private")
+    repo.run("restore", "HEAD")
+    assert "never committed" not in mirrored(repo)
+    collect_garbage(repo)
+    assert repo.json("restore", "private")["evaluated"]
+    assert notes.read_text() == "never committed"
+
+
+@pytest.mark.parametrize("suffix", ["", "^{tree}"])
+def test_a_ref_that_leads_to_an_attempt_itself_is_read_and_then_hidden_from_pushes(landed, suffix):
+    repo = landed.repo
+    notes = repo.write("prompts/notes.txt", "never committed")
+    repo.run("run", "--label", "private")
+    version = repo.json("restore", "HEAD")["previous"]
+    ref = f"refs/evalstore/default/{version}"
+    commit = repo.git("cat-file", "blob", ref)
+    repo.git("update-ref", "-d", ref)
+    repo.git("update-ref", ref, commit + suffix)
+    repo.git("config", "--remove-section", "gc.refs/evalstore/*")
+    if not suffix:
+        assert "+never committed" in repo.run("diff", "HEAD", "private", "--patch")
+
+    assert repo.json("restore")["kept"] == [{"version": version, "labels": ["private"]}]
+    assert "never committed" not in mirrored(repo)
+    collect_garbage(repo)
+    assert repo.json("restore", version)["evaluated"]
+    assert notes.read_text() == "never committed"
+
+
+def test_a_clone_that_has_only_the_refs_keeps_nothing(landed):
+    landed.prompt("an idea")
+    landed.repo.run("run")
+    landed.repo.git("push", "--mirror")
+    other = landed.repo.clone("other")
+    other.git("fetch", "origin", "refs/evalstore/*:refs/evalstore/*")
+    assert other.json("restore")["kept"] == []
+
+
+def test_a_file_that_is_ignored_since_the_last_commit_is_not_kept(landed):
+    repo = landed.repo
+    repo.write("prompts/local.txt", "harmless")
+    landed.land()
+    repo.git("rm", "--cached", "prompts/local.txt")
+    repo.write(".gitignore", "local.txt")
+    repo.write("prompts/local.txt", "for my eyes only")
+    landed.prompt("an idea")
+    repo.run("run", "--label", "idea")
+    assert "for my eyes only" not in repo.git("cat-file", "--batch-all-objects", "--batch")
+    assert repo.json("restore", "idea")["still_differing"] == []

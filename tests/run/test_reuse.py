@@ -82,16 +82,25 @@ def test_added_and_edited_rows_run_alone_and_a_break_among_them_blocks(suite):
 
 
 @pytest.mark.parametrize("text", ["all", "none"])
-def test_a_rename_is_free_and_keeps_its_history_but_leaving_a_critical_type_blocks(repo, text):
+def test_a_renamed_row_runs_again_and_keeps_its_history_but_leaving_a_critical_type_blocks(repo, text):
     suite = land(repo, f'{CONFIG}{COMMAND}text = "{text}"\n')
     renamed = [FIRST[0] | {"id": "late-parcel"}, FIRST[1], *(each | {"type": "passport"} for each in FIRST[2:])]
     write(suite, renamed)
     report = suite.json("run")
     assert (report["verdict"], changes(report)) == ("pass", {"late-parcel": "renamed"})
+    assert called(suite) == {"late-parcel", "visa-1", "visa-2", "visa-3"}
     assert {each["type"] for each in suite.json("show")["suites"][0]["types"]} == {"refund", "passport"}
     write(suite, [FIRST[0] | {"type": "visa"}, *FIRST[1:]])
     assert rules(suite.json("run"), "block") == {"critical-moved": ["refund-1"]}
-    assert not called(suite)
+    assert called(suite) == {"refund-1"}
+
+
+@pytest.mark.parametrize("change", [{"id": "refund-9"}, {"type": "refund-late"}])
+def test_a_break_that_comes_with_a_new_id_or_type_blocks(suite, monkeypatch, change):
+    changed = FIRST[0] | change
+    write(suite, [changed, *FIRST[1:]])
+    monkeypatch.setenv("FAILING", changed["id"])
+    assert rules(suite.json("run"), "block") == {"critical-regression": [changed["id"]]}
 
 
 @pytest.mark.parametrize(
@@ -180,7 +189,7 @@ def test_cases_that_are_not_watched_are_an_error(suite):
     assert "matches no watched file" in suite.run("run", code=2)
 
 
-def test_record_takes_just_the_changed_rows_and_no_file_for_a_rename(repo):
+def test_record_takes_just_the_changed_rows_and_no_file_for_a_removal(repo):
     repo.write("evalstore.toml", CONFIG)
     write(repo, FIRST)
     repo.record([each | {"passed": True} for each in FIRST])
@@ -192,8 +201,10 @@ def test_record_takes_just_the_changed_rows_and_no_file_for_a_rename(repo):
     assert "Carried 5" in repo.record([row(case) | {"passed": True} for case in ("visa-4", "visa-5")])
     assert changes(repo.json("diff")) == {"visa-4": "added", "visa-5": "added"}
     write(repo, [*FIRST, row("visa-4") | {"id": "visa-9"}])
+    assert "have to run: visa-9" in repo.run("record", code=2)
+    write(repo, [*FIRST, row("visa-4")])
     repo.run("record")
-    assert changes(repo.json("diff")) == {"visa-9": "added"} and repo.json("show")["suites"][0]["full"]
+    assert changes(repo.json("diff")) == {"visa-4": "added"} and repo.json("show")["suites"][0]["full"]
 
 
 def edited(draw, rows, step):

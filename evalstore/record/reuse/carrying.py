@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from evalstore.model.column import Column
 from evalstore.model.fresh import FreshRun
+from evalstore.model.history import History
+from evalstore.model.snapshot import Snapshot
 from evalstore.readers import FileReading
 from evalstore.record.reuse.matching import Carried, Reuse
 
@@ -13,23 +16,35 @@ from evalstore.record.reuse.matching import Carried, Reuse
 def to_carry(reuse: Reuse, recorded: Collection[str]) -> list[Carried]:
     """Return the cases that the recorded ids lack; none if those are not all cases that the rows should give."""
     expected = {case.id for case in reuse.carried}.union(reuse.to_run)
-    return [case for case in reuse.carried if case.id not in recorded] if expected.issuperset(recorded) else []
+    if not expected.issuperset(recorded):
+        return []
+    return [case for case in reuse.carried if case.id not in recorded]
 
 
-def readings_of(carried: Sequence[Carried]) -> Iterator[FileReading]:
-    """Yield one for each source."""
-    for source in dict.fromkeys(case.source for case in carried):
-        reading = FileReading(f"version {source.version[:8]}", "carried")
-        reading.trials = [
-            trial._replace(id=case.id, type=case.type)
-            for case in carried
-            if case.source is source
-            for trial in source.trials(case.row)
-        ]
-        reading.pass_at = source.pass_at
-        directions = dict(pair for run in source.runs for pair in run.header.better)
-        reading.better = {name: "lower" if way == "lower" else "higher" for name, way in directions.items()}
-        yield reading
+def _reading_of(source: Snapshot, cases: Sequence[Carried]) -> FileReading:
+    trials = []
+    for case in cases:
+        for trial in source.trials(case.row):
+            trials.append(trial._replace(id=case.id))
+    reading = FileReading(f"version {source.version[:8]}", "carried")
+    reading.trials = trials
+    reading.pass_at = source.pass_at
+    for run in source.runs:
+        for name, direction in run.header.better:
+            reading.better[name] = "lower" if direction == "lower" else "higher"
+    return reading
+
+
+def readings_of(carried: Sequence[Carried]) -> list[FileReading]:
+    """Return the carried trials as if they had been read from files, one for each source."""
+    by_source: dict[Snapshot, list[Carried]] = defaultdict(list)
+    for case in carried:
+        by_source[case.source].append(case)
+    return [_reading_of(source, cases) for source, cases in by_source.items()]
+
+
+def _carried_from(history: History, version: str) -> History:
+    return history._replace(carried=version)
 
 
 def mark(run: FreshRun, carried: Sequence[Carried], stored_ids: Sequence[str]) -> None:
@@ -37,9 +52,9 @@ def mark(run: FreshRun, carried: Sequence[Carried], stored_ids: Sequence[str]) -
     table = run.table
     rows = {(table[row].variant, case): row for row, case in enumerate(table.ids)}
     origins = [""] * len(table)
-    for case, name in zip(carried, stored_ids, strict=True):
+    for case, stored_id in zip(carried, stored_ids, strict=True):
         source = case.source
-        row = rows[source.table[case.row].variant, name]
+        row = rows[case.variant, stored_id]
         origins[row] = source.histories[case.row].carried or source.version
         table.fingerprints[row] = source.table.fingerprints[case.row]
-    run.histories = run.histories.zip(Column.of(origins), lambda history, origin: history._replace(carried=origin))
+    run.histories = run.histories.zip(Column.of(origins), _carried_from)

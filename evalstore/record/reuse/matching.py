@@ -1,23 +1,20 @@
-"""Decide which cases can be carried and which must run. Pure, and whatever is in doubt runs."""
+"""Decide which cases can be carried and which must run. A row that changed in any way runs, and so does any doubt."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from evalstore.model.cases import shared_name
 from evalstore.model.snapshot import Snapshot
-from evalstore.readers import values
-from evalstore.record.build import UNTYPED
-from evalstore.record.reuse.naming import Origins, Place, Scheme, learn, type_place
+from evalstore.record.reuse.naming import Origins, Scheme, learn
 from evalstore.record.reuse.rows import CaseFile, Row, content
 
 CaseFiles = Mapping[str, CaseFile]
+"""By path."""
 
 
-class Source(NamedTuple):
+class CarrySource(NamedTuple):
     """A version with whole results, which differs from the new one in nothing but its `cases` files."""
 
     results: Snapshot
@@ -29,12 +26,15 @@ class Source(NamedTuple):
 
 
 class Carried(NamedTuple):
-    """One case in one variant."""
+    """One case in one variant, whose trials are at `row` of `source`."""
 
     source: Snapshot
     row: int
     id: str
-    type: str
+
+    @property
+    def variant(self) -> str:
+        return self.source.table[self.row].variant
 
 
 class Reuse(NamedTuple):
@@ -43,221 +43,190 @@ class Reuse(NamedTuple):
     """Ids as the harness spells them."""
 
 
-class Settings(NamedTuple):
-    map: Mapping[str, str]
-    type_by_id: Callable[[str], str]
-    """The type that the config gives a case that has none."""
-    is_used: Callable[[str, str], bool]
-    """Given a column and a value in it, whether another watched file seems to act on either."""
+def _rows_by_name(rows: Sequence[Row], scheme: Scheme) -> dict[str, list[Row]]:
+    named = defaultdict(list)
+    for row in rows:
+        named[scheme.naming(row)].append(row)
+    return dict(named)
 
 
-class _Earlier:
+class _IndexedSource:
     """A source, with its rows under the names that its cases have."""
 
-    def __init__(self, source: Source, origins: Origins) -> None:
-        self.source, self.origins = source, origins
-        self.rows = {path: _by_name(source.files[path].rows, scheme) for path, scheme in origins.schemes.items()}
+    def __init__(self, source: CarrySource, origins: Origins) -> None:
+        self.source = source
+        self.origins = origins
+        self.rows: dict[str, dict[str, list[Row]]] = {}
+        """By path and name, for the files that gave any case."""
+        for path, scheme in origins.schemes.items():
+            self.rows[path] = _rows_by_name(source.files[path].rows, scheme)
         self._table_rows: dict[str, list[int]] = defaultdict(list)
         for row, case in enumerate(source.ids):
             self._table_rows[case].append(row)
 
-    def unexplained(self, path: str) -> set[str]:
-        """Return the rows of a file that gave no case."""
-        named = self.rows[path].items()
-        return {content(row) for name, rows in named if name not in self.origins.cases for row in rows}
+    def reads_alike(self, path: str, scheme: Scheme) -> bool:
+        """Whether it has this file, and made its ids from the rows' names in the same way."""
+        return path in self.rows and self.origins.schemes[path].wrappings == scheme.wrappings
 
-    def carried(self, name: str) -> list[Carried]:
+    def rows_without_cases(self, path: str) -> set[str]:
+        """Return the content of a file's rows that gave no case."""
+        found: set[str] = set()
+        for name, rows in self.rows.get(path, {}).items():
+            if name not in self.origins.cases:
+                found.update(map(content, rows))
+        return found
+
+    def cases_of(self, name: str) -> list[Carried]:
         """Return the cases of a row; none if any of them has only errors, or recordings that may differ."""
         results = self.source.results
-        rows = [(row, case) for case in self.origins.cases.get(name, ()) for row in self._table_rows[case]]
-        if any(results.histories[row].errored or results.histories[row].others for row, _ in rows):
-            return []
-        return [Carried(source=results, row=row, id=case, type=results.table[row].type) for row, case in rows]
+        cases = []
+        for case in self.origins.cases.get(name, ()):
+            for row in self._table_rows[case]:
+                history = results.histories[row]
+                if history.errored or history.others:
+                    return []
+                cases.append(Carried(source=results, row=row, id=case))
+        return cases
+
+    def version_that_ran(self, name: str) -> str:
+        """Return the version in which a row's trials were made. It is an earlier one if this source carried them."""
+        results = self.source.results
+        cases = self.cases_of(name)
+        if not cases:
+            return results.version
+        return results.histories[cases[0].row].carried or results.version
 
 
-def _by_name(rows: Sequence[Row], scheme: Scheme) -> dict[str, list[Row]]:
-    named = defaultdict(list)
-    for row in rows:
-        named[scheme.naming.name(row)].append(row)
-    return dict(named)
-
-
-def _fits(earlier: _Earlier, files: CaseFiles) -> bool:
+def _only_known_rows_changed(earlier: _IndexedSource, files: CaseFiles) -> bool:
     """Whether all that is not understood of a source's files is still as it was."""
-    old_files, unexplained = earlier.source.files, 0
-    for path, old in old_files.items():
+    rows_without_cases = 0
+    for path, old in earlier.source.files.items():
         new = files.get(path, CaseFile([], old.rest))
         if path not in earlier.rows:
             if old.rows and content(old) != content(new):
                 return False
-        elif old.rest != new.rest or not earlier.unexplained(path) <= set(map(content, new.rows)):
+            continue
+        unexplained = earlier.rows_without_cases(path)
+        if old.rest != new.rest or not unexplained.issubset(map(content, new.rows)):
             return False
-        else:
-            unexplained += len(earlier.unexplained(path))
+        rows_without_cases += len(unexplained)
     # Rows that gave nothing at all mean that the harness chooses among them, and it may now choose otherwise.
-    return unexplained <= len(earlier.origins.others)
+    return rows_without_cases <= len(earlier.origins.others)
 
 
-def _at(row: Row, place: Place) -> str:
-    value: Any = row
-    return values.label(reduce(lambda inner, key: inner[key], place, value)) if place else ""
+def _usable_sources(
+    files: CaseFiles, sources: Sequence[CarrySource], mapping: Mapping[str, str]
+) -> list[_IndexedSource]:
+    usable = []
+    for source in sources:
+        rows = {path: file.rows for path, file in source.files.items()}
+        origins = learn(rows, list(dict.fromkeys(source.ids)), mapping)
+        if origins is None or not origins.schemes:
+            continue
+        earlier = _IndexedSource(source, origins)
+        if _only_known_rows_changed(earlier, files):
+            usable.append(earlier)
+    return usable
 
 
-def _without(row: Row, place: Place) -> Row:
-    if len(place) > 1:
-        return row | {place[0]: _without(row[place[0]], place[1:])}
-    return {key: value for key, value in row.items() if (key,) != place}
-
-
-class _Renames:
-    """The rows of one file that have a new id or type, and are otherwise as they were in one source."""
-
-    def __init__(self, earlier: _Earlier, path: str, now: Mapping[str, list[Row]], settings: Settings) -> None:
-        self._earlier, self._settings, self._naming = earlier, settings, earlier.origins.schemes[path].naming
-        self._rows = earlier.rows[path]
-        self._gone: dict[str, list[str]] = defaultdict(list)
-        for name, rows in self._rows.items():
-            if name not in now and len(rows) == 1:
-                self._gone[self._substance(rows[0])].append(name)
-
-    def _type_place(self, row: Row) -> Place:
-        place = type_place(row, self._settings.map)
-        is_input = self._naming.columns_are_input and len(place) == 1 and not place[0].startswith("__")
-        return () if is_input else place
-
-    def _substance(self, row: Row) -> str:
-        return content(_without(_without(row, self._type_place(row)), self._naming.label))
-
-    def _old_name(self, name: str, row: Row) -> str | None:
-        if name in self._rows:
-            return name if list(map(self._substance, self._rows[name])) == [self._substance(row)] else None
-        # Each is used once, since a copy of a row is another case.
-        names = self._gone[self._substance(row)]
-        return names.pop(0) if names else None
-
-    def _is_only_a_label(self, case: Carried, place: Place, old: str, new: str) -> bool:
-        if old == new:
-            return True
-        if any(self._settings.is_used(place[-1], value) for value in (old, new) if place):
-            return False
-        recorded = case.source.trials(case.row, ("input", "expected"), numbers=False)[0]
-        return not any(f'"{old}"' in text or old == text for text in (recorded.input, recorded.expected)) and all(
-            value != old for _, value in recorded.tags
-        )
-
-    def _renamed(self, case: Carried, old_row: Row, row: Row) -> Carried | None:
-        old_name, name = self._naming.name(old_row), self._naming.name(row)
-        place = self._type_place(row)
-        old_type, new_type = _at(old_row, self._type_place(old_row)), _at(row, place)
-        labels = ((self._naming.label, old_name, name), (place, old_type, new_type))
-        if shared_name(case.id) != case.id or not all(self._is_only_a_label(case, *label) for label in labels):
-            return None
-        new_id = self._earlier.origins.cases[old_name][case.id].around(name)
-        if old_type == case.type and new_type:
-            return case._replace(id=new_id, type=new_type)
-        if old_type != new_type:
-            return None
-        if case.type == (self._settings.type_by_id(case.id) or UNTYPED):
-            return case._replace(id=new_id, type="")
-        # The harness may take the type from the id.
-        return None if case.type in old_name else case._replace(id=new_id)
-
-    def carried(self, name: str, row: Row) -> list[Carried]:
-        if (old_name := self._old_name(name, row)) is None:
-            return []
-        cases = [self._renamed(case, self._rows[old_name][0], row) for case in self._earlier.carried(old_name)]
-        return list(filter(None, cases)) if all(cases) else []
-
-
-def _scheme(path: str, newest: _Earlier) -> Scheme | None:
+def _scheme_of(path: str, newest: _IndexedSource) -> Scheme | None:
     """A new file is taken to be read as the others are, if they all are read alike."""
     schemes = newest.origins.schemes
     if path in schemes:
         return schemes[path]
-    alike = len({scheme.wrappings for scheme in schemes.values()}) == 1
-    return next(iter(schemes.values())) if alike else None
+    if len({scheme.wrappings for scheme in schemes.values()}) > 1:
+        return None
+    return next(iter(schemes.values()))
 
 
-def _last_run_first(name: str, holders: Sequence[_Earlier], ranks: Mapping[str, int]) -> Sequence[_Earlier]:
-    """Order the sources by how new their trials of a row are. One that merely carried them may itself be newer."""
+def _newest_trials_first(name: str, holders: list[_IndexedSource], ranks: Mapping[str, int]) -> list[_IndexedSource]:
+    """Order the sources by how new their trials of a row are. `ranks` numbers the versions, from the newest."""
 
-    def rank(holder: _Earlier) -> int:
-        results = holder.source.results
-        origins = (results.histories[case.row].carried for case in holder.carried(name))
-        return ranks.get(next(origins, ""), ranks[results.version])
+    def rank(holder: _IndexedSource) -> int:
+        own_rank = ranks[holder.source.results.version]
+        return ranks.get(holder.version_that_ran(name), own_rank)
 
-    return holders if len(holders) < 2 else sorted(holders, key=rank)
+    if len(holders) < 2:
+        return holders
+    return sorted(holders, key=rank)
 
 
 def _verdicts(cases: Sequence[Carried]) -> set[tuple[str, str, bool]]:
-    return {(case.source.table[case.row].variant, case.id, case.source.histories[case.row].passes) for case in cases}
+    return {(case.variant, case.id, case.source.histories[case.row].passes) for case in cases}
 
 
-def _undisputed(offers: Iterable[tuple[_Earlier, list[Carried]]]) -> list[Carried]:
+def _undisputed_cases(name: str, holders: Sequence[_IndexedSource]) -> list[Carried]:
     """Choose among what the sources have of a row, which come newest first.
 
     The newest committed trials are preferred to later ones that no commit has. If those disagree, none are taken.
     """
-    chosen: list[Carried] | None = None
-    for earlier, carried in offers:
-        if chosen is not None and _verdicts(carried) != _verdicts(chosen):
+    newest: list[Carried] = []
+    for holder in holders:
+        cases = holder.cases_of(name)
+        if holder is holders[0]:
+            newest = cases
+        elif _verdicts(cases) != _verdicts(newest):
             return []
-        if earlier.source.committed:
-            return carried
-        chosen = chosen or carried
-    return chosen or []
+        if holder.source.committed:
+            return cases
+    return newest
 
 
-def _for_rows(
-    path: str, file: CaseFile, scheme: Scheme, sources: Sequence[_Earlier], settings: Settings
-) -> Iterator[Reuse | None]:
-    """Yield what becomes of each row, or None for a row whose cases cannot be foreseen."""
-    newest, now = sources[0], _by_name(file.rows, scheme)
-    holders = [
-        each for each in sources if path in each.rows and each.origins.schemes[path].wrappings == scheme.wrappings
-    ]
-    renames = [_Renames(each, path, now, settings) for each in holders]
+def _match_file(path: str, file: CaseFile, sources: Sequence[_IndexedSource]) -> Reuse | None:
+    """Return what becomes of one file's rows, or None if the cases of some row cannot be foreseen."""
+    scheme = _scheme_of(path, sources[0])
+    if scheme is None:
+        return None
+    with_file = [each for each in sources if each.reads_alike(path, scheme)]
     ranks = {each.source.results.version: rank for rank, each in enumerate(sources)}
-    unexplained = newest.unexplained(path) if path in newest.rows else set()
-    for name, rows in now.items():
-        if all(content(row) in unexplained for row in rows):
+    rows_without_cases = sources[0].rows_without_cases(path)
+
+    carried: list[Carried] = []
+    to_run: list[str] = []
+    for name, rows in _rows_by_name(file.rows, scheme).items():
+        if rows_without_cases.issuperset(map(content, rows)):
             continue
-        alike = [each for each in holders if content(each.rows[path].get(name)) == content(rows)]
-        same = _last_run_first(name, alike, ranks)
-        if same and name in same[0].origins.cases:
-            carried = _undisputed((each, each.carried(name)) for each in same)
-            yield Reuse(carried, [] if carried else list(same[0].origins.cases[name]))
-        elif len(rows) > 1 or not name:
-            yield None
+        present = content(rows)
+        holders = [each for each in with_file if content(each.rows[path].get(name)) == present]
+        holders = _newest_trials_first(name, holders, ranks)
+        if holders and name in holders[0].origins.cases:
+            cases = _undisputed_cases(name, holders)
+            carried += cases
+            if not cases:
+                to_run += holders[0].origins.cases[name]
+        elif name and len(rows) == 1:
+            to_run += [wrapping.around(name) for wrapping in scheme.wrappings]
         else:
-            offers = zip(holders, (each.carried(name, rows[0]) for each in renames), strict=True)
-            carried = _undisputed((holder, cases) for holder, cases in offers if cases)
-            yield Reuse(carried, [] if carried else [wrapping.around(name) for wrapping in scheme.wrappings])
+            return None
+    return Reuse(carried, to_run)
 
 
-def match(files: CaseFiles, sources: Sequence[Source], settings: Settings) -> Reuse | None:
-    """Return None if the whole suite has to run. The sources come newest first."""
-    usable = []
-    for source in sources:
-        rows = {path: file.rows for path, file in source.files.items()}
-        origins = learn(rows, list(dict.fromkeys(source.ids)), settings.map)
-        if origins and origins.schemes and _fits(earlier := _Earlier(source, origins), files):
-            usable.append(earlier)
+def _has_a_case_twice(carried: Sequence[Carried], to_run: Sequence[str]) -> bool:
+    if len({(case.variant, case.id) for case in carried}) < len(carried):
+        return True
+    if len(set(to_run)) < len(to_run):
+        return True
+    return not {case.id for case in carried}.isdisjoint(to_run)
+
+
+def match(files: CaseFiles, sources: Sequence[CarrySource], mapping: Mapping[str, str]) -> Reuse | None:
+    """Return None if the whole suite has to run. The sources come newest first, and `mapping` is the suite's [map]."""
+    usable = _usable_sources(files, sources, mapping)
     if not usable:
         return None
-    # A case that no row gave may rest on all of them.
+    newest = usable[0]
     carried: list[Carried] = []
-    to_run = list(usable[0].origins.others)
+    # A case that no row gave may rest on all of them.
+    to_run = list(newest.origins.others)
     for path, file in files.items():
-        if path not in usable[0].rows and content(file) == content(usable[0].source.files.get(path)):
+        gave_no_case = path not in newest.rows
+        if gave_no_case and content(file) == content(newest.source.files.get(path)):
             continue
-        if (scheme := _scheme(path, usable[0])) is None:
+        found = _match_file(path, file, usable)
+        if found is None:
             return None
-        for found in _for_rows(path, file, scheme, usable, settings):
-            if found is None:
-                return None
-            carried += found.carried
-            to_run += found.to_run
-    cases = {(case.source.table[case.row].variant, case.id) for case in carried}
-    clash = len(cases) < len(carried) or len(set(to_run)) < len(to_run) or {case for _, case in cases} & set(to_run)
-    return Reuse(carried, to_run) if carried and not clash else None
+        carried += found.carried
+        to_run += found.to_run
+    if not carried or _has_a_case_twice(carried, to_run):
+        return None
+    return Reuse(carried, to_run)

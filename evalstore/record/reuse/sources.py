@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import cache, cached_property
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree, Tree
-from evalstore.model.globs import name_matches, path_matcher
+from evalstore.model.globs import path_matcher
 from evalstore.model.recorded import Recorded
-from evalstore.record.kept import kept_versions, recent_trees
+from evalstore.record.attempts import recent_trees
 from evalstore.record.masking import harness_ids
-from evalstore.record.reuse.matching import Reuse, Settings, Source, match
+from evalstore.record.reuse.matching import CarrySource, Reuse, match
 from evalstore.record.reuse.rows import CaseFile, parse
+from evalstore.store.kept import kept_versions
 
 ROWS_INTERACT = re.compile(r"\b_conversation\b|storeOutputAs|conversationId")
 """With these, promptfoo gives a test the answers to earlier ones."""
@@ -27,8 +25,10 @@ _LARGEST_SEARCHED = 1 << 20
 
 
 def case_paths(project: Project, suite: Suite, tree: Tree) -> list[str]:
+    """Return the watched files of a tree that `cases` names."""
     is_cases = path_matcher(suite.cases)
-    return [path for path in project.watched(tree, suite) if path != CONFIG and is_cases(path)]
+    paths = filter(is_cases, project.watched(tree, suite))
+    return [path for path in paths if path != CONFIG]
 
 
 def require_case_files(project: Project, suite: Suite) -> None:
@@ -47,6 +47,8 @@ def _reading_settings(suite: Suite) -> tuple[object, ...]:
 
 
 class _Evaluated(NamedTuple):
+    """A version's whole results, and a tree that has its files."""
+
     results: Recorded
     tree: Tree
     committed: bool
@@ -54,106 +56,145 @@ class _Evaluated(NamedTuple):
 
 class _Search:
     def __init__(self, project: Project, suite: Suite) -> None:
-        self._project, self._suite = project, suite
+        self._project = project
+        self._suite = suite
         self._store = project.store(project.work, suite.name)
-        self._context = self._other_files(project.work)
+        self._present_other_files = self._other_files(project.work)
         self._parsed: dict[tuple[str, str], CaseFile] = {}
 
+    def _suite_in(self, tree: Tree) -> Suite:
+        """Return a tree's own settings, with today's `cases`."""
+        return self._project.as_in(tree, self._suite)._replace(cases=self._suite.cases)
+
     def _other_files(self, tree: Tree) -> Mapping[str, str]:
-        own = self._project.as_in(tree, self._suite)._replace(cases=self._suite.cases)
-        cases = set(case_paths(self._project, own, tree))
-        return {path: blob for path, blob in self._project.files(tree, own).items() if path not in cases}
+        """Return all that makes a tree's version, apart from its `cases` files."""
+        suite = self._suite_in(tree)
+        cases = set(case_paths(self._project, suite, tree))
+        return {path: blob for path, blob in self._project.files(tree, suite).items() if path not in cases}
 
     def _read(self, tree: Tree, path: str) -> bytes:
-        if tree is self._project.work and (place := tree.git.root / path).is_file():
-            return place.read_bytes()
+        on_disk = tree.git.root / path
+        if tree is self._project.work and on_disk.is_file():
+            return on_disk.read_bytes()
         return tree.read(path) or b""
 
     def case_files(self, tree: Tree) -> dict[str, CaseFile]:
-        own = self._project.as_in(tree, self._suite)._replace(cases=self._suite.cases)
-        keys = [(path, self._project.watched(tree, own)[path]) for path in case_paths(self._project, own, tree)]
-        for key in keys:
+        suite = self._suite_in(tree)
+        blobs = self._project.watched(tree, suite)
+        files = {}
+        for path in case_paths(self._project, suite, tree):
+            key = (path, blobs[path])
             if key not in self._parsed:
-                self._parsed[key] = parse(key[0], self._read(tree, key[0]))
-        return {key[0]: self._parsed[key] for key in keys}
-
-    @cached_property
-    def _other_text(self) -> str:
-        places = (self._project.git.root / path for path in self._context if path != CONFIG)
-        small = (place for place in places if place.is_file() and place.stat().st_size < _LARGEST_SEARCHED)
-        return "\n".join(place.read_text("utf-8", "replace") for place in small)
+                self._parsed[key] = parse(path, self._read(tree, path))
+            files[path] = self._parsed[key]
+        return files
 
     def rows_interact(self) -> bool:
-        files = self.case_files(self._project.work)
-        return bool(ROWS_INTERACT.search(self._other_text) or ROWS_INTERACT.search(repr(files)))
+        """Whether a watched file uses a feature of promptfoo that makes one test depend on another."""
+        if ROWS_INTERACT.search(repr(self.case_files(self._project.work))):
+            return True
+        for path in self._present_other_files.keys() - {CONFIG}:
+            place = self._project.git.root / path
+            is_small_file = place.is_file() and place.stat().st_size < _LARGEST_SEARCHED
+            if is_small_file and ROWS_INTERACT.search(place.read_text("utf-8", "replace")):
+                return True
+        return False
 
-    def is_used(self, column: str, value: str) -> bool:
-        """Code quotes a name that it acts on, a template has a blank for its column, or a file is named after it."""
-        name, blank = re.escape(value), re.escape(column)
-        pattern = rf"""["']{name}["']|^\s*{name}:|\{{\s*(\w+\.)*{blank}\s*[}}|]"""
-        named = any(value in PurePosixPath(path).with_suffix("").parts for path in self._context)
-        return named or bool(re.search(pattern, self._other_text, re.MULTILINE))
-
-    def _results(self, tree: Tree) -> Recorded | None:
+    def _results_of(self, tree: Tree) -> Recorded | None:
         """Return a tree's whole results, if it is like the working directory in all but its cases."""
         project, suite = self._project, self._suite
-        read_alike = _reading_settings(project.as_in(tree, suite)) == _reading_settings(suite)
-        if not read_alike or self._other_files(tree) != self._context:
+        if _reading_settings(project.as_in(tree, suite)) != _reading_settings(suite):
+            return None
+        if self._other_files(tree) != self._present_other_files:
             return None
         version = project.version(tree, suite)
         results = self._store.snapshot(version) or project.store(tree, suite.name).snapshot(version)
+        if results is None or not results.whole or not results.has_answers:
+            return None
         # Without the thresholds of [metrics], which are applied on reading.
-        return Recorded(results.all_runs) if results and results.whole and results.has_answers else None
+        return Recorded(results.all_runs)
 
-    def _attempts(self, commits: Sequence[GitTree]) -> Iterator[GitTree]:
-        """Yield what was tried on top of HEAD and never committed, newest first."""
-        project, suite, head = self._project, self._suite, self._project.git.commit("HEAD")
-        for kept in kept_versions(project.git, suite).values():
-            on_head = kept.tree.commit and project.git.parents(kept.tree.commit) == ([head] if head else [])
-            if on_head and not any(project.store(tree, suite.name).run_ids(kept.version) for tree in commits):
-                yield kept.tree
+    def _attempts_on_head(self) -> list[GitTree]:
+        """Return what was tried on top of HEAD and never committed, newest first."""
+        project, suite = self._project, self._suite
+        head = project.git.commit("HEAD")
+        parents_on_head = [head] if head else []
+        commits = recent_trees(project, suite, "--branches", "--remotes")
+        stores = [project.store(tree, suite.name) for tree in commits]
+        attempts = []
+        for kept in kept_versions(project.git, suite.name).values():
+            if not kept.tree.commit or project.git.parents(kept.tree.commit) != parents_on_head:
+                continue
+            if not any(store.run_ids(kept.version) for store in stores):
+                attempts.append(kept.tree)
+        return attempts
+
+    def _trees_elsewhere(self) -> list[GitTree]:
+        """Return the other trees that may have the files of results in the store, as the reflog does after a rebase."""
+        project, suite = self._project, self._suite
+        trees = recent_trees(project, suite, "--all", "--reflog")
+        for kept in kept_versions(project.git, suite.name).values():
+            if self._store.run_ids(kept.version):
+                trees.append(kept.tree)
+        return trees
 
     def _evaluated(self) -> list[_Evaluated]:
         """Return the results of this line of work, the last recorded first. Another branch's say nothing of it."""
         project, suite = self._project, self._suite
-        attempts = list(self._attempts(list(recent_trees(project, suite, "--branches", "--remotes"))))
-        commits = list(recent_trees(project, suite, "HEAD", "MERGE_HEAD"))
-        own, stores = [*attempts, *commits], [project.store(tree, suite.name) for tree in commits]
+        attempts = self._attempts_on_head()
+        commits = recent_trees(project, suite, "HEAD", "MERGE_HEAD")
+        own_trees = [*attempts, *commits]
+        stores = [project.store(tree, suite.name) for tree in commits]
+
         found: dict[str, _Evaluated] = {}
-        # Results that the store has may be of files that only the reflog has, as after a rebase.
-        for tree in (*own, *recent_trees(project, suite, "--all", "--reflog")):
-            with suppress(EvalstoreError):  # What is damaged, or missing from a partial clone, is no source.
-                if (results := self._results(tree)) and (tree in own or self._store.run_ids(results.version)):
-                    committed = any(store.run_ids(results.version) for store in stores)
-                    found.setdefault(results.version, _Evaluated(results=results, tree=tree, committed=committed))
+        for tree in (*own_trees, *self._trees_elsewhere()):
+            try:
+                results = self._results_of(tree)
+            except EvalstoreError:
+                continue  # What is damaged, or missing from a partial clone, is no source.
+            if results is None or results.version in found:
+                continue
+            if tree in own_trees or self._store.run_ids(results.version):
+                committed = any(store.run_ids(results.version) for store in stores)
+                found[results.version] = _Evaluated(results=results, tree=tree, committed=committed)
         found.pop(project.version(project.work, suite), None)
 
-        def remoteness(source: _Evaluated) -> tuple[bool, bool, int]:
-            results, tree, _ = source
-            if tree in attempts:
-                return False, False, attempts.index(tree)
-            return True, not self._store.run_ids(results.version), -max(run.header.clock for run in results.runs)
+        def remoteness(source: _Evaluated) -> tuple[int, int]:
+            """Attempts come first, then results that are in the store, then those that only a commit has."""
+            if source.tree in attempts:
+                return 0, attempts.index(source.tree)
+            clock = max(run.header.clock for run in source.results.runs)
+            if self._store.run_ids(source.results.version):
+                return 1, -clock
+            return 2, -clock
 
         return sorted(found.values(), key=remoteness)
 
-    def sources(self) -> Iterator[Source]:
+    def sources(self) -> Iterator[CarrySource]:
+        """Yield the nearest few, with a committed one among them if there is any."""
         evaluated = self._evaluated()
         nearest = evaluated[:_MOST_SOURCES]
-        if not any(each.committed for each in nearest):
-            nearest += [each for each in evaluated if each.committed][:1]
-        for results, tree, committed in nearest:
+        committed = [each for each in evaluated if each.committed]
+        if committed and committed[0] not in nearest:
+            nearest.append(committed[0])
+        for each in nearest:
             try:
-                files = self.case_files(tree)
+                files = self.case_files(each.tree)
             except EvalstoreError:
                 continue
-            ids = harness_ids(self._project.git.root, results.table.ids)
-            yield Source(results=results, ids=ids, files=files, committed=committed)
+            ids = harness_ids(self._project.git.root, each.results.table.ids)
+            yield CarrySource(results=each.results, ids=ids, files=files, committed=each.committed)
 
 
-def find_reuse(project: Project, suite: Suite, note: Callable[[str], None]) -> Reuse | None:
+def _tell_nobody(reason: str) -> None:
+    pass
+
+
+def find_reuse(project: Project, suite: Suite, note: Callable[[str], None] = _tell_nobody) -> Reuse | None:
     """Return what the working version can carry; None if all of it has to run. `note` hears why, where that is news."""
     search = _Search(project, suite)
-    if not (sources := list(search.sources())):
+    sources = list(search.sources())
+    if not sources:
         return None
     try:
         files = search.case_files(project.work)
@@ -163,13 +204,7 @@ def find_reuse(project: Project, suite: Suite, note: Callable[[str], None]) -> R
     if search.rows_interact():
         note("No case is carried, because promptfoo gives some tests the answers to earlier ones.")
         return None
-
-    def type_by_id(case: str) -> str:
-        return next((name for glob, name in suite.types if name_matches(case, [glob])), "")
-
-    reuse = match(files, sources, Settings(map=suite.map, type_by_id=type_by_id, is_used=cache(search.is_used)))
+    reuse = match(files, sources, suite.map)
     if reuse is None:
-        note(
-            "Only `cases` files changed, but no case is carried, since the ids do not show which row gives which case."
-        )
+        note("Only `cases` files changed, but no case is carried: no row is known to give an unchanged case.")
     return reuse

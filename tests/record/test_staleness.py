@@ -1,6 +1,7 @@
 """Telling a version's own results from a copy, a new judge's scores, or a part."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,20 @@ def test_adding_the_last_shard_makes_the_version_whole(repo):
         repo.run("record", shard, "--at", "WORK", *(["--add"] if number else []))
         whole.append(repo.json("show")["suites"][0]["full"])
     assert whole == [False, False, True]
+
+
+@pytest.mark.parametrize("hours", [1, 4, 400])
+def test_a_run_that_began_before_an_edit_is_refused_however_long_it_took(repo, hours):
+    began = (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
+    results = repo.write("../results.json", json.dumps({"started_at": began, "results": ANSWERS}))
+    assert "began before the last change to the watched file prompts/system.txt" in repo.run("record", results, code=2)
+    repo.run("record", results, "--at", "WORK")
+
+
+def test_a_checkout_after_the_start_of_a_run_is_no_edit(repo, monkeypatch):
+    now = datetime.now(UTC).replace(microsecond=0)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", (now - timedelta(hours=9)).isoformat())
+    repo.commit()
+    began = (now - timedelta(hours=8)).isoformat()
+    results = repo.write("../results.json", json.dumps({"started_at": began, "results": ANSWERS}))
+    assert "4 cases" in repo.run("record", results)
