@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import unquote
 
 from evalstore.baseline.approvals import approvals_between
 from evalstore.baseline.judgement import Judgement, Report, assess
 from evalstore.baseline.project import Project, Side, chosen, one_suite
 from evalstore.baseline.sides import Sides, policy, retire
-from evalstore.config import CONFIG, STORE, Config, Suite
+from evalstore.config import CONFIG, Config, Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.client import GitError
-from evalstore.git.trees import WORK, Tree
+from evalstore.git.edits import graph_of_all_refs
+from evalstore.git.trees import WORK, GitTree, Tree
 from evalstore.model.recorded import Recorded
 from evalstore.store.kept import kept_commits
-from evalstore.store.suite import LABEL_FILE, SuiteStore
+from evalstore.store.past import StoreLog, store_with_results
+from evalstore.store.suite import SuiteStore
 
 T = TypeVar("T")
 _HASH_PREFIX = re.compile(r"[0-9a-f]{4,16}")
@@ -37,13 +37,9 @@ class Names:
         self._trees: dict[str, dict[str, Tree]] = {}
         self._stores: dict[str, SuiteStore] = {}
 
-    @cached_property
-    def _home(self) -> Tree | None:
-        return self.project.work if self.project.git.has_worktree else self.project.tree("HEAD")
-
     def _store(self, suite: str) -> SuiteStore | None:
-        if self._home and suite not in self._stores:
-            self._stores[suite] = self.project.store(self._home, suite)
+        if self.project.at_hand and suite not in self._stores:
+            self._stores[suite] = self.project.store(self.project.at_hand, suite)
         return self._stores.get(suite)
 
     def trees(self, name: str) -> dict[str, Tree]:
@@ -70,33 +66,15 @@ class Names:
         for name in names:
             for tree in self.trees(name).values():
                 suites |= self.project.config(tree) if name == names[-1] else self.project.past_config(tree)
-        if self._home and not (suites and all(map(self.trees, names))):
-            suites = self.project.config(self._home) | suites
+        if self.project.at_hand and not (suites and all(map(self.trees, names))):
+            suites = self.project.config(self.project.at_hand) | suites
         if not suites:
             raise EvalstoreError(f"There is no {CONFIG} in {' or '.join(names)}.", "Run `evalstore init`.")
         return [suites[each] for each in chosen(suites, only)]
 
-    def _touched(self, suite: str, version: str = "") -> Iterator[tuple[str, str]]:
-        """Yield (revision, file) for each file added or deleted on any ref, newest first, in a suite or one version.
-
-        The revision has the file: it is the commit that added it, or the last one before it went.
-        """
-        # Most commands never look through history, and start-up is most of their cost.
-        from evalstore.git import edits
-
+    def _log(self, suite: str, version: str = "") -> StoreLog:
         git = self.project.git
-        # A snapshot of uncommitted files comes last: if a real commit has them too, that is the one meant.
-        real = ("--exclude=refs/evalstore/*", "--all")
-        listing = git.ask("rev-list", "--parents", *real).splitlines()
-        listing += git.ask("rev-list", "--parents", *kept_commits(git, suite), "--not", *real).splitlines()
-        parents = {ids[0]: ids[1:] for ids in map(str.split, listing)}
-        folders = edits.folder_edits(git, parents, f"{STORE}/{suite}", version)
-        for commit, files in edits.file_edits(git, folders).items():
-            for file in files:
-                if file.mode == edits.DELETED:
-                    yield f"{commit}^", file.path
-                elif file.old_mode == edits.DELETED:
-                    yield commit, file.path
+        return StoreLog(git, graph_of_all_refs(git, kept_commits(git, suite)), suite, version)
 
     def _stored(self, name: str, suite: str, *, history: bool) -> dict[str, str]:
         """Return the versions that a name means to the store, by a description."""
@@ -106,43 +84,37 @@ class Names:
         labels, prefix = list(store.labels), _HASH_PREFIX.fullmatch(name.lower())
         versions = list(store.versions) if prefix else []
         if history:
-            for _, file in self._touched(suite):
-                *_, folder, base = file.split("/")
-                if match := folder == "labels" and LABEL_FILE.fullmatch(base):
-                    labels.append((unquote(match[1]), match[2]))
-                elif prefix:
-                    versions.append(folder)
+            log = self._log(suite)
+            labels += log.labels()
+            versions += log.versions()
         found = {f"the label of version {version}": version for label, version in labels if label == name}
         return found | {f"version {v}": v for v in versions if prefix and v.startswith(prefix[0])}
 
-    def _trees_with(self, version: str, suite: Suite) -> list[Tree]:
-        touched = self._touched(suite.name, version)
-        return [tree for tree in map(self.project.tree, dict.fromkeys(revision for revision, _ in touched)) if tree]
+    def _trees_with(self, version: str, suite: Suite) -> Iterator[Tree]:
+        """Yield the commits on any ref that have a version's results, newest first."""
+        for commit in self._log(suite.name, version).commits_with(version):
+            yield GitTree.of_commit(self.project.git, commit)
 
-    def _holder(self, version: str, suite: Suite, trees: Callable[[], list[Tree]]) -> SuiteStore | None:
-        """Return the store at hand if it has the version's results; else the newest one in history that does."""
-        store = self._store(suite.name)
-        if store and store.snapshot(version):
-            return store
-        stores = (self.project.store(tree, suite.name) for tree in trees())
-        return next((each for each in stores if each.snapshot(version)), None)
+    def _holder(self, version: str, suite: Suite, trees: Iterable[Tree]) -> SuiteStore | None:
+        past = (self.project.store(tree, suite.name) for tree in trees)
+        return store_with_results(version, self._store(suite.name), past)
 
     def restoring(self, version: str, suite: Suite) -> str:
         """Return the command that brings back a version's results from history, as after a prune; or nothing."""
-        holder = self._holder(version, suite, lambda: self._trees_with(version, suite))
+        holder = self._holder(version, suite, self._trees_with(version, suite))
         if holder is None or not holder.tree.commit:
             return ""
         return f"git restore --source={holder.tree.commit[:12]} --staged --worktree {holder.folder}/{version}"
 
     def of_version(self, name: str, version: str, suite: Suite) -> Side:
         """Find a version's results, and if possible a tree that has its files."""
-        trees = self._trees_with(version, suite)
-        holder = self._holder(version, suite, lambda: trees)
+        trees = list(self._trees_with(version, suite))
+        holder = self._holder(version, suite, trees)
         if holder is None:
             remedy = "Run `git fetch`, with --unshallow in a shallow clone."
             raise UnknownName(f"The results of {name} (version {version}) are not in this clone.", remedy)
         side = Side(name, version, holder.snapshot(version), holder)
-        for tree in filter(None, [*trees, self._home]):
+        for tree in filter(None, [*trees, self.project.at_hand]):
             if self.project.version(tree, suite) == version:
                 return side._replace(tree=tree, files=self.project.files(tree, self.project.as_in(tree, suite)))
         return side
@@ -151,7 +123,7 @@ class Names:
         """Resolve a name. A tree without results for its version borrows any that were recorded for it later."""
         project = self.project
         trees = self.trees(name)
-        sides = {meaning: project.side(tree, suite, spare=self._home) for meaning, tree in trees.items()}
+        sides = {meaning: project.side(tree, suite, spare=self.project.at_hand) for meaning, tree in trees.items()}
         meanings = {f"{meaning} (version {side.version})": side.version for meaning, side in sides.items()}
         if name != WORK:
             meanings |= self._stored(name, suite.name, history=False)
@@ -176,11 +148,8 @@ class Names:
             project.require_files(project.work, suite)
         if not side.evaluated and not (side.results and side.version == borrow_unless) and name != WORK:
             # History has those that were recorded later with --at, and pruned since. It is not where HEAD's would be.
-            holder = self._holder(
-                side.version,
-                suite,
-                lambda: [] if name == "HEAD" and side.results else self._trees_with(side.version, suite),
-            )
+            past = [] if name == "HEAD" and side.results else self._trees_with(side.version, suite)
+            holder = self._holder(side.version, suite, past)
             if holder:
                 return side._replace(results=holder.snapshot(side.version), store=holder, inherited_from=())
         return side

@@ -14,7 +14,7 @@ from evalstore.config import CONFIG, STORE, Config, Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, Tree, WorkTree
-from evalstore.git.watch import Files, prefixes_of, sketch_of, watched, with_command
+from evalstore.git.watch import Files, WatchedFiles, prefixes_of, sketch_of, with_command
 from evalstore.model.grading import thresholds_of
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.stored import Cache, StoredRun
@@ -59,12 +59,16 @@ class Project:
         """Fetches what a shallow clone lacks behind a commit. Only commands that give a verdict may use the network."""
         self._versions: dict[tuple[Tree, str], str] = {}
         self._configs: dict[str, Config] = {}
-        self._files: dict[tuple[Tree, tuple[str, ...]], Files] = {}
-        self._blind_spots: dict[tuple[Tree, tuple[str, ...]], list[EvalstoreError]] = {}
+        self._watched: dict[tuple[Tree, tuple[str, ...]], WatchedFiles] = {}
 
     @cached_property
     def work(self) -> WorkTree:
         return WorkTree(self.git)
+
+    @cached_property
+    def at_hand(self) -> Tree | None:
+        """The working directory, or HEAD in a bare repository."""
+        return self.work if self.git.has_worktree else self.tree("HEAD")
 
     def tree(self, revision: str, name: str = "") -> GitTree | None:
         """Return the tree of a commit, or None if the revision names none."""
@@ -111,11 +115,14 @@ class Project:
         metrics = self.past_config(tree).get(suite, Suite()).metrics
         return SuiteStore(tree, suite, self.cache, spare, thresholds_of(metrics))
 
-    def watched(self, tree: Tree, suite: Suite) -> Files:
+    def watched_files(self, tree: Tree, suite: Suite) -> WatchedFiles:
         key = (tree, suite.watch)
-        if key not in self._files:
-            self._files[key] = watched(tree, suite.watch, self._blind_spots.setdefault(key, []))
-        return self._files[key]
+        if key not in self._watched:
+            self._watched[key] = WatchedFiles(tree, suite.watch)
+        return self._watched[key]
+
+    def watched(self, tree: Tree, suite: Suite) -> Files:
+        return self.watched_files(tree, suite).files
 
     def files(self, tree: Tree, suite: Suite) -> Files:
         """Return all that makes a version: the watched files, and an entry for the command."""
@@ -123,10 +130,10 @@ class Project:
 
     def require_files(self, tree: Tree, suite: Suite) -> Files:
         """Like `files`, for a version that is about to be recorded or judged."""
-        files = self.watched(tree, suite)
-        if blind_spots := self._blind_spots[tree, suite.watch]:
-            raise blind_spots[0]
-        if not files:
+        watched = self.watched_files(tree, suite)
+        if watched.blind_spots:
+            raise watched.blind_spots[0]
+        if not watched.files:
             raise EvalstoreError(
                 f"watch = {list(suite.watch)} matches no file in {tree.name}.",
                 f"Correct it in {CONFIG}. Paths start at the repository root, and files that Git ignores do not count.",
@@ -146,7 +153,7 @@ class Project:
         own = self.as_in(tree, suite)
 
         def same_command(run: StoredRun) -> bool:
-            added = self.tree(self.git.last_change(tree.commit or "HEAD", [run.path]))
+            added = self.tree(tree.last_change(run.path))
             return added is None or self.as_in(added, own).command == own.command
 
         if (tree, suite.name) not in self._versions:

@@ -9,7 +9,7 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,9 +28,32 @@ def _not_installed() -> EvalstoreError:
     return EvalstoreError("Git was not found.", "Install Git 2.31 or later and put it on PATH.")
 
 
-class Object(NamedTuple):
+class GitObject(NamedTuple):
     id: str
     data: bytes
+
+
+def as_lines(words: Iterable[str]) -> bytes:
+    """Return input for a Git command that reads a word a line."""
+    return os.fsencode("".join(word + "\n" for word in words))
+
+
+def as_records(words: Iterable[str]) -> bytes:
+    """Return input for a Git command that was given -z."""
+    return os.fsencode("".join(word + "\0" for word in words))
+
+
+def split_records(output: bytes) -> list[str]:
+    """Split the output of a Git command that was given -z."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def _subcommand(arguments: Sequence[str]) -> str:
+    """Return the first argument that is neither an option nor a setting."""
+    for word in arguments:
+        if not word.startswith("-") and "=" not in word:
+            return word
+    return ""
 
 
 class Git:
@@ -47,7 +70,9 @@ class Git:
         self.root = (start or Path.cwd()).resolve()
         self._commands = Commands(self.root)
         self._batch: Any = None
-        self._ahead: dict[str, Object | None] = {}
+        self._ahead: dict[str, GitObject | None] = {}
+        self.walked: dict[Hashable, Any] = {}
+        """What walks have found below each folder. The trees of a repository have most folders in common."""
         asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--is-inside-work-tree", "--show-cdup"]
         try:
             own, common, inside, *up = self.text("rev-parse", *asked).split("\n")
@@ -57,7 +82,9 @@ class Git:
             raise EvalstoreError(
                 f"{self.root} is not in a Git repository.", "Change to your project's folder, or run `git init`."
             ) from None
-        self.directory, self.common_directory, self.has_worktree = Path(own), Path(common), inside == "true"
+        self.directory = Path(own)
+        self.common_directory = Path(common)
+        self.has_worktree = inside == "true"
         if self.has_worktree and up:
             self.root = (self.root / up[0]).resolve()
             self._commands = Commands(self.root)
@@ -71,8 +98,7 @@ class Git:
         process = self._start(arguments, env)
         output, errors = process.communicate(stdin)
         if process.returncode:
-            verb = next(word for word in arguments if not word.startswith("-") and "=" not in word)
-            raise GitError(f"git {verb} failed: {errors.decode(errors='replace').strip()}")
+            raise GitError(f"git {_subcommand(arguments)} failed: {errors.decode(errors='replace').strip()}")
         return bytes(output)
 
     def text(self, *arguments: str) -> str:
@@ -85,32 +111,37 @@ class Git:
         except GitError:
             return ""
 
-    def _objects(self, names: Sequence[str]) -> list[Object | None]:
-        self._batch = self._batch or self._start(["cat-file", "--batch"])
-        self._batch.stdin.write(b"".join(os.fsencode(name) + b"\n" for name in names))
+    def _objects(self, names: Sequence[str]) -> list[GitObject | None]:
+        if self._batch is None:
+            self._batch = self._start(["cat-file", "--batch"])
+        self._batch.stdin.write(as_lines(names))
         self._batch.stdin.flush()
-        found: list[Object | None] = []
-        for name in names:
-            header = self._batch.stdout.readline().split()
-            if not header:
-                problem = self._batch.stderr.read().decode(errors="replace").strip()
-                self._batch = None
-                raise GitError(f"Git could not read {name}: {problem}", "Check the name, or run `git fetch`.")
-            if not header[-1].isdigit():
-                found.append(None)
-            elif int(header[-1]) > LARGEST_OBJECT:
-                self._batch = None
-                raise GitError(f"The Git object {name} is over {LARGEST_OBJECT >> 20} MB.", "Remove that file.")
-            else:
-                found.append(Object(header[0].decode(), self._batch.stdout.read(int(header[-1]))))
-                self._batch.stdout.read(1)
-        return found
+        return [self._next_answer(name) for name in names]
 
-    def read(self, name: str) -> Object | None:
+    def _next_answer(self, name: str) -> GitObject | None:
+        """Read "ID TYPE SIZE" and that many bytes, or else a line such as "NAME missing"."""
+        header = self._batch.stdout.readline().split()
+        if not header:
+            problem = self._batch.stderr.read().decode(errors="replace").strip()
+            self._batch = None
+            raise GitError(f"Git could not read {name}: {problem}", "Check the name, or run `git fetch`.")
+        if not header[-1].isdigit():
+            return None
+        size = int(header[-1])
+        if size > LARGEST_OBJECT:
+            self._batch = None
+            raise GitError(f"The Git object {name} is over {LARGEST_OBJECT >> 20} MB.", "Remove that file.")
+        data = self._batch.stdout.read(size)
+        self._batch.stdout.read(1)  # The newline after the content.
+        return GitObject(header[0].decode(), data)
+
+    def read(self, name: str) -> GitObject | None:
         """Return an object by id or revision, or None if there is none."""
         if name in self._ahead:
             return self._ahead.pop(name)
-        return None if "\n" in name else self._objects([name])[0]
+        if "\n" in name:
+            return None
+        return self._objects([name])[0]
 
     def read_ahead(self, ids: Iterable[str]) -> None:
         """Fetch objects that are about to be read, without a round trip for each."""
@@ -127,14 +158,19 @@ class Git:
 
     def commit(self, revision: str) -> str | None:
         """Return the id of the commit that a revision names, through any tags."""
-        found = self.read(revision)
-        found = found and self.read(found.id + "^{commit}")
-        return found.id if found else None
+        named = self.read(revision)
+        if named is None:
+            return None
+        commit = self.read(named.id + "^{commit}")
+        return commit.id if commit else None
 
     def _commit_fields(self, commit: str, key: bytes) -> list[list[bytes]]:
+        """Return the words of each line that starts with `key`, in a commit's header."""
         found = self.read(commit)
-        lines = found.data.partition(b"\n\n")[0].split(b"\n") if found else []
-        return [line.split() for line in lines if line.startswith(key + b" ")]
+        if found is None:
+            return []
+        header, _, _ = found.data.partition(b"\n\n")
+        return [line.split() for line in header.split(b"\n") if line.startswith(key + b" ")]
 
     def parents(self, commit: str) -> list[str]:
         """Return a commit's true parents, which a shallow clone may lack."""
@@ -158,7 +194,7 @@ class Git:
 
     def stage(self, paths: Iterable[str]) -> None:
         """Add or remove files in the index, even ignored ones or those outside a sparse checkout."""
-        listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        listing = as_records(paths)
         # The files are compressed already. Another recorder, or an editor, may hold the index for a moment.
         command = ("-c", "core.looseCompression=0", "update-index", "--add", "--remove", "-z", "--stdin")
         deadline = time.monotonic() + 5

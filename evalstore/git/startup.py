@@ -10,5 +10,6 @@ def skip_object_layer() -> None:
     The package's `__init__` imports everything and starts Git twice. This registers the package without running that,
     so a program that uses GitPython for itself must not call it.
     """
-    if spec := find_spec("git"):
+    spec = find_spec("git")
+    if spec is not None:
         sys.modules.setdefault("git", module_from_spec(spec))

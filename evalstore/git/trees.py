@@ -5,36 +5,41 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from evalstore.errors import DamageError, EvalstoreError
-from evalstore.git.client import LARGEST_OBJECT, Git, GitError
+from evalstore.git.client import LARGEST_OBJECT, Git, GitError, as_records, split_records
+from evalstore.model.globs import folder_matcher, path_matcher
 
 WORK = "WORK"
-SYMLINK, SUBMODULE, FOLDER = "120000", "160000", "40000"
-_LARGE_FOLDER, _MOST_SEARCHES = 16_000, 100
-"""A folder of that many bytes is searched rather than parsed, until parsing would have been quicker."""
+SYMLINK = "120000"
+SUBMODULE = "160000"
+FOLDER = "40000"
+LINK_MODES = frozenset({SYMLINK, SUBMODULE})
+_MODES = (FOLDER, "100644", "100755", SYMLINK, SUBMODULE)
+_LARGE_FOLDER = 16_000
+"""A folder of that many bytes is searched for an entry rather than parsed."""
+_MOST_SEARCHES = 100
+"""After that many, parsing a large folder would have been quicker."""
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
 
-def _records(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
-
-
-def fill_index(git: Git, env: Mapping[str, str], known: Mapping[str, Entry], paths: Iterable[str], *flags: str) -> None:
+def fill_index(
+    git: Git, env: Mapping[str, str], known: Mapping[str, TreeEntry], paths: Iterable[str], *flags: str
+) -> None:
     """Put `known` into the scratch index that `env` names, then update `paths` there from the disk."""
     update = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "update-index", "-z")
     if known:
-        seed = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in known.items())
-        git.run(*update, "--index-info", stdin=os.fsencode(seed), env=env)
-    git.run(*update, *flags, "--stdin", stdin=os.fsencode("".join(path + "\0" for path in paths)), env=env)
+        seed = as_records(f"{entry.mode} {entry.id}\t{path}" for path, entry in known.items())
+        git.run(*update, "--index-info", stdin=seed, env=env)
+    git.run(*update, *flags, "--stdin", stdin=as_records(paths), env=env)
 
 
 class Tree(ABC):
@@ -56,10 +61,10 @@ class Tree(ABC):
         """Return a key under which a file's content may be cached; None if there is no such file."""
 
     @abstractmethod
-    def files(self, prefixes: Sequence[str], enter: Callable[[str], object] = bool) -> dict[str, Entry]:
+    def files(self, prefixes: Sequence[str], patterns: tuple[str, ...] = ()) -> dict[str, TreeEntry]:
         """Return the files at or below literal paths, as Git would commit them. "" is the root.
 
-        The caller has no use for folders that `enter` turns down, so their files may be left out.
+        Given `patterns`, a tree may leave out the files below those paths that do not match.
         """
 
     @abstractmethod
@@ -73,18 +78,55 @@ class Tree(ABC):
     def read_ahead(self, paths: Iterable[str]) -> None:
         """Say that these files or folders are about to be read."""
 
+    def last_change(self, path: str) -> str:
+        """Return the newest commit that changed a path, from this tree's or else HEAD back; empty if none did."""
+        return self.git.last_change(self.commit or "HEAD", [path])
+
 
 @lru_cache(maxsize=256)
-def _parse_tree(data: bytes, id_bytes: int) -> dict[str, Entry]:
+def _parse_tree(data: bytes, id_bytes: int) -> dict[str, TreeEntry]:
     entries = re.findall(rb"(\d+) ([^\0]+)\0(.{%d})" % id_bytes, data, re.DOTALL)
-    return {name.decode(errors="surrogateescape"): Entry(mode.decode(), raw.hex()) for mode, name, raw in entries}
+    return {name.decode(errors="surrogateescape"): TreeEntry(mode.decode(), raw.hex()) for mode, name, raw in entries}
+
+
+def _search_tree(data: bytes, name: str, id_bytes: int) -> TreeEntry | None:
+    """Find one entry without parsing the others."""
+    for mode in _MODES:
+        key = os.fsencode(f"{mode} {name}\0")
+        at = data.find(key)
+        if at >= 0:
+            start = at + len(key)
+            return TreeEntry(mode, data[start : start + id_bytes].hex())
+    return None
+
+
+def _names_in_tree(data: bytes, id_bytes: int) -> list[str]:
+    """Return the names alone, decoded all at once, which is several times as fast as `_parse_tree`."""
+    names = re.findall(rb"\d+ ([^\0]+\0).{%d}" % id_bytes, data, re.DOTALL)
+    return b"".join(names).decode(errors="surrogateescape").split("\0")[:-1]
+
+
+def _could_match(patterns: tuple[str, ...], path: str, entry: TreeEntry) -> bool:
+    """Whether the patterns match a file, or could match something in a folder. Without any, everything does."""
+    if not patterns:
+        return True
+    if entry.mode != FOLDER:
+        return bool(path_matcher(patterns)(path))
+    not_excluded = path_matcher(("**", *patterns))
+    return bool(folder_matcher(patterns)(path) and not_excluded(path))
 
 
 class GitTree(Tree):
+    """A commit or the index, read from Git's objects."""
+
     def __init__(self, git: Git, name: str, treeish: str, commit: str = "") -> None:
-        self.git, self.name, self._treeish, self.commit = git, name, treeish, commit
+        self.git = git
+        self.name = name
+        self.commit = commit
+        self._treeish = treeish
+        self._id_bytes = len(treeish) // 2
         self._contents: dict[str, bytes] = {}
-        self._folders: dict[str, dict[str, Entry]] = {}
+        self._folders: dict[str, dict[str, TreeEntry]] = {}
         self._searches: dict[str, int] = {}
 
     @staticmethod
@@ -111,37 +153,37 @@ class GitTree(Tree):
         return self._data("", self._treeish + "^{tree}")
 
     def _content(self, folder: str) -> bytes:
+        """Return a folder's tree object; nothing if there is no such folder."""
         if folder not in self._contents:
             entry = self.entry(folder)
-            self._contents[folder] = self._data(folder, entry.id) if entry and entry.mode == FOLDER else b""
+            if entry and entry.mode == FOLDER:
+                self._contents[folder] = self._data(folder, entry.id)
+            else:
+                self._contents[folder] = b""
         return self._contents[folder]
 
-    def entry(self, path: str) -> Entry | None:
-        folder, _, name = path.rpartition("/")
-        if folder and folder in self._folders:
-            return self._folders[folder].get(name)
-        # The root may hold thousands of unrelated files and a suite thousands of versions, of which few are wanted.
-        data = self._content(folder) if folder else self._root
-        self._searches[folder] = self._searches.get(folder, 0) + 1
-        if folder and (len(data) < _LARGE_FOLDER or self._searches[folder] > _MOST_SEARCHES):
-            return self._folder(folder).get(name)
-        for mode in (FOLDER, "100644", "100755", SYMLINK, SUBMODULE):
-            key = os.fsencode(f"{mode} {name}\0")
-            if (at := data.find(key)) >= 0:
-                start = at + len(key)
-                return Entry(mode, data[start : start + len(self._treeish) // 2].hex())
-        return None
-
-    def _folder(self, path: str) -> dict[str, Entry]:
+    def _folder(self, path: str) -> dict[str, TreeEntry]:
         if path not in self._folders:
-            self._folders[path] = _parse_tree(self._content(path), len(self._treeish) // 2)
+            self._folders[path] = _parse_tree(self._content(path), self._id_bytes)
         return self._folders[path]
 
+    def _is_worth_parsing(self, folder: str) -> bool:
+        return folder in self._folders or len(self._content(folder)) < _LARGE_FOLDER
+
+    def entry(self, path: str) -> TreeEntry | None:
+        folder, _, name = path.rpartition("/")
+        # The root may hold thousands of unrelated files and a suite thousands of versions, of which few are wanted.
+        if not folder:
+            return _search_tree(self._root, name, self._id_bytes)
+        if self._is_worth_parsing(folder) or self._searches.get(folder) == _MOST_SEARCHES:
+            return self._folder(folder).get(name)
+        self._searches[folder] = self._searches.get(folder, 0) + 1
+        return _search_tree(self._content(folder), name, self._id_bytes)
+
     def names(self, folder: str) -> Sequence[str]:
-        if folder in self._folders or len(data := self._content(folder)) < _LARGE_FOLDER:
+        if self._is_worth_parsing(folder):
             return list(self._folder(folder))
-        names = re.findall(rb"\d+ ([^\0]+\0).{%d}" % (len(self._treeish) // 2), data, re.DOTALL)
-        return b"".join(names).decode(errors="surrogateescape").split("\0")[:-1]
+        return _names_in_tree(self._content(folder), self._id_bytes)
 
     def token(self, path: str) -> str | None:
         entry = self.entry(path)
@@ -149,31 +191,58 @@ class GitTree(Tree):
 
     def read(self, path: str) -> bytes | None:
         entry = self.entry(path)
-        return self._data(path, entry.id) if entry and entry.mode not in (FOLDER, SUBMODULE) else None
+        if entry is None or entry.mode in (FOLDER, SUBMODULE):
+            return None
+        return self._data(path, entry.id)
 
     def read_ahead(self, paths: Iterable[str]) -> None:
-        self.git.read_ahead(filter(None, (self.token(path) for path in paths if path not in self._contents)))
+        ids = [self.token(path) for path in paths if path not in self._contents]
+        self.git.read_ahead(filter(None, ids))
 
-    def files(self, prefixes: Sequence[str], enter: Callable[[str], object] = bool) -> dict[str, Entry]:
+    def files(self, prefixes: Sequence[str], patterns: tuple[str, ...] = ()) -> dict[str, TreeEntry]:
         # Walking the objects needs no process of its own, and can pass over folders in which nothing can match.
-        size = len(self._treeish) // 2
-        level = {prefix: entry for prefix in prefixes if prefix and (entry := self.entry(prefix))}
-        level |= _parse_tree(self._root, size) if "" in prefixes else {}
-        files: dict[str, Entry] = {}
-        while level:
-            files |= {path: entry for path, entry in level.items() if entry.mode != FOLDER}
-            folders = {path: entry.id for path, entry in level.items() if entry.mode == FOLDER and enter(path)}
-            self.git.read_ahead(folders.values())
-            level = {
-                f"{path}/{name}": entry
-                for path, tree in folders.items()
-                for name, entry in _parse_tree(self._data(path, tree), size).items()
-            }
+        files: dict[str, TreeEntry] = {}
+        for prefix in prefixes:
+            if not prefix:
+                files |= self._walk("", self._root, patterns)
+                continue
+            entry = self.entry(prefix)
+            if entry is None:
+                continue
+            if entry.mode == FOLDER:
+                files |= self._files_in(prefix, entry.id, patterns)
+            else:
+                files[prefix] = entry
+        return files
+
+    def _files_in(self, folder: str, tree_id: str, patterns: tuple[str, ...]) -> Mapping[str, TreeEntry]:
+        key = (folder, tree_id, patterns)
+        if key not in self.git.walked:
+            self.git.walked[key] = self._walk(folder + "/", self._data(folder, tree_id), patterns)
+        files: Mapping[str, TreeEntry] = self.git.walked[key]
+        return files
+
+    def _walk(self, prefix: str, data: bytes, patterns: tuple[str, ...]) -> dict[str, TreeEntry]:
+        """Return the matching files below a tree object, with `prefix` before their paths."""
+        files = {}
+        subfolders = {}
+        for name, entry in _parse_tree(data, self._id_bytes).items():
+            path = prefix + name
+            if not _could_match(patterns, path, entry):
+                continue
+            if entry.mode == FOLDER:
+                subfolders[path] = entry.id
+            else:
+                files[path] = entry
+        walked = self.git.walked
+        self.git.read_ahead(tree_id for path, tree_id in subfolders.items() if (path, tree_id, patterns) not in walked)
+        for path, tree_id in subfolders.items():
+            files |= self._files_in(path, tree_id, patterns)
         return files
 
     def is_link(self, path: str) -> bool:
         entry = self.entry(path)
-        return entry is not None and entry.mode in (SYMLINK, SUBMODULE)
+        return entry is not None and entry.mode in LINK_MODES
 
     def link_target(self, path: str) -> str:
         return os.fsdecode(self.read(path) or b"")
@@ -195,13 +264,18 @@ class WorkTree(Tree):
     def _sparse(self) -> dict[str, dict[str, str]]:
         """The blob ids of the files that are left off the disk, by folder; a subfolder's id is empty."""
         folders: dict[str, dict[str, str]] = {}
-        if (self.git.directory / "info" / "sparse-checkout").exists():
-            for record in _records(self.git.run("ls-files", "-z", "-s", "-t", "--", ".evalstore")):
-                facts, _, path = record.partition("\t")
-                blob = facts.split()[2]
-                while path and facts[0] == "S":
-                    path, _, name = path.rpartition("/")
-                    folders.setdefault(path, {})[name], blob = blob, ""
+        if not (self.git.directory / "info" / "sparse-checkout").exists():
+            return folders
+        for record in split_records(self.git.run("ls-files", "-z", "-s", "-t", "--", ".evalstore")):
+            facts, _, path = record.partition("\t")
+            mark, _, blob, _ = facts.split()
+            if mark != "S":
+                continue
+            folder, _, name = path.rpartition("/")
+            folders.setdefault(folder, {})[name] = blob
+            while folder:
+                folder, _, name = folder.rpartition("/")
+                folders.setdefault(folder, {})[name] = ""
         return folders
 
     def _listing(self, folder: str) -> dict[str, os.DirEntry[str]]:
@@ -215,8 +289,11 @@ class WorkTree(Tree):
 
     def _entry(self, path: str) -> os.DirEntry[str] | Path | None:
         folder, _, name = path.rpartition("/")
-        at_root = None if folder or not os.path.lexists(self._base + name) else self.git.root / name
-        entry = self._listing(folder).get(name) if folder else at_root
+        entry: os.DirEntry[str] | Path | None = None
+        if folder:
+            entry = self._listing(folder).get(name)
+        elif os.path.lexists(self._base + name):
+            entry = self.git.root / name
         if entry and entry.is_symlink():
             raise DamageError(path, "it is a symbolic link, which could lead outside the repository")
         return entry
@@ -239,34 +316,45 @@ class WorkTree(Tree):
                 raise DamageError(path, "it is far larger than any file of evalstore")
             with open(entry, "rb") as file:
                 return file.read()
-        found = self.git.read(blob) if (blob := self._left_out(path)) else None
+        blob = self._left_out(path)
+        if not blob:
+            return None
+        found = self.git.read(blob)
         return found.data if found else None
 
     def read_ahead(self, paths: Iterable[str]) -> None:
         """Files on disk gain nothing from it."""
 
-    def files(self, prefixes: Sequence[str], enter: Callable[[str], object] = bool) -> dict[str, Entry]:
+    def files(self, prefixes: Sequence[str], patterns: tuple[str, ...] = ()) -> dict[str, TreeEntry]:
         limits = () if "" in prefixes else prefixes
         listing = self.git.run("ls-files", "-z", "-s", "-v", "-c", "-o", "--exclude-standard", "--", *limits)
         # `ls-files -m` would do, but some versions of Git look at every file in the index for it.
-        doubtful = set(
-            _records(self.git.run("diff-files", "-z", "--name-only", "--ignore-submodules=dirty", "--", *limits))
-        )
+        changed = self.git.run("diff-files", "-z", "--name-only", "--ignore-submodules=dirty", "--", *limits)
+        to_hash = set(split_records(changed))
         files = {}
-        for record in _records(listing):
+        for record in split_records(listing):
             mark = record[0]
             if mark == "?":
-                doubtful.add(record[2:])
+                to_hash.add(record[2:])
                 continue
             facts, _, path = record.partition("\t")
-            files[path] = Entry(*facts.split()[1:3])
-            # Git does not look at files marked assume-unchanged or skip-worktree, so their edits would be missed.
-            if mark != "H" and (mark not in "Ss" or os.path.lexists(self._base + path)):
-                doubtful.add(path)
-        known = {path: files.pop(path) for path in doubtful if path in files}
-        return files | self._hashed(sorted(path for path in doubtful if not path.endswith("/")), known)
+            _, mode, blob, _ = facts.split()
+            files[path] = TreeEntry(mode, blob)
+            if mark != "H" and self._may_hide_an_edit(mark, path):
+                to_hash.add(path)
+        known = {}
+        for path in to_hash & files.keys():
+            known[path] = files.pop(path)
+        # Git lists an untracked repository as its folder, with a final slash.
+        paths = sorted(path for path in to_hash if not path.endswith("/"))
+        return files | self._hashed(paths, known)
 
-    def _hashed(self, paths: list[str], known: dict[str, Entry]) -> dict[str, Entry]:
+    def _may_hide_an_edit(self, mark: str, path: str) -> bool:
+        """Git does not look at files marked assume-unchanged or skip-worktree. The latter need not be on disk."""
+        skip_worktree = mark in "Ss"
+        return not skip_worktree or os.path.lexists(self._base + path)
+
+    def _hashed(self, paths: list[str], known: dict[str, TreeEntry]) -> dict[str, TreeEntry]:
         """Hash files as `git add` would (line endings, filters, links), in a scratch index."""
         if not paths:
             return {}
@@ -276,13 +364,20 @@ class WorkTree(Tree):
             env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
             # Whether line endings are converted depends on the blob that is already in the index.
             fill_index(self.git, env, known, paths, "--add", "--remove", "--replace", "--info-only")
-            records = (record.partition("\t") for record in _records(self.git.run("ls-files", "-z", "-s", env=env)))
-            return {path: Entry(*facts.split()[:2]) for facts, _, path in records}
+            listing = self.git.run("ls-files", "-z", "-s", env=env)
+        hashed = {}
+        for record in split_records(listing):
+            facts, _, path = record.partition("\t")
+            mode, blob, _ = facts.split()
+            hashed[path] = TreeEntry(mode, blob)
+        return hashed
 
     def is_link(self, path: str) -> bool:
         return os.path.islink(self._base + path) or os.path.exists(f"{self._base}{path}/.git")
 
     def link_target(self, path: str) -> str:
         place = self.git.root / path
+        if place.is_symlink():
+            return os.readlink(place).replace(os.sep, "/")
         # Where Git may not make links, it checks one out as a file that holds the target.
-        return os.readlink(place).replace(os.sep, "/") if place.is_symlink() else place.read_text("utf-8")
+        return place.read_text("utf-8")

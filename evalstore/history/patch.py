@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from evalstore.baseline.project import Side
 from evalstore.config import Suite
 from evalstore.git.client import Git
-from evalstore.git.deltas import scratch_objects
 from evalstore.git.trees import SUBMODULE, Tree, fill_index
 from evalstore.git.watch import changed_files
 from evalstore.masking import Masker
@@ -18,42 +18,58 @@ _PATHS_A_CALL = 100
 """Few enough for the shortest limit on a command line."""
 
 
-@contextmanager
-def _as_git_tree(tree: Tree, paths: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield a tree that has the working directory's files, and the environment in which Git can see it.
-
-    Git's filters and line endings apply as they would in a commit, and the repository gains no object.
-    """
-    git, wanted = tree.git, set(paths)
-    listed = tree.files(sorted({path.partition("/")[0] for path in paths}))
-    entries = {path: entry for path, entry in listed.items() if path in wanted}
-    with scratch_objects(git) as (scratch, env):
-        env["GIT_INDEX_FILE"] = str(scratch / "index")
-        on_disk = (path for path in entries if entries[path].mode != SUBMODULE and os.path.lexists(git.root / path))
-        fill_index(git, env, entries, on_disk)
-        yield git.run("write-tree", "--missing-ok", env=env).decode().strip(), env
-
-
-def _between(git: Git, old: str, new: str, paths: Sequence[str], env: dict[str, str] | None = None) -> str:
-    command = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", old, new, "--")
-    batches = (paths[at : at + _PATHS_A_CALL] for at in range(0, len(paths), _PATHS_A_CALL))
-    return b"".join(git.run(*command, *batch, env=env) for batch in batches).decode(errors="replace")
-
-
 def patch(old: Side | None, new: Side, suite: Suite) -> str | None:
     """Return Git's unified diff, which is users' text; None if no tree is known to have one side's files.
 
     Its secrets are masked, since it goes into pages and logs, and a watched file need not be one that Git has.
     """
-    found = _patch(old, new)
-    return found and Masker(suite.mask, personal=False).text(found)
-
-
-def _patch(old: Side | None, new: Side) -> str | None:
-    if old is None or old.tree is None or new.tree is None or old.files is None or new.files is None:
+    if old is None or old.tree is None or new.tree is None:
+        return None
+    if old.files is None or new.files is None:
         return None
     paths = list(changed_files(old.files, new.files))
-    if not paths or (old.tree.commit and new.tree.commit):
-        return _between(new.tree.git, old.tree.commit, new.tree.commit, paths)
-    with _as_git_tree(old.tree if new.tree.commit else new.tree, paths) as (work, env):
-        return _between(new.tree.git, old.tree.commit or work, new.tree.commit or work, paths, env)
+    if not paths:
+        return ""
+    return Masker(suite.mask, personal=False).text(_diff_trees(old.tree, new.tree, paths))
+
+
+def _diff_trees(old: Tree, new: Tree, paths: Sequence[str]) -> str:
+    if old.commit and new.commit:
+        return _diff_ids(new.git, old.commit, new.commit, paths)
+    uncommitted = old if new.commit else new
+    with _scratch_environment(new.git) as env:
+        work = _write_tree(uncommitted, paths, env)
+        return _diff_ids(new.git, old.commit or work, new.commit or work, paths, env)
+
+
+def _diff_ids(git: Git, old: str, new: str, paths: Sequence[str], env: dict[str, str] | None = None) -> str:
+    command = ("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", old, new, "--")
+    output = b""
+    for start in range(0, len(paths), _PATHS_A_CALL):
+        output += git.run(*command, *paths[start : start + _PATHS_A_CALL], env=env)
+    return output.decode(errors="replace")
+
+
+@contextmanager
+def _scratch_environment(git: Git) -> Iterator[dict[str, str]]:
+    """Yield an environment in which Git reads the repository's objects, but writes objects and an index elsewhere."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as scratch:
+        objects = Path(scratch, "objects")
+        (objects / "info").mkdir(parents=True)
+        (objects / "info" / "alternates").write_bytes(os.fsencode(git.path("objects").as_posix()) + b"\n")
+        yield {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_INDEX_FILE": os.path.join(scratch, "index")}
+
+
+def _write_tree(tree: Tree, paths: Sequence[str], env: dict[str, str]) -> str:
+    """Make a Git tree of some uncommitted files, and return its id. Filters and line endings apply as in a commit."""
+    git = tree.git
+    listed = tree.files(sorted({path.partition("/")[0] for path in paths}))
+    entries = {path: listed[path] for path in paths if path in listed}
+    on_disk = []
+    for path, entry in entries.items():
+        if entry.mode != SUBMODULE and os.path.lexists(git.root / path):
+            on_disk.append(path)
+    fill_index(git, env, entries, on_disk)
+    return git.run("write-tree", "--missing-ok", env=env).decode().strip()

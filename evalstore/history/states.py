@@ -1,137 +1,157 @@
-"""Each commit's config, version and stored runs, worked out from its first parent's and its edits."""
+"""A suite's config, version and store at each commit of a history.
+
+`Project` resolves them, as it does for every command. This module only passes over the commits that cannot have
+changed them, and hands it trees that are quick to read.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from evalstore.baseline.project import Project
-from evalstore.baseline.versions import version_in
-from evalstore.config import CONFIG, STORE, Suite
-from evalstore.errors import EvalstoreError
-from evalstore.git.edits import DELETED, Edit, edits_outside_store, file_edits, folder_edits
-from evalstore.git.trees import SUBMODULE, SYMLINK, GitTree
-from evalstore.git.watch import NEVER, Files, prefixes_of, version_of, watched, with_command
-from evalstore.history.archive import Archive, Listing, PastStore
+from evalstore.config import CONFIG, Suite
+from evalstore.errors import DamageError
+from evalstore.git.client import Git
+from evalstore.git.edits import Parents, PathEdit, edits_outside_store
+from evalstore.git.trees import FOLDER, Tree
+from evalstore.git.watch import WatchedFiles, prefixes_of, version_of
 from evalstore.history.commits import Stretch
-from evalstore.model.globs import path_matcher
-from evalstore.store.stored import StoredRun
-from evalstore.store.suite import SuiteStore
+from evalstore.history.replay import ReplayedTree
+from evalstore.store.past import StoreLog
+from evalstore.store.stored import DIGEST, RUN_FILE
+from evalstore.store.suite import APPROVALS, SuiteStore
 
-Edits = Mapping[str, Sequence[Edit]]
 
-
-class State(NamedTuple):
-    """Commits that change nothing of the suite share their parent's."""
+class SuiteState(NamedTuple):
+    """A suite in one tree. Commits that change nothing of the suite share their first parent's state."""
 
     suite: Suite
-    """The commit's own, or the newest if it has none."""
-    files: Files
+    """The tree's own, or the newest if it has none."""
+    watched: WatchedFiles
     version: str
     store: SuiteStore
-    gained: Sequence[str] = ()
-    """The store's folders to which the first commit with this state added."""
-    linked: Collection[str] = ()
-    """The top folders of the files that only a link brings in."""
+    gained: Sequence[str]
+    """The store's folders to which the first commit with this state added a run or an approval."""
 
 
-def _top(path: str) -> str:
-    return path.partition("/")[0]
+class SuiteHistory(NamedTuple):
+    """One suite along a stretch of history."""
+
+    suite: Suite
+    states: dict[str, SuiteState]
+    """By commit, for the stretch and its edge."""
+    log: StoreLog
+    at_hand: SuiteStore | None
+    """The store of the working directory, or of HEAD in a bare repository."""
 
 
-def _listed(project: Project, commit: str, suite: Suite) -> tuple[Files, Collection[str]]:
+def suite_histories(project: Project, stretch: Stretch, suites: Sequence[Suite]) -> list[SuiteHistory]:
+    file_edits = _FileEdits(project.git, stretch.parents)
+    paths = [CONFIG]
+    for suite in suites:
+        paths += prefixes_of(suite.watch)
+    file_edits.include(paths)
+    return [_suite_history(project, stretch, suite, file_edits) for suite in suites]
+
+
+def working_state(project: Project, suite: Suite, head: SuiteState | None) -> SuiteState:
+    """Return the state of the working directory, as if it were a commit after `head`."""
+    state = _resolve(project, project.work, suite, gained=())
+    committed_versions = head.store.versions if head else []
+    committed_approvals = head.store.approval_paths() if head else []
+    gained = sorted(set(state.store.versions).difference(committed_versions))
+    if state.store.approval_paths() != committed_approvals:
+        gained.append(APPROVALS)
+    return state._replace(gained=gained)
+
+
+class _FileEdits:
+    """Each commit's edits outside the store, in the parts of the repository that have been asked for."""
+
+    def __init__(self, git: Git, parents: Parents) -> None:
+        self._git = git
+        self._parents = parents
+        self._included: set[str] = set()
+        self.by_commit: dict[str, list[PathEdit]] = {}
+
+    def include(self, paths: Iterable[str]) -> None:
+        # Whole top folders, because a link on the way to a path is not below that path.
+        missing = {path.partition("/")[0] for path in paths} - self._included
+        if not missing or "" in self._included:
+            return
+        self._included |= missing
+        for commit, edits in edits_outside_store(self._git, self._parents, missing).items():
+            self.by_commit.setdefault(commit, []).extend(edits)
+
+    def could_change(self, commit: str, watched: WatchedFiles) -> bool:
+        """Whether a commit edits the config, or could change its first parent's watched files."""
+        for edit in self.by_commit.get(commit, ()):
+            if edit.path == CONFIG or watched.could_change(edit.path, (edit.old_mode, edit.mode)):
+                return True
+        return False
+
+
+def _suite_history(project: Project, stretch: Stretch, suite: Suite, file_edits: _FileEdits) -> SuiteHistory:
+    git = project.git
+    log = StoreLog(git, stretch.parents, suite.name)
+    _read_ahead(git, log)
+    states: dict[str, SuiteState] = {}
+    trees: dict[str, ReplayedTree] = {}
+
+    def add(tree: ReplayedTree) -> None:
+        state = _resolve(project, tree, suite, _gained(log, tree.commit))
+        states[tree.commit] = state
+        trees[tree.commit] = tree
+        # An older config or a link may watch other paths than the newest config does.
+        file_edits.include(state.watched.searched)
+
+    for commit in stretch.edge:
+        add(ReplayedTree.before_log(git, commit, log))
+    for commit, parents in stretch.parents.items():
+        if not parents:
+            add(ReplayedTree.of_root(git, commit, log))
+        elif commit in log.edits or file_edits.could_change(commit, states[parents[0]].watched):
+            add(trees[parents[0]].child(commit))
+        else:
+            states[commit] = states[parents[0]]
+            trees[commit] = trees[parents[0]]
+    at_hand = project.store(project.at_hand, suite.name) if project.at_hand else None
+    return SuiteHistory(suite=suite, states=states, log=log, at_hand=at_hand)
+
+
+def _resolve(project: Project, tree: Tree, newest: Suite, gained: Sequence[str]) -> SuiteState:
+    suite = project.as_in(tree, newest)
     try:
-        files = watched(GitTree.of_commit(project.git, commit), suite.watch)
-    except EvalstoreError:
-        # A link that led nowhere: nothing could be recorded for this commit, and any edit may mend it.
-        return {}, {""}
-    matches = path_matcher(suite.watch + NEVER)
-    return files, {_top(path) for path in files if not matches(path)}
+        version = project.version(tree, newest)
+    except DamageError:
+        # Results of format 1 may give a version its name. A commit cannot be mended, so it goes without them.
+        version = version_of(project.files(tree, suite))
+    store = project.store(tree, suite.name, spare=project.at_hand)
+    return SuiteState(suite, project.watched_files(tree, suite), version, store, gained)
 
 
-def _edited(state: State, edits: Iterable[Edit]) -> Files | None:
-    """Return the watched files after some edits; None if links make it necessary to ask Git."""
-    matches = path_matcher(state.suite.watch + NEVER)
-    changed = {}
-    for path, old_mode, mode, blob in edits:
-        if path in state.files and old_mode == mode != SYMLINK:
-            changed[path] = blob
-        elif SYMLINK in (old_mode, mode) or SUBMODULE in (old_mode, mode) or "" in state.linked:
-            return None
-        elif matches(path):
-            changed[path] = "" if mode == DELETED else blob
-        elif _top(path) in state.linked:
-            return None
-    return {path: blob for path, blob in {**state.files, **changed}.items() if blob} if changed else state.files
+def _gained(log: StoreLog, commit: str) -> list[str]:
+    """Return the store's folders in which a commit wrote a run or an approval."""
+    folders = []
+    for edit in log.edits.get(commit, ()):
+        folder, name = log.place_of(edit)
+        is_run = DIGEST.fullmatch(folder) and RUN_FILE.fullmatch(name)
+        is_approval = folder == APPROVALS and name.endswith(".toml")
+        if not edit.deleted and (is_run or is_approval):
+            folders.append(folder)
+    return list(dict.fromkeys(folders))
 
 
-class _States:
-    """One suite's state at each commit of a stretch, and at its edge."""
-
-    def __init__(self, project: Project, stretch: Stretch, newest: Suite) -> None:
-        self._project, self._stretch, self._newest = project, stretch, newest
-        self._stored = file_edits(project.git, folder_edits(project.git, stretch.parents, f"{STORE}/{newest.name}"))
-        self._edge = [GitTree.of_commit(project.git, commit) for commit in stretch.edge]
-        self._archive = Archive(project, newest.name, chain.from_iterable(self._stored.values()), self._edge)
-        self._first_commands: dict[str, object] = {}
-        """By run, the command with which it was first committed."""
-
-    def _at_edge(self, tree: GitTree) -> State:
-        project = self._project
-        suite = project.as_in(tree, self._newest)
-        files, linked = _listed(project, tree.commit, suite)
-        store = PastStore(self._archive, Listing(project.store(tree, suite.name)))
-        version = self._version(tree.commit, suite, files, store)
-        return State(suite=suite, files=files, version=version, store=store, linked=linked)
-
-    def _version(self, commit: str, suite: Suite, files: Files, store: SuiteStore) -> str:
-        def same_command(run: StoredRun) -> bool:
-            if any(tree.token(run.path) for tree in self._edge):
-                return self._project.version(GitTree.of_commit(self._project.git, commit), suite) == run.header.version
-            return self._first_commands.get(run.id) == suite.command
-
-        return version_in(store, with_command(files, suite), same_command)
-
-    def _after(self, state: State, commit: str, edits: Sequence[Edit]) -> State:
-        suite, linked = state.suite, state.linked
-        if any(edit.path == CONFIG for edit in edits):
-            suite = self._project.as_in(GitTree.of_commit(self._project.git, commit), self._newest)
-        files = _edited(state, edits) if suite.watch == state.suite.watch else None
-        if files is None:
-            files, linked = _listed(self._project, commit, suite)
-        assert isinstance(state.store, PastStore)
-        store, gained = state.store.edited(self._stored.get(commit, ()))
-        if suite is state.suite and files is state.files and store is state.store:
-            return state
-        for folder in gained:
-            for run in store.run_ids(folder):
-                self._first_commands.setdefault(run, suite.command)
-        version = self._version(commit, suite, files, store)
-        return State(suite=suite, files=files, version=version, store=store, gained=gained, linked=linked)
-
-    def by_commit(self, edits: Edits) -> dict[str, State]:
-        """`edits` are those outside the store."""
-        self._first_commands = {}
-        empty = State(suite=self._newest, files={}, version=version_of({}), store=PastStore(self._archive, Listing()))
-        states = {tree.commit: self._at_edge(tree) for tree in self._edge}
-        for commit, older in self._stretch.parents.items():
-            states[commit] = states[older[0]] if older else empty
-            if commit in edits or commit in self._stored:
-                states[commit] = self._after(states[commit], commit, edits.get(commit, ()))
-        return states
-
-
-def follow(project: Project, stretch: Stretch, suites: Sequence[Suite]) -> list[dict[str, State]]:
-    """Return each suite's states by commit. If an older config or a link watched other paths, go over it again."""
-    # Top folders, because a link on the way to a watched path is not below that path.
-    followed = {CONFIG} | {_top(prefix) for suite in suites for prefix in prefixes_of(suite.watch)}
-    each_suite = [_States(project, stretch, suite) for suite in suites]
-    while True:
-        edits = edits_outside_store(project.git, stretch.parents, followed)
-        found = [states.by_commit(edits) for states in each_suite]
-        distinct = {(state.suite.watch, frozenset(state.linked)) for states in found for state in states.values()}
-        needed = {_top(path) for watch, linked in distinct for path in (*prefixes_of(watch), *linked)}
-        if needed <= followed or "" in followed:
-            return found
-        followed |= needed
+def _read_ahead(git: Git, log: StoreLog) -> None:
+    """Fetch in bulk what is read of every version: its commit's root, its folder, its runs and their cases."""
+    wanted = []
+    for commit, edits in log.edits.items():
+        wanted.append(commit + "^{tree}")
+        for edit in edits:
+            folder, name = log.place_of(edit)
+            if edit.deleted or not DIGEST.fullmatch(folder):
+                continue
+            if edit.mode == FOLDER or RUN_FILE.fullmatch(name) or name.endswith(".cases.msgpack"):
+                wanted.append(edit.id)
+    git.read_ahead(wanted)

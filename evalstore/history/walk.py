@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ from evalstore.errors import DamageError
 from evalstore.git.edits import Parents
 from evalstore.git.trees import WORK, GitTree
 from evalstore.git.watch import Files, with_command
-from evalstore.history.archive import APPROVALS
-from evalstore.history.states import State
+from evalstore.history.states import SuiteHistory, SuiteState
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
-from evalstore.store.suite import SuiteStore
+from evalstore.store.past import store_with_results
+from evalstore.store.suite import APPROVALS, SuiteStore
 
 
 @dataclass(eq=False, kw_only=True)
@@ -65,21 +65,34 @@ class Point:
 
 
 class Front(NamedTuple):
-    """What a commit inherits."""
+    """What a commit passes on to its children."""
 
     tips: Sequence[Point] = ()
+    """The newest point on each line of history that leads to it."""
     unevaluated: Sequence[str] = ()
+    """The commits since those points that changed watched files and have no results."""
     at_edge: bool = False
+    """Whether more tips may lie before the stretch of history that was read."""
 
 
 def joined(fronts: Sequence[Front]) -> Front:
+    """Return what a commit inherits from parents with these fronts."""
     if len(fronts) == 1:
         return fronts[0]
-    tips = dict.fromkeys(tip for front in fronts for tip in front.tips)
-    newest = [tip for tip in tips if not any(other is not tip and other.descends_from(tip) for other in tips)]
-    live = (front for front in fronts if not tips or any(tip in newest for tip in front.tips))
-    unevaluated = list(dict.fromkeys(commit for front in live for commit in front.unevaluated))
-    return Front(tips=newest, unevaluated=unevaluated, at_edge=any(front.at_edge for front in fronts))
+    tips: list[Point] = []
+    for front in fronts:
+        tips += front.tips
+    newest = [tip for tip in dict.fromkeys(tips) if not _has_descendant(tip, tips)]
+    unevaluated: list[str] = []
+    for front in fronts:
+        if not tips or not set(front.tips).isdisjoint(newest):
+            unevaluated += front.unevaluated
+    at_edge = any(front.at_edge for front in fronts)
+    return Front(tips=newest, unevaluated=list(dict.fromkeys(unevaluated)), at_edge=at_edge)
+
+
+def _has_descendant(point: Point, others: Sequence[Point]) -> bool:
+    return any(other is not point and other.descends_from(point) for other in others)
 
 
 def _run_ids(results: Recorded) -> set[str]:
@@ -89,109 +102,152 @@ def _run_ids(results: Recorded) -> set[str]:
 def _completes(later: Recorded, earlier: Recorded) -> bool:
     """Whether results only add to the earlier ones, with no case recorded over."""
     before = _run_ids(earlier)
-    added = (run for run in later.runs if run.id not in before)
-    return before <= _run_ids(later) and all(before.isdisjoint(run.header.replaces) for run in added)
+    if not before <= _run_ids(later):
+        return False
+    added = [run for run in later.runs if run.id not in before]
+    return all(before.isdisjoint(run.header.replaces) for run in added)
+
+
+def _newest_clock(point: Point) -> int:
+    return point.results.runs[-1].header.clock
+
+
+class _Found(NamedTuple):
+    """A version's results, and the store that has them."""
+
+    results: Recorded
+    store: SuiteStore
 
 
 class Walk:
-    def __init__(self, parents: Parents, states: Mapping[str, State], home: SuiteStore | None) -> None:
+    """Goes through the commits, oldest first, and collects the points."""
+
+    def __init__(self, parents: Parents, history: SuiteHistory) -> None:
         self.points: list[Point] = []
         self.damage: dict[str, str] = {}
-        self._states, self._home = states, home
+        """By version, why it could not be read at some commit."""
+        self.fronts = {commit: Front(at_edge=True) for commit in history.states.keys() - parents.keys()}
+        self._parents = parents
+        self._history = history
+        self._states = history.states
         self._by_version: dict[str, list[Point]] = {}
-        self._first_holder: dict[str, str] = {}
-        self._added: dict[str, list[str]] = {}
+        self._borrowing: set[Point] = set()
+        """The points whose version has not yet met its results in one commit."""
+        self._first_stored: dict[str, str] = {}
+        """By version, the commit that first added a run."""
         for commit, older in parents.items():
-            if not older or states[commit] is not states[older[0]]:
-                state = states[commit]
-                if state.store.run_ids(state.version):
-                    self._first_holder.setdefault(state.version, commit)
-                for folder in state.gained:
-                    self._added.setdefault(folder, []).append(commit)
-        self._added.pop(APPROVALS, None)
-        self.fronts = {commit: Front(at_edge=True) for commit in states.keys() - parents.keys()}
-        for commit, older in parents.items():
-            if len(older) == 1 and states[commit] is states[older[0]]:
-                self.fronts[commit] = self.fronts[older[0]]
-            else:
-                self.fronts[commit] = self._visit(commit, older)
+            self.fronts[commit] = self._visit(commit, older)
 
-    def _snapshot(self, store: SuiteStore, version: str, suite: Suite) -> Recorded | None:
+    def _past_stores(self, version: str) -> Iterator[SuiteStore]:
+        for commit in self._history.log.commits_with(version):
+            yield self._states[commit].store
+
+    def _results(self, version: str, suite: Suite, own_store: SuiteStore | None) -> _Found | None:
+        """Read a version's results from a commit's own store or, without one, from wherever `diff` would."""
         try:
-            results = store.snapshot(version)
-            return results and results.graded(thresholds_of(suite.metrics))
+            store = own_store or store_with_results(version, self._history.at_hand, self._past_stores(version))
+            results = store.snapshot(version) if store else None
+            if store is None or results is None:
+                return None
+            return _Found(results.graded(thresholds_of(suite.metrics)), store)
         except DamageError as error:
             # A commit cannot be mended, so its damage must not close the rest of history for good.
             self.damage[version] = error.cause
             return None
 
-    def _later(self, version: str) -> tuple[str, SuiteStore | None]:
-        """Find results that were committed after their version: with it, else in the tree at hand, else pruned."""
-        if holder := self._first_holder.get(version):
-            return holder, self._states[holder].store
-        if self._home and self._home.run_ids(version):
-            return "", self._home
-        return "", self._states[self._added[version][-1]].store if version in self._added else None
+    def _visit(self, commit: str, parents: Sequence[str]) -> Front:
+        """Add the point that a commit brings, if any, and return the commit's front."""
+        state = self._states[commit]
+        front = joined([self.fronts[parent] for parent in parents])
+        if not parents or state is not self._states[parents[0]]:
+            for folder in state.gained:
+                self._first_stored.setdefault(folder, commit)
+        elif len(parents) == 1:
+            return front
 
-    def _visit(self, commit: str, older: Sequence[str]) -> Front:
-        state, front = self._states[commit], joined([self.fronts[each] for each in older])
-        version, tips = state.version, front.tips
-        own = bool(state.store.run_ids(version))
-        holder, store = (commit, state.store) if own else self._later(version)
-        results = self._snapshot(store, version, state.suite) if store else None
-        if store is None or results is None:
-            moved = state.files and all(self._states[each].version != version for each in older)
-            return front._replace(unevaluated=[*front.unevaluated, commit]) if moved else front
-        if tips and all(tip.version == version for tip in tips):
-            tip, runs = tips[0], _run_ids(results)
+        has_own_runs = bool(state.store.run_ids(state.version))
+        found = self._results(state.version, state.suite, state.store if has_own_runs else None)
+        if found is None:
+            parents_versions = [self._states[parent].version for parent in parents]
+            if state.watched.files and state.version not in parents_versions:
+                return front._replace(unevaluated=[*front.unevaluated, commit])
+            return front
+
+        same_version = {tip.version for tip in front.tips} == {state.version}
+        if same_version and not (has_own_runs and self._records_over(found.results, front.tips)):
             # Reruns, repeats and approvals complete a version's results; they are no step in its history.
-            if not own or all(_completes(results, each.results) for each in tips):
-                regraded = results.thresholds != tip.results.thresholds
-                if regraded:
-                    tip.suite = tip.suite._replace(metrics=state.suite.metrics)
-                if regraded or (own and (runs != _run_ids(tip.results) or APPROVALS in state.gained)):
-                    tip.results, tip.store, tip.holder = results, store, commit
-                return front._replace(unevaluated=())
+            self._complete(front.tips[0], commit, state, found, has_own_runs=has_own_runs)
+            return front._replace(unevaluated=())
+
         point = Point(
             commit=commit,
-            version=version,
-            results=results,
-            store=store,
-            holder=holder or commit,
+            version=state.version,
+            results=found.results,
+            store=found.store,
+            holder=commit,
             suite=state.suite,
-            files=with_command(state.files, state.suite),
-            parents=tips,
+            files=with_command(state.watched.files, state.suite),
+            parents=front.tips,
             unevaluated=front.unevaluated,
             at_edge=front.at_edge,
         )
-        return Front(tips=[self._place(point)])
+        self._add(point)
+        if not has_own_runs:
+            self._borrowing.add(point)
+        return Front(tips=[point])
 
-    def _place(self, point: Point) -> Point:
+    def _records_over(self, results: Recorded, tips: Sequence[Point]) -> bool:
+        """Whether results replace some that an earlier commit had for the same version."""
+        committed = [tip for tip in tips if tip not in self._borrowing]
+        return not all(_completes(results, tip.results) for tip in committed)
+
+    def _complete(self, point: Point, commit: str, state: SuiteState, found: _Found, *, has_own_runs: bool) -> None:
+        """Give a point what a later commit of the same version has added: runs, approvals or thresholds."""
+        regraded = found.results.thresholds != point.results.thresholds
+        if regraded:
+            point.suite = point.suite._replace(metrics=state.suite.metrics)
+        added = False
+        if has_own_runs:
+            other_runs = _run_ids(found.results) != _run_ids(point.results)
+            added = other_runs or APPROVALS in state.gained or point in self._borrowing
+            self._borrowing.discard(point)
+        if regraded or added:
+            point.results = found.results
+            point.store = found.store
+            point.holder = commit
+
+    def _add(self, point: Point) -> None:
         point.ancestry = 1 << len(self.points)
         for parent in point.parents:
             point.ancestry |= parent.ancestry
         alike = self._by_version.setdefault(point.version, [])
-        point.recurs = any(map(point.descends_from, alike))
+        point.recurs = any(point.descends_from(other) for other in alike)
         alike.append(point)
         self.points.append(point)
-        return point
 
-    def drafts(self, parents: Parents) -> list[Point]:
-        """Return the versions that no commit has, each at the commit that brought its results."""
-        found = []
-        for version, (commit, *_) in self._added.items():
-            store = None if version in self._by_version else self._later(version)[1]
+    def add_drafts(self) -> list[Point]:
+        """Add and return the versions whose files no commit has, each at the commit that brought its results."""
+        drafts = []
+        for version, commit in self._first_stored.items():
+            if version == APPROVALS or version in self._by_version:
+                continue
             suite = self._states[commit].suite
-            if store and (results := self._snapshot(store, version, suite)):
-                found.append(
+            found = self._results(version, suite, own_store=None)
+            if found:
+                results, store = found
+                drafts.append(
                     Point(
                         commit=commit, version=version, results=results, store=store, holder="", suite=suite, files=None
                     )
                 )
-        found.sort(key=lambda point: point.results.runs[-1].header.clock)
-        last: dict[str, Point] = {}
-        for point in found:
-            inherited = joined([self.fronts[each] for each in parents[point.commit]]).tips
-            point.parents = [last[point.commit]] if point.commit in last else inherited
-            last[point.commit] = self._place(point)
-        return found
+        drafts.sort(key=_newest_clock)
+        # The drafts of one commit follow each other, in the order in which they were recorded.
+        previous: dict[str, Point] = {}
+        for draft in drafts:
+            if draft.commit in previous:
+                draft.parents = [previous[draft.commit]]
+            else:
+                draft.parents = joined([self.fronts[parent] for parent in self._parents[draft.commit]]).tips
+            self._add(draft)
+            previous[draft.commit] = draft
+        return drafts

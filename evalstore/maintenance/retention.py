@@ -32,7 +32,7 @@ class Joined(SuiteStore):
         """Return the store as pruning would leave it."""
         left = copy(self)
         left._runs = {version: runs for version, runs in self._runs.items() if version in versions}
-        left.versions, left._snapshots = list(left._runs), {}
+        left.versions = list(left._runs)
         return left
 
     def run_ids(self, version: str) -> list[str]:

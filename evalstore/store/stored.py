@@ -14,7 +14,9 @@ from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import Column
+from evalstore.model.grading import Thresholds
 from evalstore.model.history import History, trial_count
+from evalstore.model.recorded import Recorded
 from evalstore.model.run import Extent, Header, Run
 from evalstore.model.trial import TEXT_FIELDS, Tags
 from evalstore.store import frames
@@ -83,6 +85,7 @@ class Cache:
 
     def __init__(self) -> None:
         self.runs: dict[tuple[str, str | None], list[StoredRun]] = {}
+        self.snapshots: dict[tuple[tuple[StoredRun, ...], Thresholds], Recorded | None] = {}
         self.tables: dict[tuple[object, ...], CaseTable] = {}
         self.checked: set[tuple[str, str]] = set()
         self.blocks: dict[tuple[object, ...], list[bytes]] = {}

@@ -14,21 +14,38 @@ from evalstore.model.recorded import Recorded
 from evalstore.store import approvals, frames
 from evalstore.store.stored import DIGEST, RUN_FILE, Cache, StoredRun
 
-LABEL_FILE = re.compile(r"(.+)\.([0-9a-f]{16})\.msgpack")
+LABELS = "labels"
+APPROVALS = "approvals"
+"""Folders of a suite, beside those of its versions."""
+_LABEL_FILE = re.compile(r"(.+)\.([0-9a-f]{16})\.msgpack")
 
 
 def label_file(label: str, version: str) -> tuple[str, bytes]:
     """A label is in its file's name, so that finding one among a thousand versions reads no run."""
-    return f"labels/{quote(label, safe='+@=,')}.{version}.msgpack", frames.wrap({"label": label, "version": version})
+    path = f"{LABELS}/{quote(label, safe='+@=,')}.{version}.msgpack"
+    return path, frames.wrap({"label": label, "version": version})
+
+
+def parse_label(file_name: str) -> tuple[str, str] | None:
+    """Return the label and the version that a file's name gives; None if it is no label's."""
+    match = _LABEL_FILE.fullmatch(file_name)
+    if match is None:
+        return None
+    return unquote(match[1]), match[2]
 
 
 class SuiteStore:
+    """`spare` is another tree that may have a sound copy of a damaged file. `thresholds` grade the snapshots."""
+
     def __init__(
         self, tree: Tree, suite: str, cache: Cache, spare: Tree | None = None, thresholds: Thresholds = ()
     ) -> None:
-        self.tree, self.suite, self.folder = tree, suite, f"{STORE}/{suite}"
-        self._cache, self._spare, self.thresholds = cache, spare, thresholds
-        self._snapshots: dict[str, Recorded | None] = {}
+        self.tree = tree
+        self.suite = suite
+        self.folder = f"{STORE}/{suite}"
+        self.thresholds = thresholds
+        self._cache = cache
+        self._spare = spare
 
     @cached_property
     def versions(self) -> list[str]:
@@ -44,38 +61,50 @@ class SuiteStore:
         return [name[:16] for name in self.tree.names(f"{self.folder}/{version}") if RUN_FILE.fullmatch(name)]
 
     def run(self, version: str, name: str) -> StoredRun:
-        key = self._key(version)
-        known = (run for run in self._cache.runs.get(key, ()) if run.id == name)
-        return next(known, None) or StoredRun(self.tree, key[0], name, self._cache, self._spare)
+        for run in self._cache.runs.get(self._key(version), ()):
+            if run.id == name:
+                return run
+        return StoredRun(self.tree, f"{self.folder}/{version}", name, self._cache, self._spare)
 
     def runs(self, version: str) -> list[StoredRun]:
         """Return a version's runs, replaced ones too."""
         key = self._key(version)
-        if key not in self._cache.runs or not key[1]:
+        _, token = key
+        if not token or key not in self._cache.runs:
             self._cache.runs[key] = [self.run(version, name) for name in self.run_ids(version)]
         return list(self._cache.runs[key])
 
     def all_runs(self) -> list[StoredRun]:
-        unread = {version: key[0] for version in self.versions if (key := self._key(version)) not in self._cache.runs}
-        self.tree.read_ahead(unread.values())
-        self.tree.read_ahead(
-            f"{folder}/{name}.msgpack" for version, folder in unread.items() for name in self.run_ids(version)
-        )
-        return [run for version in self.versions for run in self.runs(version)]
+        self._read_ahead([version for version in self.versions if self._key(version) not in self._cache.runs])
+        runs = []
+        for version in self.versions:
+            runs += self.runs(version)
+        return runs
+
+    def _read_ahead(self, versions: list[str]) -> None:
+        """Fetch the folders of some versions in bulk, and then their runs."""
+        self.tree.read_ahead(f"{self.folder}/{version}" for version in versions)
+        paths = []
+        for version in versions:
+            paths += [f"{self.folder}/{version}/{name}.msgpack" for name in self.run_ids(version)]
+        self.tree.read_ahead(paths)
 
     def snapshot(self, version: str) -> Recorded | None:
-        if version not in self._snapshots:
-            self._snapshots[version] = Recorded.of(self.runs(version), self.thresholds)
-        return self._snapshots[version]
+        """Return a version's results; None if it has none."""
+        runs = self.runs(version)
+        key = (tuple(runs), self.thresholds)
+        if key not in self._cache.snapshots:
+            self._cache.snapshots[key] = Recorded.of(runs, self.thresholds)
+        return self._cache.snapshots[key]
 
     @cached_property
     def labels(self) -> list[tuple[str, str]]:
         """(label, version) pairs."""
-        matches = map(LABEL_FILE.fullmatch, self.tree.names(f"{self.folder}/labels"))
-        return [(unquote(match[1]), match[2]) for match in matches if match]
+        labels = [parse_label(name) for name in self.tree.names(f"{self.folder}/{LABELS}")]
+        return list(filter(None, labels))
 
     def approval_paths(self) -> list[str]:
-        folder = f"{self.folder}/approvals"
+        folder = f"{self.folder}/{APPROVALS}"
         return [f"{folder}/{name}" for name in self.tree.names(folder) if name.endswith(".toml")]
 
     def approval(self, path: str) -> Approval:

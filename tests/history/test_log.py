@@ -205,12 +205,54 @@ def test_suites_have_their_own_histories(repo):
     assert len(versions(repo, "--suite", "b")) == 1
 
 
-def test_damage_in_an_old_commit_costs_only_that_version(three):
-    lost = versions(three)[1]["version"]
-    next((three.root / ".evalstore/default" / lost).glob("?" * 16 + ".msgpack")).write_bytes(b"damaged")
+def test_damage_in_an_old_commit_costs_only_that_version_until_it_is_mended(repo):
+    repo.version("one")
+    repo.write("prompts/system.txt", "two")
+    repo.record()
+    lost = versions(repo)[0]["version"]
+    repo.write("prompts/system.txt", "three")
+    repo.record()
+    run = next((repo.root / ".evalstore/default" / lost).glob("?" * 16 + ".msgpack"))
+    sound = run.read_bytes()
+    run.write_bytes(b"damaged")
+    repo.write("prompts/system.txt", "two")
+    repo.commit("two")
+    repo.write("prompts/system.txt", "three")
+    repo.commit("three")
+    assert [subject for subject, *_ in story(repo)] == ["three", "one"]
+    assert f"Version {lost[:8]} is left out" in repo.run("log")
+    run.write_bytes(sound)
+    repo.commit("mended")
+    assert [subject for subject, *_ in story(repo)] == ["three", "two", "one"]
+    assert "left out" not in repo.run("log")
+
+
+def test_later_damage_does_not_reach_back_to_a_sound_commit(three):
+    before = versions(three)
+    next((three.root / ".evalstore/default" / before[1]["version"]).glob("?" * 16 + ".msgpack")).write_bytes(b"bad")
     three.commit("damage")
-    assert [subject for subject, *_ in story(three)] == ["three", "one"]
-    assert f"Version {lost[:8]} is left out" in three.run("log")
+    assert versions(three) == before
+
+
+def test_a_link_that_led_nowhere_brings_in_its_target_once_there_is_one(repo):
+    repo.version("one")
+    (repo.root / "prompts" / "link").symlink_to("../shared/text")
+    repo.commit("a dangling link")
+    repo.write("shared/text", "now there")
+    repo.record(CASES | {"visa-1": "0"})
+    repo.commit("its target")
+    assert story(repo, "HEAD") == [("its target", 1, 0), ("one", None, None)]
+
+
+def test_results_committed_late_and_then_recorded_again_are_two_steps(repo):
+    repo.commit("files")
+    repo.record()
+    repo.commit("results")
+    holder = repo.git("rev-parse", "HEAD")
+    repo.record(CASES | {"visa-1": "0"})
+    repo.commit("again")
+    assert story(repo) == [("again", 1, 0), ("files", None, None)]
+    assert versions(repo)[1]["name"] == holder[:10]
 
 
 @pytest.mark.parametrize(("seed", "noisy"), [(0, False), (1, False), (3, False), (2, True), (5, True)])
