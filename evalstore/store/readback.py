@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from evalstore.errors import DamageError, EvalstoreError
-from evalstore.git.trees import Entry, Tree
+from evalstore.git.trees import Tree, TreeEntry
 from evalstore.model.run import Run
 from evalstore.store.stored import Cache, StoredRun
 
@@ -27,7 +27,7 @@ class _UnwrittenFiles(Tree):
     def token(self, path: str) -> str | None:
         return None if self.read(path) is None else path
 
-    def files(self, prefixes: Sequence[str], enter: Callable[[str], object] = bool) -> dict[str, Entry]:
+    def files(self, prefixes: Sequence[str], patterns: tuple[str, ...] = ()) -> dict[str, TreeEntry]:
         return {}
 
     def is_link(self, path: str) -> bool:
