@@ -89,7 +89,9 @@ def test_fuzz(name, load):
         assert trials
         for trial in trials:
             assert trial.id and trial.outcome in ("1", "0", "e", "s", "n")
-            texts = [*trial[:4], *trial[5:9], *(part for tag in trial.tags for part in tag), *(trial.scores or ())]
+            texts = [*trial[:4], *trial[5:9], *(trial.scores or ())]
+            for tag in trial.tags:
+                texts += tag
             assert "".join(texts).encode()
             numbers = [trial.score, trial.latency, trial.tokens, trial.cost, *(trial.scores or {}).values()]
             assert all(number is None or math.isfinite(number) for number in numbers)

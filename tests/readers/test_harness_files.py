@@ -36,9 +36,17 @@ def outcomes(harness, reading):
     return found
 
 
+def worst(outcomes):
+    for outcome in ("fail", "error"):
+        if outcome in outcomes:
+            return outcome
+    return outcomes
+
+
 def changes(old, new):
     def went(before, after):
-        return sorted(name for name in old if set(old[name]) == {before} and set(new.get(name, ())) == {after})
+        were = [name for name in old if set(old[name]) == {before}]
+        return sorted(name for name in were if set(new.get(name, ())) == {after})
 
     found = {
         "newly_failing": went("pass", "fail"),
@@ -65,8 +73,7 @@ def test_counts(harness, name, load, refusal):
     assert reading.partial == (name in PARTIAL)
     if name == "edge.xml":
         # pytest counts a test's teardown and subtests on their own; here a test has one result, its worst.
-        worst = {k: "fail" if "fail" in v else "error" if "error" in v else v for k, v in expected["outcomes"].items()}
-        assert found == {test: [outcome] for test, outcome in worst.items()}
+        assert found == {test: [worst(outcomes)] for test, outcomes in expected["outcomes"].items()}
         return
     # The answers count a case with scores and no assertion as skipped.
     found = {case: [outcome.replace("scored", "skip") for outcome in repeats] for case, repeats in found.items()}

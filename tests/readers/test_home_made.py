@@ -454,7 +454,9 @@ def test_a_clear_file_needs_no_options(name, load):
 def test_metrics_and_appended_runs_are_not_offered_as_cases(refusal):
     runs = [{"results": [{"id": "a", "passed": held}], "all_passed": held} for held in (True, False)]
     for content in ("Metric,Value\nAccuracy,0.6\nRecall,0.7\n", runs):
-        assert "looks like a summary" in (message := refusal(content)) and "evalstore record" not in message
+        message = refusal(content)
+        assert "looks like a summary" in message
+        assert "evalstore record" not in message
 
 
 def test_small_and_large_files_parse_alike(load):

@@ -156,12 +156,17 @@ def test_exports_round_trip(seed, load):
         row["tags.Risk Level"] = row.pop("tags").get("Risk Level")
         row["scores.Answer.Relevancy"] = (row.pop("scores") or {}).get("Answer.Relevancy")
         row["evalstore_export"] = 1
-    cells = [["" if cell is None else str(cell) for cell in row.values()] for row in rows]
     saved = io.StringIO()
-    csv.writer(saved).writerows(
-        [rows[0], *(["'" * cell.startswith(tuple("=+-@\t\r'")) + cell for cell in row] for row in cells)]
-    )
+    writer = csv.writer(saved)
+    writer.writerow(rows[0])
+    for row in rows:
+        writer.writerow(map(exported_cell, row.values()))
     assert unnumbered(load(saved.getvalue())) == trials
+
+
+def exported_cell(value):
+    text = "" if value is None else str(value)
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r'")) else text
 
 
 def test_other_files_keep_their_apostrophes(load):

@@ -16,7 +16,7 @@ from evalstore.readers.plain import trial_rows
 from evalstore.readers.plain.compound_fields import CompoundFields
 from evalstore.readers.plain.grading import Grading
 from evalstore.readers.plain.outcomes import ChunkOutcomes, Outcomes
-from evalstore.readers.plain.roles import Roles
+from evalstore.readers.plain.roles import Roles, holds_prose
 from evalstore.readers.plain.verdict_columns import as_check
 from evalstore.readers.reading import FileReading, ReadOptions, UnclearError
 from evalstore.readers.source import explained
@@ -32,7 +32,8 @@ def read(
 ) -> FileReading:
     """`preset` gives the columns of a known format. Like a guess, it yields to the user's map."""
     reading = FileReading(table.name, f"{format} {table.format}")
-    reading.trials = chain.from_iterable(map(_trials, _PlainReader(table, options, reading, preset).batches()))
+    batches = _PlainReader(table, options, reading, preset).batches()
+    reading.trials = chain.from_iterable(map(_trials, batches))
     return reading
 
 
@@ -59,14 +60,15 @@ class _PlainReader:
         self.roles = Roles(self.columns, preset)
         self.grading = Grading(self.roles, options.pass_at, metric)
         self.outcomes = Outcomes(self.roles, self.grading, reading)
-        self.parts = CompoundFields(self.columns)
+        self.compound = CompoundFields(self.columns)
         self.systems: list[str] = []
         self.count = 0
 
     def batches(self) -> Iterator[_Batch]:
         try:
             with closing(self.table), explained(self.table.name):
-                table = trial_rows.unfolded(trial_rows.without_summaries(self.table, self.reading), self.mapping)
+                table = trial_rows.without_summaries(self.table, self.reading)
+                table = trial_rows.unfolded(table, self.mapping)
                 yield from self.in_order(chunk for chunk in table.chunks if chunk.rows)
             self.finish()
         except UnclearError as error:
@@ -76,16 +78,20 @@ class _PlainReader:
 
     def in_order(self, chunks: Iterator[Chunk]) -> Iterator[_Batch]:
         """Scores of 0 and 1 are verdicts only if the whole file has no others, so their rows wait for its end."""
-        held: deque[tuple[_Batch, ChunkOutcomes]] = deque()
+        waiting: deque[tuple[_Batch, ChunkOutcomes]] = deque()
         for chunk in chunks:
-            held.append(self.converted(chunk))
-            while held and (held[0][1].if_graded is None or self.outcomes.graded):
-                batch, decided = held.popleft()
+            waiting.append(self.converted(chunk))
+            while waiting:
+                batch, decided = waiting[0]
                 if decided.if_graded:
+                    if not self.outcomes.graded:
+                        break
                     batch[_OUTCOME] = decided.if_graded()
+                waiting.popleft()
                 yield batch
-        while held:
-            yield held.popleft()[0]
+        while waiting:
+            batch, _ = waiting.popleft()
+            yield batch
 
     def converted(self, chunk: Chunk) -> tuple[_Batch, ChunkOutcomes]:
         new = self.roles.load(chunk)
@@ -100,65 +106,96 @@ class _PlainReader:
             self.systems = self.roles.systems()
         self.count += len(chunk.rows)
         get = self.columns.converted
-        inputs, score, scores = get("input"), get("score"), self.parts.scores(self.grading.spent)
+        inputs = get("input")
+        score = get("score")
+        scores = self.compound.scores(without=self.grading.spent)
         deciding = score if self.grading.deciding == "score" else self.columns.numbers(self.grading.deciding)
         decided = self.outcomes.decide(chunk, deciding, scores)
-        types, tags = self.parts.traits()
-        ids = self.parts.ids(inputs)
+        types, tags = self.compound.traits()
+        ids = self.compound.ids(inputs)
         for path in self.systems:
-            self.parts.refuse_matrix(ids, path)
-        batch = [
-            *(ids, decided.outcomes, types, get("variant"), tags),
-            *(inputs, get("expected"), get("output"), self.parts.reasons(), score, scores),
-            *(get("latency"), self.parts.tokens(), get("cost"), get("trial"), get("rerun"), chunk.rows),
-        ]
-        return batch, decided
+            self.compound.refuse_matrix(ids, path)
+        by_field = {
+            "id": ids,
+            "outcome": decided.outcomes,
+            "type": types,
+            "variant": get("variant"),
+            "tags": tags,
+            "input": inputs,
+            "expected": get("expected"),
+            "output": get("output"),
+            "reason": self.compound.reasons(),
+            "score": score,
+            "scores": scores,
+            "latency": get("latency"),
+            "tokens": self.compound.tokens(),
+            "cost": get("cost"),
+            "trial": get("trial"),
+            "rerun": get("rerun"),
+            "row": chunk.rows,
+        }
+        return [by_field[field] for field in Trial._fields], decided
 
     def refuse_summary(self, chunk: Chunk) -> None:
         """Scores under a mere name, with no input, output or verdict, are as likely a run's as a case's."""
         if self.roles.mapped & {"id", "input"} or self.roles.exported:
             return
         roles = self.columns.roles
-        is_sure = words.is_summary(next(chunk.records())[1]) or (
-            not roles.keys() & {"id", "input"} and _holds_runs(chunk)
+        _, first_row = next(chunk.records())
+        names_cases = "id" in roles or "input" in roles
+        is_sure = words.is_summary(first_row) or (not names_cases and _holds_runs(chunk))
+        proposal = None
+        if not is_sure:
+            if not self.grading.scores or self.looks_like_cases():
+                return
+            if "id" in roles or self.roles.unique_texts():
+                proposal = {"id": roles.get("id", "")}
+        raise UnclearError(
+            f"{self.table.name} looks like a summary, with a row for each run or group and none for each case.",
+            "Record a file that has each case's own result. If these rows are the cases, give --map id=COLUMN.",
+            proposal=proposal,
         )
-        if is_sure or (self.grading.scores and not self.looks_like_cases()):
-            may_be_cases = not is_sure and ("id" in roles or self.roles.unique_texts())
-            raise UnclearError(
-                f"{self.table.name} looks like a summary, with a row for each run or group and none for each case.",
-                "Record a file that has each case's own result. If these rows are the cases, give --map id=COLUMN.",
-                proposal={"id": roles.get("id", "")} if may_be_cases else None,
-            )
 
     def looks_like_cases(self) -> bool:
         roles = self.columns.roles
         if roles.keys() & {"input", "output", "score", "passed", "status"}:
             return True
-        has_prose = any(len(cell) > 80 for one in self.roles.unique_texts() for cell in one.cells)
-        has_checks = any(one.kind == "flag" and one.parents for one in self.roles.found.values())
-        has_own_id = bool(words.ID.search(fields.snake(roles.get("id", ""))))
-        return has_own_id or has_prose or (has_checks and len(self.columns.rows) > 1)
+        if words.ID.search(fields.snake(roles.get("id", ""))):
+            return True
+        if any(map(holds_prose, self.roles.unique_texts())):
+            return True
+        has_checks = any(column.kind == "flag" and column.parents for column in self.roles.found.values())
+        return has_checks and len(self.columns.rows) > 1
 
     def refuse_doubt(self) -> None:
-        if doubt := self.grading.doubt():
-            self.columns.check_map()
-            cause, column = doubt
-            raise UnclearError(
-                f"{self.table.name}: {cause}.",
-                "Give --map passed=COLUMN for each check that must hold, or --map score=COLUMN.",
-                proposal={"passed": as_check(column) if self.grading.has_verdict() else ""},
-            )
+        doubt = self.grading.doubt()
+        if doubt is None:
+            return
+        self.columns.check_map()
+        cause, column = doubt
+        raise UnclearError(
+            f"{self.table.name}: {cause}.",
+            "Give --map passed=COLUMN for each check that must hold, or --map score=COLUMN.",
+            proposal={"passed": as_check(column) if self.grading.has_verdict() else ""},
+        )
 
     def note_run(self) -> None:
         """terminal-bench dates each trial, and Phoenix and our exports give scores their directions."""
-        if self.roles.exported and (directions := self.columns.at(EXPORT_DIRECTIONS)):
-            given = values.obj(values.structure(directions[0]))
-            self.reading.better |= {name: way for name, way in given.items() if way in ("higher", "lower")}
-        if started := self.columns.at("trial_started_at"):
+        exported_directions = self.columns.at(EXPORT_DIRECTIONS)
+        if self.roles.exported and exported_directions:
+            for name, direction in values.obj(values.structure(exported_directions[0])).items():
+                if direction in ("higher", "lower"):
+                    self.reading.better[name] = direction
+        started = self.columns.at("trial_started_at")
+        if started:
             self.reading.began = min(filter(None, map(values.moment, started)), default=None)
-        for one in self.roles.found.values():
-            if one.name == "direction" and one.parents and set(one.cells) in ({"maximize"}, {"minimize"}):
-                self.reading.better[one.parents[-1]] = "higher" if one.cells[0] == "maximize" else "lower"
+        for column in self.roles.found.values():
+            if column.name == "direction" and column.parents:
+                score_name = column.parents[-1]
+                if set(column.cells) == {"maximize"}:
+                    self.reading.better[score_name] = "higher"
+                elif set(column.cells) == {"minimize"}:
+                    self.reading.better[score_name] = "lower"
 
     def finish(self) -> None:
         if not self.count:
@@ -177,22 +214,28 @@ class _PlainReader:
             notes.append(f"Results with no verdict or score count as skipped: {missing[SKIP]}.")
         for path, cell in self.columns.unreadable.items():
             notes.append(f"Cells under {path!r} that are not numbers, such as {cell[:40]!r}, count as missing.")
-        notes += self.unused()
+        notes += self.notes_on_unused()
 
-    def unused(self) -> list[str]:
+    def notes_on_unused(self) -> list[str]:
         roles = self.columns.roles
-        found = list(self.roles.found.values())
-        free = self.roles.free(found)
-        used = {one.source for one in found if one not in free}
-        ignored = [one.path for one in free if one.path == one.source and one.path not in used]
-        ignored = [name for name in ignored if name not in (EXPORT_MARKER, EXPORT_DIRECTIONS)]
+        ignored = self.ignored_columns()
         notes = []
-        rivals = [name for name in ignored if key_of(name) in fields.SYNONYMS["passed"]]
-        if self.grading.score_wins and "passed" in roles:
-            notes.append(f"{roles['score']!r} decides pass or fail, not {roles['passed']!r}.")
-        elif rivals and "passed" in roles and "passed" not in self.mapping:
-            others = fields.listed(rivals)
-            notes.append(f"{roles['passed']!r} decides pass or fail, not {others}. Choose with --map passed=COLUMN.")
+        if "passed" in roles:
+            verdict = roles["passed"]
+            rivals = [name for name in ignored if key_of(name) in fields.SYNONYMS["passed"]]
+            if self.grading.score_wins:
+                notes.append(f"{roles['score']!r} decides pass or fail, not {verdict!r}.")
+            elif rivals and "passed" not in self.mapping:
+                others = fields.listed(rivals)
+                notes.append(f"{verdict!r} decides pass or fail, not {others}. Choose with --map passed=COLUMN.")
         if ignored and self.reading.format.startswith("plain"):
             notes.append(f"Ignored {fields.listed(ignored)}. To use one: --map type=COLUMN, --map tags.NAME=COLUMN.")
         return notes
+
+    def ignored_columns(self) -> list[str]:
+        """Return the table's columns of which nothing is used, not even something nested."""
+        free = self.roles.free()
+        used = {column.source for column in self.roles.found.values() if column not in free}
+        used |= {EXPORT_MARKER, EXPORT_DIRECTIONS}
+        top_level = [column.path for column in free if column.is_top_level]
+        return [name for name in top_level if name not in used]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from evalstore.model.trial import Tags
 from evalstore.readers import fields, values
@@ -13,23 +14,34 @@ class CompoundFields:
     def __init__(self, columns: Columns) -> None:
         self.columns = columns
         self.systems: defaultdict[str, dict[object, str]] = defaultdict(dict)
+        """For each column that may name a system, the first one that each case had."""
         self.metadata_keys: dict[str, bool] = {}
+        """For each key of the metadata so far, whether it may be a type or a tag."""
 
     def ids(self, inputs: Sequence[str]) -> list[str]:
-        try:
-            ids = list(map(str.strip, self.columns.get("id") or [None]))
-        except TypeError:
-            ids = list(self.columns.converted("id"))
-        if not all(ids):
-            ids = [name or (text and case_id(text)) for name, text in zip(ids, inputs, strict=True)]
-            if not all(ids):
+        """Return each row's id, or a hash of its input where it has none."""
+        ids = self._own_ids()
+        if all(ids):
+            return ids
+        for index, input in enumerate(inputs):
+            if ids[index]:
+                continue
+            if not input:
                 raise self.columns.problem(
-                    ids.index(""),
+                    index,
                     "no id, and no input to stand for one",
                     "Add an id, or name its column with --map id=COLUMN.",
                     {"id": ""},
                 )
+            ids[index] = case_id(input)
         return ids
+
+    def _own_ids(self) -> list[str]:
+        cells = self.columns.get("id")
+        if cells:
+            with suppress(TypeError):  # Ids are usually text, and nearly all differ, so this is much quicker.
+                return list(map(str.strip, cells))
+        return list(self.columns.converted("id"))
 
     def refuse_matrix(self, ids: list[str], path: str) -> None:
         """Two systems' results for one case must not pass for repeats, whose differences count as noise."""
@@ -38,22 +50,26 @@ class CompoundFields:
         if "trial" in self.columns.roles and fields.squash(path) != "model":
             # Numbered repeats may differ in a `strategy` that the agent chose itself.
             keys = list(zip(ids, self.columns.converted("trial"), strict=True))
-        earlier = list(map(self.systems[path].setdefault, keys, systems))
-        if earlier == systems:
+        first_systems = list(map(self.systems[path].setdefault, keys, systems))
+        if first_systems == systems:
             return
-        for index in range(len(ids)):
-            if earlier[index] != systems[index] and earlier[index] and systems[index]:
+        for index, (first, system) in enumerate(zip(first_systems, systems, strict=True)):
+            if first and system and first != system:
                 raise self.columns.problem(
                     index,
-                    f"case {ids[index]!r} has results from {earlier[index]!r} and from {systems[index]!r}",
+                    f"case {ids[index]!r} has results from {first!r} and from {system!r}",
                     f"Keep them apart with --map variant={path}, or count them as repeats with "
                     f"--map tags.{fields.snake(path)}={path}.",
                     {"variant": path},
                 )
 
     def reasons(self) -> Sequence[str]:
+        """Return each row's reason, after its error's message if it does not have that already."""
         reasons = self.columns.texts("reason")
-        if "error" not in self.columns.roles or not any(messages := self.columns.each("error", values.message)):
+        if "error" not in self.columns.roles:
+            return reasons
+        messages = self.columns.each("error", values.message)
+        if not any(messages):
             return reasons
         pairs = zip(messages, reasons, strict=True)
         return [reason if error in reason else f"{error}\n{reason}".rstrip() for error, reason in pairs]
@@ -61,8 +77,15 @@ class CompoundFields:
     def tokens(self) -> Sequence[float | None]:
         if "tokens" in self.columns.roles or "output_tokens" not in self.columns.roles:
             return self.columns.numbers("tokens")
-        parts = zip(self.columns.numbers("input_tokens"), self.columns.numbers("output_tokens"), strict=True)
-        return [out if into is None else values.finite(into + (out or 0)) for into, out in parts]
+        totals = []
+        for read, written in zip(
+            self.columns.numbers("input_tokens"), self.columns.numbers("output_tokens"), strict=True
+        ):
+            if read is None:
+                totals.append(written)
+            else:
+                totals.append(values.finite(read + (written or 0)))
+        return totals
 
     def scores(self, without: Collection[str]) -> Sequence[dict[str, float] | None]:
         """`without` has the keys of the column of scores that hold something else."""
@@ -82,24 +105,21 @@ class CompoundFields:
         return [scores or None for scores in found]
 
     def traits(self) -> tuple[list[str], Sequence[Tags]]:
+        """Return each row's type and its tags."""
         types = list(self.columns.converted("type"))
-        named = [field for field in self.columns.roles if field.startswith("tags.")]
-        if not named and not self.columns.roles.keys() & {"tags", "metadata"}:
+        tag_fields = [field for field in self.columns.roles if field.startswith("tags.")]
+        if not tag_fields and not self.columns.roles.keys() & {"tags", "metadata"}:
             return types, [()] * len(types)
         # Few rows differ in these columns, and a structure's JSON is the cheapest key for finding which.
-        spelled = [list(map(values.spelling, self.metadata())), self.columns.each("tags", values.spelling)]
-        keys = list(zip(types, *spelled, *map(self.columns.converted, named), strict=True))
-        known = {}
-        for key in set(keys):
-            own_type, metadata, tags, *cells = key
-            kind, pairs = fields.traits(values.obj(values.structure(metadata)))
-            pairs |= values.tag_pairs(tags)
-            pairs |= {field.partition(".")[2]: cell for field, cell in zip(named, cells, strict=True) if cell}
-            known[key] = own_type or kind, tuple(sorted(pairs.items()))
+        metadata = list(map(values.spelling, self._metadata()))
+        tags = self.columns.each("tags", values.spelling)
+        single_tags = [self.columns.converted(field) for field in tag_fields]
+        keys = list(zip(types, metadata, tags, *single_tags, strict=True))
+        known = {key: _type_and_tags(key, tag_fields) for key in set(keys)}
         found = list(map(known.__getitem__, keys))
-        return [kind for kind, _ in found], [tags for _, tags in found]
+        return [case_type for case_type, _ in found], [row_tags for _, row_tags in found]
 
-    def metadata(self) -> Sequence[object]:
+    def _metadata(self) -> Sequence[object]:
         """Each row's metadata, less the keys that can be neither its type nor a tag."""
         cells = self.columns.get("metadata")
         if cells is None:
@@ -109,4 +129,18 @@ class CompoundFields:
             distinct = len({values.spelling(row.get(key)) for row in rows})
             scattered = key != "tags" and fields.is_scattered(key, distinct, len(rows))
             self.metadata_keys[key] = fields.is_trait(key) and not scattered
-        return [{key: value for key, value in row.items() if self.metadata_keys[key]} for row in rows]
+        kept = []
+        for row in rows:
+            kept.append({key: value for key, value in row.items() if self.metadata_keys[key]})
+        return kept
+
+
+def _type_and_tags(cells: tuple[str, ...], tag_fields: list[str]) -> tuple[str, Tags]:
+    """`cells` are a row's type, its metadata and its tags as text, and then its value for each of `tag_fields`."""
+    own_type, metadata, own_tags, *single_tags = cells
+    metadata_type, tags = fields.traits(values.obj(values.structure(metadata)))
+    tags |= values.tag_pairs(own_tags)
+    for field, value in zip(tag_fields, single_tags, strict=True):
+        if value:
+            tags[field.removeprefix("tags.")] = value
+    return own_type or metadata_type, tuple(sorted(tags.items()))

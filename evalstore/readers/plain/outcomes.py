@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
-from operator import not_
+from math import inf
 from typing import NamedTuple
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome
@@ -24,6 +24,8 @@ class ChunkOutcomes(NamedTuple):
 
 
 class Outcomes:
+    """Decides a chunk at a time. A row's outcome is "stated" if it comes from a verdict, status, error or skip."""
+
     def __init__(self, roles: Roles, grading: Grading, reading: FileReading) -> None:
         self._roles = roles
         self._columns = roles.columns
@@ -42,66 +44,103 @@ class Outcomes:
 
     @property
     def _is_scoring(self) -> bool:
-        return self._grading.pass_at is None and (self.graded or self._grading.deciding not in self._columns.roles)
+        """Whether scores stay scores, and give no verdicts."""
+        if self._grading.pass_at is not None:
+            return False
+        return self.graded or not self._grading.has_deciding_score
 
     def decide(self, chunk: Chunk, scores: Sequence[float | None], named: Sequence[object]) -> ChunkOutcomes:
+        """`scores` has each row's deciding score, and `named` its named scores."""
         stated = self._stated(scores)
-        if self._grading.deciding in self._columns.roles and not self.graded:
+        if self._grading.has_deciding_score and not self.graded:
             self.graded = not values.all_binary(scores)
         if all(stated):
             return ChunkOutcomes(stated)
         self._refuse_odd_status(stated)
         self._reading.by_score = True
         if self._is_scoring:
-            return ChunkOutcomes(
-                self._without_verdicts(stated, self._filled(chunk, self._as_scored(stated, scores, named)))
-            )
-        pass_at, has_stated = self._grading.pass_at, any(stated)
-        used = set(compress(scores, map(not_, stated)) if has_stated else scores)
-        verdicts = {score: None if score is None else self._reading.verdict_by_score(score, pass_at) for score in used}
-        decided = list(map(verdicts.get, scores))
-        if has_stated:
-            decided = [old or new for old, new in zip(stated, decided, strict=True)]
-        if None in used and pass_at is None and self._grading.deciding != "score":
+            decided = self._filled(chunk, self._as_scored(stated, scores, named))
+            return ChunkOutcomes(self._without_verdicts(stated, decided))
+        decided = self._by_score(stated, scores)
+        if self._grading.pass_at is not None:
+            return ChunkOutcomes(self._filled(chunk, decided))
+        if self._grading.deciding != "score" and not all(decided):
             # The score was only our guess, and a case that has others did run.
             decided = self._as_scored(decided, scores, named)
         decided = self._filled(chunk, decided)
-        return ChunkOutcomes(decided, partial(self._without_verdicts, stated, decided) if pass_at is None else None)
+        return ChunkOutcomes(decided, if_graded=partial(self._without_verdicts, stated, decided))
+
+    def _by_score(self, stated: list[Outcome | None], scores: Sequence[float | None]) -> list[Outcome | None]:
+        """Give each row with no stated outcome the verdict of its score. Each distinct score is compared once."""
+        has_stated = any(stated)
+        needed = scores
+        if has_stated:
+            needed = [score for score, outcome in zip(scores, stated, strict=True) if outcome is None]
+        verdicts: dict[float | None, Outcome] = {}
+        for score in set(needed):
+            if score is not None:
+                verdicts[score] = self._reading.verdict_by_score(score, self._grading.pass_at)
+        decided = list(map(verdicts.get, scores))
+        if not has_stated:
+            return decided
+        return [own or by_score for own, by_score in zip(stated, decided, strict=True)]
 
     def _without_verdicts(self, stated: list[Outcome | None], decided: list[Outcome | None]) -> list[Outcome | None]:
         """Take back the verdicts, and the skips, that rest on scores alone."""
         kept = (ERROR,) if self.has_only_scores else (ERROR, SKIP)
-        return [old or (new if new in kept else SCORED) for old, new in zip(stated, decided, strict=True)]
+        outcomes: list[Outcome | None] = []
+        for own, outcome in zip(stated, decided, strict=True):
+            if own:
+                outcomes.append(own)
+            else:
+                outcomes.append(outcome if outcome in kept else SCORED)
+        return outcomes
 
     def _as_scored(
-        self, stated: list[Outcome | None], scores: Sequence[float | None], named: Sequence[object]
+        self, known: list[Outcome | None], scores: Sequence[float | None], named: Sequence[object]
     ) -> list[Outcome | None]:
+        """Mark as scored the rows that have a score, and no outcome yet."""
         has_scores = self._grading.has_scores()
-        # Other scores do not make up for a deciding one whose judge failed.
-        reasons = self._columns.texts("reason") if self._grading.deciding in self._columns.roles else [""] * len(stated)
-        return [
-            old or (SCORED if score is not None or (has_scores and others and not _MISHAP.search(reason)) else None)
-            for old, score, others, reason in zip(stated, scores, named, reasons, strict=True)
-        ]
+        reasons = self._columns.texts("reason") if self._grading.has_deciding_score else [""] * len(known)
+        outcomes: list[Outcome | None] = []
+        for outcome, score, other_scores, reason in zip(known, scores, named, reasons, strict=True):
+            if outcome:
+                outcomes.append(outcome)
+            elif score is not None:
+                outcomes.append(SCORED)
+            elif has_scores and other_scores:
+                # Other scores do not make up for a deciding one whose judge failed.
+                outcomes.append(None if _MISHAP.search(reason) else SCORED)
+            else:
+                outcomes.append(None)
+        return outcomes
 
     def _stated(self, scores: Sequence[float | None]) -> list[Outcome | None]:
         """Return the outcomes that the rows state themselves."""
         outcomes = self._columns.verdicts()
-        if self._grading.is_weak and not self._grading.score_wins and self._grading.deciding in self._columns.roles:
+        if self._grading.is_weak and not self._grading.score_wins and self._grading.has_deciding_score:
             self._refuse_hollow_success(outcomes, scores)
         if "status" in self._columns.roles:
             outcomes = self._with_status(outcomes)
         if self._grading.score_wins:
-            is_named = "score" in self._roles.mapped
-            outcomes = [
-                None if old == PASS or (old == FAIL and is_named and score is not None) else old
-                for old, score in zip(outcomes, scores, strict=True)
-            ]
-        overrides: dict[str, Outcome] = {"skipped": SKIP, "error": ERROR}
-        for field, outcome in overrides.items():
-            if field in self._columns.roles and any(flags := self._columns.converted(field)):
-                outcomes = [outcome if flag else old for flag, old in zip(flags, outcomes, strict=True)]
+            self._leave_to_score(outcomes, scores)
+        self._override(outcomes, "skipped", SKIP)
+        self._override(outcomes, "error", ERROR)
         return outcomes
+
+    def _leave_to_score(self, outcomes: list[Outcome | None], scores: Sequence[float | None]) -> None:
+        """Clear the passes, and the failures too if they have a score that the user named."""
+        is_named = "score" in self._roles.mapped
+        for index, outcome in enumerate(outcomes):
+            has_named_score = is_named and scores[index] is not None
+            if outcome == PASS or (outcome == FAIL and has_named_score):
+                outcomes[index] = None
+
+    def _override(self, outcomes: list[Outcome | None], field: str, outcome: Outcome) -> None:
+        """Give the outcome to each row in which the field is set."""
+        if field in self._columns.roles:
+            for index in compress(range(len(outcomes)), self._columns.converted(field)):
+                outcomes[index] = outcome
 
     def _refuse_hollow_success(self, verdicts: list[Outcome | None], scores: Sequence[float | None]) -> None:
         """`success` or `ok` may only say that the call worked.
@@ -109,47 +148,51 @@ class Outcomes:
         It does if it stands beside a score of 0, or if it fails nothing, not even a low score or a failed check.
         """
         known = [score for score in scores if score is not None]
-        half = max([1.0, *known]) / 2
-        self._has_failed = self._has_failed or any(
-            verdict == FAIL and not error
-            for verdict, error in zip(verdicts, self._columns.converted("error"), strict=True)
-        )
-        checked = () if self._has_failed else self._grading.held_checks()
+        top = max([1.0, *known])
+        self._has_failed = self._has_failed or self._grading.fails_a_case(verdicts)
+        checks = [None] * len(verdicts) if self._has_failed else self._grading.held_checks()
+        # Only on a scale of 0 to 1 is it known what is low.
+        lowest_believable = 0.5 if top == 1 and not self._has_failed else -inf
         for index, (verdict, score) in enumerate(zip(verdicts, scores, strict=True)):
             if verdict != PASS or score is None:
                 continue
-            if score == 0 or (not self._has_failed and (score < half == 0.5 or checked[index] == FAIL)):
-                name, column = self._columns.roles["passed"], self._columns.roles[self._grading.deciding]
-                check = " and a check fails" if checked and checked[index] == FAIL else ""
+            if score == 0 or score < lowest_believable or checks[index] == FAIL:
+                name = self._columns.roles["passed"]
+                column = self._columns.roles[self._grading.deciding]
+                check = " and a check fails" if checks[index] == FAIL else ""
                 error = self._columns.problem(
                     index,
                     f"{name!r} is true although {column!r} is {score:g}{check}",
                     f"If {name!r} is the verdict all the same, give --map passed={name}. Otherwise choose a threshold.",
                     {"score": column},
                 )
-                error.pass_at = half
+                error.pass_at = top / 2
                 raise error
 
     def _with_status(self, verdicts: list[Outcome | None]) -> list[Outcome | None]:
+        """A status of error or skip overrides the verdict. Any other must agree with one that was only guessed at."""
         merged = []
+        must_agree = "passed" not in self._roles.mapped
         statuses = self._columns.each("status", _status)
         for index, (verdict, status) in enumerate(zip(verdicts, statuses, strict=True)):
-            if status not in (ERROR, SKIP) and verdict:
-                if status not in (None, verdict) and "passed" not in self._roles.mapped and verdict in (PASS, FAIL):
-                    passed, other = self._columns.roles["passed"], self._columns.roles["status"]
-                    raise self._columns.problem(
-                        index, f"{passed!r} and {other!r} disagree", "Name the verdict.", {"passed": other}
-                    )
-                status = verdict
-            merged.append(status)
+            if verdict is None or status in (ERROR, SKIP):
+                merged.append(status)
+                continue
+            if must_agree and verdict in (PASS, FAIL) and status not in (None, verdict):
+                passed, other = self._columns.roles["passed"], self._columns.roles["status"]
+                raise self._columns.problem(
+                    index, f"{passed!r} and {other!r} disagree", "Name the verdict.", {"passed": other}
+                )
+            merged.append(verdict)
         return merged
 
     def _refuse_odd_status(self, outcomes: Sequence[Outcome | None]) -> None:
         """Among statuses that pass and fail, one that does neither must not turn into a mere score."""
         status = self._roles.column("status")
-        if status is None or PASS not in outcomes or "passed" in self._columns.roles or self._grading.score_wins:
+        if status is None or PASS not in outcomes:
             return
-        if self._grading.pass_at is not None and "score" in self._columns.roles:
+        has_threshold = self._grading.pass_at is not None and "score" in self._columns.roles
+        if "passed" in self._columns.roles or self._grading.score_wins or has_threshold:
             return
         for index, (outcome, cell) in enumerate(zip(outcomes, self._columns.texts("status"), strict=True)):
             if outcome is None and values.word(cell):
@@ -161,14 +204,17 @@ class Outcomes:
         if all(outcomes):
             return outcomes
         roles = self._columns.roles
-        expects_score = self._grading.deciding in roles or (self._grading.has_scores() and "passed" not in roles)
+        expects_score = self._grading.has_deciding_score or (self._grading.has_scores() and "passed" not in roles)
+        may_be_blank = expects_score or "passed" in self._roles.mapped
         verdict_column = self._roles.column("passed")
-        key = verdict_column.source if verdict_column else None
+        verdict_key = verdict_column.source if verdict_column else None
         reasons = self._columns.texts("reason")
-        for index in [index for index, outcome in enumerate(outcomes) if outcome is None]:
-            is_null = bool(chunk.objects) and key in chunk.objects[index]
+        for index, known in enumerate(outcomes):
+            if known:
+                continue
+            is_null = bool(chunk.objects) and verdict_key in chunk.objects[index]
             is_remark = "id" in roles and _is_remark(chunk, index)
-            if is_remark or not (expects_score or is_null or "passed" in self._roles.mapped):
+            if is_remark or not (may_be_blank or is_null):
                 raise self._no_verdict(index)
             outcome: Outcome = ERROR if _MISHAP.search(reasons[index]) else SKIP
             outcomes[index] = outcome
@@ -178,8 +224,10 @@ class Outcomes:
     def _no_verdict(self, index: int) -> Exception:
         cause = "no verdict, score or error"
         name = fields.key_of("status", self._columns.names.values())
-        if name and (cells := self._columns.at(name)) and (status := values.text(cells[index])[:60]):
-            cause += f" ({status!r} under {name!r} is not taken for one)"
+        cells = self._columns.at(name) if name else None
+        status = values.text(cells[index]) if cells else ""
+        if status:
+            cause += f" ({status[:60]!r} under {name!r} is not taken for one)"
         remedy = "Fill in `passed`, `score`, `error` or `skipped`, or remove the row if it is not a case."
         if "passed" in self._columns.roles:
             remedy += " Under a verdict that the map names, a blank counts as skipped."
@@ -188,8 +236,10 @@ class Outcomes:
 
 def _is_remark(chunk: Chunk, index: int) -> bool:
     """Whether a spreadsheet's row has nothing but a sentence, such as a note under the table."""
-    cells = [column[index] for column in chunk.columns]
-    return not chunk.objects and len(cells) > 2 and " " in cells[0] and not any(cells[1:])
+    if chunk.objects or len(chunk.columns) <= 2:
+        return False
+    first, *others = [column[index] for column in chunk.columns]
+    return " " in first and not any(others)
 
 
 def _status(cell: object) -> Outcome | None:

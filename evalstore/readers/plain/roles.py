@@ -1,7 +1,7 @@
 """Which column of a home-made table holds which field. The verdict's own rules are in grading.py."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from evalstore.readers import fields, values
@@ -20,6 +20,8 @@ _TEXT_HOLDERS = {
 }
 _CASE_HOLDERS = ("case", "test_case", "test", "item", "example", "sample", "task", "data", "row", "inputs", "input")
 _TOOL_HOLDERS = ("tool_results", "tool_calls", "tool_outputs")
+_NOT_RESULT_HOLDERS = frozenset(_CASE_HOLDERS).union(_TOOL_HOLDERS, *_TEXT_HOLDERS.values())
+_TRIAL_NUMBERS = ("run", "run_index", "rep", "trial_number", "repeat_id")
 _CLOSED = ("input", "expected", "output", "tags", "error", "reason", "metadata")
 """What is nested in these fields belongs to the case or to the model, and so is no verdict or score."""
 
@@ -39,13 +41,16 @@ class Roles:
     def load(self, chunk: Chunk) -> list[TableColumn]:
         """Move on to a chunk, and return its new columns."""
         is_first = not self.columns.names
-        names = [name for name in self.columns.load(chunk) if key_of(name)]
-        self.exported = self.exported or EXPORT_MARKER in names
-        new = [column for name in names for column in survey(self.columns, name)]
+        new: list[TableColumn] = []
+        for name in self.columns.load(chunk):
+            if name == EXPORT_MARKER:
+                self.exported = True
+            if key_of(name):
+                new += survey(self.columns, name)
         self.found |= {column.path: column for column in new}
         if new:
             self._by_usual_names(new)
-        if new and not self.exported and self.free(new):
+        if not self.exported and self.free(new):
             self._by_looser_names(new)
         if is_first and not self.exported and "id" not in self.mapped:
             self._settle_id(new)
@@ -54,48 +59,59 @@ class Roles:
         return new
 
     def column(self, field: str) -> TableColumn | None:
+        """Return the column that holds a field."""
         key = key_of(self.columns.roles.get(field, ""))
-        return next((column for column in self.found.values() if key and key_of(column.path) == key), None)
+        if key:
+            for column in self.found.values():
+                if key_of(column.path) == key:
+                    return column
+        return None
 
-    def free(self, among: list[TableColumn]) -> list[TableColumn]:
-        taken = {key_of(path) for field in self.columns.roles for path in self.columns.paths_of(field)}
+    def free(self, among: Iterable[TableColumn] | None = None) -> list[TableColumn]:
+        """Return the columns that have no role, from those given or else from all."""
+        if among is None:
+            among = self.found.values()
+        taken: set[str] = set()
+        for field in self.columns.roles:
+            taken.update(map(key_of, self.columns.paths_of(field)))
         return [column for column in among if key_of(column.path) not in taken]
 
-    def results(self, among: list[TableColumn]) -> list[TableColumn]:
+    def results(self, among: Iterable[TableColumn] | None = None) -> list[TableColumn]:
         """Return the free columns that could be a verdict or a score."""
+        return list(filter(_may_be_result, self._outside_closed(self.free(among))))
+
+    def _outside_closed(self, among: list[TableColumn]) -> list[TableColumn]:
+        """Leave out the columns that hold a field of `_CLOSED`, and those nested in them."""
         roles = self.columns.roles
         closed = {key_of(roles[field]) for field in _CLOSED if field in roles} - {"result"}
-        flat = [name for names in _TEXT_HOLDERS.values() for name in names]
-        return [
-            column
-            for column in self.free(among)
-            if key_of(column.source) not in closed
-            and not (column.parents and column.parents[0] in (*flat, *_CASE_HOLDERS, *_TOOL_HOLDERS))
-            and not any(words.NOT_A_RESULT.search(step) and not words.CHECK.search(step) for step in column.parents)
-            and not words.NOT_A_RESULT.match(column.name)
-        ]
+        return [column for column in among if key_of(column.source) not in closed]
 
-    def _take(self, field: str, among: list[TableColumn], suits: Callable[[TableColumn], object]) -> None:
+    def _take(self, field: str, among: list[TableColumn], suits: Callable[[TableColumn], bool]) -> None:
+        """Give a field that has no column yet the least nested of the free ones that suit it."""
         if among and field not in self.columns.roles:
-            fitting = [column for column in self.free(among) if suits(column)]
+            fitting = list(filter(suits, self.free(among)))
             if fitting:
                 self.columns.roles[field] = min(fitting, key=lambda column: len(column.steps)).path
 
     def _by_usual_names(self, new: list[TableColumn]) -> None:
         roles = self.columns.roles
-        free = {key_of(column.path): column for column in self.free(new) if column.path == column.source}
-        # Beside the model's answer, a bare one is the right one.
-        answer = free.pop("answer", None) if any(map(_is_models_answer, free.values())) else None
+        free = {key_of(column.path): column for column in self.free(new) if column.is_top_level}
+        answer = None
+        if any(map(_is_models_answer, free.values())):
+            # Beside the model's answer, a bare one is the right one.
+            answer = free.pop("answer", None)
         for field, synonyms in fields.SYNONYMS.items():
             for key in synonyms:
                 if field not in roles and key in free and self._suits(field, free[key]):
                     roles[field] = free.pop(key).path
-        if "result" in free and "output" not in roles and answer is None:
-            roles["output"] = free.pop("result").path
-        if (answer := answer or free.pop("answer", None)) and "expected" not in roles:
-            roles["expected"] = answer.path
+        if answer is None:
+            if "result" in free and "output" not in roles:
+                roles["output"] = free.pop("result").path
+            answer = free.pop("answer", None)
+        if answer:
+            roles.setdefault("expected", answer.path)
         for key, column in free.items():
-            if "." in key:
+            if "." in key:  # tags.NAME or scores.NAME
                 roles.setdefault(key, column.path)
             elif fields.is_slice(key):
                 roles.setdefault(f"tags.{fields.snake(column.path)}", column.path)
@@ -119,107 +135,117 @@ class Roles:
         return True
 
     def _is_status(self, column: TableColumn) -> bool:
-        spelled = {values.bare(values.word(cell)) for cell in set(map(values.text, self.columns.at(column.path) or ()))}
-        spelled.discard("")
-        if spelled & values.OUTCOME_WORDS.keys() and (column.name != "result" or len(spelled) < 10):
+        texts = set(map(values.text, self.columns.at(column.path) or ()))
+        spelled = {values.bare(values.word(text)) for text in texts} - {""}
+        is_free_text = column.name == "result" and len(spelled) >= 10
+        if spelled & values.OUTCOME_WORDS.keys() and not is_free_text:
             return True
+        if column.name == "status":
+            return False
         # Beside `expected`, a `result` of yes or 1 may well be the model's answer.
-        answers = fields.key_of("expected", self.columns.names) and not fields.key_of("output", self.columns.names)
-        return bool(spelled) and spelled <= values.BOOLEAN_WORDS.keys() and not answers and column.name != "status"
+        if fields.key_of("expected", self.columns.names) and not fields.key_of("output", self.columns.names):
+            return False
+        return bool(spelled) and spelled <= values.BOOLEAN_WORDS.keys()
 
     def _watch_status(self) -> None:
         """A status of "ok" says nothing, and the first error may come any number of rows later."""
-        named = [one for one in self.found.values() if _is_named(one, "status") and not one.parents]
-        self._take("status", named, lambda one: one.kind != "structure" and self._is_status(one))
+        self._take("status", list(filter(_may_be_status, self.found.values())), self._is_status)
 
     def _by_looser_names(self, new: list[TableColumn]) -> None:
-        roles = self.columns.roles
-        closed = {key_of(roles[field]) for field in _CLOSED if field in roles} - {"result"}
-        reachable = [one for one in new if key_of(one.source) not in closed and one.kind != "blank"]
-        texts = [one for one in reachable if not any(map(_is_judge, one.parents))]
+        not_judges = [column for column in new if not _is_under_judge(column)]
+        filled = [column for column in self._outside_closed(not_judges) if column.kind != "blank"]
         for field in ("expected", "input", "output"):
-            self._take(field, texts, partial(_holds_text, field))
+            self._take(field, filled, partial(_holds_text, field))
         for field, holders in _TEXT_HOLDERS.items():
-            flat = [one for one in texts if one.parents and one.parents[0] in holders and one.path == one.source]
-            self._take(field, flat, lambda one: one.kind in ("text", "structure"))
-        if any(one.name.startswith("pred") for one in new):
-            self._take("expected", texts, lambda one: one.path == "label")
-        about_case = [one for one in texts if one.parents and one.parents[0] in _CASE_HOLDERS]
-        self._take("metadata", about_case, lambda one: _is_named(one, "metadata") and one.kind == "structure")
-        self._take("type", about_case, lambda one: one.name in ("type", "category") and one.kind == "text")
-        amounts = [one for one in new if one.kind == "number" and not any(map(_is_judge, one.parents))]
-        amounts = [one for one in amounts if one.steps[0] not in ("scores", "input", "inputs", "expected")]
-        amounts.sort(key=lambda one: not words.OVERALL.search(one.name))
+            self._take(field, filled, partial(_is_flattened_text, holders))
+        if any(column.name.startswith("pred") for column in new):
+            self._take("expected", filled, lambda column: column.path == "label")
+        self._take("metadata", filled, _is_cases_metadata)
+        self._take("type", filled, _is_cases_type)
+        amounts = list(filter(_may_be_amount, not_judges))
+        amounts.sort(key=lambda column: not words.OVERALL.search(column.name))  # Totals come first.
         for field, pattern in words.COST_NAMES.items():
             self._take(field, amounts, partial(_is_amount, field, pattern))
-        self._take("trial", amounts, lambda one: one.path in ("run", "run_index", "rep", "trial_number", "repeat_id"))
+        self._take("trial", amounts, lambda column: column.path in _TRIAL_NUMBERS)
 
     def _settle_id(self, new: list[TableColumn]) -> None:
+        """Find what names the cases if no usual column does, or if `id` looks new for each run."""
         roles = self.columns.roles
         own = self.column("id")
-        if own and own.cells and all(_UUID.search(values.text(cell)) for cell in own.cells):
-            if key_of(own.path) == "id" and (stable := self._stable_id(new)):
+        if own and key_of(own.path) == "id" and _holds_uuids(own):
+            stable = self._stable_id(new)
+            if stable:
                 roles["id"] = stable.path
                 self.notes.append(f"{stable.path!r} names the cases, since {own.path!r} looks new for each run.")
+        if "id" in roles or "input" in self.mapped:
             return
-        given = self.column("input")
-        if own or "id" in roles or "input" in self.mapped or (given and key_of(given.path) in fields.KNOWN):
+        input = self.column("input")
+        if input and key_of(input.path) in fields.KNOWN:
             return
-        if stable := self._stable_id(new):
+        stable = self._stable_id(new)
+        if stable:
             roles["id"] = stable.path
-        elif given is None:
-            unique = self.unique_texts()
-            inputs = [one for one in unique if one.name in ("text", "message", "task")]
-            if len(inputs or unique) == 1:
-                [chosen] = inputs or unique
-                is_input = inputs or any(len(cell) > 80 for cell in chosen.cells)
-                roles["input" if is_input else "id"] = chosen.path
-                self.notes.append(f"{chosen.path!r} names the cases. Choose with --map id=COLUMN.")
+        elif input is None:
+            self._name_by_unique_text()
+
+    def _name_by_unique_text(self) -> None:
+        unique = self.unique_texts()
+        inputs = [column for column in unique if column.name in ("text", "message", "task")]
+        candidates = inputs or unique
+        if len(candidates) != 1:
+            return
+        [chosen] = candidates
+        field = "input" if inputs or holds_prose(chosen) else "id"
+        self.columns.roles[field] = chosen.path
+        self.notes.append(f"{chosen.path!r} names the cases. Choose with --map id=COLUMN.")
 
     def _stable_id(self, new: list[TableColumn]) -> TableColumn | None:
         """Return a column that is named like an id, and under which no two different cases meet."""
-        named = [
-            one
-            for one in self.free(new)
-            if (_is_named(one, "id") or words.ID.search(one.name))
-            and not words.NOT_AN_ID.search(one.name)
-            and (all(step in (*_CASE_HOLDERS, "metadata") for step in one.parents) or self._is_id_of_part(one))
-            and one.kind in ("text", "number")
-            and len(one.cells) == len(self.columns.rows)
-            and (one.name in ("example_id", "item_id") or one.parents or not _UUID.search(values.text(one.cells[0])))
-        ]
+        candidates = list(filter(self._may_be_id, self.free(new)))
+        candidates.sort(key=lambda column: (not _is_named(column, "id"), len(column.steps)))
         inputs = self.columns.texts("input")
-        for one in sorted(named, key=lambda one: (not _is_named(one, "id"), len(one.steps))):
-            ids = list(map(values.label, one.cells))
-            is_surely_id = _is_named(one, "id") and one.name.endswith("id")
+        for column in candidates:
+            ids = list(map(values.label, column.cells))
+            is_surely_id = _is_named(column, "id") and column.name.endswith("id")
             may_repeat = is_surely_id or any(inputs) or "trial" in self.columns.roles
-            if len(set(ids)) == (len(set(zip(ids, inputs, strict=True))) if may_repeat else len(ids)):
-                return one
+            cases = len(set(zip(ids, inputs, strict=True))) if may_repeat else len(ids)
+            if len(set(ids)) == cases:
+                return column
         return None
+
+    def _may_be_id(self, column: TableColumn) -> bool:
+        is_named = _is_named(column, "id") or words.ID.search(column.name)
+        if not is_named or words.NOT_AN_ID.search(column.name):
+            return False
+        if column.kind not in ("text", "number") or len(column.cells) != len(self.columns.rows):
+            return False
+        if column.parents:
+            return set(column.parents) <= {*_CASE_HOLDERS, "metadata"} or self._is_id_of_part(column)
+        # A UUID is more likely new for each run, unless it is a dataset's.
+        return column.name in ("example_id", "item_id") or not _UUID.search(values.text(column.cells[0]))
 
     def _is_id_of_part(self, column: TableColumn) -> bool:
         """Whether it is such as `ticket.id`, and not `response.id`."""
-        is_own = any(key_of(path) == key_of(column.source) for path in self.columns.roles.values())
-        return column.steps[1:] == ("id",) and not is_own and not words.NOT_AN_ID.search(column.steps[0])
+        source_has_role = key_of(column.source) in map(key_of, self.columns.roles.values())
+        return column.steps[1:] == ("id",) and not source_has_role and not words.NOT_AN_ID.search(column.steps[0])
 
     def systems(self) -> list[str]:
         """Return the columns that may say which of several systems gave each result."""
-        if "variant" in self.columns.roles and self.columns.get("variant"):
+        if self.columns.get("variant"):
             return []
-        free = self.free(list(self.found.values()))
-        return [one.path for one in free if not one.parents and words.SYSTEM.search(one.name)]
+        flat = [column for column in self.free() if not column.parents]
+        return [column.path for column in flat if words.SYSTEM.search(column.name)]
 
     def unique_texts(self) -> list[TableColumn]:
         """Return the free columns of text that differ in every row, and that a run would not have written."""
-        return [
-            one
-            for one in self.free(list(self.found.values()))
-            if one.kind == "text"
-            and not one.parents
-            and len(set(one.cells)) == len(self.columns.rows)
-            and not (words.NOT_AN_ID.search(one.name) or words.REASON.search(one.name))
-            and all(isinstance(cell, str) and not (_UUID.search(cell) or _TIME.search(cell)) for cell in one.cells)
-        ]
+        return list(filter(self._is_unique_text, self.free()))
+
+    def _is_unique_text(self, column: TableColumn) -> bool:
+        if column.kind != "text" or column.parents:
+            return False
+        if words.NOT_AN_ID.search(column.name) or words.REASON.search(column.name):
+            return False
+        return len(set(column.cells)) == len(self.columns.rows) and all(map(_is_lasting_text, column.cells))
 
 
 def _is_models_answer(column: TableColumn) -> bool:
@@ -231,22 +257,75 @@ def _is_named(column: TableColumn, field: str) -> bool:
     return fields.squash(column.name) in fields.SYNONYMS[field]
 
 
-def _is_judge(step: str) -> bool:
-    return bool(re.search("judge|grad|eval|check|score|feedback", step))
+def holds_prose(column: TableColumn) -> bool:
+    """Whether a column of text has a cell that is too long for a name."""
+    return any(len(cell) > 80 for cell in column.cells)
+
+
+def _holds_uuids(column: TableColumn) -> bool:
+    return bool(column.cells) and all(_UUID.search(values.text(cell)) for cell in column.cells)
+
+
+def _is_lasting_text(cell: object) -> bool:
+    """Whether a cell is text that another run may have too, unlike a UUID or a time."""
+    return isinstance(cell, str) and not _UUID.search(cell) and not _TIME.search(cell)
+
+
+def _is_under_judge(column: TableColumn) -> bool:
+    return any(re.search("judge|grad|eval|check|score|feedback", step) for step in column.parents)
+
+
+def _may_be_result(column: TableColumn) -> bool:
+    if column.is_under(_NOT_RESULT_HOLDERS):
+        return False
+    for step in column.parents:
+        if words.NOT_A_RESULT.search(step) and not words.CHECK.search(step):
+            return False
+    return not words.NOT_A_RESULT.match(column.name)
+
+
+def _may_be_status(column: TableColumn) -> bool:
+    return _is_named(column, "status") and not column.parents and column.kind != "structure"
+
+
+def _is_cases_metadata(column: TableColumn) -> bool:
+    return column.is_under(_CASE_HOLDERS) and _is_named(column, "metadata") and column.kind == "structure"
+
+
+def _is_cases_type(column: TableColumn) -> bool:
+    return column.is_under(_CASE_HOLDERS) and column.name in ("type", "category") and column.kind == "text"
+
+
+def _may_be_amount(column: TableColumn) -> bool:
+    return column.kind == "number" and column.steps[0] not in ("scores", "input", "inputs", "expected")
 
 
 def _is_amount(field: str, pattern: words.LazyPattern, column: TableColumn) -> bool:
-    whole = "_".join(column.steps[-2:])
-    is_named = _is_named(column, field) or pattern.search(column.name) or pattern.search(whole)
+    """Whether a column of numbers holds a field such as latency or tokens."""
+    with_parent = "_".join(column.steps[-2:])
+    is_named = _is_named(column, field) or pattern.search(column.name) or pattern.search(with_parent)
     return bool(is_named) and max(column.numbers, default=0) < 1e9  # A large number under `time` is a date.
 
 
+def _is_flattened_text(holders: tuple[str, ...], column: TableColumn) -> bool:
+    """Whether it is a column of the table with a name such as `inputs.question`."""
+    return column.is_top_level and column.is_under(holders) and column.kind in ("text", "structure")
+
+
 def _holds_text(field: str, column: TableColumn) -> bool:
-    if column.parents and column.parents[0] in _TEXT_HOLDERS["expected"] and field != "expected":
+    """Whether a column holds the input, the expected answer or the output, as `field` asks."""
+    if field != "expected" and column.is_under(_TEXT_HOLDERS["expected"]):
         return False
     if column.parents and _is_named(column, field):
         return column.kind != "flag"
-    is_a_result = words.CHECK.match(column.name) and field != "expected"
-    is_number = column.kind == "number" and not column.is_yes_or_no and not words.is_score(column.name)
-    suits = column.kind == "text" or (is_number and field != "input" and not re.search("len|num|count", column.name))
-    return bool(_TEXT_NAMES[field].search(column.name)) and suits and not is_a_result
+    if not _TEXT_NAMES[field].search(column.name):
+        return False
+    if field != "expected" and words.CHECK.match(column.name):
+        return False
+    return column.kind == "text" or (field != "input" and _may_be_numeric_answer(column))
+
+
+def _may_be_numeric_answer(column: TableColumn) -> bool:
+    if column.kind != "number" or column.is_yes_or_no:
+        return False
+    return not words.is_score(column.name) and not re.search("len|num|count", column.name)

@@ -1,17 +1,21 @@
 """Make a table one row a trial: unfold the repeats that are nested in each case, and leave out summaries."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
+from evalstore.readers.columns import EQUALS
 from evalstore.readers.reading import FileReading
 from evalstore.readers.tables import Chunk, Table, chunk_of
 
-_OWN_RESULT = ("passed", "status", "score")
+_OWN_RESULT = {"passed", "status", "score"}
+_CASE_FIELDS = {"id", "type", "variant", "tags", "metadata", "input", "expected", "error", "skipped"}
 
 
 def unfolded(table: Table, mapping: Mapping[str, str]) -> Table:
+    """Return the table with a row for each repeat, if a column has a list of each case's repeats."""
     table, first = table.peeked()
     key = _repeats_key(first, mapping) if first else None
     if key is None:
@@ -23,51 +27,100 @@ def unfolded(table: Table, mapping: Mapping[str, str]) -> Table:
         repeats = values.structure(case.get(key))
         if not isinstance(repeats, list) or not repeats:
             return [case]
-        shared = {name: value for name, value in case.items() if name in mapped or _describes_case(name, value)}
-        own = {name: case[name] for field in ("id", "input") if (name := fields.key_of(field, case))}
+        shared = {}
+        for name, value in case.items():
+            if name in mapped or _describes_case(name, value):
+                shared[name] = value
+        identity = _id_and_input(case)
         rows = []
         for repeat in repeats:
-            row = (
-                repeat if isinstance(repeat, dict) else {"passed" if values.says_yes_or_no(repeat) else "score": repeat}
-            )
-            # A repeat's own id numbers the repeat, not the case.
-            row = {name: value for name, value in row.items() if not own or fields.key_of("id", [name]) is None}
-            rows.append(shared | row | own | ({key: repeat} if is_in_map else {}))
+            own = _as_row(repeat)
+            if identity:
+                # A repeat's own id numbers the repeat, not the case.
+                own = {name: value for name, value in own.items() if fields.key_of("id", [name]) is None}
+            row = shared | own | identity
+            if is_in_map:
+                row[key] = repeat
+            rows.append(row)
         return rows
 
     return table.rewritten(trials)
 
 
+def _id_and_input(case: dict[str, Any]) -> dict[str, Any]:
+    keys = fields.keys_of(tuple(case))
+    return {keys[field]: case[keys[field]] for field in ("id", "input") if field in keys}
+
+
+def _as_row(repeat: object) -> dict[str, Any]:
+    if isinstance(repeat, dict):
+        return repeat
+    if values.says_yes_or_no(repeat):
+        return {"passed": repeat}
+    return {"score": repeat}
+
+
 def _describes_case(name: str, value: object) -> bool:
-    """A case's own numbers and verdicts sum up its repeats."""
-    field = next(iter(fields.keys_of((name,))), None)
-    if field is not None:
-        return field in ("id", "type", "variant", "tags", "metadata", "input", "expected", "error", "skipped")
-    return (isinstance(value, str) and not values.says_yes_or_no(value)) or bool(words.ID.search(fields.snake(name)))
+    """Whether a case's value holds for each repeat too. Its numbers and verdicts only sum them up."""
+    known = fields.keys_of((name,))
+    if known:
+        return known.keys() <= _CASE_FIELDS
+    if isinstance(value, str) and not values.says_yes_or_no(value):
+        return True
+    return bool(words.ID.search(fields.snake(name)))
 
 
 def _repeats_key(chunk: Chunk, mapping: Mapping[str, str]) -> str | None:
+    """Return the column whose cells are lists of repeats."""
     deciding = mapping.get("passed") or mapping.get("score") or ""
-    own = fields.keys_of(tuple(chunk.names)).keys()
-    has_result = bool(own & set(_OWN_RESULT))
+    own_fields = set(fields.keys_of(tuple(chunk.names)))
     for name, cells in zip(chunk.names, chunk.columns, strict=True):
-        is_named = deciding.startswith(f"{name}.")
-        snake = fields.snake(name)
-        if not (is_named or words.REPEATS.search(snake) or (words.ATTEMPTS.search(snake) and not has_result)):
+        if not deciding.startswith(f"{name}.") and not _may_name_repeats(fields.snake(name), own_fields):
             continue
-        lists = [cell for cell in map(values.structure, cells[:50]) if isinstance(cell, list) and cell]
-        if not lists or any(path.startswith(f"{name}.0") for path in mapping.values()):
+        if any(path.startswith(f"{name}.0") for path in mapping.values()):
+            continue  # The map picks the first of them.
+        lists = _filled_lists(cells[:50])
+        if not lists:
             continue
-        repeats = [repeat for cell in lists for repeat in cell]
-        inner = deciding.removeprefix(f"{name}.").partition(fields.AND)[0].partition("==")[0]
-        if deciding and any(fields.dig(repeat, inner) is not None for repeat in repeats):
-            return name
-        are_checks = bool(values.entries(lists[0])) and not words.REPEATS.search(snake)
-        # A row that names no case, round entries that each do, is a whole run.
-        is_run = not own & {"id", "input"} and words.CASES.search(snake) and fields.pick("id", values.obj(repeats[0]))
-        if not deciding and not are_checks and not is_run and any(_has_result(repeat, snake) for repeat in repeats):
+        if deciding:
+            if _have_path(lists, deciding.removeprefix(f"{name}.")):
+                return name
+        elif _are_repeats(lists, fields.snake(name), own_fields):
             return name
     return None
+
+
+def _may_name_repeats(name: str, own_fields: set[str]) -> bool:
+    if words.REPEATS.search(name):
+        return True
+    return bool(words.ATTEMPTS.search(name)) and not own_fields & _OWN_RESULT
+
+
+def _filled_lists(cells: Sequence[object]) -> list[list[Any]]:
+    lists = []
+    for cell in map(values.structure, cells):
+        if isinstance(cell, list) and cell:
+            lists.append(cell)
+    return lists
+
+
+def _have_path(lists: list[list[Any]], checks: str) -> bool:
+    """Whether some item has a value where the first of the map's checks looks."""
+    first_check = checks.partition(fields.AND)[0]
+    path = first_check.partition(EQUALS)[0]
+    return any(fields.dig(item, path) is not None for item in chain.from_iterable(lists))
+
+
+def _are_repeats(lists: list[list[Any]], name: str, own_fields: set[str]) -> bool:
+    """Whether the lists under this name hold repeats, rather than checks or whole cases."""
+    are_named_checks = values.entries(lists[0]) and not words.REPEATS.search(name)
+    if are_named_checks:
+        return False
+    # A row that names no case, round entries that each do, is a whole run.
+    names_a_case = own_fields & {"id", "input"}
+    if not names_a_case and words.CASES.search(name) and fields.pick("id", values.obj(lists[0][0])):
+        return False
+    return any(_has_result(item, name) for item in chain.from_iterable(lists))
 
 
 def _has_result(repeat: object, holder: str) -> bool:
@@ -86,18 +139,33 @@ def _has_result(repeat: object, holder: str) -> bool:
 def without_summaries(table: Table, reading: FileReading) -> Table:
     """Scripts write a line about the run before their cases, or after them."""
 
-    def chunks() -> Iterator[Chunk]:
-        for chunk in table.chunks:
-            rows = chunk.objects
-            ends = {place for place in (0, len(rows) - 1) if rows and words.is_summary(rows[place])}
-            kept = [place for place in range(len(rows)) if place not in ends] if ends else []
-            # Among rows of its own kind, one that looks like a summary is judged with the rest.
-            if ends and (all(rows[at].keys() != rows[kept[0]].keys() for at in ends) if kept else chunk.rows[0] > 1):
-                reading.notes += [
-                    f"Left out {table.unit} {chunk.rows[at]}, which sums up the run." for at in sorted(ends)
-                ]
-                yield chunk_of([chunk.rows[at] for at in kept], [rows[at] for at in kept], table.name)
+    def trimmed(chunk: Chunk) -> Chunk:
+        summaries = _summary_indexes(chunk)
+        if not summaries:
+            return chunk
+        numbers, rows = [], []
+        for index, number in enumerate(chunk.rows):
+            if index in summaries:
+                reading.notes.append(f"Left out {table.unit} {number}, which sums up the run.")
             else:
-                yield chunk
+                numbers.append(number)
+                rows.append(chunk.objects[index])
+        return chunk_of(numbers, rows, table.name)
 
-    return table._replace(chunks=chunks())
+    return table._replace(chunks=map(trimmed, table.chunks))
+
+
+def _summary_indexes(chunk: Chunk) -> set[int]:
+    """Return which of a chunk's first and last rows are summaries."""
+    rows = chunk.objects
+    if not rows:
+        return set()
+    ends = {index for index in (0, len(rows) - 1) if words.is_summary(rows[index])}
+    first_case = 1 if 0 in ends else 0
+    if len(ends) == len(rows):
+        # Unless cases came before them, these rows are all that the file has.
+        return ends if chunk.rows[0] > 1 else set()
+    # Among rows of its own kind, one that looks like a summary is judged with the rest.
+    if any(rows[index].keys() == rows[first_case].keys() for index in ends):
+        return set()
+    return ends
