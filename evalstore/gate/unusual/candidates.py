@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from math import log
 from typing import Literal, NamedTuple, TypeVar
 
@@ -25,7 +26,9 @@ _SEARCH_COST = 5
 """In a large suite a closer look takes time, so a trait that could only just stand out does not get one."""
 
 
-class Candidate(NamedTuple):
+class CandidateSet(NamedTuple):
+    """Cases that share a trait, such as a type or a word, which may be why they broke."""
+
     kind: Kind
     value: str
     phrase: str
@@ -53,8 +56,16 @@ def count_traits(items: Iterable[T], traits: Callable[[T], Iterable[U]]) -> Coun
     return counts
 
 
-class Sample(NamedTuple):
-    """Some of the cases that passed before: all of them in a small suite."""
+def _every_nth(cases: RowSet, stride: int) -> RowSet:
+    """Keep the rows whose number is a multiple of `stride`."""
+    repeats = cases.bit_length() // stride + 1
+    # As 111111 / 11 = 10101, this has one bit in every stride.
+    multiples = from_range(0, stride * repeats) // from_range(0, stride)
+    return cases & multiples
+
+
+class SampledCases(NamedTuple):
+    """Some of the cases that passed before: all of them in a small suite. The `lost` now fail, and the `held` pass."""
 
     lost: Sequence[int]
     held: Sequence[int]
@@ -64,17 +75,19 @@ class Sample(NamedTuple):
     all_held: int
 
     @staticmethod
-    def of(lost: RowSet, held: RowSet, steady: RowSet) -> Sample:
+    def of(lost: RowSet, held: RowSet, steady: RowSet) -> SampledCases:
         """Where there are too many losses to read, those of steady cases come first."""
         rows = list(spread(rows_in(lost & steady), _MOST_LOST))
         rows += spread(rows_in(lost & ~steady), _MOST_LOST - len(rows))
         most = min(_MOST_HELD, max(250, len(rows)))
-        stride = held.bit_count() // (2 * most) | 1
-        every_stride = from_range(0, stride * (held.bit_length() // stride + 1)) // from_range(0, stride)
-        others = spread(rows_in(held & every_stride or held), most)
-        return Sample(lost=rows, held=others, all_lost=lost.bit_count(), held_rows=held, all_held=held.bit_count())
+        odd_stride = (held.bit_count() // (2 * most)) | 1
+        thinned = _every_nth(held, odd_stride) or held
+        others = spread(rows_in(thinned), most)
+        return SampledCases(
+            lost=rows, held=others, all_lost=lost.bit_count(), held_rows=held, all_held=held.bit_count()
+        )
 
-    def thinned(self, most: int) -> Sample:
+    def thinned(self, most: int) -> SampledCases:
         return self._replace(lost=spread(self.lost, most), held=spread(self.held, most))
 
     @property
@@ -91,27 +104,32 @@ class Sample(NamedTuple):
         A trait that no sampled case has may still be among the skipped ones, so `doubt` is added to their count.
         """
         skipped = max(0.0, self.all_held / max(1, len(self.held)) - 1)
-        losses, others = self.losses(lost), held + (held + doubt) * skipped
-        share, usual = losses / (losses + others), self.all_lost / (self.size + 1)
+        losses = self.losses(lost)
+        others = held + (held + doubt) * skipped
+        share = losses / (losses + others)
+        usual = self.all_lost / (self.size + 1)
         if lost < FEWEST_LOSSES or share < least or share <= usual:
             return 0.0
         evidence = lost * log(share / usual)
         if others:
             evidence += others * lost / losses * log((1 - share) / (1 - usual))
         promise = _SLACK * evidence - log(traits_per_case * self.size / (losses + others))
-        return promise - _SEARCH_COST if self.all_held > _MOST_HELD else promise
+        if self.all_held > _MOST_HELD:
+            promise -= _SEARCH_COST
+        return promise
 
     def promising(
         self, lost: Mapping[T, int], held: Mapping[T, int], *, least: float, traits_per_case: float
     ) -> list[T]:
         """Return the traits that are worth a closer look, best first, given how many sampled cases have each."""
-        counts = {trait: (count, held.get(trait, 0)) for trait, count in lost.items() if count >= FEWEST_LOSSES}
-        promise = {
-            pair: self._promise(*pair, least=least, traits_per_case=traits_per_case, doubt=0.1)
-            for pair in set(counts.values())
-        }
-        worthy = [trait for trait, pair in counts.items() if promise[pair] > 0]
-        return sorted(worthy, key=lambda trait: (-promise[counts[trait]], trait))
+        promise_of = cache(partial(self._promise, least=least, traits_per_case=traits_per_case, doubt=0.1))
+        ranked = []
+        for trait, count in lost.items():
+            if count >= FEWEST_LOSSES:
+                promise = promise_of(count, held.get(trait, 0))
+                if promise > 0:
+                    ranked.append((-promise, trait))
+        return [trait for _, trait in sorted(ranked)]
 
     def best_cut(self, lost: Sequence[float], held: Sequence[float], *, least: float) -> float | None:
         """Return the value from which up the losses are densest, if that is worth a closer look."""

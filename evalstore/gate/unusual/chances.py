@@ -72,7 +72,9 @@ class _Prior(NamedTuple):
     @staticmethod
     def fitted(records: Records) -> _Prior:
         """Match the failure rate, and how often two versions disagree about a case."""
-        verdicts, failed, pairs, unlike = 1.0, 0.5, 10.0, 10 * TYPICAL_FLIPS
+        # The counts start from one imagined verdict and ten typical pairs of verdicts.
+        verdicts, failed = 1.0, 0.5
+        pairs, unlike = 10.0, 10 * TYPICAL_FLIPS
         for (passes, failures), cases in records.items():
             size, seen = cases.bit_count(), passes + failures
             verdicts += size * seen
@@ -89,9 +91,10 @@ class _Prior(NamedTuple):
         for (passes, failures), cases in records.items():
             fails = (self.failures + failures) / (self.passes + self.failures + passes + failures)
             stratum = unsteady if passes and failures else steady
-            if passing := cases & last.passed:
+            passing, failing = cases & last.passed, cases & last.failed
+            if passing:
                 stratum.passing.append((passing, fails))
-            if failing := cases & last.failed:
+            if failing:
                 stratum.failing.append((failing, 1 - fails))
         return steady, unsteady
 
@@ -116,10 +119,15 @@ def is_still(edit: Edit) -> bool:
     # A version that ran only some of the cases had only that much chance to show a flip.
     sizes = [step.paired.bit_count() for step in steps]
     edits = sum(sizes) / max(1, *sizes)
-    both = sum(1 for step in steps if step.fell and step.rose)
+    both = down = up = 0
+    for step in steps:
+        if step.fell and step.rose:
+            both += 1
+        elif step.fell:
+            down += 1
+        elif step.rose:
+            up += 1
     if both > 1 and edit.step.rose:
         # The edits between them may have changed nothing that the model sees.
         return False
-    down = sum(1 for step in steps if step.fell) - both
-    up = sum(1 for step in steps if step.rose) - both
     return both + min(down, up) / 2 <= edits / 4

@@ -10,7 +10,7 @@ from itertools import repeat
 from math import log
 from typing import TypeVar
 
-from evalstore.gate.unusual.candidates import Candidate, Sample, count_traits
+from evalstore.gate.unusual.candidates import CandidateSet, SampledCases, count_traits
 from evalstore.gate.unusual.rowsets import RowSet, from_flags, from_range, where
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import gather
@@ -26,10 +26,11 @@ _ID_PART = re.compile(r"[^\W_]+?(?:[\W_]+|(?<=[^\W\d])(?=\d))")
 
 
 def _promising(
-    sample: Sample, items: Callable[[Sequence[int]], Iterable[T]], traits: Callable[[T], Iterable[U]]
+    sample: SampledCases, items: Callable[[Sequence[int]], Iterable[T]], traits: Callable[[T], Iterable[U]]
 ) -> tuple[list[U], float]:
     """Return the traits that are worth weighing, and how many traits a case has."""
-    lost, held = (count_traits(items(rows), traits) for rows in (sample.lost, sample.held))
+    lost = count_traits(items(sample.lost), traits)
+    held = count_traits(items(sample.held), traits)
     per_case = max(1.0, (lost.total() + held.total()) / (len(sample.lost) + len(sample.held)))
     return sample.promising(lost, held, least=LEAST_SHARE, traits_per_case=per_case), per_case
 
@@ -38,16 +39,16 @@ def _choices(table: CaseTable, members: RowSet, per_case: float) -> float:
     return log(per_case * len(table) / members.bit_count())
 
 
-def whole_types(table: CaseTable) -> Iterator[Candidate]:
+def whole_types(table: CaseTable) -> Iterator[CandidateSet]:
     """Yield every type, however few losses it has."""
     found: dict[str, RowSet] = defaultdict(int)
     for group, start, stop in table.spans():
         found[group.type] |= from_range(start, stop)
     for name, members in found.items():
-        yield Candidate(kind="type", value=name, phrase=f"of type {safe(name)}", members=members, choices=0.0)
+        yield CandidateSet(kind="type", value=name, phrase=f"of type {safe(name)}", members=members, choices=0.0)
 
 
-def _types_and_variants(table: CaseTable, sample: Sample) -> Iterator[Candidate]:
+def _types_and_variants(table: CaseTable, sample: SampledCases) -> Iterator[CandidateSet]:
     def names(group: Group) -> list[tuple[str, str]]:
         """A type, a variant or both; the other is empty."""
         if len(table.variants) == 1:
@@ -64,20 +65,24 @@ def _types_and_variants(table: CaseTable, sample: Sample) -> Iterator[Candidate]
     for (type_, variant), members in sorted(found.items()):
         choices = _choices(table, members, per_case)
         if not variant:
-            yield Candidate("type", type_, f"of type {safe(type_)}", members, choices)
+            yield CandidateSet("type", type_, f"of type {safe(type_)}", members, choices)
         elif not type_:
-            yield Candidate("variant", variant, f"of variant {safe(variant)}", members, choices)
+            yield CandidateSet("variant", variant, f"of variant {safe(variant)}", members, choices)
         else:
             phrase = f"of type {safe(type_)} in variant {safe(variant)}"
-            yield Candidate("variant", f"{variant}/{type_}", phrase, members, choices)
+            yield CandidateSet("variant", f"{variant}/{type_}", phrase, members, choices)
 
 
-def _tags(table: CaseTable, sample: Sample) -> Iterator[Candidate]:
+def _tagged(table: CaseTable, tag: tuple[str, str]) -> RowSet:
+    return where(table.tags, lambda tags: tag in tags)
+
+
+def _tags(table: CaseTable, sample: SampledCases) -> Iterator[CandidateSet]:
     promising, per_case = _promising(sample, table.tags.pick, lambda tags: set(tags))
     for tag in promising[:_MOST_OTHERS]:
-        members = where(table.tags, {tags for tags in table.tags.values if tag in tags}.__contains__)
+        members = _tagged(table, tag)
         name = "=".join(filter(None, tag))
-        yield Candidate("tag", name, f"tagged {safe(name)}", members, _choices(table, members, per_case))
+        yield CandidateSet("tag", name, f"tagged {safe(name)}", members, _choices(table, members, per_case))
 
 
 def _prefixes(case: str) -> list[str]:
@@ -85,19 +90,25 @@ def _prefixes(case: str) -> list[str]:
     return [case[: part.end()] for part in _ID_PART.finditer(case, 0, 200)]
 
 
-def _id_prefixes(table: CaseTable, sample: Sample) -> Iterator[Candidate]:
-    def stems(rows: Sequence[int]) -> list[str]:
-        """Most ids differ only in a number at their end, which is in no prefix."""
-        return [case.rstrip(string.digits) + "0" if case[-1:].isdigit() else case for case in gather(table.ids, rows)]
+def _without_number(case: str) -> str:
+    """Most ids differ only in a number at their end, which is in no prefix. With 0 in its place they count as one."""
+    if case[-1:].isdigit():
+        return case.rstrip(string.digits) + "0"
+    return case
+
+
+def _id_prefixes(table: CaseTable, sample: SampledCases) -> Iterator[CandidateSet]:
+    def stems(rows: Sequence[int]) -> Iterable[str]:
+        return map(_without_number, gather(table.ids, rows))
 
     promising, per_case = _promising(sample, stems, _prefixes)
     for prefix in promising[:_MOST_OTHERS]:
-        members = from_flags(bytes(map(str.startswith, table.ids, repeat(prefix))))
+        members = from_flags(map(str.startswith, table.ids, repeat(prefix)))
         phrase = f"whose id starts with '{safe(prefix)}'"
-        yield Candidate("id-prefix", prefix, phrase, members, _choices(table, members, per_case))
+        yield CandidateSet("id-prefix", prefix, phrase, members, _choices(table, members, per_case))
 
 
-def labelled(table: CaseTable, sample: Sample) -> Iterator[Candidate]:
+def labelled(table: CaseTable, sample: SampledCases) -> Iterator[CandidateSet]:
     yield from _types_and_variants(table, sample)
     yield from _tags(table, sample)
     yield from _id_prefixes(table, sample)

@@ -13,9 +13,10 @@ _TO_DIGITS = bytes.maketrans(b"\0\1", b"01")
 _FROM_DIGITS = bytes.maketrans(b"01", b"\0\1")
 
 
-def from_flags(flags: bytes) -> RowSet:
-    """Return the rows whose byte is 1, where every byte is 0 or 1."""
-    return int(b"0" + flags[::-1].translate(_TO_DIGITS), 2)
+def from_flags(flags: Iterable[int]) -> RowSet:
+    """Return the rows whose flag is set, given a boolean, or a 0 or a 1, for every row."""
+    digits = bytes(flags).translate(_TO_DIGITS)
+    return int(b"0" + digits[::-1], 2)
 
 
 def from_rows(rows: Iterable[int], size: int) -> RowSet:
@@ -30,11 +31,15 @@ def from_range(start: int, stop: int) -> RowSet:
 
 
 def where(column: Column[U], test: Callable[[U], object]) -> RowSet:
-    digits = column.map(lambda value: ord("1" if test(value) else "0"))
-    if ord("1") not in digits.values:
+    """Return the rows whose value passes a test, which runs once for each distinct value."""
+    answers = column.map(lambda value: bool(test(value)))
+    if not any(answers.values):
         return 0
-    return int(bytes(digits.codes)[::-1].translate(bytes(digits.values).ljust(256)), 2)
+    digit_by_code = bytes(answers.values).translate(_TO_DIGITS).ljust(256)
+    digits = bytes(answers.codes).translate(digit_by_code)
+    return int(digits[::-1], 2)
 
 
 def rows_in(cases: RowSet) -> list[int]:
-    return marked(f"{cases:b}".encode()[::-1].translate(_FROM_DIGITS))
+    digits = f"{cases:b}".encode()[::-1]
+    return marked(digits.translate(_FROM_DIGITS))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, get_args
 
 from evalstore.gate.unusual import labels, slices
-from evalstore.gate.unusual.candidates import FEWEST_LOSSES, Candidate, Kind, Sample
+from evalstore.gate.unusual.candidates import FEWEST_LOSSES, CandidateSet, Kind, SampledCases
 from evalstore.gate.unusual.chances import covered, flip_chances
 from evalstore.gate.unusual.edit import Edit
 from evalstore.gate.unusual.rowsets import RowSet, rows_in
@@ -32,11 +32,17 @@ _NEARLY = 0.8
 
 
 class Standout(NamedTuple):
-    candidate: Candidate
+    """A set of cases whose losses have been weighed. It stands out if its margin is above 0."""
+
+    candidate: CandidateSet
     weight: Weight
     lost: RowSet
     margin: float
     """The evidence beyond what its test needs."""
+
+
+def _most_striking(standouts: Iterable[Standout]) -> Standout:
+    return max(standouts, key=lambda each: each.margin)
 
 
 class Search:
@@ -48,9 +54,9 @@ class Search:
         self.strata = flip_chances(older, edit.before)
         self.steady = covered(self.strata[0].passing)
         known = min(1.0, len(older) / _ENOUGH_HISTORY)
-        self._bars = {
-            test: (1 - known) * bar + known * _BARS_WITH_HISTORY[test] for test, bar in _BARS_WITHOUT_HISTORY.items()
-        }
+        self._bars: dict[str, float] = {}
+        for test, bar in _BARS_WITHOUT_HISTORY.items():
+            self._bars[test] = (1 - known) * bar + known * _BARS_WITH_HISTORY[test]
         self._narrow(edit.step.paired)
 
     @cached_property
@@ -76,7 +82,7 @@ class Search:
                 return plain._replace(evidence=plain.evidence - _RECORDS_DOUBT)
         return weight
 
-    def _judged(self, candidate: Candidate) -> Standout | None:
+    def _judged(self, candidate: CandidateSet) -> Standout | None:
         """Return None unless the candidate's net loss has a real size."""
         weigher, members = self.weigher, candidate.members
         if candidate.kind in _LABELS:
@@ -93,34 +99,41 @@ class Search:
         margin = weight.evidence * self._independence(lost) - candidate.choices - bar
         return Standout(candidate=candidate, weight=weight, lost=lost, margin=margin)
 
+    def _all_judged(self, candidates: Iterable[CandidateSet]) -> list[Standout]:
+        """Weigh the candidates, and leave out those whose net loss is too small."""
+        return [each for each in map(self._judged, candidates) if each]
+
     def _joined(self, words: list[Standout]) -> Iterator[Standout]:
         """A subject has several words, so try the best one together with others."""
-        best = max(words, key=lambda each: each.margin)
+        best = _most_striking(words)
         for _ in range(_MOST_WORDS - 1):
-            unions = [self._judged(_either(best.candidate, w.candidate)) for w in words if w.lost & ~best.lost]
-            better = [each for each in unions if each and each.margin > best.margin - 1]
+            unions = [_either(best.candidate, word.candidate) for word in words if word.lost & ~best.lost]
+            better = [each for each in self._all_judged(unions) if each.margin > best.margin - 1]
             if not better:
                 return
-            best = max(better, key=lambda each: each.margin)
+            best = _most_striking(better)
             yield best
 
     def _candidates(self) -> list[Standout]:
         weigher = self.weigher
         if weigher.lost.bit_count() < FEWEST_LOSSES:
             return []
-        sample = Sample.of(weigher.lost, weigher.at_risk & ~weigher.lost, self.steady)
+        sample = SampledCases.of(weigher.lost, weigher.at_risk & ~weigher.lost, self.steady)
         candidates = [*labels.labelled(self._table, sample), *self._inputs.slices(sample)]
-        judged = [each for each in map(self._judged, candidates) if each]
-        if words := [each for each in judged if each.candidate.kind == "words"]:
+        judged = self._all_judged(candidates)
+        words = [each for each in judged if each.candidate.kind == "words"]
+        if words:
             judged += self._joined(words)
         return judged
 
     def whole_suite(self) -> Standout:
         weigher = self.weigher
         weight = weigher.weigh(weigher.pool, least=_SUITE_BREAK)
-        evidence = (weight.evidence + weigher.imbalance()) * self._independence(weigher.lost)
-        candidate = Candidate(kind="suite", value="", phrase="", members=weigher.pool, choices=0.0)
-        margin = evidence - self._bars["suite"] if weight.lost >= FEWEST_LOSSES else -self._bars["suite"]
+        evidence = 0.0
+        if weight.lost >= FEWEST_LOSSES:
+            evidence = (weight.evidence + weigher.imbalance()) * self._independence(weigher.lost)
+        candidate = CandidateSet(kind="suite", value="", phrase="", members=weigher.pool, choices=0.0)
+        margin = evidence - self._bars["suite"]
         return Standout(candidate=candidate, weight=weight, lost=weigher.lost, margin=margin)
 
     def wiped_out(self) -> list[Standout]:
@@ -137,8 +150,10 @@ class Search:
         for candidate in labels.whole_types(self._table):
             members = candidate.members & step.paired
             lost = members & weigher.lost
+            still_passing = members & self._edit.after.passed
             # The last passing case of a type that mostly fails is not the type.
-            if lost and not members & self._edit.after.passed and 2 * lost.bit_count() >= members.bit_count():
+            is_most_of_type = 2 * lost.bit_count() >= members.bit_count()
+            if lost and is_most_of_type and not still_passing:
                 weight = weigher.weigh(members, least=_LABEL_BREAK)
                 found.append(Standout(candidate=candidate, weight=weight, lost=lost, margin=0.0))
         return found
@@ -150,8 +165,8 @@ class Search:
             best = _plainest(standing)
             yield best
             self._narrow(self.weigher.pool & ~best.candidate.members)
-            again = (self._judged(each.candidate) for each in standing)
-            standing = [each for each in again if each and each.margin > 0]
+            again = self._all_judged(each.candidate for each in standing)
+            standing = [each for each in again if each.margin > 0]
 
     def _apart(self, found: Sequence[Standout]) -> list[Standout]:
         """Say what is usual for each set without taking the other breaks for the reach of an ordinary edit."""
@@ -195,8 +210,8 @@ def _is_one_break(suite: Weight, sets: int, rest: Weight) -> bool:
     return suite.share > 0.5 and rest.share >= suite.share / 2
 
 
-def _either(first: Candidate, second: Candidate) -> Candidate:
-    return Candidate(
+def _either(first: CandidateSet, second: CandidateSet) -> CandidateSet:
+    return CandidateSet(
         kind="words",
         value=f"{first.value}|{second.value}",
         phrase=f"{first.phrase} or {second.phrase.removeprefix('whose input has ')}",
@@ -223,14 +238,28 @@ def _makes_needless(plain: Standout, other: Standout) -> bool:
     return by_chance and _nearly_covers(plain, other)
 
 
+def _is_needless(standout: Standout, standing: Sequence[Standout]) -> bool:
+    return any(_makes_needless(plain, standout) for plain in standing)
+
+
+def _says_as_much(other: Standout, best: Standout) -> bool:
+    has_all_its_losses = not best.lost & ~other.lost
+    return has_all_its_losses and other.weight.evidence >= best.weight.evidence - 2
+
+
+def _plainness(standout: Standout) -> tuple[int, int, float]:
+    """Order sets by their kind, then by most losses, then by the widest margin."""
+    return _PLAINNESS[standout.candidate.kind], -standout.lost.bit_count(), -standout.margin
+
+
 def _plainest(standing: Sequence[Standout]) -> Standout:
     """Return the most striking set or, if others say as much about the same losses, the plainest of them."""
-    standing = [each for each in standing if not any(_makes_needless(plain, each) for plain in standing)]
-    best = max(standing, key=lambda each: each.margin)
-    alike = [
-        each for each in standing if not best.lost & ~each.lost and each.weight.evidence >= best.weight.evidence - 2
-    ]
+    needed = [each for each in standing if not _is_needless(each, standing)]
+    best = _most_striking(needed)
+    alike = [each for each in needed if _says_as_much(each, best)]
     if best.candidate.kind in ("length", "vocabulary") and not best.candidate.wordy:
         # Its cut-off was fitted to the losses, so it tends to take in an ordinary one that a word leaves out.
-        alike += [each for each in standing if each.candidate.kind == "words" and _nearly_covers(each, best)]
-    return min(alike, key=lambda each: (_PLAINNESS[each.candidate.kind], -each.lost.bit_count(), -each.margin))
+        for each in needed:
+            if each.candidate.kind == "words" and _nearly_covers(each, best):
+                alike.append(each)
+    return min(alike, key=_plainness)

@@ -23,29 +23,45 @@ class Slide(NamedTuple):
 
 def _trend_p(levels: Sequence[float]) -> float:
     """Return the p-value of the least-squares slope of the levels, or 1 if they do not rise."""
-    n, mean = len(levels), sum(levels) / len(levels)
+    n = len(levels)
+    mean = sum(levels) / n
     covariance = sum((at - (n - 1) / 2) * level for at, level in enumerate(levels))
+    if covariance <= 0:
+        return 1.0
     explained = covariance**2 / (n * (n * n - 1) / 12)
     residual = max(1e-12, sum((level - mean) ** 2 for level in levels) - explained)
-    return student_p(sqrt(explained / residual * (n - 2)), n - 2) if covariance > 0 else 1.0
+    return student_p(sqrt(explained / residual * (n - 2)), n - 2)
+
+
+def _as_slide(steps: Sequence[Step]) -> Slide | None:
+    """Return None unless these steps are a steady decline whose last edit reaches a new low."""
+    drops = [step.drop for step in steps]
+    levels = [0.0, *accumulate(drops)]
+    total = levels[-1]
+    if total < _LEAST_DROP - 1e-9 or total <= max(levels[:-1]):
+        return None
+    # One large step is a break, which was judged when it was pushed.
+    if 2 * max(drops) > total:
+        return None
+    lost_cases = sum(step.net_loss for step in steps)
+    if lost_cases < _FEWEST_CASES or _trend_p(levels) > _LEVEL:
+        return None
+    return Slide(edits=len(steps), drop=total)
 
 
 def _slide_at_end(steps: Sequence[Step]) -> Slide | None:
-    """Return the longest stretch of steady decline whose last edit reaches a new low."""
-    drops = [step.drop for step in steps]
+    """Return the longest slide that ends with the last step."""
     for start in range(len(steps) - _FEWEST_EDITS + 1):
-        levels = [0.0, *accumulate(drops[start:])]
-        total = levels[-1]
-        # One large step is a break, which was judged when it was pushed.
-        gradual = total >= _LEAST_DROP - 1e-9 and 2 * max(drops[start:]) <= total and total > max(levels[:-1])
-        if gradual and sum(step.net_loss for step in steps[start:]) >= _FEWEST_CASES and _trend_p(levels) <= _LEVEL:
-            return Slide(edits=len(steps) - start, drop=total)
+        slide = _as_slide(steps[start:])
+        if slide:
+            return slide
     return None
 
 
 def find_slide(steps: Sequence[Step]) -> Slide | None:
     """`steps` end with this edit. A slide that an earlier version showed has landed, and is not counted again."""
-    steps = [*(step for step in steps[:-1] if step.fell or step.rose), steps[-1]]
+    earlier_moves = [step for step in steps[:-1] if step.fell | step.rose]
+    steps = [*earlier_moves, steps[-1]]
     if not _slide_at_end(steps):
         return None
     start = 0

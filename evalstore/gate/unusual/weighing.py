@@ -45,14 +45,21 @@ class _Totals(NamedTuple):
     forecast: float
 
 
+def _usual_failures(counts: list[Failures]) -> float:
+    return sum(each.rate * each.cases for each in counts)
+
+
 class Weigher:
     """Weighs sets of cases within `pool`: the paired cases that no break has explained so far."""
 
     def __init__(self, edit: Edit, strata: tuple[Stratum, Stratum], pool: RowSet) -> None:
         step = edit.step
         self.pool = pool
-        self.lost, self.fell, self.rose = edit.lost & pool, step.fell & pool, step.rose & pool
-        self.at_risk = pool & edit.before.passed & ~(step.fell & ~edit.lost)
+        self.lost = edit.lost & pool
+        self.fell = step.fell & pool
+        self.rose = step.rose & pool
+        flaky_falls = step.fell & ~edit.lost
+        self.at_risk = pool & edit.before.passed & ~flaky_falls
         self._failing = pool & edit.before.failed
         self._totals = []
         for stratum, weight in zip(strata, _HISTORY_WEIGHTS, strict=True):
@@ -64,7 +71,8 @@ class Weigher:
         """Count the losses of each stratum, and scale its chances by how far the edit reached among the others."""
         counts = []
         for stratum, passing, flips, forecast in self._totals:
-            if inside := members & passing:
+            inside = members & passing
+            if inside:
                 cases, failed = inside.bit_count(), (inside & self.lost).bit_count()
                 own = expected(stratum.passing, inside)
                 rate = own / cases * (flips - failed) / (forecast - own)
@@ -82,12 +90,13 @@ class Weigher:
     def weigh(self, members: RowSet, *, least: float) -> Weight:
         """`least` is the smallest share of the members whose loss would be a break."""
         counts = self._failures(members & self.at_risk)
-        lost, size = sum(each.failed for each in counts), (members & self.at_risk).bit_count()
+        lost = sum(each.failed for each in counts)
+        size = (members & self.at_risk).bit_count()
         if not size:
             return Weight(evidence=0.0, lost=0, size=0, expected=0.0)
-        restless = self._restlessness(members & self.pool, sum(each.rate * each.cases for each in counts))
+        restless = self._restlessness(members & self.pool, _usual_failures(counts))
         counts = [each._replace(rate=min(_HIGHEST_CHANCE, each.rate * restless)) for each in counts]
-        usual = sum(each.rate * each.cases for each in counts)
+        usual = _usual_failures(counts)
         if lost <= usual:
             return Weight(evidence=0.0, lost=lost, size=size, expected=usual)
         share = max((lost - usual) / (size - usual), min(least, _LEAST_RATIO * usual / size))

@@ -32,7 +32,9 @@ def script_of(character: str) -> str:
     first = unicodedata.name(character, "").replace("-", " ").partition(" ")[0]
     if first in ("LATIN", "COMBINING"):
         return ACCENTED
-    return "" if first == "VARIATION" else _SCRIPT_NAMES.get(first, first.title())
+    if first == "VARIATION":
+        return ""
+    return _SCRIPT_NAMES.get(first, first.title())
 
 
 def is_unspaced(word: str) -> bool:
@@ -44,9 +46,10 @@ class _Spacing(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
+        is_part_of_word = unicodedata.category(character)[0] in "LMN" and not is_unspaced(character)
         if character.isspace():
             self[code] = " "
-        elif character.isascii() or (unicodedata.category(character)[0] in "LMN" and not is_unspaced(character)):
+        elif character.isascii() or is_part_of_word:
             self[code] = character
         else:
             self[code] = f" {character} "
@@ -67,20 +70,25 @@ class Folded:
         self._size = len(cells)
         if not b"".join(cells).isascii():
             cells = [cell if cell.isascii() else _fold_wide(cell) for cell in cells]
-        self._text = (b" %s " % (b" %s " % _BETWEEN_CELLS).join(cells)).translate(_FOLD_ASCII)
+        joined = (b" %s " % _BETWEEN_CELLS).join(cells)
+        self._text = (b" %s " % joined).translate(_FOLD_ASCII)
 
     def words(self) -> list[list[bytes]]:
         """Return each input's words, with an empty one where punctuation parts two of them."""
-        return [cell[1:-1].split(b" ") for cell in self._text.split(_BETWEEN_CELLS)] if self._size else []
+        if not self._size:
+            return []
+        return [cell[1:-1].split(b" ") for cell in self._text.split(_BETWEEN_CELLS)]
 
     def rows_with(self, needle: bytes) -> RowSet:
         text, rows = self._text, []
         row = start = 0
-        while (found := text.find(needle, start)) >= 0:
+        while start >= 0:
+            found = text.find(needle, start)
+            if found < 0:
+                break
             row += text.count(_BETWEEN_CELLS, start, found)
             rows.append(row)
-            if (start := text.find(_BETWEEN_CELLS, found)) < 0:
-                break
+            start = text.find(_BETWEEN_CELLS, found)
         return from_rows(rows, self._size)
 
 
