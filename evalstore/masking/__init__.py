@@ -16,8 +16,7 @@ from itertools import accumulate, compress
 from typing import NamedTuple
 
 from evalstore.masking import environment, labels, personal, protocols, shapes
-from evalstore.masking.personal import Detail
-from evalstore.masking.scan import MASK, SEPARATOR, Text, regex
+from evalstore.masking.scan import MASK, SEPARATOR, Found, Text, regex
 
 _CREDENTIAL, _PATTERN, _FROM_ENVIRONMENT = b"credential", b"pattern", b"environment"
 _EVERYWHERE = (_CREDENTIAL, _PATTERN)
@@ -35,25 +34,30 @@ class Cell(NamedTuple):
     """A text in which something was found."""
 
     original: bytes
-    found: list[Detail]
+    found: list[Found]
 
-    def replaced(self, by: Callable[[Detail], bytes | None]) -> bytes:
+    def replaced(self, by: Callable[[Found], bytes | None]) -> bytes:
         """Put what `by` returns in the place of each find, unless that is None."""
         parts, done = [], 0
         for detail in self.found:
-            if (replacement := by(detail)) is not None:
-                if detail.start >= done:
-                    parts += [self.original[done : detail.start], replacement]
-                done = max(done, detail.stop)
+            replacement = by(detail)
+            if replacement is None:
+                continue
+            if detail.start >= done:
+                parts += [self.original[done : detail.start], replacement]
+            done = max(done, detail.stop)
         return b"".join([*parts, self.original[done:]])
 
     def without(self, kinds: Sequence[bytes]) -> bytes:
-        return self.replaced(lambda detail: MASK if detail.kind in kinds else None)
+        def mask(detail: Found) -> bytes | None:
+            return MASK if detail.kind in kinds else None
+
+        return self.replaced(mask)
 
     def neutral(self, kinds: Sequence[bytes] = _EVERYWHERE) -> bytes:
         """Return the text to fingerprint. It depends on neither the environment nor the watched files."""
 
-        def hint(detail: Detail) -> bytes | None:
+        def hint(detail: Found) -> bytes | None:
             if detail.kind in _SECRETS:
                 return MASK if detail.kind in kinds else None
             return MASK + sha256(detail.value).hexdigest()[:_HINT_DIGITS].encode()
@@ -62,35 +66,70 @@ class Cell(NamedTuple):
 
     def spellings(self) -> set[bytes]:
         """Return what fewer rules, or more, may have made of this text."""
-        choices = [(), (_CREDENTIAL,), (_PATTERN,), _EVERYWHERE, _SECRETS]
-        return {spell(kinds) for spell in (self.without, self.neutral) for kinds in choices}
+        spellings = set()
+        for kinds in [(), (_CREDENTIAL,), (_PATTERN,), _EVERYWHERE, _SECRETS]:
+            spellings.add(self.without(kinds))
+            spellings.add(self.neutral(kinds))
+        return spellings
 
 
 def _encoded(texts: Iterable[str]) -> list[bytes]:
     return [text.encode("utf-8", "backslashreplace") for text in texts]
 
 
-def _matches_of(pattern: re.Pattern[str], text: str) -> Iterator[Detail]:
-    """A suite's patterns count characters, and a `Detail` counts bytes."""
+def _matches_of(pattern: re.Pattern[str], text: str) -> Iterator[Found]:
+    """A suite's patterns count characters, and a `Found` counts bytes."""
     masks = [mask.span() for mask in re.finditer(rf"\[masked\]|{_NUMBERED}", text)]
     done = stop = 0
     for match in pattern.finditer(text):
         before, found = _encoded([text[done : match.start()], match[0]])
         start = stop + len(before)
-        done, stop = match.end(), start + len(found)
-        if not any(match.start() >= first and match.end() <= last for first, last in masks):
-            yield Detail(start, stop, _PATTERN, b"")
+        stop = start + len(found)
+        done = match.end()
+        is_inside_mask = any(first <= match.start() and match.end() <= last for first, last in masks)
+        if not is_inside_mask:
+            yield Found(start, stop, _PATTERN, b"")
 
 
 def _digest(name: str, length: int) -> str:
     return sha256(name.encode(errors="replace")).hexdigest()[:length]
 
 
+def _without_digest(name: str) -> str:
+    if MASK.decode() not in name:
+        return name
+    return re.sub(r"#[0-9a-f]{6,12}\Z", "", name)
+
+
 def _without_digests(names: Sequence[str]) -> Sequence[str]:
     """A masked name's digest could pass for part of a secret, and masking twice must change nothing."""
     if "#" not in "".join(names):
         return names
-    return [re.sub(r"#[0-9a-f]{6,12}\Z", "", name) if MASK.decode() in name else name for name in names]
+    return [_without_digest(name) for name in names]
+
+
+def _masked_by_digest(names: Iterable[str]) -> dict[str, str]:
+    """Return the names that have a mask and a digest, by that digest."""
+    by_digest = {}
+    for name in names:
+        if "]" in name and "#" in name:
+            by_digest[name.rpartition("#")[2]] = name
+    return by_digest
+
+
+def _respelt(names: Sequence[str], spellings: Mapping[str, str]) -> list[str]:
+    if not spellings:
+        return list(names)
+    return [spellings.get(name, name) for name in names]
+
+
+def _number_of(detail: Found, numbering: Numbering) -> int:
+    """Return the number that a personal detail goes by. A new one gets the next."""
+    numbers = numbering.setdefault(detail.kind, {})
+    if detail.value not in numbers:
+        latest = next(reversed(numbers.values()), 0)
+        numbers[detail.value] = max(len(numbers), latest) + 1
+    return numbers[detail.value]
 
 
 class Masker:
@@ -106,16 +145,22 @@ class Masker:
 
     @cached_property
     def _public(self) -> set[bytes]:
-        return {detail.value for data in self._watched() for detail in personal.details(Text(data))}
+        """The personal details that a watched file holds."""
+        values: set[bytes] = set()
+        for data in self._watched():
+            values.update(detail.value for detail in personal.details(Text(data)))
+        return values
 
-    def _is_private(self, detail: Detail) -> bool:
-        return detail.kind in _SECRETS or (self._personal and detail.value not in self._public)
+    def _is_private(self, detail: Found) -> bool:
+        if detail.kind in _SECRETS:
+            return True
+        return self._personal and detail.value not in self._public
 
-    def _find(self, text: Text) -> list[Detail]:
+    def _find(self, text: Text) -> list[Found]:
         credentials = [*shapes.spans(text), *labels.spans(text), *protocols.spans(text)]
-        found = [Detail(start, stop, _CREDENTIAL, b"") for start, stop in credentials]
+        found = [Found(start, stop, _CREDENTIAL, b"") for start, stop in credentials]
         for start, stop in environment.spans(text.exact, self._environment):
-            found.append(Detail(start, stop, _FROM_ENVIRONMENT, b""))
+            found.append(Found(start, stop, _FROM_ENVIRONMENT, b""))
         credential_ends = {stop for _, stop in credentials}
         for detail in personal.details(text):
             # What looks like an address may be a URL's password and host.
@@ -134,9 +179,10 @@ class Masker:
                 row = bisect_right(starts, start) - 1
                 if row not in holding:
                     holding[row] = Cell(cells[row], [])
-                holding[row].found.append(Detail(start - starts[row], stop - starts[row], kind, value))
+                holding[row].found.append(Found(start - starts[row], stop - starts[row], kind, value))
         for pattern in self._patterns:
-            for row in compress(range(len(texts)), map(pattern.search, texts)):
+            matching_rows = compress(range(len(texts)), map(pattern.search, texts))
+            for row in matching_rows:
                 cell = holding.setdefault(row, Cell(cells[row], []))
                 cell.found.extend(_matches_of(pattern, texts[row]))
                 cell.found.sort()
@@ -148,7 +194,7 @@ class Masker:
             numbering.setdefault(taken[1], {})[taken[0]] = int(taken[2])
         counted_to = 0
 
-        def replacement(detail: Detail) -> bytes | None:
+        def replacement(detail: Found) -> bytes | None:
             nonlocal counted_to
             if not self._is_private(detail):
                 return None
@@ -157,16 +203,15 @@ class Masker:
             counted_to = max(counted_to, detail.stop)
             if detail.kind in _SECRETS:
                 return MASK
-            numbers = numbering.setdefault(detail.kind, {})
-            if detail.value not in numbers:
-                numbers[detail.value] = max(len(numbers), next(reversed(numbers.values()), 0)) + 1
-            return b"[%s-%d]" % (detail.kind, numbers[detail.value])
+            return b"[%s-%d]" % (detail.kind, _number_of(detail, numbering))
 
         return cell.replaced(replacement)
 
     def text(self, text: str) -> str:
         [cell], holding = self.search([text])
-        return (self.masked(holding[0], {}) if holding else cell).decode()
+        if holding:
+            cell = self.masked(holding[0], {})
+        return cell.decode()
 
     def secrets(self, texts: Sequence[str]) -> list[str]:
         """Mask all but personal details."""
@@ -181,33 +226,37 @@ class Masker:
         Private values are masked only if `stored` has the names in the store. A name that is there keeps the
         spelling it has, so that it does not change with the machine or the watched files.
         """
-        # An id that is all digits is a number from a database, even when it passes for a card's.
-        plain = list(names) if self._patterns else [name for name in names if not name.isdigit()]
-        stems = _without_digests(plain)
-        cells, holding = self.search(stems)
-        for row, cell in holding.items():
-            cells[row] = cell.without(_EVERYWHERE)
+        searched = names
+        if not self._patterns:
+            # An id that is all digits is a number from a database, even when it passes for a card's.
+            searched = [name for name in names if not name.isdigit()]
+        stems = _without_digests(searched)
+        _, holding = self.search(stems)
         renamed = {}
-        for row in holding:
-            if (text := cells[row].decode()) != stems[row]:
-                renamed[plain[row]] = f"{text}#{_digest(plain[row], 6)}"
+        for row, cell in holding.items():
+            text = cell.without(_EVERYWHERE).decode()
+            if text != stems[row]:
+                renamed[searched[row]] = f"{text}#{_digest(searched[row], 6)}"
                 self.count += 1
-        result = [renamed.get(name, name) for name in names] if renamed else list(names)
+        result = _respelt(names, renamed)
         if stored is None:
             return result
-        suspects = [renamed.get(plain[row], plain[row]) for row in holding]
-        respelt = self._private_names(result, suspects, stored)
-        return [respelt.get(name, name) for name in result] if respelt else result
+        suspects = _respelt([searched[row] for row in holding], renamed)
+        return _respelt(result, self._private_names(result, suspects, stored))
 
     def _private_names(self, names: Sequence[str], suspects: Sequence[str], stored: set[str]) -> Mapping[str, str]:
-        respelt = {}
+        """Return a new spelling for each name that has a private value, or that the store has in masked form."""
+        spellings = {}
         new = [name for name in suspects if name not in stored]
-        for row, cell in self.search(_without_digests(new))[1].items():
-            if (text := self.masked(cell, {})) != cell.original:
-                respelt[new[row]] = f"{text.decode()}#{_digest(new[row], _PRIVATE_DIGEST)}"
-        by_digest = {name.rpartition("#")[2]: name for name in stored if "]" in name and "#" in name}
-        if by_digest:
+        _, holding = self.search(_without_digests(new))
+        for row, cell in holding.items():
+            text = self.masked(cell, {})
+            if text != cell.original:
+                spellings[new[row]] = f"{text.decode()}#{_digest(new[row], _PRIVATE_DIGEST)}"
+        stored_by_digest = _masked_by_digest(stored)
+        if stored_by_digest:
             for name in set(names) - stored:
-                if known := by_digest.get(_digest(name, _PRIVATE_DIGEST)):
-                    respelt[name] = known
-        return respelt
+                digest = _digest(name, _PRIVATE_DIGEST)
+                if digest in stored_by_digest:
+                    spellings[name] = stored_by_digest[digest]
+        return spellings

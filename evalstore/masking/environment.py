@@ -29,7 +29,8 @@ _FOUND_ANYWHERE = 12
 def _is_secret(name: bytes, value: str) -> bool:
     if not regex(_SECRET_NAME).search(name):
         return False
-    if regex(_SETTING_NAME).search(name) and not (b"WEBHOOK" in name and "://" in value):
+    is_webhook = b"WEBHOOK" in name and "://" in value
+    if regex(_SETTING_NAME).search(name) and not is_webhook:
         return False
     data = os.fsencode(value)
     if len(value) < _SHORTEST or value.lower() in _DEFAULTS or is_placeholder(data):
@@ -45,8 +46,9 @@ def _spellings(value: str) -> set[bytes]:
     """Return a value as it is, and as JSON, Python and a URL would escape it."""
     data = os.fsencode(value)
     escaped = [json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value)]
-    spellings = [*(each[1:-1] for each in escaped), quote(data), quote(data, safe=""), quote_plus(data)]
-    return {each.encode(errors="backslashreplace") for each in (value, *spellings)}
+    spellings = [value, quote(data), quote(data, safe=""), quote_plus(data)]
+    spellings += [each[1:-1] for each in escaped]
+    return {each.encode(errors="backslashreplace") for each in spellings}
 
 
 def secrets(environment: Mapping[str, str]) -> set[bytes]:
@@ -56,9 +58,15 @@ def secrets(environment: Mapping[str, str]) -> set[bytes]:
         if _is_secret(os.fsencode(name.upper()), value):
             found |= _spellings(value)
         in_url = regex(r"[\w+]+://[^:/@]*:([^@]+)@").match(os.fsencode(value))
-        if in_url and _is_secret(b"PASSWORD", password := unquote(in_url[1])):
-            found |= _spellings(password)
+        if in_url:
+            password = unquote(in_url[1])
+            if _is_secret(b"PASSWORD", password):
+                found |= _spellings(password)
     return {value for value in found if value not in MASK}
+
+
+def _is_whole_word(text: bytes, start: int, stop: int) -> bool:
+    return starts_word(text, start) and not text[stop : stop + 1].isalnum()
 
 
 def spans(text: bytes, values: set[bytes]) -> Iterator[Span]:
@@ -66,6 +74,6 @@ def spans(text: bytes, values: set[bytes]) -> Iterator[Span]:
         start = text.find(value)
         while start >= 0:
             stop = start + len(value)
-            if len(value) >= _FOUND_ANYWHERE or (starts_word(text, start) and not text[stop : stop + 1].isalnum()):
+            if len(value) >= _FOUND_ANYWHERE or _is_whole_word(text, start, stop):
                 yield start, stop
             start = text.find(value, stop)

@@ -128,7 +128,8 @@ def label_of(name: bytes) -> Label | None:
 
 def value_at(text: bytes, at: int) -> Value:
     """Read what is in quotes, or else the start of one word."""
-    if opening := regex(_OPENING).match(text, at):
+    opening = regex(_OPENING).match(text, at)
+    if opening:
         start = opening.end()
         closing = re.escape(_CLOSING.get(opening[1], opening[1]))
         ending = re.compile(rb"(?<!\\)" + closing + rb"|\xff").search(text, start, start + 10_000)
@@ -137,17 +138,19 @@ def value_at(text: bytes, at: int) -> Value:
             if b"\n" not in content or len(opening[1]) == 3:
                 return Value(start, content, quoted=True)
         at = start
-    return _word_at(text, at, str(_JUDGED))
+    return _word_at(text, at, repeat=f"{{0,{_JUDGED}}}")
 
 
-def _word_at(text: bytes, at: int, most: str) -> Value:
-    match = regex(rf"{_BARE}{{0,{most}}}+").match(text, at)
-    return Value(at, match[0].rstrip(b".,;:)]}*|>") if match else b"", quoted=False)
+def _word_at(text: bytes, at: int, *, repeat: str) -> Value:
+    """`repeat` is the quantifier that says how many characters to read."""
+    match = regex(f"{_BARE}{repeat}+").match(text, at)
+    word = match[0] if match else b""
+    return Value(at, word.rstrip(b".,;:)]}*|>"), quoted=False)
 
 
 def span_of(text: bytes, value: Value) -> Span:
     if not value.quoted:
-        value = _word_at(text, value.start, "")
+        value = _word_at(text, value.start, repeat="*")
     return value.start, value.start + len(value.text)
 
 
@@ -168,48 +171,93 @@ def _phrase(text: bytes, name: bytes, value: Value) -> bytes:
     return phrase
 
 
-def _assigned_secret(label: Label, name: bytes, sign: bytes, value: Value) -> bool:
-    text = value.text[:_JUDGED]
-    if label is Label.PIN:
-        return text.isdigit() and 4 <= len(text) <= 8
-    if label is Label.PASSWORD:
-        tight = sign.endswith((b"=", b">", b"%3d"))
-        return len(text) >= 3 and (value.quoted or tight or text.isdigit() or not _is_prose(text))
-    if label is Label.SESSION:
-        return is_generated(text) and not has_uuid(text)
+def _is_pin(text: bytes) -> bool:
+    return text.isdigit() and 4 <= len(text) <= 8
+
+
+def _assigned_password(sign: bytes, text: bytes, *, quoted: bool) -> bool:
+    if len(text) < 3:
+        return False
+    is_tight = sign.endswith((b"=", b">", b"%3d"))
+    if quoted or is_tight:
+        return True
+    return text.isdigit() or not _is_prose(text)
+
+
+def _assigned_key(label: Label, name: bytes, sign: bytes, text: bytes, *, quoted: bool) -> bool:
+    """Judge the value of a SECRET or VAGUE label."""
     if is_generated(text):
         return label is Label.SECRET or not regex(r".*(?: |\.[a-z]{2,4}\Z)").match(text)
-    # A variable such as MISTRAL_KEY is as sure as `api_key`.
-    in_a_name = regex(r"(?:[_-](?:KEY|TOKEN|PASS|token)|\btoken)\Z").search(name)
-    if label is Label.VAGUE and not in_a_name:
+    if label is Label.SECRET:
+        is_language, shortest = _is_prose(text), 6
+    elif regex(r"(?:[_-](?:KEY|TOKEN|PASS|token)|\btoken)\Z").search(name):
+        # A variable such as MISTRAL_KEY is as sure as `api_key`.
+        is_language, shortest = is_words(text), 10
+    else:
         return False
-    if not (_is_prose(text) if label is Label.SECRET else is_words(text)) and b" " not in text:
-        return len(text) >= (6 if label is Label.SECRET else 10)
+    if not is_language and b" " not in text:
+        return len(text) >= shortest
+    if len(text) < 8:
+        return False
+    if sign == b"=":
+        return True
     in_prose = regex(r"(?i)(?:\A|[^\w-])(?:secrets?|authori[sz]ation|credentials?|token)\Z").search(name)
-    return (value.quoted or sign == b"=") and len(text) >= 8 and not (in_prose and sign != b"=")
+    return quoted and not in_prose
+
+
+def _assigned_secret(label: Label, name: bytes, sign: bytes, value: Value) -> bool:
+    """Whether a value that is given to a name, as in `name = value`, is a secret."""
+    text = value.text[:_JUDGED]
+    if label is Label.PIN:
+        return _is_pin(text)
+    if label is Label.PASSWORD:
+        return _assigned_password(sign, text, quoted=value.quoted)
+    if label is Label.SESSION:
+        return is_generated(text) and not has_uuid(text)
+    return _assigned_key(label, name, sign, text, quoted=value.quoted)
+
+
+def _is_link(gap: bytes) -> bool:
+    return bool(regex(f"(?s){_LINK}").fullmatch(gap.replace(b"\\n", b" ")))
+
+
+def _nearby_quoted_password(gap: bytes, text: bytes) -> bool:
+    if len(text) < 4:
+        return False
+    if regex(r"\b(?:is|was|to)\W+\Z|\A \Z").search(gap):
+        return True
+    return _is_link(gap) and not _is_prose(text) and len(text.split()) == 1
+
+
+def _nearby_bare_password(gap: bytes, text: bytes) -> bool:
+    if text.isdigit():
+        if gap.strip(b" :") == b"is":
+            return len(text) >= 4
+        return len(text) >= 6 and _is_link(gap)
+    if is_generated(text):
+        return True
+    in_an_id = not regex(r"\s|:(?!:)(?<!::)|=").search(gap)
+    if in_an_id or not _is_link(gap):
+        return False
+    return len(text) >= 6 and not _is_prose(text) and not _is_address(text)
 
 
 def _nearby_secret(label: Label, name: bytes, gap: bytes, value: Value) -> bool:
+    """Whether a value that comes a few words after a name is a secret. `gap` is the text between them."""
     text = value.text[:_JUDGED]
-    linked = bool(regex(f"(?s){_LINK}").fullmatch(gap.replace(b"\\n", b" ")))
     if label is Label.PIN:
-        return linked and name.endswith(b"PIN") and text.isdigit() and 4 <= len(text) <= 8
+        return name.endswith(b"PIN") and _is_pin(text) and _is_link(gap)
     if label is Label.PASSWORD:
         if value.quoted:
-            said = regex(r"\b(?:is|was|to)\W+\Z|\A \Z").search(gap)
-            return len(text) >= 4 and (bool(said) or (linked and not _is_prose(text) and len(text.split()) == 1))
-        if text.isdigit():
-            return (len(text) >= 4 and gap.strip(b" :") == b"is") or (len(text) >= 6 and linked)
-        in_an_id = not regex(r"\s|:(?!:)(?<!::)|=").search(gap)
-        if is_generated(text) or not linked or in_an_id:
-            return is_generated(text)
-        return len(text) >= 6 and not _is_prose(text) and not _is_address(text)
-    if label is Label.SECRET:
-        return is_generated(text) and b" " not in text
-    adjacent = regex(r"\W+(?:(?:is|was|provided|value)\W+)?").fullmatch(gap.replace(b"\\n", b" "))
-    if label is Label.SESSION or name.lower().endswith((b"pass", b"signature")):
+            return _nearby_quoted_password(gap, text)
+        return _nearby_bare_password(gap, text)
+    if label is Label.SESSION:
         return False
-    return bool(adjacent) and is_generated(text) and b" " not in text
+    if label is Label.VAGUE:
+        adjacent = regex(r"\W+(?:(?:is|was|provided|value)\W+)?").fullmatch(gap.replace(b"\\n", b" "))
+        if not adjacent or name.lower().endswith((b"pass", b"signature")):
+            return False
+    return is_generated(text) and b" " not in text
 
 
 def _is_prose(text: bytes) -> bool:
@@ -221,47 +269,66 @@ def _is_address(text: bytes) -> bool:
     return bool(regex(r"[\w.+-]+@[\w.-]+\.[a-z]{2,}").fullmatch(text))
 
 
+def _is_secret(form: str, label: Label, name: bytes, between: bytes, value: Value) -> bool:
+    """Judge a value by how it follows its name: `form` is a key of `_FORMS`."""
+    text = value.text[:_JUDGED]
+    if is_placeholder(text) or is_path(text) or text.lower().startswith((b"http://", b"https://")):
+        return False
+    if not value.quoted and (is_code(text) or text.startswith((b"{", b"[", b"("))):
+        return False
+    if form == "assigned":
+        return _assigned_secret(label, name, between, value)
+    if form == "argument":
+        # It may be the next name in a list.
+        return b" " not in text and not _is_prose(text) and _assigned_secret(label, name, between, value)
+    if form == "qualified":
+        is_sure = label in (Label.PASSWORD, Label.SECRET) or name.isupper()
+        return is_sure and is_generated(text)
+    if form == "said":
+        return label is Label.PASSWORD and text.rstrip(b"!").lower() not in COMMON
+    return _nearby_secret(label, name, between, value)
+
+
 def _secret_after(text: Text, match: re.Match[bytes], name: bytes, label: Label) -> Span | None:
     form = match.lastgroup or ""
-    between, value = match[form], value_at(text.exact, match.end(form))
-    judged = value.text[:_JUDGED]
-    if not value.quoted and b"self." in name and judged.replace(b"_", b"").isalpha():
-        return None
-    may_be_words = label is Label.PASSWORD and form == "assigned" and not value.quoted and not is_code(judged)
-    if may_be_words and (phrase := _phrase(text.exact, name, value)):
-        return value.start, value.start + len(phrase)
-    if is_placeholder(judged) or is_path(judged) or judged.lower().startswith((b"http://", b"https://")):
-        return None
-    if not value.quoted and (is_code(judged) or judged.startswith((b"{", b"[", b"("))):
-        return None
-    if form == "assigned":
-        secret = _assigned_secret(label, name, between, value)
-    elif form == "argument":
-        # It may be the next name in a list.
-        secret = b" " not in judged and not _is_prose(judged) and _assigned_secret(label, name, between, value)
-    elif form == "qualified":
-        secret = (label in (Label.PASSWORD, Label.SECRET) or name.isupper()) and is_generated(judged)
-    elif form == "said":
-        secret = label is Label.PASSWORD and judged.rstrip(b"!").lower() not in COMMON
-    else:
-        secret = _nearby_secret(label, name, between, value)
-    return span_of(text.exact, value) if secret else None
+    value = value_at(text.exact, match.end(form))
+    if not value.quoted:
+        if b"self." in name and value.text.replace(b"_", b"").isalpha():
+            return None
+        if label is Label.PASSWORD and form == "assigned" and not is_code(value.text):
+            phrase = _phrase(text.exact, name, value)
+            if phrase:
+                return value.start, value.start + len(phrase)
+    if _is_secret(form, label, name, match[form], value):
+        return span_of(text.exact, value)
+    return None
 
 
 def _in_brackets(text: bytes, at: int, label: Label) -> Iterator[Span]:
     """Find the secrets in a list, in brackets, or on a continued line. A mapping's values have labels of their own."""
     inside = regex(r"\\\s+[^\s\xff]+|.[^)\]}:\xff]{0,1000}+(?!:)").match(text, at)
-    if inside and label is not Label.SESSION:
-        for word in regex(r"""[^\s"'\\,\[({]+""").finditer(text, *inside.span()):
-            chosen = label is Label.PASSWORD and len(word[0]) >= 6 and not _is_prose(word[0])
-            if (chosen or is_generated(word[0])) and not is_placeholder(word[0]) and not is_code(word[0]):
-                yield word.span()
+    if not inside or label is Label.SESSION:
+        return
+    for match in regex(r"""[^\s"'\\,\[({]+""").finditer(text, *inside.span()):
+        word = match[0]
+        is_password = label is Label.PASSWORD and len(word) >= 6 and not _is_prose(word)
+        looks_secret = is_password or is_generated(word)
+        if looks_secret and not is_placeholder(word) and not is_code(word):
+            yield match.span()
 
 
 def _follows_user(text: Text, at: int) -> bool:
-    return bool(
-        regex(r"(?:user(?:name)?|login)\W{1,5}[^\s\xff]+[\s/\"']{1,9}\Z").search(text.lower, max(at - 80, 0), at)
-    )
+    user = regex(r"(?:user(?:name)?|login)\W{1,5}[^\s\xff]+[\s/\"']{1,9}\Z")
+    return bool(user.search(text.lower, max(at - 80, 0), at))
+
+
+def _name_around(text: Text, stem: re.Match[bytes]) -> bytes:
+    """Return the name that ends in a stem, with the words just before it, back to any escape or punctuation."""
+    before = text.exact[max(stem.start() - 24, 0) : stem.start()]
+    unrelated = regex(r"(?s).*(?:\\[nrt]|%[0-9A-F]{2}|[^\w .-])").match(before)
+    if unrelated:
+        before = before[unrelated.end() :]
+    return before + text.exact[stem.start() : stem.end("end")]
 
 
 def spans(text: Text) -> Iterator[Span]:
@@ -270,15 +337,17 @@ def spans(text: Text) -> Iterator[Span]:
         for match in text.any_case(stem, rest):
             if match.start() < done:
                 continue
-            before = text.exact[max(match.start() - 24, 0) : match.start()]
-            lead = regex(r"(?s)(?:.*(?:\\[nrt]|%[0-9A-F]{2}|[^\w .-]))?").match(before)
-            name = before[lead.end() if lead else 0 :] + text.exact[match.start() : match.end("end")]
+            name = _name_around(text, match)
             label = label_of(name)
+            if label is None:
+                continue
             # After a user's name, "pass" is no verdict.
             if stem == "pass" and label is Label.VAGUE and _follows_user(text, match.start()):
                 label = Label.PASSWORD
-            if label and match.lastgroup == "bracketed":
+            if match.lastgroup == "bracketed":
                 yield from _in_brackets(text.exact, match.end("bracketed"), label)
-            elif label and (span := _secret_after(text, match, name, label)):
+                continue
+            span = _secret_after(text, match, name, label)
+            if span:
                 done = span[1]
                 yield span

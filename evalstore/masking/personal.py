@@ -3,18 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from evalstore.masking.scan import Text, regex, starts_word
-
-
-class Detail(NamedTuple):
-    start: int
-    stop: int
-    kind: bytes
-    value: bytes
-    """The same however it was spaced or capitalised."""
-
+from evalstore.masking.scan import Found, Text, regex, starts_word
 
 _LETTER = r"[a-z0-9]|[\xc3-\xc5\xd0\xd1][\x80-\xbf]"
 _DOMAIN = rf"((?:(?:{_LETTER}|-){{1,63}}+\.){{1,8}}([a-z]{{2,24}}+))(?![0-9(])"
@@ -42,14 +32,24 @@ _IBAN_COUNTRIES = {
     32: "lc",
     33: "ru",
 }
-_IBAN_LENGTHS = {code.encode(): length for length, codes in _IBAN_COUNTRIES.items() for code in codes.split()}
+
+
+def _iban_lengths() -> dict[bytes, int]:
+    lengths = {}
+    for length, countries in _IBAN_COUNTRIES.items():
+        for country in countries.encode().split():
+            lengths[country] = length
+    return lengths
+
+
+_IBAN_LENGTHS = _iban_lengths()
 
 
 def _only(kept: str, text: bytes) -> bytes:
     return regex(f"[^{kept}]").sub(b"", text)
 
 
-def _emails(text: Text) -> Iterator[Detail]:
+def _emails(text: Text) -> Iterator[Found]:
     for sign in ("@", "%40"):
         for match in text.any_case(sign, _DOMAIN):
             at = match.start()
@@ -60,47 +60,70 @@ def _emails(text: Text) -> Iterator[Detail]:
             before = text.lower[max(start - 3, 0) : start]
             if before.endswith((b"\\", b"%")):
                 escape = regex(r"[nrt]|u00[0-7][0-9a-f]|[0-7][0-9a-f]").match(text.lower, start, at)
-                start = escape.end() if escape else start
+                if escape:
+                    start = escape.end()
             mailbox = text.lower[start:at]
             if mailbox and mailbox != b"git" and before != b"://":
-                yield Detail(start, match.end(), b"email", mailbox + b"@" + match[1])
+                yield Found(start, match.end(), b"email", mailbox + b"@" + match[1])
 
 
-def _phones(text: Text) -> Iterator[Detail]:
+def _has_eleven_digits(number: bytes) -> bool:
+    """Whether a phone number begins with a country code, 1 or 7, whose numbers all have that length."""
+    return number[:1] in (b"1", b"7")
+
+
+def _phone_number(text: bytes, start: int, end: int) -> tuple[bytes, int]:
+    """Return a number's digits and where it stops. Another may follow, so groups are taken only until it is whole."""
+    number, stop = b"", 0
+    for group in regex("[0-9]+").finditer(text, start, end):
+        if text.startswith(b"0)", group.start()):  # As in +44 (0)20.
+            continue
+        enough = 11 if _has_eleven_digits(number) else 13
+        if len(number) >= enough or len(number + group[0]) > 15:
+            break
+        number += group[0]
+        stop = group.end()
+    return number, stop
+
+
+def _is_amount(written: bytes) -> bool:
+    is_millions = regex(r"\+[0-9]{1,3}(?:[ .][0-9]{3})*[ .]?000[ .]?000\Z").match(written)
+    return bool(is_millions) or written.count(b".") == 1
+
+
+def _phones(text: Text) -> Iterator[Found]:
     for match in text.exactly("+", _PHONE):
         if not starts_word(text.exact, match.start()):
             continue
-        # Another number may follow, so groups of digits are taken only until the number is whole.
-        number, stop = b"", 0
-        for group in regex("[0-9]+").finditer(text.exact, *match.span(1)):
-            if group[0] == b"0" and text.exact[group.end() : group.end() + 1] == b")":
-                continue
-            if len(number + group[0]) > 15 or len(number) >= (11 if number[:1] in (b"1", b"7") else 13):
-                break
-            number, stop = number + group[0], group.end()
-        written = text.exact[match.start() : stop]
-        is_amount = written.count(b".") == 1 or regex(r"\+[0-9]{1,3}(?:[ .][0-9]{3})*[ .]?000[ .]?000\Z").match(written)
-        is_whole = len(number) == 11 if number[:1] in (b"1", b"7") else len(number) >= 10
-        if is_whole and not is_amount and not regex(r"[0-9]|[A-Za-z+/=]{2}").match(text.exact, stop):
-            yield Detail(match.start(), stop, b"phone", number)
+        number, stop = _phone_number(text.exact, *match.span(1))
+        is_whole = len(number) == 11 if _has_eleven_digits(number) else len(number) >= 10
+        goes_on = regex(r"[0-9]|[A-Za-z+/=]{2}").match(text.exact, stop)
+        if is_whole and not goes_on and not _is_amount(text.exact[match.start() : stop]):
+            yield Found(match.start(), stop, b"phone", number)
 
 
-def _social_security_numbers(text: Text) -> Iterator[Detail]:
-    spans = {
-        (match.start() - 3, match.end())
-        for match in text.outlined("-00-0000", r"(?<=000-00-0000)(?![a0]|-0)")
-        if starts_word(text.exact, match.start() - 3)
-        # Otherwise it is the end of a longer number, or a part number such as SKU-123-45-6789.
-        and not regex(r"[0-9A-Z]-\Z").search(text.exact, max(match.start() - 5, 0), match.start() - 3)
-    }
+def _social_security_numbers(text: Text) -> Iterator[Found]:
+    spans = set()
+    for match in text.outlined("-00-0000", r"(?<=000-00-0000)(?![a0]|-0)"):
+        start = match.start() - 3
+        # As in a part number such as SKU-123-45-6789.
+        ends_longer_number = regex(r"[0-9A-Z]-\Z").search(text.exact, max(start - 2, 0), start)
+        if starts_word(text.exact, start) and not ends_longer_number:
+            spans.add((start, match.end()))
     labelled = r"(?<![a-z]ssn)[^0-9\n\xff]{0,24}([0-9]{3}([ .-]?)[0-9]{2}\2[0-9]{4})(?![0-9])"
     for label in ("ssn", "social security", "social_security"):
         spans.update(match.span(1) for match in text.any_case(label, labelled))
     for start, stop in spans:
-        yield Detail(start, stop, b"ssn", _only("0-9", text.exact[start:stop]))
+        yield Found(start, stop, b"ssn", _only("0-9", text.exact[start:stop]))
 
 
-def _ibans(text: Text) -> Iterator[Detail]:
+def _has_iban_checksum(number: bytes) -> bool:
+    rotated = (number[4:] + number[:4]).decode()
+    digits = "".join(str(int(character, 36)) for character in rotated)
+    return int(digits) % 97 == 1
+
+
+def _ibans(text: Text) -> Iterator[Found]:
     for match in text.outlined("00", r"(?<=aa00)(?=(?:(?:[ -]|\xc2\xa0)?[a0]){11})"):
         start = match.start() - 2
         length = _IBAN_LENGTHS.get(text.lower[start : start + 2])
@@ -109,10 +132,10 @@ def _ibans(text: Text) -> Iterator[Detail]:
         whole = regex(rf"(?:(?:[ -]|\xc2\xa0)?[a-z0-9]){{{length}}}(?![a-z0-9])").match(text.lower, start)
         if whole:
             number = _only("a-z0-9", whole[0])
-            checked = int("".join(str(int(character, 36)) for character in (number[4:] + number[:4]).decode()))
-            if checked % 97 == 1 or b"iban" in text.lower[max(start - 12, 0) : start].rpartition(b"\xff")[2]:
-                yield Detail(start, whole.end(), b"iban", number)
+            just_before = text.lower[max(start - 12, 0) : start].rpartition(b"\xff")[2]
+            if _has_iban_checksum(number) or b"iban" in just_before:
+                yield Found(start, whole.end(), b"iban", number)
 
 
-def details(text: Text) -> list[Detail]:
+def details(text: Text) -> list[Found]:
     return [*_emails(text), *_phones(text), *_social_security_numbers(text), *_ibans(text)]

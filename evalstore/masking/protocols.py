@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from evalstore.masking.labels import span_of, value_at
 from evalstore.masking.scan import Span, Text, regex
@@ -44,15 +44,23 @@ _COOKIE = r"""([\w.-]{1,99})(?:=|\\?["']: ?)(?:\\?["'])?([^\s;,"'\\}\xff]*)(?:\\
 _COOKIE_ATTRIBUTES = (b"domain", b"path", b"expires", b"max-age", b"samesite")
 
 
+def _is_secret_cookie(name: bytes, value: bytes) -> bool:
+    if name.lower() in _COOKIE_ATTRIBUTES or is_placeholder(value) or is_code(value):
+        return False
+    shortest = 16 if is_words(value) else 6
+    return len(value) >= shortest
+
+
 def _cookies(text: Text) -> Iterator[Span]:
     headers = [*text.any_case("cookie", _COOKIES), *text.any_case("curl ", f"{_SAME_LINE}-b [\"']?")]
     at = 0
     for start in sorted(header.end() for header in headers):
         at = max(at, start)
-        while cookie := regex(_COOKIE).match(text.exact, at):
-            name, value = cookie.groups()
-            harmless = name.lower() in _COOKIE_ATTRIBUTES or is_placeholder(value) or is_code(value)
-            if not harmless and (len(value) >= 16 or (len(value) >= 6 and not is_words(value))):
+        while True:
+            cookie = regex(_COOKIE).match(text.exact, at)
+            if not cookie:
+                break
+            if _is_secret_cookie(name=cookie[1], value=cookie[2]):
                 yield cookie.span(2)
             at = cookie.end()
 
@@ -66,18 +74,31 @@ def _labelled_afterwards(text: Text) -> Iterator[Span]:
             yield word.span(1)
 
 
+def _is_anything(value: bytes) -> bool:
+    return True
+
+
+def _is_more_than_words(value: bytes) -> bool:
+    return not is_words(value) or is_generated(value)
+
+
+def _values_after(text: Text, places: list[tuple[str, str]], is_secret: Callable[[bytes], bool]) -> Iterator[Span]:
+    for literal, rest in places:
+        done = 0
+        for match in text.any_case(literal, rest):
+            value = value_at(text.exact, match.end())
+            if value.start < done or is_placeholder(value.text):
+                continue
+            if not value.quoted and is_code(value.text):
+                continue
+            if is_secret(value.text):
+                start, done = span_of(text.exact, value)
+                yield start, done
+
+
 def spans(text: Text) -> Iterator[Span]:
-    for places in (_ALWAYS, _UNLESS_WORDS, _IF_GENERATED):
-        for literal, rest in places:
-            done = 0
-            for match in text.any_case(literal, rest):
-                value = value_at(text.exact, match.end())
-                if value.start < done or is_placeholder(value.text) or (not value.quoted and is_code(value.text)):
-                    continue
-                if places is _UNLESS_WORDS and is_words(value.text) and not is_generated(value.text):
-                    continue
-                if places is not _IF_GENERATED or is_generated(value.text):
-                    start, done = span_of(text.exact, value)
-                    yield start, done
+    yield from _values_after(text, _ALWAYS, _is_anything)
+    yield from _values_after(text, _UNLESS_WORDS, _is_more_than_words)
+    yield from _values_after(text, _IF_GENERATED, is_generated)
     yield from _cookies(text)
     yield from _labelled_afterwards(text)

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from string import ascii_letters, digits
+from typing import NamedTuple
 
 SEPARATOR = b"\xff"
 MASK = b"[masked]"
@@ -18,6 +19,16 @@ MASK = b"[masked]"
 Span = tuple[int, int]
 
 _OUTLINE = bytes.maketrans((digits + ascii_letters).encode(), b"0" * len(digits) + b"a" * len(ascii_letters))
+
+
+class Found(NamedTuple):
+    """A secret or a personal detail, and where it is in a text's bytes."""
+
+    start: int
+    stop: int
+    kind: bytes
+    value: bytes
+    """A personal detail, the same however it was spaced or capitalised. A secret has none."""
 
 
 @cache

@@ -56,29 +56,45 @@ def _prefixed_keys(text: Text) -> Iterator[Span]:
 
 def _is_key(text: bytes, prefix: bytes, at: int, body: bytes) -> bool:
     first_part = regex("[_-]").split(body, 1)[0]
-    if prefix in _ALSO_IN_NAMES and not is_generated(first_part) and body == body.lower():
-        return False
-    if not starts_word(text, at - len(prefix)) and body == body.lower():
-        return False  # As in "task-" before a hash.
-    return is_generated(body) or (prefix not in _ALSO_IN_NAMES and bool(regex("[A-Za-z0-9]{18}").search(body)))
+    if body == body.lower():
+        if prefix in _ALSO_IN_NAMES and not is_generated(first_part):
+            return False
+        if not starts_word(text, at - len(prefix)):
+            return False  # As in "task-" before a hash.
+    if is_generated(body):
+        return True
+    return prefix not in _ALSO_IN_NAMES and bool(regex("[A-Za-z0-9]{18}").search(body))
 
 
 def _passes_luhn(number: bytes) -> bool:
-    digits = [digit - ord("0") for digit in reversed(number)]
-    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+    total = 0
+    for place, character in enumerate(reversed(number)):
+        digit = character - ord("0")
+        if place % 2:
+            digit *= 2
+        total += digit // 10 + digit % 10
+    return total % 10 == 0
+
+
+def _looks_like_hex(pair: bytes) -> bool:
+    return pair != b"cc" and bool(regex("[0-9a-f]{2}").fullmatch(pair))
+
+
+def _is_inside_hash(text: Text, start: int, stop: int) -> bool:
+    before, after = text.lower[max(start - 2, 0) : start], text.lower[stop : stop + 2]
+    if starts_word(text.exact, start) and not after.isalnum():
+        return False
+    return _looks_like_hex(before) or _looks_like_hex(after)
 
 
 def _cards(text: Text) -> Iterator[Span]:
     if b"0" * 13 not in text.outline.translate(None, _GAPS):
         return
-    long_numbers = text.outlined("0000", r"(?:(?:[ -]|\xc2\xa0)?0){9,}+")
-    for match in (match for digits in long_numbers for match in regex(_CARD).finditer(text.exact, *digits.span())):
-        start, stop = match.start(), match.end(1)
-        number = text.exact[start:stop].translate(None, _GAPS)
-        if regex(_ISSUED).fullmatch(number) and _passes_luhn(number):
-            around = text.lower[max(start - 2, 0) : start], text.lower[stop : stop + 2]
-            in_hash = any(regex("[0-9a-f]{2}").fullmatch(side) and side != b"cc" for side in around)
-            if not in_hash or (starts_word(text.exact, start) and not around[1].isalnum()):
+    for long_number in text.outlined("0000", r"(?:(?:[ -]|\xc2\xa0)?0){9,}+"):
+        for match in regex(_CARD).finditer(text.exact, *long_number.span()):
+            start, stop = match.start(), match.end(1)
+            number = text.exact[start:stop].translate(None, _GAPS)
+            if regex(_ISSUED).fullmatch(number) and _passes_luhn(number) and not _is_inside_hash(text, start, stop):
                 yield start, stop
 
 
@@ -90,7 +106,8 @@ def spans(text: Text) -> Iterator[Span]:
                 yield match.start(1), match.end()
     for literal in ("://", ":\\/\\/"):
         for match in text.exactly(literal, _IN_URL):
-            secret = match[match.lastindex or 0]
+            group = match.lastindex or 0
+            secret = match[group]
             if secret.isalpha() or not is_placeholder(secret):
-                yield match.span(match.lastindex or 0)
+                yield match.span(group)
     yield from _cards(text)

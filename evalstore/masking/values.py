@@ -41,7 +41,8 @@ def is_generated(value: bytes) -> bool:
         if len(run) >= 16 and (piece_length < 3.3 or max(map(len, pieces)) >= 16):
             return True
         has_one_case = run in (run.lower(), run.upper())
-        if len(run) >= (16 if has_one_case else 30) and not run.isalpha():
+        too_long_for_a_name = 16 if has_one_case else 30
+        if len(run) >= too_long_for_a_name and not run.isalpha():
             return True
         # Short hashes in ordinary names have one case.
         if len(value) >= 12 and piece_length <= 2.2 and not has_one_case:
