@@ -1,7 +1,8 @@
 """Mask credentials and personal details before text is stored: compression would hide them from scanners.
 
-Credentials are found from the text alone, so they are masked alike everywhere. The environment's secrets and personal
-details are "private values": whether one is masked depends on the machine and on the watched files.
+Credentials are found from the text alone, so they are masked alike everywhere. Personal details, and the secrets in the
+environment and in `.env` files, are "private values": whether one is masked depends on the machine and on the watched
+files.
 """
 
 from __future__ import annotations
@@ -13,9 +14,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from hashlib import sha256
 from itertools import accumulate, compress
+from pathlib import Path
 from typing import NamedTuple
 
-from evalstore.masking import environment, labels, personal, protocols, shapes
+from evalstore.masking import environment, labels, personal, project_files, protocols, shapes
 from evalstore.masking.scan import MASK, SEPARATOR, Found, Text, regex
 
 _CREDENTIAL, _PATTERN, _FROM_ENVIRONMENT = b"credential", b"pattern", b"environment"
@@ -133,22 +135,33 @@ def _number_of(detail: Found, numbering: Numbering) -> int:
 
 
 class Masker:
-    """`patterns` are a suite's own. `watched` reads the watched files, and is called only for a personal detail."""
+    """`patterns` are a suite's own. `watched` reads the watched files, and is called only for a personal detail.
+
+    `folder` is in the project whose `.env` files count, and by default the current one.
+    """
 
     def __init__(
-        self, patterns: Sequence[str] = (), *, personal: bool = True, watched: Callable[[], Iterable[bytes]] = tuple
+        self,
+        patterns: Sequence[str] = (),
+        *,
+        personal: bool = True,
+        watched: Callable[[], Iterable[bytes]] | None = None,
+        folder: Path | None = None,
     ) -> None:
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._personal, self._watched = personal, watched
         self._environment = environment.secrets(os.environ)
+        for variables in project_files.env_variables(folder):
+            self._environment |= environment.secrets(variables)
         self.count = 0
 
     @cached_property
     def _public(self) -> set[bytes]:
         """The personal details that a watched file holds."""
         values: set[bytes] = set()
-        for data in self._watched():
-            values.update(detail.value for detail in personal.details(Text(data)))
+        if self._watched:
+            for data in self._watched():
+                values.update(detail.value for detail in personal.details(Text(data)))
         return values
 
     def _is_private(self, detail: Found) -> bool:

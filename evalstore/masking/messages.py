@@ -12,15 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.masking import Masker
-
-_CONFIG = "evalstore.toml"
+from evalstore.masking.project_files import CONFIG
 
 
 def _nearest_config() -> dict[str, Any]:
     here = Path.cwd()
     for folder in (here, *here.parents):
-        if (folder / _CONFIG).is_file():
-            return tomllib.loads((folder / _CONFIG).read_text("utf-8-sig"))
+        if (folder / CONFIG).is_file():
+            return tomllib.loads((folder / CONFIG).read_text("utf-8-sig"))
     return {}
 
 

@@ -30,7 +30,8 @@ class Masking:
 
     def __init__(self, suite: Suite, where: Project | Path | None = None, tree: Tree | None = None) -> None:
         self._suite, self._where, self._tree = suite, where, tree
-        self.masker = Masker(suite.mask, personal=suite.mask_personal, watched=self._watched)
+        folder = where.git.root if isinstance(where, Project) else where
+        self.masker = Masker(suite.mask, personal=suite.mask_personal, watched=self._watched, folder=folder)
 
     @contextmanager
     def _project(self) -> Iterator[Project]:

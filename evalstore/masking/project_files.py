@@ -1,0 +1,85 @@
+"""The files of a project that bear on masking: its config, and the `.env` files that its harness may load."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+CONFIG = "evalstore.toml"
+
+_TEMPLATES = (".example", ".sample", ".template", ".dist")
+"""These files hold made-up values, which may well be ordinary words in a result."""
+_SKIPPED_FOLDERS = {".git", ".evalstore", "node_modules", "site-packages", "__pycache__"}
+_LARGEST_FILE = 1 << 20
+
+
+def _is_env_file(name: str) -> bool:
+    """As in `.env`, `.env.local`, `.envrc` and `staging.env`."""
+    if name.endswith(_TEMPLATES):
+        return False
+    return name.startswith(".env") or name.endswith(".env")
+
+
+def _env_files_below(root: Path) -> Iterator[Path]:
+    """Git is not asked: such files are mostly ignored, and may lie in an ignored folder or a submodule."""
+    for folder, subfolders, names in os.walk(root):
+        is_virtual_environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
+        if is_virtual_environment and folder != str(root):
+            subfolders.clear()
+        subfolders[:] = [name for name in subfolders if name not in _SKIPPED_FOLDERS]
+        for name in names:
+            if ".env" in name and _is_env_file(name):
+                yield Path(folder, name)
+
+
+def _env_files(start: Path) -> set[Path]:
+    """Return those of the repository around `start`, and any `.env` above `start`, where loaders look too."""
+    paths = set()
+    for folder in (start, *start.parents):
+        paths.add(folder / ".env")
+        # A repository that does not use evalstore may be a whole home folder.
+        if os.path.exists(folder / ".git") and os.path.exists(folder / CONFIG):
+            paths.update(_env_files_below(folder))
+    return paths
+
+
+def _read(path: Path) -> bytes:
+    """Return nothing for what cannot be read, or is no regular file: a named pipe would wait for its writer."""
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            return file.read(_LARGEST_FILE).removeprefix(codecs.BOM_UTF8)
+    except OSError:
+        return b""
+
+
+def _parse(data: bytes) -> dict[str, str]:
+    import logging
+
+    from dotenv import dotenv_values
+
+    # It warns of each line that is no assignment, without saying in which file.
+    logger = logging.getLogger("dotenv.main")
+    was_disabled = logger.disabled
+    logger.disabled = True
+    try:
+        variables = dotenv_values(stream=io.StringIO(os.fsdecode(data)))
+    finally:
+        logger.disabled = was_disabled
+    return {name: value for name, value in variables.items() if value}
+
+
+def env_variables(start: Path | None) -> Iterator[dict[str, str]]:
+    """Yield the variables of each `.env` file. `start` is a folder of the project, by default the current one."""
+    try:
+        start = (start or Path.cwd()).resolve()
+    except OSError:  # The current folder has been deleted.
+        return
+    for path in _env_files(start):
+        data = _read(path)
+        if data:
+            yield _parse(data)
