@@ -54,7 +54,8 @@ def _list_samples(words: Sequence[str], scratch: Path) -> Path:
     logs = scratch / "listing"
     options = ["--solver", f"{scratch / 'lister.py'}@evalstore_list", "--no-score", "--epochs", "1"]
     options += ["--log-dir", str(logs), "--log-format", "eval", "--display", "none"]
-    if status := call([*words, *options], {}, quiet=True):
+    status = call([*words, *options], {}, quiet=True)
+    if status:
         raise EvalstoreError(f"Inspect could not list the task's samples (status {status}).", "See its messages above.")
     return logs
 

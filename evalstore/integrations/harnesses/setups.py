@@ -203,7 +203,8 @@ def _conftests(files: WorkingFiles, tests: Sequence[str]) -> Iterator[str]:
 
 def _pytest_setups(files: WorkingFiles, arguments: Sequence[str], *, insist: bool) -> list[Setup]:
     named = files.named_in(arguments)
-    tests = [path for path in named if path.endswith(".py")] or _eval_tests(files, insist=insist)
+    scripts = [path for path in named if path.endswith(".py")]
+    tests = scripts or _eval_tests(files, insist=insist)
     if not tests:
         return []
     targets = [] if named else _pytest_targets(tests)
