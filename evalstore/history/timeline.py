@@ -108,10 +108,13 @@ def _timeline(project: Project, request: _Request, stretch: Stretch, history: Su
     if request.most and len(points) >= request.most:
         points = points[-request.most :]
         oldest = order[points[0].commit]
-        drafts = [draft for draft in drafts if order[draft.commit] >= oldest and _is_news(draft, edge)]
+        recent = [draft for draft in drafts if order[draft.commit] >= oldest]
+        drafts = [draft for draft in recent if _is_news(draft, edge)]
     elif not _covers_range(stretch, request):
         return None
-    if edge and (front.at_edge or not all(_is_certain(point, edge) for point in points)):
+    if front.at_edge:
+        return None
+    if edge and not all(_is_certain(point, edge) for point in points):
         return None
 
     _add_labels(walk.points, history, span)

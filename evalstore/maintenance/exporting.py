@@ -7,14 +7,15 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, compress, islice, repeat
+from itertools import compress, islice, repeat
+from math import isnan
 from typing import Any
 
 import msgspec
 
-from evalstore.model.column import Column, Index, gather
+from evalstore.model.column import Index, gather
 from evalstore.model.history import History
-from evalstore.model.recorded import Recorded
+from evalstore.model.recorded import Layer, Recorded
 from evalstore.model.run import NAMED_SCORE, Run
 from evalstore.model.trial import COST_FIELDS, FAIL, OUTCOME_NAMES, PASS, TEXT_FIELDS, Tags
 
@@ -36,88 +37,140 @@ _FORMULA = re.compile(r"[\t\r\n']|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")
 _encoder = msgspec.json.Encoder()
 
 
-def _places(results: Recorded) -> Iterator[tuple[Run, Iterator[_Place]]]:
-    """Give each standing run with those of its trials that no subset has replaced."""
-    numbered = [0] * len(results.table)
-
-    def trials(starts: Sequence[int], histories: Column[History], index: Index) -> Iterator[_Place]:
-        marks = histories.map(lambda each: (*zip(each.scheduled, repeat(False)), *zip(each.reruns, repeat(True))))
-        rows = range(len(marks)) if index is None else {own: row for row, own in enumerate(index)}
-        for own, outcomes in enumerate(marks):
-            row = rows[own]
-            for at, (outcome, rerun) in enumerate(outcomes, starts[own]):
-                numbered[row] += 1
-                yield at, row, outcome, rerun, numbered[row]
-
-    for (run, histories), index in zip(results.layers, results.indexes, strict=True):
-        yield run, trials(run.starts, histories, index)
+def _outcomes(history: History) -> tuple[tuple[str, bool], ...]:
+    """Return each trial's outcome, and whether it is a rerun."""
+    scheduled = [(outcome, False) for outcome in history.scheduled]
+    reruns = [(outcome, True) for outcome in history.reruns]
+    return (*scheduled, *reruns)
 
 
-def _numbers(run: Run, name: str, places: Sequence[int]) -> list[float | None]:
+def _places(layer: Layer, index: Index, trials_so_far: list[int]) -> Iterator[_Place]:
+    """Yield those of a run's trials that no subset has replaced.
+
+    `index` gives the run's row for each row of the version. `trials_so_far` counts by the version's row, across runs.
+    """
+    outcomes = layer.histories.map(_outcomes)
+    starts = layer.run.starts
+    rows: Sequence[int] | Mapping[int, int] = range(len(outcomes))
+    if index is not None:
+        rows = {run_row: row for row, run_row in enumerate(index)}
+    for run_row, trials in enumerate(outcomes):
+        row = rows[run_row]
+        for position, (outcome, rerun) in enumerate(trials, starts[run_row]):
+            trials_so_far[row] += 1
+            yield position, row, outcome, rerun, trials_so_far[row]
+
+
+def _in_batches(places: Iterator[_Place]) -> Iterator[list[_Place]]:
+    while True:
+        some = list(islice(places, _BATCH))
+        if not some:
+            return
+        yield some
+
+
+def _numbers(run: Run, name: str, positions: Sequence[int]) -> list[float | None]:
     if name not in run.extents:
-        return [None] * len(places)
-    return [value if value == value else None for value in gather(run.numbers(name), places)]
+        return [None] * len(positions)
+    return [None if isnan(value) else value for value in gather(run.numbers(name), positions)]
+
+
+def _number_names(results: Recorded) -> list[str]:
+    standard = [name for name in ("score", *COST_FIELDS) if name in results.extents]
+    named_scores = [name for name in results.extents if name.startswith(NAMED_SCORE)]
+    return standard + sorted(named_scores)
 
 
 def batches(results: Recorded) -> Iterator[Batch]:
     """Yield every standing trial. Each batch has the same columns; named scores have one each."""
     table = results.table
-    types, variants = list(table.column(lambda group: group.type)), list(table.column(lambda group: group.variant))
+    types = list(table.column(lambda group: group.type))
+    variants = list(table.column(lambda group: group.variant))
     tags = list(table.tags)
-    names: list[str] = [name for name in ("score", *COST_FIELDS) if name in results.extents]
-    names += sorted(name for name in results.extents if name.startswith(NAMED_SCORE))
-    for run, trials in _places(results):
-        while some := list(islice(trials, _BATCH)):
-            places, rows, outcomes, reruns, numbers = zip(*some, strict=True)
+    number_names = _number_names(results)
+    trials_so_far = [0] * len(table)
+    for layer, index in zip(results.layers, results.indexes, strict=True):
+        run = layer.run
+        for places in _in_batches(_places(layer, index, trials_so_far)):
+            positions, rows, outcomes, reruns, trial_numbers = zip(*places, strict=True)
             batch: Batch = {"id": gather(table.ids, rows), "type": gather(types, rows)}
             if any(table.variants):
                 batch["variant"] = gather(variants, rows)
-            batch |= {"trial": numbers, "rerun": reruns, "outcome": list(map(OUTCOME_NAMES.get, outcomes))}
+            batch["trial"] = trial_numbers
+            batch["rerun"] = reruns
+            batch["outcome"] = list(map(OUTCOME_NAMES.get, outcomes))
             batch["passed"] = list(map(_PASSED.get, outcomes))
-            batch |= {name: _numbers(run, name, places) for name in names}
+            for name in number_names:
+                batch[name] = _numbers(run, name, positions)
             batch["tags"] = gather(tags, rows)
-            yield batch | {field: list(map(run.text, repeat(field), places)) for field in TEXT_FIELDS}
+            for field in TEXT_FIELDS:
+                batch[field] = [run.text(field, position) for position in positions]
+            yield batch
 
 
 def _nest_scores(batch: Batch) -> None:
-    if named := [name for name in batch if name.startswith(NAMED_SCORE)]:
-        names = [name.removeprefix(NAMED_SCORE) for name in named]
-        rows = zip(*map(batch.pop, named), strict=True)
-        batch["scores"] = [{n: v for n, v in zip(names, row, strict=True) if v is not None} for row in rows]
+    """Replace the columns of named scores by one column of objects."""
+    column_names = [name for name in batch if name.startswith(NAMED_SCORE)]
+    if not column_names:
+        return
+    scores: list[dict[str, float]] = [{} for _ in batch["id"]]
+    for column_name in column_names:
+        name = column_name.removeprefix(NAMED_SCORE)
+        for row, value in zip(scores, batch.pop(column_name), strict=True):
+            if value is not None:
+                row[name] = value
+    batch["scores"] = scores
 
 
-def _by_tags(tags: Sequence[Tags], convert: Callable[[Tags], Any]) -> list[Any]:
-    return list(map({each: convert(each) for each in set(tags)}.__getitem__, tags))
+def _convert_tags(column: Sequence[Tags], convert: Callable[[Tags], Any]) -> list[Any]:
+    """Convert each distinct set of tags once: most rows share theirs."""
+    converted = {tags: convert(tags) for tags in set(column)}
+    return [converted[tags] for tags in column]
 
 
 def _directions(results: Recorded) -> dict[str, str]:
-    return {name: way for run, _ in results.layers for name, way in run.header.better}
+    directions: dict[str, str] = {}
+    for layer in results.layers:
+        directions.update(layer.run.header.better)
+    return directions
 
 
-def _lines(batch: Batch, directions: Mapping[str, str]) -> bytes:
-    _nest_scores(batch)
-    batch["tags"] = _by_tags(batch["tags"], dict)
-    if directions:
-        batch[_DIRECTIONS] = [directions] * len(batch["id"])
-    batch[_MARKER] = [1] * len(batch["id"])
-    return _encoder.encode_lines(map(dict, map(zip, repeat(list(batch)), zip(*batch.values(), strict=True))))
+def _rows(batch: Batch) -> Iterator[dict[str, Any]]:
+    """Turn columns into rows, with no Python code run for each."""
+    values_by_row = zip(*batch.values(), strict=True)
+    pairs_by_row = map(zip, repeat(list(batch)), values_by_row)
+    return map(dict, pairs_by_row)
 
 
 def as_jsonl(results: Recorded) -> Iterator[bytes]:
-    return map(_lines, batches(results), repeat(_directions(results)))
+    directions = _directions(results)
+    for batch in batches(results):
+        size = len(batch["id"])
+        _nest_scores(batch)
+        batch["tags"] = _convert_tags(batch["tags"], dict)
+        if directions:
+            batch[_DIRECTIONS] = [directions] * size
+        batch[_MARKER] = [1] * size
+        yield _encoder.encode_lines(_rows(batch))
 
 
 def as_json(results: Recorded, about: Mapping[str, object]) -> Iterator[bytes]:
-    opening = _encoder.encode(about)[:-1] + b',"trials":[\n'
-    for separator, lines in zip(chain([opening], repeat(b",\n")), as_jsonl(results), strict=False):
-        yield separator + lines[:-1].replace(b"\n", b",\n")
+    """Yield one object: the fields of `about`, and then "trials", one a line."""
+    before = _encoder.encode(about).removesuffix(b"}") + b',"trials":[\n'
+    for lines in as_jsonl(results):
+        yield before + lines.removesuffix(b"\n").replace(b"\n", b",\n")
+        before = b",\n"
     yield b"\n]}\n"
 
 
-def _guarded(cells: Sequence[str]) -> Sequence[str]:
+def _guarded(cells: Sequence[Any]) -> Sequence[Any]:
+    """Put an apostrophe before each text that a spreadsheet could take for a formula."""
+    if not isinstance(cells[0], str):
+        return cells
     guarded = list(cells)
-    for at in compress(range(len(cells)), map(_FORMULA.match, cells)):
-        guarded[at] = "'" + cells[at]
+    formula_rows = compress(range(len(cells)), map(_FORMULA.match, cells))
+    for row in formula_rows:
+        guarded[row] = "'" + cells[row]
     return guarded
 
 
@@ -125,27 +178,51 @@ def _as_cell(pairs: Mapping[str, object]) -> str:
     return json.dumps(pairs, ensure_ascii=False) if pairs else ""
 
 
+def _tag_keys(results: Recorded) -> tuple[list[str], set[str]]:
+    """Return the keys of the tags that get a column each in CSV, and of those that share one cell."""
+    keys = set()
+    shared = set()
+    for tags in results.table.tags.distinct():
+        for key, value in tags:
+            keys.add(key)
+            # An empty cell means "no such tag", so a tag without a value cannot have a column of its own.
+            if not key or not value:
+                shared.add(key)
+    if len(keys - shared) > _MOST_COLUMNS:
+        return [], keys
+    return sorted(keys - shared), shared
+
+
+def _spread_tags(batch: Batch, own_column: Sequence[str], shared: set[str]) -> None:
+    """Replace the column of tags by columns of text."""
+
+    def shared_cell(tags: Tags) -> str:
+        return _as_cell({key: value for key, value in tags if key in shared})
+
+    column = batch.pop("tags")
+    by_key = _convert_tags(column, dict)
+    for key in own_column:
+        batch[f"tags.{key}"] = [tags.get(key, "") for tags in by_key]
+    if shared:
+        batch["tags"] = _convert_tags(column, shared_cell)
+
+
 def as_csv(results: Recorded) -> Iterator[bytes]:
-    pairs = {pair for tags in results.table.tags.distinct() for pair in tags}
-    # An empty cell means "no such tag", so a tag without a value cannot have a column of its own.
-    keys = sorted({key for key, _ in pairs if key} - {key for key, value in pairs if not value})
-    keys = keys if len(keys) <= _MOST_COLUMNS else []
-    others = {key for key, _ in pairs}.difference(keys)
+    own_column, shared = _tag_keys(results)
+    directions = _directions(results)
     for number, batch in enumerate(batches(results)):
-        tags = batch.pop("tags")
-        valued = _by_tags(tags, dict)
-        batch |= {f"tags.{key}": [each.get(key, "") for each in valued] for key in keys}
-        if others:
-            batch["tags"] = _by_tags(tags, lambda each: _as_cell({k: v for k, v in each if k in others}))
+        size = len(batch["id"])
+        _spread_tags(batch, own_column, shared)
         if len(results.extents) > _MOST_COLUMNS:
             _nest_scores(batch)
-            batch["scores"] = list(map(_as_cell, batch["scores"]))
-        if directions := _directions(results):
-            batch[_DIRECTIONS] = [_as_cell(directions)] * len(tags)
-        columns = [_guarded(cells) if isinstance(cells[0], str) else cells for cells in batch.values()]
+            batch["scores"] = [_as_cell(scores) for scores in batch["scores"]]
+        if directions:
+            batch[_DIRECTIONS] = [_as_cell(directions)] * size
+        batch[_MARKER] = [1] * size
+        columns = [_guarded(cells) for cells in batch.values()]
         text = io.StringIO(newline="")
         writer = csv.writer(text)
-        if not number:
-            writer.writerow([*batch, _MARKER])
-        writer.writerows(zip(*columns, repeat(1), strict=False))
+        if number == 0:
+            writer.writerow(batch.keys())
+        writer.writerows(zip(*columns, strict=True))
         yield text.getvalue().encode()

@@ -17,11 +17,10 @@ from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, Tree
 from evalstore.maintenance import retention
 from evalstore.store import write
-from evalstore.store.stored import RUN_FILE
 from evalstore.store.suite import SuiteStore
 
 
-class Plan(NamedTuple):
+class PrunePlan(NamedTuple):
     suite: Suite
     kept: dict[str, str]
     """Why each version stays."""
@@ -30,25 +29,68 @@ class Plan(NamedTuple):
 
 
 class Branch(NamedTuple):
+    """Commits that may yet be merged."""
+
     name: str
     tip: Tree
     bases: list[GitTree]
+    """Its merge bases with HEAD."""
 
 
-def _age(store: SuiteStore, version: str) -> tuple[int, int]:
-    """Results recorded later for an old commit are not news."""
-    headers = [run.header for run in store.runs(version)]
-    news = (header.clock for header in headers if header.kind == "scheduled" and not header.backfill)
-    return max(news, default=0), max((header.clock for header in headers), default=0)
+class _Age(NamedTuple):
+    """Clocks by which versions are ordered."""
+
+    evaluated: int
+    """Of the version's last evaluation. Results recorded later for an old commit do not count."""
+    last_run: int
+
+
+def _age(store: SuiteStore, version: str) -> _Age:
+    evaluated = 0
+    last_run = 0
+    for run in store.runs(version):
+        last_run = max(last_run, run.header.clock)
+        if run.header.kind == "scheduled" and not run.header.backfill:
+            evaluated = max(evaluated, run.header.clock)
+    return _Age(evaluated, last_run)
 
 
 def _deletion_order(store: SuiteStore, version: str) -> list[str]:
     """Runs go before their parts, and a run before the later one that replaced it, lest it stand again."""
-    clocks = {f"{run.id}.msgpack": run.header.clock for run in store.runs(version)}
-    folder = f"{store.folder}/{version}"
-    inside = (path[len(folder) + 1 :] for path in store.tree.files([folder]))
-    names = sorted(inside, key=lambda name: (not RUN_FILE.fullmatch(name), clocks.get(name, 0)))
-    return [f"{folder}/{name}" for name in names]
+    clocks = {run.path: run.header.clock for run in store.runs(version)}
+    paths = store.tree.files([f"{store.folder}/{version}"])
+    runs = sorted((path for path in paths if path in clocks), key=clocks.__getitem__)
+    parts = [path for path in paths if path not in clocks]
+    return runs + parts
+
+
+def _require_every_branch(git: Git) -> None:
+    """Raise unless this clone has all that it takes to tell what the open branches need."""
+    if is_shallow(git):
+        remedy = "Run `git fetch --unshallow` first."
+        raise EvalstoreError("A shallow clone cannot tell which versions the open branches need.", remedy)
+    fetched = git.ask("config", "--get-regexp", r"^remote\..*\.fetch$")
+    if fetched and "refs/heads/*" not in fetched and "refs/*" not in fetched:
+        remedy = "Run `git remote set-branches origin '*' && git fetch` first."
+        raise EvalstoreError("A single-branch clone cannot tell which versions the open branches need.", remedy)
+
+
+def _open_tips(git: Git, head: str) -> dict[str, str]:
+    """Name the commits that HEAD lacks and a branch or a stash has, and those that another worktree has checked out."""
+    names = {}
+    options = (f"--no-merged={head}", "--format=%(objectname) %(refname) %(symref)")
+    refs = git.text("for-each-ref", *options, "refs/heads", "refs/remotes", "refs/stash").splitlines()
+    # In reverse, so that a local branch has the last word on a commit's name.
+    for line in reversed(refs):
+        commit, ref, *alias_of = line.split()
+        if not alias_of:
+            names[commit] = f"the branch {short(ref)}"
+    for line in git.text("worktree", "list", "--porcelain").splitlines():
+        key, _, commit = line.partition(" ")
+        is_unborn = not commit.strip("0")
+        if key == "HEAD" and commit != head and not is_unborn:
+            names.setdefault(commit, f"the worktree at {commit[:7]}")
+    return dict(reversed(names.items()))
 
 
 class Pruner:
@@ -56,60 +98,60 @@ class Pruner:
 
     def __init__(self, project: Project) -> None:
         git = project.git
-        if is_shallow(git):
-            remedy = "Run `git fetch --unshallow` first."
-            raise EvalstoreError("A shallow clone cannot tell which versions the open branches need.", remedy)
-        fetched = git.ask("config", "--get-regexp", r"^remote\..*\.fetch$")
-        if fetched and "refs/heads/*" not in fetched and "refs/*" not in fetched:
-            remedy = "Run `git remote set-branches origin '*' && git fetch` first."
-            raise EvalstoreError("A single-branch clone cannot tell which versions the open branches need.", remedy)
+        _require_every_branch(git)
         if any(map(git.commit, ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"))):
             raise EvalstoreError("A merge, cherry-pick or revert is under way.", "Finish it, and then prune.")
         head = project.tree("HEAD")
         if head is None:
             raise EvalstoreError("Nothing is committed yet, so there is nothing to prune.", "Commit first.")
-        self.project, self.head, self.index = project, head, GitTree.of_index(git)
+        self.project = project
+        self.head = head
+        self.index = GitTree.of_index(git)
 
     @cached_property
     def _branches(self) -> list[Branch]:
-        """Those with commits that HEAD lacks, and whatever another working directory has checked out."""
-        git, head = self.project.git, self.head.commit
-        listing = ("for-each-ref", f"--no-merged={head}", "--format=%(objectname) %(refname) %(symref)")
-        refs = [line.split() for line in git.text(*listing, "refs/heads", "refs/remotes", "refs/stash").splitlines()]
-        names = {commit: f"the branch {short(ref)}" for commit, ref, *alias in reversed(refs) if not alias}
-        for line in git.text("worktree", "list", "--porcelain").splitlines():
-            if line.startswith("HEAD ") and line[5:] != head and line[5:].strip("0"):
-                names.setdefault(line[5:], f"the worktree at {line[5:12]}")
+        git = self.project.git
         branches = []
-        for commit, name in reversed(names.items()):
-            bases = [GitTree.of_commit(git, base) for base in git.ask("merge-base", "--all", head, commit).split()]
-            if bases:
+        for commit, name in _open_tips(git, self.head.commit).items():
+            base_ids = git.ask("merge-base", "--all", self.head.commit, commit).split()
+            if base_ids:
+                bases = [GitTree.of_commit(git, base) for base in base_ids]
                 branches.append(Branch(name=name, tip=GitTree.of_commit(git, commit), bases=bases))
         return branches
 
     @cached_property
     def _landed(self) -> Tree | None:
+        """The baseline that HEAD has on the default branch."""
         return for_merge(self.project, None, self.head.commit).tree
 
     @cached_property
-    def _uncommitted(self) -> set[str]:
-        """The files of the store with content that HEAD lacks. A missing file has none."""
+    def _uncommitted_folders(self) -> set[str]:
+        """The versions' folders with content that HEAD lacks. A missing file has none."""
         committed = self.head.files([STORE])
-        trees = (self.project.work, self.index)
-        return {path for tree in trees for path, entry in tree.files([STORE]).items() if committed.get(path) != entry}
+        folders = set()
+        for tree in (self.project.work, self.index):
+            for path, entry in tree.files([STORE]).items():
+                if committed.get(path) != entry:
+                    folders.add("/".join(path.split("/")[:3]))
+        return folders
 
-    def _dirty(self, store: SuiteStore) -> Iterator[str]:
-        changed = {"/".join(path.split("/")[:3]) for path in self._uncommitted}
+    def _uncommitted(self, store: SuiteStore) -> Iterator[str]:
         for version in store.versions:
             folder = f"{store.folder}/{version}"
             # Git does not list what it ignores, so the folder itself is looked at too.
-            if folder in changed or set(self.project.work.names(folder)).difference(
-                self.head.names(folder), [".DS_Store"]
-            ):
+            only_on_disk = set(self.project.work.names(folder)).difference(self.head.names(folder), [".DS_Store"])
+            if only_on_disk or folder in self._uncommitted_folders:
+                yield version
+
+    def _not_landed(self, store: SuiteStore, landed: Tree) -> Iterator[str]:
+        for version in store.versions:
+            folder = f"{store.folder}/{version}"
+            if landed.token(folder) != self.head.token(folder):
                 yield version
 
     def _for_branch(self, suite: Suite, branch: Branch) -> Iterator[str]:
-        project, folder = self.project, f"{STORE}/{suite.name}"
+        project = self.project
+        folder = f"{STORE}/{suite.name}"
         theirs = project.store(branch.tip, suite.name)
         for base in branch.bases:
             yield from retention.needed_by(project, suite, base)
@@ -127,57 +169,79 @@ class Pruner:
         project = self.project
         if not (self._landed and project.side(self._landed, suite).results):
             return True
-        refs = project.git.text("for-each-ref", "--sort=-creatordate", "--format=%(refname)").splitlines()
-        releases = (project.tree(ref) for ref in refs if ref_matches(ref, suite.release, tags=True))
-        return bool(suite.release) and not any(tree and project.side(tree, suite).results for tree in releases)
+        if not suite.release:
+            return False
+        for ref in project.git.text("for-each-ref", "--sort=-creatordate", "--format=%(refname)").splitlines():
+            if ref_matches(ref, suite.release, tags=True):
+                release = project.tree(ref)
+                if release and project.side(release, suite).results:
+                    return False
+        return True
+
+    def _recent_record(self, suite: Suite, store: SuiteStore, everything: SuiteStore) -> set[str]:
+        """Return the versions that a verdict on HEAD, the index or the working directory reads."""
+        needed = retention.needed_by_merge(everything)
+        for tree in (self.head, self.index, self.project.work):
+            needed |= retention.needed_by(self.project, suite, tree)
+        # The next run's clock follows the latest one's.
+        by_last_run = sorted(store.versions, key=lambda version: _age(store, version).last_run)
+        needed.update(by_last_run[-1:])
+        return needed
 
     def _reasons(self, suite: Suite, store: SuiteStore, everything: SuiteStore) -> Iterator[tuple[str, Iterable[str]]]:
-        project = self.project
-        yield "not committed as they are on disk", self._dirty(store)
-        if landed := self._landed:
-            folders = {version: f"{store.folder}/{version}" for version in store.versions}
-            fresh = [version for version, folder in folders.items() if landed.token(folder) != self.head.token(folder)]
-            yield f"not yet in {landed.name.partition('@')[0]}, so a squash could lose them", fresh
-        needed = retention.needed_by_merge(everything)
-        for tree in (self.head, self.index, project.work):
-            needed |= retention.needed_by(project, suite, tree)
-        # The next run's clock follows the latest one's.
-        needed.update(sorted(store.versions, key=lambda version: _age(store, version)[1])[-1:])
-        yield "the recent record, by which the gate tells a break from noise", needed
+        """Yield each reason to keep versions, with those versions."""
+        yield "not committed as they are on disk", self._uncommitted(store)
+        if self._landed:
+            branch_name = self._landed.name.partition("@")[0]
+            yield f"not yet in {branch_name}, so a squash could lose them", self._not_landed(store, self._landed)
+        recent = self._recent_record(suite, store, everything)
+        yield "the recent record, by which the gate tells a break from noise", recent
         for branch in self._branches:
             yield f"needed to merge {branch.name}", self._for_branch(suite, branch)
 
-    def plan(self, suite: Suite, keep: int) -> Plan:
+    def _awaiting_baseline(self, suite: Suite) -> Sequence[str]:
+        """Return the versions of HEAD's results if a first push or release is still to come, and else none."""
+        side = self.project.side(self.head, suite)
+        if not self._lacks_baseline(suite):
+            return ()
+        return side.inherited_from or (side.version,)
+
+    def plan(self, suite: Suite, keep: int) -> PrunePlan:
         store = self.project.store(self.head, suite.name)
         everything = retention.Joined(self.project, suite.name, [self.head, self.index, self.project.work])
         versions = sorted(store.versions, key=lambda version: (_age(store, version), version))
         kept = dict.fromkeys(versions[-keep:], "the newest")
-        for reason, found in self._reasons(suite, store, everything):
-            kept |= dict.fromkeys(set(found).intersection(versions).difference(kept), reason)
-        side = self.project.side(self.head, suite)
-        start = (side.inherited_from or (side.version,)) if self._lacks_baseline(suite) else ()
+        for reason, needed in self._reasons(suite, store, everything):
+            for version in set(needed).intersection(versions):
+                kept.setdefault(version, reason)
+        start = self._awaiting_baseline(suite)
         for version in retention.first_evaluated(store, start):
             kept.setdefault(version, "the baseline of a first push or a first release")
-        staying = kept.keys() | set(everything.versions).difference(versions)
-        while more := retention.links(everything, staying) or retention.shortcuts(everything, start, staying):
-            staying |= more
-            kept |= dict.fromkeys(more, "links that keep the others in order")
+        not_in_head = set(everything.versions).difference(versions)
+        for version in retention.keeping_order(everything, start, kept.keys() | not_in_head):
+            kept[version] = "links that keep the others in order"
         removed = {version: _deletion_order(store, version) for version in versions if version not in kept}
-        return Plan(suite=suite, kept=kept, removed=removed)
+        return PrunePlan(suite=suite, kept=kept, removed=removed)
 
 
-def remove(git: Git, plans: Sequence[Plan]) -> None:
+def remove(git: Git, plans: Sequence[PrunePlan]) -> None:
     """Delete and stage. The store verifies after every single deletion."""
-    folders = [paths for plan in plans for paths in plan.removed.values()]
+    deleted = []
     try:
-        for paths in folders:
-            for path in paths:
-                (git.root / path).unlink(missing_ok=True)
-            with suppress(OSError):
-                (git.root / paths[0]).parent.rmdir()
+        for plan in plans:
+            for paths in plan.removed.values():
+                _delete_folder(git, paths)
+                deleted += paths
     except OSError as error:
         raise EvalstoreError(
             f"Could not delete {error.filename}: {error.strerror}.",
             "The store is still sound. Correct the permissions, and prune again to finish.",
         ) from None
-    write.stage(git, [path for paths in folders for path in paths])
+    write.stage(git, deleted)
+
+
+def _delete_folder(git: Git, paths: Sequence[str]) -> None:
+    for path in paths:
+        (git.root / path).unlink(missing_ok=True)
+    with suppress(OSError):
+        (git.root / paths[0]).parent.rmdir()

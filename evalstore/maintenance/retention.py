@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from heapq import heappop, heappush
+from typing import NamedTuple
 
 from evalstore.baseline import lineage
 from evalstore.baseline.project import Project
@@ -22,10 +23,10 @@ class Joined(SuiteStore):
 
     def __init__(self, project: Project, suite: str, trees: Sequence[Tree]) -> None:
         super().__init__(trees[0], suite, project.cache)
-        stores = [project.store(tree, suite) for tree in trees]
         self._runs: dict[str, dict[str, StoredRun]] = {}
-        for run in (run for store in stores for run in store.all_runs()):
-            self._runs.setdefault(run.header.version, {}).setdefault(run.id, run)
+        for tree in trees:
+            for run in project.store(tree, suite).all_runs():
+                self._runs.setdefault(run.header.version, {}).setdefault(run.id, run)
         self.versions = list(self._runs)
 
     def only(self, versions: Collection[str]) -> Joined:
@@ -41,8 +42,14 @@ class Joined(SuiteStore):
     def run(self, version: str, name: str) -> StoredRun:
         return self._runs[version][name]
 
+    def runs(self, version: str) -> list[StoredRun]:
+        return list(self._runs.get(version, {}).values())
+
     def all_runs(self) -> list[StoredRun]:
-        return [run for runs in self._runs.values() for run in runs.values()]
+        runs: list[StoredRun] = []
+        for by_id in self._runs.values():
+            runs += by_id.values()
+        return runs
 
 
 class _Traced(lineage.Graph):
@@ -59,22 +66,31 @@ class _Traced(lineage.Graph):
 
 def window(store: SuiteStore, versions: Sequence[str]) -> Iterator[str]:
     """Yield the versions in which a comparison with these may look for a case's record or last verdict."""
-    ancestors = lineage.ancestors(store, versions)
-    return reach.window(ancestors, lambda version: any(run.header.whole for run in store.runs(version)))
+
+    def is_whole(version: str) -> bool:
+        return any(run.header.whole for run in store.runs(version))
+
+    return reach.window(lineage.ancestors(store, versions), is_whole)
 
 
 def _inherited_from(store: SuiteStore, sketch: bytes | None) -> Iterator[str]:
+    """Yield the versions that are read to find an unevaluated tree's results. `sketch` is that tree's, if known."""
     graph = _Traced(store)
     scheduled = {name for name, run in graph.runs.items() if run.header.kind == "scheduled"}
     current = scheduled if sketch is None else graph.current(sketch)
     graph.combined(current)
     for versions in graph.read:
-        for start in {tuple(versions), *((version,) for version in versions)}:
-            yield from window(store, start)
+        yield from window(store, versions)
+        if len(versions) > 1:
+            for version in versions:
+                yield from window(store, [version])
     # An undone version is recognised as such by comparison with those that it follows.
-    for run in map(graph.runs.__getitem__, scheduled - current):
-        yield run.header.version
-        yield from (graph.runs[name].header.version for name in run.header.follows if name in graph.runs)
+    for name in scheduled - current:
+        header = graph.runs[name].header
+        yield header.version
+        for earlier in header.follows:
+            if earlier in graph.runs:
+                yield graph.runs[earlier].header.version
 
 
 def needed_by(project: Project, suite: Suite, tree: Tree) -> set[str]:
@@ -82,7 +98,9 @@ def needed_by(project: Project, suite: Suite, tree: Tree) -> set[str]:
     side = project.side(tree, suite)
     assert side.store is not None and side.files is not None
     needed = set(window(side.store, side.inherited_from or [side.version]))
-    return needed if side.evaluated else needed.union(_inherited_from(side.store, sketch_of(side.files)))
+    if not side.evaluated:
+        needed.update(_inherited_from(side.store, sketch_of(side.files)))
+    return needed
 
 
 def needed_by_merge(store: SuiteStore) -> set[str]:
@@ -91,8 +109,11 @@ def needed_by_merge(store: SuiteStore) -> set[str]:
 
 
 def _evaluated_ancestors(store: SuiteStore, start: Sequence[str]) -> list[str]:
-    ancestors = lineage.ancestors(store, start)
-    return [each for each in ancestors if any(run.header.kind == "scheduled" for run in store.runs(each))]
+    evaluated = []
+    for version in lineage.ancestors(store, start):
+        if any(run.header.kind == "scheduled" for run in store.runs(version)):
+            evaluated.append(version)
+    return evaluated
 
 
 def first_evaluated(store: SuiteStore, start: Sequence[str]) -> Iterator[str]:
@@ -100,7 +121,17 @@ def first_evaluated(store: SuiteStore, start: Sequence[str]) -> Iterator[str]:
     return window(store, _evaluated_ancestors(store, start)[-1:])
 
 
-def shortcuts(store: Joined, start: Sequence[str], kept: Collection[str]) -> set[str]:
+def keeping_order(store: Joined, start: Sequence[str], kept: Collection[str]) -> set[str]:
+    """Return the versions to keep as well, so that the kept ones stay in the order that they have now."""
+    staying = set(kept)
+    while True:
+        more = _links(store, staying) or _shortcuts(store, start, staying)
+        if not more:
+            return staying.difference(kept)
+        staying |= more
+
+
+def _shortcuts(store: Joined, start: Sequence[str], kept: Collection[str]) -> set[str]:
     """Return versions to keep as well, if without them another would pass for the first evaluated one.
 
     The first is the one that is most steps away, so a version that is now reached by a detour can overtake it.
@@ -109,7 +140,10 @@ def shortcuts(store: Joined, start: Sequence[str], kept: Collection[str]) -> set
     last = _evaluated_ancestors(store.only(kept), start)[-1:]
     if last == order[-1:]:
         return set()
-    reached_from = {other: each for each in reversed(order) for other in lineage.named_by(store.runs(each))}
+    reached_from: dict[str, str] = {}
+    for version in order:
+        for earlier in lineage.named_by(store.runs(version)):
+            reached_from.setdefault(earlier, version)
     path = set()
     for version in (*last, order[-1]):
         while version not in start and version not in path:
@@ -118,50 +152,74 @@ def shortcuts(store: Joined, start: Sequence[str], kept: Collection[str]) -> set
     return path.difference(kept) or set(order).difference(kept)
 
 
-def _bridge(start: str, edges: Mapping[str, Sequence[str]], kept: Callable[[str], bool]) -> list[str]:
+class _Ancestry(NamedTuple):
+    """A graph whose nodes are runs, or versions."""
+
+    earlier: Mapping[str, Sequence[str]]
+    """The nodes that each one names, nearest first. Some of them may be gone."""
+    version: Mapping[str, str]
+    """The version of each node."""
+
+
+def _bridge(start: str, graph: _Ancestry, kept: Collection[str]) -> list[str]:
     """Return the fewest nodes to keep for `start` to reach one more kept node; none if it reaches them all."""
+
+    def is_kept(node: str) -> bool:
+        return graph.version[node] in kept
+
     came_from = {start: start}
-    # Among equals the later edge comes first: it leads furthest back, so the next bridge is shorter.
-    queue, pushed = [(0, 0, start)], 0
+    # The queue holds (nodes to keep on the way, tie-break, node). Among equals the later edge comes first: it leads
+    # furthest back, so the next bridge is shorter.
+    queue = [(0, 0, start)]
     while queue:
         cost, _, node = heappop(queue)
-        if cost and kept(node):
+        if cost and is_kept(node):
             path = []
-            while not kept(node := came_from[node]):
+            node = came_from[node]
+            while not is_kept(node):
                 path.append(node)
+                node = came_from[node]
             return path
-        for other in edges[node]:
-            if other in edges and other not in came_from:
-                came_from[other], pushed = node, pushed + 1
-                heappush(queue, (cost if kept(other) else cost + 1, -pushed, other))
+        for other in graph.earlier[node]:
+            if other in graph.earlier and other not in came_from:
+                came_from[other] = node
+                other_cost = cost if is_kept(other) else cost + 1
+                heappush(queue, (other_cost, -len(came_from), other))
     return []
 
 
-def links(store: SuiteStore, kept: Iterable[str]) -> set[str]:
+def _connect(graph: _Ancestry, kept: set[str]) -> None:
+    """Add versions to `kept` until each kept node reaches every kept ancestor through kept nodes."""
+    for node, named in graph.earlier.items():
+        if graph.version[node] not in kept:
+            continue
+        if all(graph.version[other] in kept for other in named if other in graph.earlier):
+            continue
+        path = _bridge(node, graph, kept)
+        while path:
+            kept.update(graph.version[each] for each in path)
+            path = _bridge(node, graph, kept)
+
+
+def _links(store: SuiteStore, kept: Collection[str]) -> set[str]:
     """Return the versions to keep as well, so that whatever came before a kept one is still seen to.
 
     A run names only its nearest ancestors. Past a longer gap, an old run would look like the newest of a branch.
     """
     runs = sorted(store.all_runs(), key=lambda run: (run.header.clock, run.id))
-    version_of = {run.id: run.header.version for run in runs}
-    graphs: list[tuple[Mapping[str, Sequence[str]], Mapping[str, str]]] = [
-        ({run.id: run.header.follows for run in runs}, version_of),
-        ({each: lineage.named_by(store.runs(each)) for each in version_of.values()}, {v: v for v in store.versions}),
-    ]
-    given = set(kept)
-    keep, size = set(given), -1
-
-    def connect(edges: Mapping[str, Sequence[str]], owner: Mapping[str, str]) -> None:
-        def is_kept(node: str) -> bool:
-            return owner[node] in keep
-
-        for node in filter(is_kept, edges):
-            if not all(is_kept(other) for other in edges[node] if other in edges):
-                while path := _bridge(node, edges, is_kept):
-                    keep.update(owner[each] for each in path)
-
-    while size != len(keep):
-        size = len(keep)
-        for graph in graphs:
-            connect(*graph)
-    return keep - given
+    of_runs = _Ancestry(
+        earlier={run.id: run.header.follows for run in runs},
+        version={run.id: run.header.version for run in runs},
+    )
+    versions = list(dict.fromkeys(of_runs.version.values()))
+    of_versions = _Ancestry(
+        earlier={version: lineage.named_by(store.runs(version)) for version in versions},
+        version={version: version for version in versions},
+    )
+    staying = set(kept)
+    while True:
+        size = len(staying)
+        _connect(of_runs, staying)
+        _connect(of_versions, staying)
+        if len(staying) == size:
+            return staying.difference(kept)

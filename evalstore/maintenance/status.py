@@ -8,15 +8,14 @@ from typing import NamedTuple
 from evalstore.baseline.baseline import upcoming
 from evalstore.baseline.judgement import Judgement
 from evalstore.baseline.names import Names
-from evalstore.baseline.project import Project
+from evalstore.baseline.project import Project, Side
 from evalstore.baseline.verdicts import outlook, retired_outlooks
 from evalstore.config import CONFIG, STORE, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.window import window
 from evalstore.git.trees import GitTree, Tree
 from evalstore.git.watch import changed_files
-from evalstore.maintenance.bulk import prune_hint
-from evalstore.model.snapshot import Snapshot
+from evalstore.maintenance.prune_hint import prune_hint
 from evalstore.store.stored import RUNNING
 
 
@@ -36,32 +35,40 @@ class Status(NamedTuple):
 
 def _missing_from(project: Project, tree: Tree | None, judgement: Judgement) -> list[str]:
     """Return what must be added for a tree to have the working version, its results and its approvals."""
-    name, new = judgement.suite.name, judgement.new
+    name = judgement.suite.name
+    new = judgement.new
     assert new.store is not None and new.files is not None
     if tree is None:
         return list(dict.fromkeys([CONFIG, STORE, *new.files]))
-    theirs, own, paths = project.store(tree, name), project.suite(name), []
+    theirs = project.store(tree, name)
+    own = project.suite(name)
+    paths = []
     if project.past_config(tree).get(name) != own:
         paths.append(CONFIG)
     has_runs = set(new.store.run_ids(new.version)) <= set(theirs.run_ids(new.version))
-    if not has_runs or not set(new.store.approval_paths()) <= set(theirs.approval_paths()):
+    has_approvals = set(new.store.approval_paths()) <= set(theirs.approval_paths())
+    if not (has_runs and has_approvals):
         paths.append(STORE)
     return paths + list(changed_files(project.files(tree, own), new.files))
 
 
-def _single_trials(results: Snapshot) -> bool:
-    return all(len(history.marks) <= 1 for history in results.histories.distinct())
+def _has_only_single_trials(side: Side) -> bool:
+    """Whether a version has verdicts, while neither it nor a recent one has tried any case twice."""
+    if not (side.evaluated and side.results and side.results.has_verdicts):
+        return False
+    for results in window(side.lineage(), lambda results: results.whole):
+        if any(len(history.marks) > 1 for history in results.histories.distinct()):
+            return False
+    return True
 
 
 def _status(project: Project, suite: Suite, judgement: Judgement) -> Status:
     new = judgement.new
-    recent = window(new.lineage(), lambda results: results.whole)
     return Status(
         judgement=judgement,
         unstaged=_missing_from(project, GitTree.of_index(project.git), judgement),
         uncommitted=_missing_from(project, project.tree("HEAD"), judgement),
-        single_trials=bool(new.evaluated and new.results and new.results.has_verdicts)
-        and all(map(_single_trials, recent)),
+        single_trials=_has_only_single_trials(new),
         interrupted=any((project.git.directory / RUNNING / suite.name).glob("*.jsonl")),
         restore="" if new.evaluated else Names(project).restoring(new.version, suite),
         prune_hint=prune_hint(project, suite),
@@ -74,8 +81,11 @@ def statuses(project: Project, only: str | None, base: str | None, against: str 
         raise EvalstoreError(
             "Some files have merge conflicts.", "Resolve them and `git add` them; `git status` lists them."
         )
-    found, baselines = [], []
+    found = []
+    baselines = []
     for suite in project.suites(only):
         baselines = upcoming(project, suite, base, against)
         found.append(_status(project, suite, outlook(project, suite, baselines)))
-    return found if only else [*found, *map(Status, retired_outlooks(project, baselines))]
+    if not only:
+        found += [Status(judgement) for judgement in retired_outlooks(project, baselines)]
+    return found

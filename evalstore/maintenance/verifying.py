@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import Tree
-from evalstore.store.stored import is_text
-from evalstore.store.suite import SuiteStore, label_file
+from evalstore.store.stored import StoredRun, is_text
+from evalstore.store.suite import LABELS, SuiteStore, label_file
 
 
 class Audit(NamedTuple):
@@ -23,13 +23,63 @@ class Audit(NamedTuple):
     """Runs whose text is not in this tree, which is not damage."""
 
 
-def _check_run(store: SuiteStore, version: str, name: str, audit: Audit, *, thorough: bool) -> None:
-    run = store.run(version, name)
+def verify_store(project: Project, tree: Tree, trusted: Tree | None = None, *, thorough: bool = True) -> Audit:
+    """Check a tree's stored files, or only the folders in which they differ from `trusted`.
+
+    Digests find any accident. `thorough` also decodes everything, which finds a file that was made wrongly.
+    """
+    audit = Audit(problems=[], runs=[], leftovers=[], textless=[])
+    for suite in tree.names(STORE):
+        _check_suite(project.store(tree, suite), trusted, audit, thorough=thorough)
+    return audit
+
+
+@contextmanager
+def _noting_problem(audit: Audit) -> Iterator[None]:
+    """Let the audit go on after a file that is damaged."""
+    try:
+        yield
+    except EvalstoreError as problem:
+        audit.problems.append(problem)
+
+
+def _check_suite(store: SuiteStore, trusted: Tree | None, audit: Audit, *, thorough: bool) -> None:
+    def is_new(path: str) -> bool:
+        return trusted is None or store.tree.token(path) != trusted.token(path)
+
+    if not is_new(store.folder):
+        return
+    for version in store.versions:
+        if is_new(f"{store.folder}/{version}"):
+            _check_version(store, version, audit, thorough=thorough)
+    if is_new(f"{store.folder}/{LABELS}"):
+        for label, version in store.labels:
+            with _noting_problem(audit):
+                _check_label(store, label, version)
+    for path in store.approval_paths():
+        if is_new(path):
+            with _noting_problem(audit):
+                store.approval(path)
+
+
+def _check_version(store: SuiteStore, version: str, audit: Audit, *, thorough: bool) -> None:
+    folder = f"{store.folder}/{version}"
+    run_ids = store.run_ids(version)
+    for name in store.tree.names(folder):
+        if not name.startswith(tuple(run_ids)) and name != ".DS_Store":
+            audit.leftovers.append(f"{folder}/{name}")
+    for run_id in run_ids:
+        with _noting_problem(audit):
+            _check_run(store.run(version, run_id), audit, thorough=thorough)
+
+
+def _check_run(run: StoredRun, audit: Audit, *, thorough: bool) -> None:
     audit.runs.append(run.path)
     run.check_digests()
     if thorough:
         run.check()
-    if not all(store.tree.token(path) for part in filter(is_text, run.parts) for path in run.paths(part)):
+    text_parts = filter(is_text, run.parts)
+    if not all(run.is_in_tree(part) for part in text_parts):
         audit.textless.append(run.path)
 
 
@@ -37,40 +87,3 @@ def _check_label(store: SuiteStore, label: str, version: str) -> None:
     path, data = label_file(label, version)
     if store.tree.read(f"{store.folder}/{path}") != data:
         raise DamageError(f"{store.folder}/{path}", "its content does not match its name")
-
-
-def _checks(
-    store: SuiteStore, trusted: SuiteStore | None, audit: Audit, *, thorough: bool
-) -> Iterator[Callable[[], object]]:
-    def is_new(path: str) -> bool:
-        return trusted is None or store.tree.token(path) != trusted.tree.token(path)
-
-    if not is_new(store.folder):
-        return
-    for version in store.versions:
-        folder = f"{store.folder}/{version}"
-        if is_new(folder):
-            runs = store.run_ids(version)
-            audit.leftovers.extend(
-                f"{folder}/{name}" for name in store.tree.names(folder) if name[:16] not in runs and name != ".DS_Store"
-            )
-            yield from (partial(_check_run, store, version, name, audit, thorough=thorough) for name in runs)
-    if is_new(f"{store.folder}/labels"):
-        yield from (partial(_check_label, store, label, version) for label, version in store.labels)
-    yield from (partial(store.approval, path) for path in store.approval_paths() if is_new(path))
-
-
-def verify_store(project: Project, tree: Tree, trusted: Tree | None = None, *, thorough: bool = True) -> Audit:
-    """Check a tree's stored files, or only the folders in which they differ from `trusted`.
-
-    Digests find any accident. `thorough` also decodes everything, which finds a file that was made wrongly.
-    """
-    audit = Audit(problems=[], runs=[], leftovers=[], textless=[])
-    for name in tree.names(STORE):
-        known = project.store(trusted, name) if trusted else None
-        for check in _checks(project.store(tree, name), known, audit, thorough=thorough):
-            try:
-                check()
-            except EvalstoreError as problem:
-                audit.problems.append(problem)
-    return audit

@@ -15,7 +15,7 @@ _COMMIT = 'git commit -m "Prune old eval results"'
 _LIST_DELETIONS = f"git diff --cached --name-only --no-renames --diff-filter=D -z -- :/{STORE}"
 
 
-def lines(plan: pruning.Plan, *, dry_run: bool) -> Iterator[str]:
+def lines(plan: pruning.PrunePlan, *, dry_run: bool) -> Iterator[str]:
     removed, kept = ("Would remove", "Would keep") if dry_run else ("Removed", "Kept")
     total = count(len(plan.kept) + len(plan.removed), "version")
     if plan.suite.name != DEFAULT:
@@ -32,7 +32,7 @@ def lines(plan: pruning.Plan, *, dry_run: bool) -> Iterator[str]:
         yield from table([["", f"{times:,}", safe(reason)] for reason, times in reasons.items()], right=[1])
 
 
-def data(plan: pruning.Plan) -> dict[str, Any]:
+def data(plan: pruning.PrunePlan) -> dict[str, Any]:
     return {
         "name": plan.suite.name,
         "removed": [{"version": version, "files": len(paths)} for version, paths in plan.removed.items()],

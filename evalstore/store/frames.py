@@ -28,6 +28,8 @@ MAGIC = b"\x93" + msgpack.packb(b"evalstore\0")
 _PLAIN = MAGIC + msgpack.packb(1)
 _STAMP_EVERY = 64
 """Git compares files in pieces of at most this many bytes, to find renames."""
+_ID_BYTES = 8
+"""Of a run's id."""
 
 CHUNK = 480_000
 """Bytes of a part in one file, which keeps it under the 500 KB that large-file hooks allow."""
@@ -50,10 +52,15 @@ def wrap(payload: object) -> bytes:
     return _PLAIN + msgpack.packb(payload)
 
 
+def _pieces(size: int, piece: int) -> int:
+    """Return how many pieces it takes to hold `size` bytes."""
+    return (size + piece - 1) // piece
+
+
 def _stamps(run: bytes, size: int) -> bytes:
     """Return the bytes of a run's id that a stamped payload of that size holds."""
-    needed = -(-size // _STAMP_EVERY)
-    return (run * (needed // len(run) + 1))[:needed]
+    needed = _pieces(size, _STAMP_EVERY)
+    return (run * _pieces(needed, len(run)))[:needed]
 
 
 def stamp(plain: bytes, run: str) -> bytes:
@@ -62,20 +69,25 @@ def stamp(plain: bytes, run: str) -> bytes:
     Runs have parts in common. Git would take a deleted one for renamed to a newer run's, and a merge with a side that
     changed the same folder would then conflict. No two stamped files look alike to it, yet they pack as deltas.
     """
-    name, payload, step = bytes.fromhex(run), plain[len(_PLAIN) :], _STAMP_EVERY - 1
-    body = bytearray(len(payload) + -(-len(payload) // step))
+    name = bytes.fromhex(run)
+    payload = plain[len(_PLAIN) :]
+    between_stamps = _STAMP_EVERY - 1
+    body = bytearray(len(payload) + _pieces(len(payload), between_stamps))
     body[::_STAMP_EVERY] = _stamps(name, len(body))
-    for offset in range(step):
-        body[offset + 1 :: _STAMP_EVERY] = payload[offset::step]
+    # One slice for each place between two stamps is far quicker than one for each piece.
+    for offset in range(between_stamps):
+        body[offset + 1 :: _STAMP_EVERY] = payload[offset::between_stamps]
     return MAGIC + msgpack.packb(FORMAT) + msgpack.packb(name + body + name)
 
 
 def _unstamped(data: bytes, run: str | None) -> bytes:
     stamped = unpack(data)[2]
-    if not isinstance(stamped, bytes) or len(stamped) < 16:
+    if not isinstance(stamped, bytes) or len(stamped) < 2 * _ID_BYTES:
         raise ValueError("it has the wrong shape")
-    name, body = stamped[:8], bytearray(stamped[8:-8])
-    if stamped[-8:] != name or body[::_STAMP_EVERY] != _stamps(name, len(body)) or run not in (None, name.hex()):
+    name = stamped[:_ID_BYTES]
+    body = bytearray(stamped[_ID_BYTES:-_ID_BYTES])
+    stamps_agree = stamped.endswith(name) and body[::_STAMP_EVERY] == _stamps(name, len(body))
+    if not stamps_agree or run not in (None, name.hex()):
         raise ValueError("its content does not match its digest")
     del body[::_STAMP_EVERY]
     return _PLAIN + body
@@ -103,8 +115,10 @@ def plain_form(path: str, data: bytes, run: str | None = None) -> bytes:
             f"{path} has format {format_of(data)}, which is newer than this evalstore reads (format {FORMAT}).",
             "Upgrade evalstore. If nobody has a newer one, the file is damaged: restore it from Git.",
         )
+    if data.startswith(_PLAIN):
+        return data
     try:
-        return data if data.startswith(_PLAIN) else _unstamped(data, run)
+        return _unstamped(data, run)
     except ValueError as error:
         raise DamageError(path, str(error)) from None
 
@@ -123,7 +137,13 @@ def unwrap(path: str, data: bytes, expected: str | None, run: str | None = None)
 def compress(data: bytes, total: int = 0) -> bytes:
     """Spend more effort where there is little to do. `total` is the size of the column that `data` is from."""
     size = total or len(data)
-    return zstd.compress(data, 15 if size < 1 << 18 else 9 if size < 1 << 23 and total else 3)
+    if size < 1 << 18:
+        level = 15
+    elif total and size < 1 << 23:
+        level = 9
+    else:
+        level = 3
+    return zstd.compress(data, level)
 
 
 def decompress(frame: object, limit: int) -> bytes:
@@ -177,14 +197,25 @@ def unpack_array(frame: object, typecode: str, length: int) -> array[Any]:
 
 
 def pack_codes(codes: Sequence[int]) -> bytes:
-    return compress(codes) if isinstance(codes, bytes) else pack_array(array("I", codes))
+    if isinstance(codes, bytes):
+        return compress(codes)
+    return pack_array(array("I", codes))
 
 
 def unpack_codes(frame: object, length: int, distinct: int) -> Sequence[int]:
+    """Return positions among `distinct` values: a byte each if that is enough, else four."""
+    codes: Sequence[int]
     if distinct > 256:
-        wide = unpack_array(frame, "I", length)
-        if max(wide) < distinct:
-            return wide
-    elif not (codes := unpack_array(frame, "B", length).tobytes()).translate(None, bytes(range(distinct))):
-        return codes
-    raise ValueError("a column refers to a value that it does not have")
+        codes = unpack_array(frame, "I", length)
+        valid = max(codes) < distinct
+    else:
+        codes = unpack_array(frame, "B", length).tobytes()
+        valid = _all_below(codes, distinct)
+    if not valid:
+        raise ValueError("a column refers to a value that it does not have")
+    return codes
+
+
+def _all_below(codes: bytes, limit: int) -> bool:
+    """Deleting the allowed bytes and finding none left is far quicker than `max`."""
+    return not codes.translate(None, delete=bytes(range(limit)))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from math import isfinite
+from math import isinf
 from typing import Any
 
 from evalstore.errors import DamageError, EvalstoreError
@@ -33,9 +33,14 @@ _HISTORY = re.compile(r"(?=[^@]{2})([10esn]*)\+([10esn]*)(?:@([0-9a-f]{16}))?")
 _HISTORY_FRAME = 19
 """The most characters in a stored history that are not trials."""
 _MOST_GROUPS = 200_000
+_MOST_TAGS = 1000
+_MOST_BLOCKS = 32
+"""Blocks of text that stay in memory."""
+_CELL_SEPARATOR = b"\xff"
 _FIRST_FIELDS = frozenset(Header._fields[: Header._fields.index("adds_to")])
 """What every header has. Format 2 added the others."""
 _OPTIONAL = {"pass_at": float, "adds_to": tuple}
+"""The types of the header's fields that may also be None."""
 
 
 def is_text(part: str) -> bool:
@@ -43,7 +48,9 @@ def is_text(part: str) -> bool:
 
 
 def part_file(run: str, part: str, chunk: int) -> str:
-    return f"{run}.{part}.{chunk + 1}.msgpack" if chunk else f"{run}.{part}.msgpack"
+    if chunk == 0:
+        return f"{run}.{part}.msgpack"
+    return f"{run}.{part}.{chunk + 1}.msgpack"
 
 
 def content_id(content: dict[str, Any]) -> str:
@@ -57,13 +64,20 @@ def _require(holds: object, problem: str) -> None:
 
 @contextmanager
 def _decoding(path: str) -> Iterator[None]:
+    """Report whatever goes wrong with a file's payload as damage. Only a plain ValueError has words for a user."""
     try:
         yield
     except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise DamageError(path, str(error) if type(error) is ValueError else "it has the wrong shape") from None
+        problem = str(error) if type(error) is ValueError else "it has the wrong shape"
+        raise DamageError(path, problem) from None
 
 
-def _digests(values: object) -> bool:
+def _is_int(value: object) -> bool:
+    """Unlike `isinstance`, this refuses True and False."""
+    return type(value) is int
+
+
+def _are_digests(values: object) -> bool:
     return isinstance(values, tuple) and all(map(DIGEST.fullmatch, values))
 
 
@@ -72,11 +86,11 @@ def _header(fields: dict[str, Any]) -> Header:
     _require(fields.keys() >= _FIRST_FIELDS, "its header lacks a field")
     for name, value, default in zip(Header._fields, header, Header(), strict=True):
         _require(type(value) in (type(default), _OPTIONAL.get(name)), "its header has the wrong shape")
-    directions = (isinstance(name, str) and way in ("higher", "lower") for name, way in header.better)
-    _require(all(directions), "it gives a score an unknown direction")
+    for name, way in header.better:
+        _require(isinstance(name, str) and way in ("higher", "lower"), "it gives a score an unknown direction")
     _require(header.kind in ("scheduled", "rerun", "drift") and 0 < header.clock < 1 << 48, "its header is invalid")
     named = header.replaces + header.follows + header.lineage + (header.adds_to or ())
-    _require(_digests(named), "it names a run or version wrongly")
+    _require(_are_digests(named), "it names a run or version wrongly")
     return header
 
 
@@ -85,21 +99,30 @@ class Cache:
 
     def __init__(self) -> None:
         self.runs: dict[tuple[str, str | None], list[StoredRun]] = {}
+        """By a version's folder and its token."""
         self.snapshots: dict[tuple[tuple[StoredRun, ...], Thresholds], Recorded | None] = {}
-        self.tables: dict[tuple[object, ...], CaseTable] = {}
-        self.checked: set[tuple[str, str]] = set()
-        self.blocks: dict[tuple[object, ...], list[bytes]] = {}
+        self.tables: dict[tuple[int, tuple[str, ...]], CaseTable] = {}
+        """By the number of cases and the digests of their files."""
+        self.checked: set[tuple[str | None, str]] = set()
+        """The (token, digest) of each file of cases that is known to be sound."""
+        self.blocks: dict[tuple[int, tuple[str, ...]], list[bytes]] = {}
+        """The cells of text, by their number and the digests of their files."""
 
 
 class StoredRun(Run):
     """`spare` is another tree that may have a sound copy of a damaged file; digests make it as good."""
 
     def __init__(self, tree: Tree, folder: str, name: str, cache: Cache, spare: Tree | None = None) -> None:
-        self.id, self.folder, self.path = name, folder, f"{folder}/{name}.msgpack"
-        self._tree, self._spare, self._cache = tree, spare, cache
+        self.id = name
+        self.folder = folder
+        self.path = f"{folder}/{name}.msgpack"
+        self._tree = tree
+        self._spare = spare
+        self._cache = cache
         self._numbers: dict[tuple[str, str], array[float]] = {}
         self._parts: dict[str, dict[str, bytes]] = {}
         self._recent: dict[str, tuple[range, list[bytes]]] = {}
+        """By field, the trials and the cells of the block that was read last."""
         self.format = frames.FORMAT
         payload = self._payload(self.path, name)
         with _decoding(self.path):
@@ -109,7 +132,8 @@ class StoredRun(Run):
                 f"it belongs in the folder {self.header.version[:16]}; a merge may have moved it",
             )
             self.content: dict[str, Any] = payload["content"]
-            self._size, self._trials = self.content["cases"], self.content["trials"]
+            self._size = self.content["cases"]
+            self._trials = self.content["trials"]
             self.parts: dict[str, tuple[str, ...]] = self.content["parts"]
             self.extents = {name: Extent(*extent) for name, extent in self.content["extents"].items()}
             self._check_content()
@@ -119,102 +143,87 @@ class StoredRun(Run):
         return content_id(self.content)
 
     def _check_content(self) -> None:
-        _require(type(self._size) is type(self._trials) is int, "its sizes are not numbers")
+        _require(_is_int(self._size) and _is_int(self._trials), "its sizes are not numbers")
         sane = 0 < self._size <= min(self._trials, frames.MAX_CASES) and self._trials <= frames.MAX_TRIALS
         _require(sane, "it claims an impossible number of cases or trials")
         for part, digests in self.parts.items():
-            _require(_PART.fullmatch(part) and _digests(digests), "it names a part wrongly")
+            _require(_PART.fullmatch(part) and _are_digests(digests), "it names a part wrongly")
             _require(0 < len(digests) <= frames.MAX_CHUNKS, "a part has too many files")
-        _require("cases" in self.parts and ("means" in self.parts or not self.extents), "it lacks a part")
+        _require("cases" in self.parts, "it lacks a part")
+        _require("means" in self.parts or not self.extents, "it lacks a part")
         for name, (low, high, _) in self.extents.items():
             _require(isinstance(name, str) and -1e100 <= low <= high <= 1e100, "a score's range is invalid")
         for number, (field, start, stop) in enumerate(self.content["text"]):
-            placed = type(start) is type(stop) is int and 0 <= start < stop <= self._trials
+            placed = _is_int(start) and _is_int(stop) and 0 <= start < stop <= self._trials
             _require(field in TEXT_FIELDS and placed and f"text-{number}" in self.parts, "its text index is invalid")
         _require(type(self.content["local"]) is bool, "it has the wrong shape")
 
     def _payload(self, path: str, digest: str) -> Any:
-        def from_tree(tree: Tree) -> Any:
-            data = tree.read(path)
-            if data is None:
-                raise DamageError(path, f"it is missing from {tree.name}")
-            payload = frames.unwrap(path, data, digest, self.id)
-            if path == self.path:
-                self.format = frames.format_of(data)
-            return payload
-
+        """Return the checked payload of one of the run's files, from the spare tree if its own tree's is damaged."""
         try:
-            return from_tree(self._tree)
+            return self._payload_in(self._tree, path, digest)
         except EvalstoreError:
             if self._spare is None or self._spare.token(path) is None:
                 raise
-            return from_tree(self._spare)
+            return self._payload_in(self._spare, path, digest)
+
+    def _payload_in(self, tree: Tree, path: str, digest: str) -> Any:
+        data = tree.read(path)
+        if data is None:
+            raise DamageError(path, f"it is missing from {tree.name}")
+        payload = frames.unwrap(path, data, digest, self.id)
+        if path == self.path:
+            self.format = frames.format_of(data)
+        return payload
 
     def paths(self, part: str) -> list[str]:
         return [f"{self.folder}/{part_file(self.id, part, chunk)}" for chunk in range(len(self.parts[part]))]
 
+    def is_in_tree(self, part: str) -> bool:
+        """Whether the tree has all of a part's files. Text may be local to one clone, or purged."""
+        return all(self._tree.token(path) for path in self.paths(part))
+
     def plain_files(self, part: str) -> list[bytes]:
         """Return a part's files as a new run would have them before stamping; none if its text is local or purged."""
-        found = {path: self._tree.read(path) for path in self.paths(part)}
-        return [frames.plain_form(path, data, self.id) for path, data in found.items() if data]
+        files = []
+        for path in self.paths(part):
+            data = self._tree.read(path)
+            if data:
+                files.append(frames.plain_form(path, data, self.id))
+        return files
 
     def _columns(self, part: str) -> dict[str, bytes]:
+        """Return a part's columns by name, still compressed."""
         paths = self.paths(part)
-        return self._unpacked(paths[0], list(map(self._payload, paths, self.parts[part])))
-
-    @staticmethod
-    def _unpacked(path: str, chunks: list[Any]) -> dict[str, bytes]:
-        with _decoding(path):
-            return dict(frames.unpack(b"".join(chunks)))
-
-    def _lazily(self, decode: Callable[[], Any]) -> Callable[[], Any]:
-        def load() -> Any:
-            with _decoding(self.paths("cases")[0]):
-                return decode()
-
-        return load
+        chunks = [self._payload(path, digest) for path, digest in zip(paths, self.parts[part], strict=True)]
+        return _join_chunks(paths[0], chunks)
 
     @cached_property
     def table(self) -> CaseTable:
-        key, size, paths = (self._size, *self.parts["cases"]), self._size, self.paths("cases")
-        files = {(self._tree.token(path) or "", digest) for path, digest in zip(paths, key[1:], strict=True)}
-        if key in self._cache.tables and files <= self._cache.checked:
-            return self._cache.tables[key]
+        cache = self._cache
+        digests = self.parts["cases"]
+        key = (self._size, digests)
+        tokens = [self._tree.token(path) for path in self.paths("cases")]
+        files = set(zip(tokens, digests, strict=True))
+        if key in cache.tables and files <= cache.checked:
+            return cache.tables[key]
+        # Another run may have given the table already, but this run's own files must still be sound.
         columns = self._columns("cases")
-        self._cache.checked |= {file for file in files if file[0] and self._spare is None}
-        if key in self._cache.tables:
-            return self._cache.tables[key]
-
-        name_bytes = frames.room_for_names(size)
-
-        def ids() -> list[str]:
-            names = frames.unpack_names(columns["ids"], size, name_bytes)
-            _require(len(names) == size, "it has too few ids")
-            return names
-
-        with _decoding(paths[0]):
-            most = min(size, _MOST_GROUPS)
-            variants, types = (frames.unpack_names(columns[name], most, name_bytes) for name in ("variants", "types"))
-            sizes = frames.unpack_array(columns["sizes"], "I", len(types))
-            _require(len(variants) == len(types) and sum(sizes) == size and all(sizes), "its types do not add up")
-            tags = list(map(_tags, frames.unpack_names(columns["tags"], size, name_bytes)))
-            table = CaseTable(
-                list(map(Group, variants, types, sizes)),
-                Column(tags, frames.unpack_codes(columns["tag_codes"], size, len(tags))),
-                self._lazily(ids),
-                self._lazily(lambda: frames.unpack_array(columns["fingerprints"], "Q", size)),
-            )
-        return self._cache.tables.setdefault(key, table)
+        if self._spare is None and all(tokens):
+            cache.checked |= files
+        if key not in cache.tables:
+            cache.tables[key] = _decode_table(self.paths("cases")[0], columns, self._size)
+        return cache.tables[key]
 
     @cached_property
     def histories(self) -> Column[History]:
+        # Outcomes are in the run's own file, unless they are too large for it.
         columns = self._columns("outcomes") if "outcomes" in self.parts else None
         with _decoding(self.path):
             columns = columns or self.content["outcomes"]
             names = frames.unpack_names(columns["histories"], self._size, self._trials + _HISTORY_FRAME * self._size)
-            matches = [match for match in map(_HISTORY.fullmatch, names) if match]
-            _require(len(matches) == len(set(names)) == len(names), "it holds an unknown outcome")
-            values = [History(match[1], match[2], carried=match[3] or "") for match in matches]
+            _require(len(set(names)) == len(names), "it holds an unknown outcome")
+            values = [_decode_history(name) for name in names]
             return Column(values, frames.unpack_codes(columns["codes"], self._size, len(values)))
 
     def _floats(self, part: str, name: str, length: int) -> array[float]:
@@ -229,7 +238,9 @@ class StoredRun(Run):
         return self._floats("means", name, self._size)
 
     def numbers(self, name: str) -> array[float]:
-        return self._floats("numbers" if "numbers" in self.parts else "means", name, self._trials)
+        # With one trial a case, the means are the numbers, and are stored once.
+        part = "numbers" if "numbers" in self.parts else "means"
+        return self._floats(part, name, self._trials)
 
     @cached_property
     def starts(self) -> Sequence[int]:
@@ -237,41 +248,54 @@ class StoredRun(Run):
             raise DamageError(self.path, "its trials do not add up")
         return super().starts
 
+    def _local_columns(self, part: str) -> dict[str, bytes] | None:
+        """Read a part of text from the Git directory; None unless it was recorded in this clone."""
+        folder = self._tree.git.common_directory / LOCAL_TEXT
+        places = [folder / digest for digest in self.parts[part]]
+        if not all(place.exists() for place in places):
+            return None
+        chunks = [frames.unwrap(str(place), place.read_bytes(), place.name) for place in places]
+        return _join_chunks(self.paths(part)[0], chunks)
+
     def _block(self, number: int) -> list[bytes]:
         """Return a block's cells, or none if it is absent: text may be local to another clone, or purged."""
         part = f"text-{number}"
         _, start, stop = self.content["text"][number]
-        blocks, key, paths = self._cache.blocks, (stop - start, *self.parts[part]), self.paths(part)
+        blocks = self._cache.blocks
+        key = (stop - start, self.parts[part])
         if key in blocks:
             return blocks[key]
-        local = [self._tree.git.common_directory / LOCAL_TEXT / digest for digest in self.parts[part]]
-        if all(map(self._tree.token, paths)):
-            columns = self._columns(part)
-        elif all(place.exists() for place in local):
-            columns = self._unpacked(paths[0], [frames.unwrap(str(p), p.read_bytes(), p.name) for p in local])
-        else:
+        columns = self._columns(part) if self.is_in_tree(part) else self._local_columns(part)
+        if columns is None:
             return []
-        with _decoding(paths[0]):
+        with _decoding(self.paths(part)[0]):
             data = frames.decompress(columns["cells"], frames.MAX_TEXT)
-            _require(data.count(0xFF) + 1 == stop - start, "it has the wrong number of cells")
-        if len(blocks) >= 32:
-            del blocks[next(iter(blocks))]
-        return blocks.setdefault(key, data.split(b"\xff"))
+            _require(data.count(_CELL_SEPARATOR) + 1 == stop - start, "it has the wrong number of cells")
+        if len(blocks) >= _MOST_BLOCKS:
+            oldest = next(iter(blocks))
+            del blocks[oldest]
+        blocks[key] = data.split(_CELL_SEPARATOR)
+        return blocks[key]
+
+    def _block_with(self, field: str, trial: int) -> tuple[range, list[bytes]]:
+        """Return the trials and the cells of the block that holds a trial's text. A field without text has no cells."""
+        for number, (name, start, stop) in enumerate(self.content["text"]):
+            if name == field and start <= trial < stop:
+                return range(start, stop), self._block(number)
+        return range(self._trials), []
 
     def text(self, field: str, trial: int) -> str:
-        rows, cells = self._recent.get(field, (range(0), []))
-        if trial not in rows:
-            rows, cells = range(self._trials), []
-            for number, (name, start, stop) in enumerate(self.content["text"]):
-                if name == field and start <= trial < stop:
-                    rows, cells = range(start, stop), self._block(number)
-            self._recent[field] = rows, cells
-        return cells[trial - rows.start].decode(errors="replace") if cells else ""
+        if field not in self._recent or trial not in self._recent[field][0]:
+            self._recent[field] = self._block_with(field, trial)
+        trials, cells = self._recent[field]
+        if not cells:
+            return ""
+        return cells[trial - trials.start].decode(errors="replace")
 
     def committed_text(self, field: str) -> Sequence[bytes]:
         cells = [b""] * self._trials
         for number, (name, start, stop) in enumerate(self.content["text"]):
-            if name == field and all(map(self._tree.token, self.paths(f"text-{number}"))):
+            if name == field and self.is_in_tree(f"text-{number}"):
                 cells[start:stop] = self._block(number)
         return cells
 
@@ -285,17 +309,63 @@ class StoredRun(Run):
     def check(self) -> None:
         """Decode all of it, and raise on the first damage."""
         table = self.table
-        keys = {(group.variant, case) for group, start, stop in table.spans() for case in table.ids[start:stop]}
+        keys: set[tuple[str, str]] = set()
+        for group, start, stop in table.spans():
+            keys.update((group.variant, case) for case in table.ids[start:stop])
         if len(keys) != len(table.fingerprints) or not self.starts:
             raise DamageError(self.paths("cases")[0], "it lists a case twice")
         for name in self.extents:
-            if not all(isfinite(value) or value != value for value in self.means(name) + self.numbers(name)):
+            if any(map(isinf, self.means(name) + self.numbers(name))):
                 raise DamageError(self.paths("means")[0], "it holds an infinite number")
         self._cache.blocks.clear()
         for number in range(len(self.content["text"])):
             self._block(number)
 
 
-def _tags(text: str) -> Tags:
-    _require(text.count(TAG_SEPARATOR) < 1000, "a case has too many tags")
-    return tuple(tag.partition("=")[::2] for tag in text.split(TAG_SEPARATOR) if tag)
+def _join_chunks(path: str, chunks: list[Any]) -> dict[str, bytes]:
+    with _decoding(path):
+        return dict(frames.unpack(b"".join(chunks)))
+
+
+def _decode_table(path: str, columns: dict[str, bytes], size: int) -> CaseTable:
+    """Ids and fingerprints are decoded only when they are asked for: most comparisons need neither."""
+    name_bytes = frames.room_for_names(size)
+
+    def ids() -> list[str]:
+        with _decoding(path):
+            names = frames.unpack_names(columns["ids"], size, name_bytes)
+            _require(len(names) == size, "it has too few ids")
+            return names
+
+    def fingerprints() -> array[int]:
+        with _decoding(path):
+            return frames.unpack_array(columns["fingerprints"], "Q", size)
+
+    with _decoding(path):
+        most_groups = min(size, _MOST_GROUPS)
+        variants = frames.unpack_names(columns["variants"], most_groups, name_bytes)
+        types = frames.unpack_names(columns["types"], most_groups, name_bytes)
+        sizes = frames.unpack_array(columns["sizes"], "I", len(types))
+        _require(len(variants) == len(types) and sum(sizes) == size and all(sizes), "its types do not add up")
+        groups = list(map(Group, variants, types, sizes))
+        tags = [_decode_tags(text) for text in frames.unpack_names(columns["tags"], size, name_bytes)]
+        tag_codes = frames.unpack_codes(columns["tag_codes"], size, len(tags))
+        return CaseTable(groups, Column(tags, tag_codes), ids, fingerprints)
+
+
+def _decode_history(text: str) -> History:
+    match = _HISTORY.fullmatch(text)
+    if match is None:
+        raise ValueError("it holds an unknown outcome")
+    scheduled, reruns, carried = match.groups(default="")
+    return History(scheduled, reruns, carried=carried)
+
+
+def _decode_tags(text: str) -> Tags:
+    _require(text.count(TAG_SEPARATOR) < _MOST_TAGS, "a case has too many tags")
+    tags = []
+    for tag in text.split(TAG_SEPARATOR):
+        if tag:
+            key, _, value = tag.partition("=")
+            tags.append((key, value))
+    return tuple(tags)

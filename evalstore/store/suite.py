@@ -58,7 +58,8 @@ class SuiteStore:
         return folder, self.tree.token(folder)
 
     def run_ids(self, version: str) -> list[str]:
-        return [name[:16] for name in self.tree.names(f"{self.folder}/{version}") if RUN_FILE.fullmatch(name)]
+        names = self.tree.names(f"{self.folder}/{version}")
+        return [name.removesuffix(".msgpack") for name in names if RUN_FILE.fullmatch(name)]
 
     def run(self, version: str, name: str) -> StoredRun:
         for run in self._cache.runs.get(self._key(version), ()):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from evalstore.config import STORE
@@ -21,9 +22,10 @@ def write_file(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> 
     """Write to a temporary name, sync and rename, so that a reader sees all of the file or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(_SCRATCH_PREFIX + os.urandom(6).hex())
+    pieces = [data] if isinstance(data, bytes) else data
     try:
-        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.writelines([data] if isinstance(data, bytes) else data)
+        with open(scratch, "xb", opener=partial(os.open, mode=mode)) as file:
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         os.replace(scratch, path)
@@ -38,7 +40,8 @@ def save(path: Path, pieces: Iterable[bytes]) -> None:
             with path.open("wb") as file:
                 file.writelines(pieces)
         else:
-            write_file(path.parent.resolve(strict=True).joinpath(path.name).resolve(), pieces)
+            existing_folder = path.parent.resolve(strict=True)
+            write_file((existing_folder / path.name).resolve(), pieces)
     except OSError as error:
         remedy = "Check the folder, its permissions and the free space."
         raise EvalstoreError(f"Could not write {path}: {error.strerror}.", remedy) from None
@@ -53,12 +56,20 @@ def _sync_folder(folder: Path) -> None:
             os.close(handle)
 
 
+def _refuse_links(root: Path, paths: Iterable[str]) -> None:
+    """Raise if a folder on the way to one of the paths is a symbolic link, which could lead outside the root."""
+    folders: set[Path] = set()
+    for path in paths:
+        folders.update(Path(path).parents[:-1])
+    for folder in folders:
+        if (root / folder).is_symlink():
+            raise DamageError(folder.as_posix(), "it is a symbolic link")
+
+
 def write_files(root: Path, files: Mapping[str, bytes]) -> None:
     """Write in order. The last file is the one that makes the others count; without it they are taken back."""
     places = {root / path: data for path, data in files.items()}
-    for folder in {parent for place in places for parent in place.parents if root in parent.parents}:
-        if folder.is_symlink():
-            raise DamageError(folder.relative_to(root).as_posix(), "it is a symbolic link")
+    _refuse_links(root, files)
     *parts, last = places
     made = [place for place in parts if not place.exists()]
     try:
@@ -90,6 +101,8 @@ def stage(git: Git, paths: list[str]) -> None:
 
 def add(git: Git, files: Mapping[str, bytes]) -> None:
     """Write files of the store, by path from the root, and stage them."""
-    attributes = {} if os.path.lexists(git.root / ATTRIBUTES) else {ATTRIBUTES: _UNTOUCHED}
-    write_files(git.root, attributes | dict(files))
+    missing = {}
+    if not os.path.lexists(git.root / ATTRIBUTES):
+        missing[ATTRIBUTES] = _UNTOUCHED
+    write_files(git.root, {**missing, **files})
     stage(git, [ATTRIBUTES, *files])

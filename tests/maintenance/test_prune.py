@@ -9,8 +9,9 @@ import pytest
 from support import CASES, CONFIG, Repo, rows
 
 from evalstore.baseline import lineage
+from evalstore.baseline.project import Project
 from evalstore.gate import flakiness, window
-from evalstore.maintenance import bulk
+from evalstore.maintenance import prune_hint, retention
 
 SEEDS = range(*map(int, os.environ["PRUNE_SEEDS"].split("-"))) if "PRUNE_SEEDS" in os.environ else (0, 1, 2, 30)
 """Set PRUNE_SEEDS=0-100 for a longer search."""
@@ -228,13 +229,13 @@ def test_a_single_branch_clone_is_refused(pushed):
 
 
 def test_status_suggests_pruning_only_while_it_would_help(repo, monkeypatch):
-    monkeypatch.setattr(bulk, "KEEP", 3)
+    monkeypatch.setattr(prune_hint, "KEEP", 3)
     for number in range(22):
         repo.version(f"version {number}")
     repo.git("tag", "v1")
     repo.git("push", "--no-verify", "origin", "main")
     assert "prune" not in repo.run("status")
-    monkeypatch.setattr(bulk, "_MANY_VERSIONS", 10)
+    monkeypatch.setattr(prune_hint, "_MANY_VERSIONS", 10)
     assert "22 stored versions" in repo.run("status") and "evalstore prune --keep 3" in repo.run("status")
 
     before = versions(repo)
@@ -246,3 +247,13 @@ def test_status_suggests_pruning_only_while_it_would_help(repo, monkeypatch):
     assert {each["version"] for each in done["removed"]} == before - versions(repo) != set()
     assert [each["reason"] for each in done["kept"]].count("the newest") == 3
     assert "prune" not in repo.run("status")
+
+
+def test_a_joined_store_has_the_runs_of_every_tree_and_none_of_the_versions_left_out(repo):
+    first, second = history(repo, 2)
+    repo.record({"visa-1": "1"}, "--rerun")
+    project = Project(repo.root)
+    joined = retention.Joined(project, "default", [project.tree("HEAD"), project.work])
+    assert [len(joined.runs(version)) for version in (first, second)] == [1, 2]
+    assert list(lineage.ancestors(joined, [second])) == [second, first]
+    assert list(lineage.ancestors(joined.only([second]), [second])) == [second]

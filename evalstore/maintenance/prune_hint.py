@@ -11,7 +11,8 @@ from evalstore.errors import DamageError
 
 KEEP = 100
 """What the hint suggests keeping: as many versions as a report shows."""
-_MANY_VERSIONS, _MANY_BYTES = 1000, 50_000_000
+_MANY_VERSIONS = 1000
+_MANY_BYTES = 50_000_000
 """Removing either is worth a commit. A thousand versions add some tenths of a second to `record`."""
 _SAMPLE = 20
 
@@ -23,20 +24,24 @@ def prune_hint(project: Project, suite: Suite) -> str:
         return ""
     # A version's name is a hash, so the first few are a fair sample.
     sample = sorted(store.versions)[:_SAMPLE]
-    size, recorded = 0, len(store.versions)
+    sample_bytes = 0
+    ever_recorded = len(store.versions)
     for version in sample:
         with suppress(OSError, DamageError):
-            size += sum(file.stat().st_size for file in (project.git.root / store.folder / version).iterdir())
-            recorded = max([recorded, *(run.header.clock for run in store.runs(version))])
+            folder = project.git.root / store.folder / version
+            sample_bytes += sum(file.stat().st_size for file in folder.iterdir())
+            for run in store.runs(version):
+                ever_recorded = max(ever_recorded, run.header.clock)
     # Pruning leaves a version in every REACH to link the others, and must not be advised again for those.
-    removable = len(store.versions) - KEEP - 1.5 * recorded / REACH
-    each = size / len(sample)
-    if removable < _MANY_VERSIONS and removable * each < _MANY_BYTES:
+    removable = len(store.versions) - KEEP - 1.5 * ever_recorded / REACH
+    bytes_each = sample_bytes / len(sample)
+    if removable < _MANY_VERSIONS and removable * bytes_each < _MANY_BYTES:
         return ""
+    megabytes = len(store.versions) * bytes_each / 1e6
     command = f"evalstore prune --keep {KEEP}"
     if suite.name != DEFAULT:
         command += f" --suite {suite.name}"
     return (
-        f"The {len(store.versions):,} stored versions take about {len(store.versions) * each / 1e6:,.0f} MB of every "
+        f"The {len(store.versions):,} stored versions take about {megabytes:,.0f} MB of every "
         f"checkout, and slow commands down. History keeps what this removes: {command}"
     )
