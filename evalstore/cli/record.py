@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -16,7 +16,7 @@ from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
 from evalstore.model.text import count, listed, safe
-from evalstore.readers import read
+from evalstore.readers import FileReading, ReadOptions, read
 from evalstore.record import attempts, recording
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
@@ -30,11 +30,14 @@ _LARGE = 20 << 20
 """Bytes of input from which reading takes long enough for a progress bar."""
 
 
-def _require_all_carried(project: Project, suite: Suite, *, plain: bool) -> None:
+def _require_all_carried(project: Project, suite: Suite, *, may_carry: bool) -> None:
+    """Refuse to record no file, unless every case can be carried."""
     from evalstore.record.reuse.sources import find_reuse
 
     reasons: list[str] = []
-    reuse = find_reuse(project, suite, reasons.append) if suite.cases and plain else None
+    reuse = None
+    if suite.cases and may_carry:
+        reuse = find_reuse(project, suite, reasons.append)
     if reuse is None:
         raise click.UsageError(" ".join(["Missing argument 'FILES...'.", *map(safe, reasons)]))
     if reuse.to_run:
@@ -51,9 +54,25 @@ def _carried(receipt: Receipt) -> Iterator[str]:
             yield f"Carried {count(cases, 'unchanged case')} from version {version[:8]}."
 
 
-def _put_aside(project: Project, suite: Suite) -> Iterator[str]:
-    if names := attempts.put_aside(project, suite):
-        yield attempts.put_aside_note(names)
+def _read_and_record(
+    project: Project, suite: Suite, files: Sequence[str], options: ReadOptions, request: Request
+) -> tuple[list[FileReading], Receipt]:
+    """Readings are lazy, so the progress bar has to stay until they are recorded."""
+    size = sum(Path(path).stat().st_size for path in files if Path(path).is_file())
+    hidden = size < _LARGE or not sys.stderr.isatty()
+    with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=hidden) as bar:
+        readings = [read(path, options._replace(progress=bar.update)) for path in files]
+        return readings, recording.record(project, suite, readings, request)
+
+
+def _tidy_working_directory(project: Project, suite: Suite, request: Request) -> list[str]:
+    """Put other attempts aside if this one has a label. Return notes on that, and on files that Git does not have."""
+    notes = list(unseen_files(project, suite))
+    if request.label and not request.dry_run:
+        names = attempts.put_aside(project, suite)
+        if names:
+            notes.append(attempts.put_aside_note(names))
+    return notes
 
 
 def _judgements(project: Project, receipt: Receipt, request: Request) -> list[Judgement]:
@@ -66,6 +85,26 @@ def _judgements(project: Project, receipt: Receipt, request: Request) -> list[Ju
     new = Side(name=WORK, version=version, results=receipt.results, store=store)
     retired = retired_outlooks(project, baselines) if at_work and not request.dry_run else []
     return [judge(project, suite.name, baselines, project.work, new), *retired]
+
+
+def _formats(readings: Sequence[FileReading]) -> list[str]:
+    return list(dict.fromkeys(reading.format for reading in readings))
+
+
+def _reading_notes(readings: Sequence[FileReading]) -> list[str]:
+    notes = []
+    for reading in readings:
+        notes += reading.notes
+    return list(dict.fromkeys(notes))
+
+
+def _what_was_read(readings: Sequence[FileReading]) -> Iterator[str]:
+    if not readings:
+        return
+    name = safe(readings[0].name) if len(readings) == 1 else count(len(readings), "file")
+    yield f"Read {name} as {' and '.join(_formats(readings))}."
+    for note in _reading_notes(readings):
+        yield f"note: {safe(note)}"
 
 
 @click.command(short_help="Store results under the working version, and stage them.")
@@ -105,8 +144,9 @@ def record(
     project = Project()
     chosen = project.suite(suite)
     if not files:
-        _require_all_carried(project, chosen, plain=not (rerun or subset or add or at))
-    files = tuple({Path(path).resolve(): path for path in files}.values())
+        _require_all_carried(project, chosen, may_carry=not any((rerun, subset, add, at)))
+    by_place = {Path(path).resolve(): path for path in files}
+    files = tuple(by_place.values())  # A file that is named twice is read once.
     request = Request(
         at=at,
         kind="rerun" if rerun else "scheduled",
@@ -117,30 +157,22 @@ def record(
         dry_run=dry_run,
         refuse_stale=at is None,
     )
-    size = sum(Path(path).stat().st_size for path in files if Path(path).is_file())
-    with click.progressbar(
-        length=size, label="Reading", file=sys.stderr, hidden=size < _LARGE or not sys.stderr.isatty()
-    ) as bar:
-        options = read_options(chosen, source_format, mapping, pass_at)._replace(progress=bar.update)
-        readings = [read(path, options) for path in files]
-        receipt = recording.record(project, chosen, readings, request)
-    notes = list(dict.fromkeys(note for reading in readings for note in reading.notes))
-    later = list(unseen_files(project, chosen)) if at in (None, WORK) else []
-    if label and at in (None, WORK) and not dry_run:
-        later += _put_aside(project, chosen)
+    options = read_options(chosen, source_format, mapping, pass_at)
+    readings, receipt = _read_and_record(project, chosen, files, options, request)
+    notes = _tidy_working_directory(project, chosen, request) if at in (None, WORK) else []
     try:
         judgements = _judgements(project, receipt, request)
     except EvalstoreError as error:
-        judgements, later = [], [f"They could not be compared with the last commit: {error.cause}", *later]
-    formats = list(dict.fromkeys(reading.format for reading in readings))
+        judgements = []
+        notes.insert(0, f"They could not be compared with the last commit: {error.cause}")
+
     if format == "json":
-        facts = {"formats": formats, "notes": notes + later}
+        facts = {"formats": _formats(readings), "notes": _reading_notes(readings) + notes}
         say([json.dumps(words.data(receipt, request, judgements) | facts)])
         return
-    name = safe(readings[0].name) if len(files) == 1 else count(len(files), "file")
-    if files:
-        say([f"Read {name} as {' and '.join(formats)}.", *(f"note: {safe(note)}" for note in notes)])
+    say(_what_was_read(readings))
     say(_carried(receipt))
     say([*words.understood(receipt), words.outcome(receipt, request)])
-    say(line for judgement in judgements for line in words.change(judgement))
-    say(f"note: {safe(note)}" for note in later)
+    for judgement in judgements:
+        say(words.change(judgement))
+    say(f"note: {safe(note)}" for note in notes)

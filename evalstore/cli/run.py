@@ -22,7 +22,7 @@ from evalstore.report import FORMATS, json
 from evalstore.report.advice import command
 from evalstore.run import signals
 from evalstore.run.budget import Budget
-from evalstore.run.evaluating import Gates, Verdicts, evaluate
+from evalstore.run.evaluating import Gates, SuiteVerdicts, evaluate
 from evalstore.run.runner import Console, Runner
 from evalstore.run.scheduled import Options
 from evalstore.run.subsets import require_subset
@@ -37,7 +37,9 @@ def _tell(line: str) -> None:
 
 
 def _agree() -> bool:
-    return not (sys.stdin.isatty() and sys.stderr.isatty()) or click.confirm("Go on?", default=True, err=True)
+    if sys.stdin.isatty() and sys.stderr.isatty():
+        return click.confirm("Go on?", default=True, err=True)
+    return True
 
 
 def _runnable(project: Project, name: str | None, subset: str) -> list[Suite]:
@@ -61,7 +63,7 @@ def _runnable(project: Project, name: str | None, subset: str) -> list[Suite]:
 
 def _evaluate_all(
     project: Project, gates: list[tuple[Suite, Gates]], budget: Budget, options: Options
-) -> list[Verdicts]:
+) -> list[SuiteVerdicts]:
     verdicts = []
     for suite, ahead in gates:
         if len(gates) > 1:
@@ -75,7 +77,7 @@ def _evaluate_all(
     return verdicts
 
 
-def _summary(budget: Budget, verdicts: list[Verdicts], label: str) -> Iterator[str]:
+def _summary(budget: Budget, verdicts: list[SuiteVerdicts], label: str) -> Iterator[str]:
     if budget.starts or budget.carried:
         yield f"Spent {count(budget.spent, 'call')}. The results are recorded and staged."
     elif not budget.reached:
@@ -131,7 +133,8 @@ def run(
     The command writes to the file that EVALSTORE_OUTPUT names. If EVALSTORE_CASES is set, it names a JSON list
     of the ids to run, each as often as it is listed. Exits 1 if a push would be blocked.
     """
-    project, budget = Project(), Budget(max_calls)
+    project = Project()
+    budget = Budget(max_calls)
     gates = [(each, Gates.ahead(project, each, base, against)) for each in _runnable(project, suite, subset)]
     for each, _ in gates:
         recording.check_label(label, each)
@@ -149,6 +152,7 @@ def run(
     project = Project(git=project.git)
     retired = [] if suite else retired_outlooks(project, gates[0][1].push)
     push = Report([*(each.push for each in verdicts), *retired])
-    _show(push, Report([each.merge for each in verdicts if each.merge]), budget, format)
+    merge = Report([each.merge for each in verdicts if each.merge])
+    _show(push, merge, budget, format)
     mark_shown(project.git, push)
     exit_with(push)

@@ -7,9 +7,9 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import compress, groupby, islice, pairwise
+from itertools import chain, compress, groupby, islice, pairwise
 from operator import ne
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
@@ -23,11 +23,54 @@ from evalstore.model.history import History
 from evalstore.model.text import count
 from evalstore.model.trial import TEXT_FIELDS, Tags, Trial
 from evalstore.record.masking import Masking
-from evalstore.record.numbers import Numbers
-from evalstore.record.texts import Texts
+from evalstore.record.number_columns import NumberColumns
+from evalstore.record.text_columns import TextColumns
 
 UNTYPED = "untyped"
 _CHUNK = 2048
+_PLAIN_FIELDS = ("id", "outcome", "type", "variant", "tags", "trial", "rerun", "row")
+"""A trial's fields that are neither text nor numbers."""
+
+
+class _Layout(NamedTuple):
+    """The order in which a run stores its trials. A trial is known by its position among those that were read."""
+
+    order: list[int]
+    starts: Sequence[int]
+    """Where in `order` each case begins, and at the end its length."""
+    firsts: Sequence[int]
+    """Each case's first trial."""
+
+    @property
+    def one_trial_each(self) -> bool:
+        return len(self.firsts) == len(self.order)
+
+
+def _sorted_positions(*keys: Sequence[Any]) -> list[int]:
+    """Order positions by several columns, the most significant first. A stable sort for each is quicker than tuples."""
+    order = list(range(len(keys[0])))
+    for key in reversed(keys):
+        order.sort(key=key.__getitem__)
+    return order
+
+
+def _differing_positions(one: Sequence[object], other: Sequence[object]) -> list[int]:
+    """Return where two columns differ, with no Python code run for each row."""
+    return list(compress(range(len(one)), map(ne, one, other)))
+
+
+def _groups(variants: Sequence[str], types: Sequence[str]) -> list[Group]:
+    """Given each case's variant and type in stored order, return the stretches in which both stay the same."""
+    groups = []
+    for (variant, type_name), cases in groupby(zip(variants, types, strict=True)):
+        groups.append(Group(variant, type_name, len(list(cases))))
+    return groups
+
+
+def _history_of(trials: tuple[str, int]) -> History:
+    """Take a case's outcomes, and how many of them were scheduled."""
+    marks, scheduled = trials
+    return History(marks[:scheduled], marks[scheduled:])
 
 
 class Builder:
@@ -36,16 +79,17 @@ class Builder:
     def __init__(
         self, suite: Suite, *, rerun: bool = False, project: Project | None = None, tree: Tree | None = None
     ) -> None:
-        self._suite, self._rerun, self._project = suite, rerun, project
+        self._suite = suite
+        self._rerun = rerun
+        self._project = project
         self._masking = Masking(suite, project, tree)
         self.masker = self._masking.masker
         self.notes: list[str] = []
-        self._fields: dict[str, list[Any]] = {
-            name: [] for name in ("id", "outcome", "type", "variant", "tags", "trial", "rerun", "row")
-        }
-        self._texts = Texts(self.masker)
-        self._numbers = Numbers()
-        self._sources: list[tuple[int, str]] = []
+        self._fields: dict[str, list[Any]] = {name: [] for name in _PLAIN_FIELDS}
+        self._texts = TextColumns(self.masker)
+        self._numbers = NumberColumns()
+        self._source_names: list[str] = []
+        self._source_starts: list[int] = []
         self._shared: dict[object, object] = {}
 
     def __len__(self) -> int:
@@ -57,21 +101,31 @@ class Builder:
         return self._fields["id"]
 
     def add(self, trials: Iterable[Trial], source: str) -> None:
-        self._sources.append((len(self), source))
+        self._source_names.append(source)
+        self._source_starts.append(len(self))
         remaining = iter(trials)
-        while chunk := list(islice(remaining, _CHUNK)):
-            columns: dict[str, Sequence[Any]] = dict(zip(Trial._fields, zip(*chunk, strict=True), strict=True))
-            self._texts.add(len(self), columns["id"], columns)
-            self._numbers.add(len(self), columns)
-            # Equal values become one object, which saves memory.
-            for name in ("type", "variant", "tags"):
-                columns[name] = list(map(self._shared.setdefault, columns[name], columns[name]))
-            for name, kept in self._fields.items():
-                kept += columns[name]
+        while True:
+            chunk = list(islice(remaining, _CHUNK))
+            if not chunk:
+                return
+            self._add_chunk(chunk)
 
-    def _place(self, at: int) -> str:
-        source = self._sources[bisect_right(self._sources, at, key=lambda each: each[0]) - 1][1]
-        return f"{source}, row {self._fields['row'][at]}" if self._fields["row"][at] else source
+    def _add_chunk(self, chunk: list[Trial]) -> None:
+        transposed = zip(*chunk, strict=True)
+        columns: dict[str, Sequence[Any]] = dict(zip(Trial._fields, transposed, strict=True))
+        self._texts.add(len(self), columns["id"], columns)
+        self._numbers.add(len(self), columns)
+        # Equal values become one object, which saves memory.
+        for name in ("type", "variant", "tags"):
+            columns[name] = list(map(self._shared.setdefault, columns[name], columns[name]))
+        for name in _PLAIN_FIELDS:
+            self._fields[name] += columns[name]
+
+    def _place(self, trial: int) -> str:
+        """Say where a trial was read, for an error message."""
+        source = self._source_names[bisect_right(self._source_starts, trial) - 1]
+        row = self._fields["row"][trial]
+        return f"{source}, row {row}" if row else source
 
     def _clash(self, first: int, second: int, what: str) -> EvalstoreError:
         first, second = sorted((first, second))
@@ -81,41 +135,51 @@ class Builder:
             "Give each case an id of its own, or name the column that has one with --map id=COLUMN.",
         )
 
+    def _agreed_types(self) -> list[str]:
+        """Give every trial of a case the type that any of them has, and refuse a case that has two."""
+        types = self._fields["type"]
+        cases = list(zip(self._fields["variant"], self._fields["id"], strict=True))
+        type_of = dict(compress(zip(cases, types, strict=True), types))
+        agreed = [type_of.get(case, "") for case in cases]
+        for trial in _differing_positions(types, agreed):
+            if types[trial]:
+                other = list(zip(cases, types, strict=True)).index((cases[trial], agreed[trial]))
+                raise self._clash(trial, other, "type")
+        return agreed
+
+    def _type_by_id(self, case: str) -> str:
+        """Return the type that the config's [types] gives a case."""
+        for glob, name in self._suite.types:
+            if name_matches(case, [glob]):
+                return name
+        return UNTYPED
+
     def _types(self, *, repeats: bool) -> list[str]:
-        ids, types = self._fields["id"], self._fields["type"]
-        if repeats:
-            keys = list(zip(self._fields["variant"], ids, strict=True))
-            known = dict(compress(zip(keys, types, strict=True), types))
-            agreed = [known.get(key, "") for key in keys]
-            for at in compress(range(len(ids)), map(ne, types, agreed)):
-                if types[at]:
-                    other = next(i for i, key in enumerate(keys) if key == keys[at] and types[i] == agreed[at])
-                    raise self._clash(at, other, "type")
-            types = agreed
+        types = self._agreed_types() if repeats else self._fields["type"]
         if "" not in types:
             return types
-
-        @cache
-        def by_id(case: str) -> str:
-            return next((name for glob, name in self._suite.types if name_matches(case, [glob])), UNTYPED)
-
-        rule = by_id if self._suite.types else lambda _: UNTYPED
-        return [name or rule(case) for name, case in zip(types, ids, strict=True)]
+        if not self._suite.types:
+            return [name or UNTYPED for name in types]
+        type_by_id = cache(self._type_by_id)
+        return [name or type_by_id(case) for name, case in zip(types, self._fields["id"], strict=True)]
 
     def _stored_names(self, names: list[str], what: str) -> list[str]:
         """Return names as the store spells them, and refuse two that it would spell alike."""
         stored = self._masking.names(names)
-        if stored != names:
-            owners: dict[str, str] = {}
-            for name, spelling in zip(names, stored, strict=True):
-                if (other := owners.setdefault(spelling, name)) != name:
-                    places = ""
-                    if what == "id":
-                        places = f" ({self._place(names.index(other))} and {self._place(names.index(name))})"
-                    raise EvalstoreError(
-                        f"The {what}s {other!r} and {name!r}{places} would both be stored as {spelling!r}.",
-                        "Rename one of them.",
-                    )
+        if stored == names:
+            return stored
+        owners: dict[str, str] = {}
+        for name, spelling in zip(names, stored, strict=True):
+            other = owners.setdefault(spelling, name)
+            if other == name:
+                continue
+            places = ""
+            if what == "id":
+                places = f" ({self._place(names.index(other))} and {self._place(names.index(name))})"
+            raise EvalstoreError(
+                f"The {what}s {other!r} and {name!r}{places} would both be stored as {spelling!r}.",
+                "Rename one of them.",
+            )
         return stored
 
     def _stored_column(self, names: list[str], what: str) -> list[str]:
@@ -124,36 +188,40 @@ class Builder:
         spellings = dict(zip(distinct, self._stored_names(distinct, what), strict=True))
         return list(map(spellings.__getitem__, names))
 
-    def _tags(self, tags: Column[Tags]) -> Column[Tags]:
-        pairs = sorted({pair for each in tags.values for pair in each})
+    def _stored_tags(self, tags: Column[Tags]) -> Column[Tags]:
+        pairs = sorted(set(chain.from_iterable(tags.values)))
         # Masked together with its key, since `api_key=` is what gives some secrets away.
         texts = self._masking.names([f"{key}={value}" for key, value in pairs])
-        safe = {pair: text.partition("=")[::2] for pair, text in zip(pairs, texts, strict=True)}
-        return tags.map(lambda each: tuple(sorted(safe[pair] for pair in each)))
+        masked_pairs = {}
+        for pair, text in zip(pairs, texts, strict=True):
+            key, _, value = text.partition("=")
+            masked_pairs[pair] = (key, value)
 
-    def _checksums(
-        self, field: str, order: Sequence[int], starts: Sequence[int]
-    ) -> tuple[Sequence[int], Sequence[int]]:
-        """Return each case's checksum of a text field, and the trial that it is from."""
+        def masked(own: Tags) -> Tags:
+            return tuple(sorted(masked_pairs[pair] for pair in own))
+
+        return tags.map(masked)
+
+    def _checksums(self, field: str, layout: _Layout) -> tuple[Sequence[int], Sequence[int]]:
+        """Return each case's checksum of a text field, and the trial that it is from. 0 stands for no text."""
         if field not in self._texts.cells:
-            return bytes(len(starts) - 1), ()
+            return bytes(len(layout.firsts)), ()
         checksums = self._texts.checksums(field)
-        if len(checksums) == len(starts) - 1:
+        order = layout.order
+        if layout.one_trial_each:
             return gather(checksums, order), order
         trials = []
-        for start, stop in pairwise(starts):
+        for start, stop in pairwise(layout.starts):
             by_checksum = {checksums[trial]: trial for trial in order[start:stop]}
-            known = [trial for checksum, trial in by_checksum.items() if checksum]
-            if len(known) > 1 and field == "input":
-                raise self._clash(known[0], known[1], "input")
+            with_text = [trial for checksum, trial in by_checksum.items() if checksum]
+            if len(with_text) > 1 and field == "input":
+                raise self._clash(with_text[0], with_text[1], "input")
             trials.append(by_checksum[max(by_checksum)])
         return gather(checksums, trials), trials
 
-    def _table(
-        self, groups: list[Group], ids: list[str], tags: Column[Tags], order: Sequence[int], starts: Sequence[int]
-    ) -> CaseTable:
-        inputs, input_trials = self._checksums("input", order, starts)
-        expected, expected_trials = self._checksums("expected", order, starts)
+    def _table(self, groups: list[Group], ids: list[str], tags: Column[Tags], layout: _Layout) -> CaseTable:
+        inputs, input_trials = self._checksums("input", layout)
+        expected, expected_trials = self._checksums("expected", layout)
         fingerprints = array("Q", [high << 32 | low for high, low in zip(inputs, expected, strict=True)])
         table = CaseTable(groups, tags, lambda: ids, lambda: fingerprints)
         if input_trials or expected_trials:
@@ -167,7 +235,7 @@ class Builder:
         rare = self._numbers.take_rare(len(self))
         if not rare:
             return
-        names = count(len({name for scores in rare.values() for name in scores}), "score name")
+        names = count(len(set(chain.from_iterable(rare.values()))), "score name")
         remedy = "To compare a score, give it the same name in every case that has it."
         if self._suite.text == "none":
             raise EvalstoreError(
@@ -175,28 +243,48 @@ class Builder:
                 f'{remedy} Or set text = "local" in {CONFIG}.',
             )
         self.notes.append(f"{names} that few cases share are kept in those cases' reasons, not as numbers. {remedy}")
-        lines = ["\n".join(f"{name}: {value!r}" for name, value in scores.items()) for scores in rare.values()]
-        self._texts.append("reason", dict(zip(rare, lines, strict=True)), self._fields["id"])
+        lines = {}
+        for trial, scores in rare.items():
+            lines[trial] = "\n".join(f"{name}: {value!r}" for name, value in scores.items())
+        self._texts.append("reason", lines, self._fields["id"])
 
-    def _histories(self, order: list[int], starts: Sequence[int], reruns: Sequence[bool]) -> Column[History]:
-        outcomes = "".join(gather(self._fields["outcome"], order))
-        if len(starts) > len(order) and not any(reruns):
+    def _histories(self, layout: _Layout, reruns: Sequence[bool]) -> Column[History]:
+        outcomes = "".join(gather(self._fields["outcome"], layout.order))
+        if layout.one_trial_each and not any(reruns):
             return Column.of(outcomes).map(History)
-        is_rerun = bytes(gather(reruns, order))
-        pairs = Column.of((outcomes[start:stop], is_rerun.count(0, start, stop)) for start, stop in pairwise(starts))
+        is_rerun = bytes(gather(reruns, layout.order))
+        cases = [(outcomes[start:stop], is_rerun.count(0, start, stop)) for start, stop in pairwise(layout.starts)]
+        return Column.of(cases).map(_history_of)
 
-        def history(pair: tuple[str, int]) -> History:
-            marks, scheduled = pair
-            return History(marks[:scheduled], marks[scheduled:])
+    def _layout(
+        self, variants: list[str], types: list[str], ids: list[str], reruns: Sequence[bool], *, repeats: bool
+    ) -> _Layout:
+        """Order the trials by variant, type and id; within a case, the scheduled ones first, each kind by number."""
+        size = len(self)
+        if not repeats:
+            order = _sorted_positions(variants, types, ids)
+            return _Layout(order=order, starts=range(size + 1), firsts=order)
+        trial_numbers = [number or 0 for number in self._fields["trial"]]
+        order = _sorted_positions(variants, types, ids, reruns, trial_numbers)
+        cases = list(zip(gather(variants, order), gather(ids, order), strict=True))
+        previous_cases = [None, *cases]
+        starts = _differing_positions(cases, previous_cases)
+        return _Layout(order=order, starts=[*starts, size], firsts=gather(order, starts))
 
-        return pairs.map(history)
+    def _stored_numbers(self, layout: _Layout) -> dict[str, array[float]]:
+        columns = self._numbers.columns(len(self))
+        names = self._stored_names(list(columns), "score")
+        stored = {}
+        for name, values in zip(names, columns.values(), strict=True):
+            stored[name] = array("d", gather(values, layout.order))
+        return stored
 
     def finish(self) -> FreshRun:
-        """Order the trials by variant, type and id, so that the same results always give the same bytes."""
+        """Return the run, in an order that makes the same results always give the same bytes."""
         size, fields = len(self), self._fields
         if not size:
-            names = ", ".join(source for _, source in self._sources)
-            raise EvalstoreError(f"There are no results in {names}.", "Check that the eval ran any cases.")
+            sources = ", ".join(self._source_names)
+            raise EvalstoreError(f"There are no results in {sources}.", "Check that the eval ran any cases.")
         self._move_rare_scores()
         texts = {field: self._texts.column(field, size) for field in TEXT_FIELDS if field in self._texts.cells}
         repeats = len(set(fields["id"])) < size
@@ -207,29 +295,14 @@ class Builder:
         variants = self._stored_column(fields["variant"], "variant")
         reruns = [True] * size if self._rerun else fields["rerun"]
 
-        order = list(range(size))
-        keys: list[Sequence[Any]] = [[number or 0 for number in fields["trial"]], reruns] if repeats else []
-        for key in (*keys, ids, types, variants):
-            order.sort(key=key.__getitem__)
-        starts: Sequence[int] = range(size + 1)
-        firsts: Sequence[int] = order
-        if repeats:
-            cases = list(zip(gather(variants, order), gather(ids, order), strict=True))
-            starts = [0, *compress(range(1, size), map(ne, cases, cases[1:])), size]
-            firsts = gather(order, starts[:-1])
-
-        kinds = groupby(zip(gather(variants, firsts), gather(types, firsts), strict=True))
-        groups = [Group(*kind, sum(1 for _ in rows)) for kind, rows in kinds]
-        tags = self._tags(Column.of(gather(fields["tags"], firsts)))
-        numbers = self._numbers.columns(size)
-        number_names = self._stored_names(list(numbers), "score")
+        layout = self._layout(variants, types, ids, reruns, repeats=repeats)
+        firsts = layout.firsts
+        groups = _groups(gather(variants, firsts), gather(types, firsts))
+        tags = self._stored_tags(Column.of(gather(fields["tags"], firsts)))
         return FreshRun(
-            table=self._table(groups, list(gather(ids, firsts)), tags, order, starts),
-            histories=self._histories(order, starts, reruns),
-            numbers={
-                name: array("d", gather(values, order))
-                for name, values in zip(number_names, numbers.values(), strict=True)
-            },
-            texts={field: gather(cells, order) for field, cells in texts.items()},
-            source_order=order,
+            table=self._table(groups, list(gather(ids, firsts)), tags, layout),
+            histories=self._histories(layout, reruns),
+            numbers=self._stored_numbers(layout),
+            texts={field: gather(cells, layout.order) for field, cells in texts.items()},
+            source_order=layout.order,
         )

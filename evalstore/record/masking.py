@@ -29,7 +29,9 @@ class Masking:
     """
 
     def __init__(self, suite: Suite, where: Project | Path | None = None, tree: Tree | None = None) -> None:
-        self._suite, self._where, self._tree = suite, where, tree
+        self._suite = suite
+        self._where = where
+        self._tree = tree
         folder = where.git.root if isinstance(where, Project) else where
         self.masker = Masker(suite.mask, personal=suite.mask_personal, watched=self._watched, folder=folder)
 
@@ -42,6 +44,7 @@ class Masking:
                 yield Project(git=git)
 
     def _watched(self) -> Iterator[bytes]:
+        """Yield the content of each watched file."""
         with suppress(EvalstoreError), self._project() as project:
             tree = self._tree or project.work
             for path in project.watched(tree, project.as_in(tree, self._suite)):
@@ -57,7 +60,7 @@ class Masking:
             return
         with self._project() as project:
             for results in project.side(project.work, self._suite).lineage():
-                runs[:0] = results.runs
+                runs = [*results.runs, *runs]
                 if results.whole:
                     break
             yield runs
@@ -67,8 +70,11 @@ class Masking:
         names: set[str] = set()
         with suppress(EvalstoreError), self.earlier_runs() as runs:
             for run in runs:
-                names.update(run.table.ids, run.table.variants, (group.type for group in run.table.groups))
-                names.update(f"{key}={value}" for tags in run.table.tags.values for key, value in tags)
+                table = run.table
+                names.update(table.ids, table.variants)
+                names.update(group.type for group in table.groups)
+                for tags in table.tags.values:
+                    names.update(f"{key}={value}" for key, value in tags)
         return names
 
     def names(self, names: Sequence[str]) -> list[str]:
@@ -90,15 +96,21 @@ class Masking:
         with suppress(EvalstoreError, OSError), self._project() as project:
             path = project.git.common_directory / _SPELLINGS
             known = _spellings(path)
-            new = {name: case for case, name in zip(own, stored, strict=True) if name != case != known.get(name)}
+            new = {}
+            for case, name in zip(own, stored, strict=True):
+                if name != case and known.get(name) != case:
+                    new[name] = case
             path.parent.mkdir(exist_ok=True)
             with path.open("a", encoding="utf-8") as file:
                 file.writelines(json.dumps(pair) + "\n" for pair in new.items())
 
 
 def _spellings(path: Path) -> dict[str, str]:
+    """Return the harness's ids by the stored ones."""
+    if not path.exists():
+        return {}
     spellings = {}
-    for line in path.read_bytes().splitlines() if path.exists() else ():
+    for line in path.read_bytes().splitlines():
         with suppress(ValueError):  # A writer was killed in the middle of this line.
             name, case = json.loads(line)
             spellings[name] = case
@@ -111,7 +123,8 @@ def masker_for(suite: Suite, where: Project | Path | None = None, tree: Tree | N
 
 def stored_ids(suite: Suite, root: Path, ids: Iterable[str]) -> list[str]:
     """Return a harness's ids as the store spells them."""
-    masking, own = Masking(suite, root), list(ids)
+    masking = Masking(suite, root)
+    own = list(ids)
     stored = masking.names(own)
     masking.remember(own, stored)
     return stored

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Mapping
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from evalstore.baseline.names import Names
@@ -88,7 +88,9 @@ def _file_changes(project: Project, suite: Suite, tree: GitTree) -> dict[str, st
 
     allowed = {}
     for path, how in changes.items():
-        if path == CONFIG or path not in watched_then or path in ignored or _is_submodule(git, tree, path):
+        if path not in watched_then or path in ignored:
+            continue
+        if path == CONFIG or _is_submodule(git, tree, path):
             continue
         if how == "removed" and tree.read(path) is not None:
             continue  # The tree has this file too, but no watched link leads to it there.
@@ -96,14 +98,19 @@ def _file_changes(project: Project, suite: Suite, tree: GitTree) -> dict[str, st
     return allowed
 
 
+def _is_file_or_link(place: Path) -> bool:
+    return place.is_symlink() or place.is_file()
+
+
 def _in_the_way(git: Git, path: str) -> list[str]:
     """Return the files that Git would overwrite or delete, to write a file at this path."""
-    for part in (*reversed(PurePosixPath(path).parents[:-1]), PurePosixPath(path)):
-        place = git.root / part
-        if place.is_symlink() or place.is_file():
-            return [str(part)]
-    below = (git.root / path).rglob("*")
-    return [place.relative_to(git.root).as_posix() for place in below if place.is_symlink() or place.is_file()]
+    place = git.root
+    for name in path.split("/"):
+        place /= name
+        if _is_file_or_link(place):
+            return [place.relative_to(git.root).as_posix()]
+    below = filter(_is_file_or_link, place.rglob("*"))
+    return [file.relative_to(git.root).as_posix() for file in below]
 
 
 def _refuse_to_lose_files(git: Git, tree: GitTree, changes: Mapping[str, str], saved: Files) -> None:

@@ -23,7 +23,9 @@ def nearby_suite(name: str | None) -> Suite:
         if (folder / CONFIG).is_file():
             suites = config.parse((folder / CONFIG).read_bytes())
             names = chosen(suites, name)
-            return suites[names[0]] if len(names) == 1 else suites.get(DEFAULT, Suite())
+            if len(names) == 1:
+                return suites[names[0]]
+            return suites.get(DEFAULT, Suite())
         if (folder / ".git").exists():
             break
     return Suite()
@@ -34,12 +36,15 @@ def read_options(
 ) -> ReadOptions:
     """Lay what was given for this one reading over the suite's settings."""
     given = map or {}
-    # A score that is named now is meant to decide, whatever verdict the config names.
-    overrides = pass_at is not None and given.keys() & {"score", "metric"}
-    kept = {field: path for field, path in suite.map.items() if not (overrides and field in _DECIDING)}
+    configured = dict(suite.map)
+    names_a_score = "score" in given or "metric" in given
+    if names_a_score and pass_at is not None:
+        # That score is meant to decide, whatever verdict the config names.
+        for field in _DECIDING:
+            configured.pop(field, None)
     return ReadOptions(
         format=format,
-        map={**kept, **given},
+        map={**configured, **given},
         pass_at=suite.pass_at if pass_at is None else pass_at,
         suite=None if suite.name == DEFAULT else suite.name,
     )

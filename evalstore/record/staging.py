@@ -11,40 +11,45 @@ from evalstore.git.watch import changed_files
 from evalstore.model.text import listed
 
 
+def _commit_changes_nothing(project: Project, index: Tree, head: Tree, suite: Suite, folder: str) -> bool:
+    """Whether HEAD has the staged version already, and the very same results of it in `folder`."""
+    staged = index.token(folder)
+    if not staged or staged != head.token(folder):
+        return False
+    return project.version(head, suite) == project.version(index, suite)
+
+
 def refuse_unstaged(project: Project, index: Tree, head: Tree | None, suite: Suite) -> None:
+    """Stop a commit that would leave some of its version's results behind on the disk."""
     version = project.version(index, suite)
-    staged = project.store(index, suite.name)
-    folder = f"{staged.folder}/{version}"
-    if (
-        head
-        and index.token(folder)
-        and head.token(folder) == index.token(folder)
-        and project.version(head, suite) == version
-    ):
+    folder = f"{project.store(index, suite.name).folder}/{version}"
+    if head and _commit_changes_nothing(project, index, head, suite, folder):
         return
-    runs = set(project.store(project.work, suite.name).run_ids(version))
-    # Text that was once committed may be purged on purpose.
-    landed = set(project.store(head, suite.name).run_ids(version)) if head else set()
-    left = set(project.work.names(folder)).difference(index.names(folder))
-    if any(name[:16] in runs and not (name[:16] in landed and ".text-" in name) for name in left):
-        raise EvalstoreError(
-            f"Results of the version being committed ({version[:8]}) are not staged.",
-            f"Run `git add --force {folder}`, and commit without naming paths.",
-        )
+    runs_on_disk = project.store(project.work, suite.name).run_ids(version)
+    committed_runs = project.store(head, suite.name).run_ids(version) if head else []
+    for name in set(project.work.names(folder)).difference(index.names(folder)):
+        run = name[:16]
+        # Text that was once committed may be purged on purpose.
+        is_purged_text = run in committed_runs and ".text-" in name
+        if run in runs_on_disk and not is_purged_text:
+            raise EvalstoreError(
+                f"Results of the version being committed ({version[:8]}) are not staged.",
+                f"Run `git add --force {folder}`, and commit without naming paths.",
+            )
 
 
 def misplaced_results(project: Project, judgement: Judgement) -> str:
-    """Explain results that are being committed for other files than the staged ones."""
+    """Explain results that are being committed for other files than the staged ones. Empty if there are none."""
     old, new = judgement.old, judgement.new
     assert new.store is not None and new.files is not None
-    brought = set(new.store.versions).difference(old.store.versions if old and old.store else ())
-    if new.evaluated and brought <= {new.version} and (brought or (old and old.version == new.version)):
-        return ""
-    files = project.files(project.work, judgement.suite)
-    if project.version(project.work, judgement.suite) in brought - {new.version}:
-        paths = changed_files(new.files, files)
+    added_versions = set(new.store.versions)
+    if old and old.store:
+        added_versions.difference_update(old.store.versions)
+    other_versions = added_versions - {new.version}
+    if other_versions and project.version(project.work, judgement.suite) in other_versions:
+        paths = changed_files(new.files, project.files(project.work, judgement.suite))
         return f"The new results are for the working directory. Stage these too: {listed(paths, len(paths), 5)}"
-    if brought and not new.evaluated:
+    if added_versions and not new.evaluated:
         return (
             "A watched file changed after the results were recorded. If a formatting hook did that, "
             "`exclude` the watched files from it, or format before you evaluate."

@@ -21,24 +21,30 @@ class Order(NamedTuple):
 
     asked: Asked
     variants: Mapping[str, int]
-    """By id. A harness runs a listed case in every variant."""
+    """How many each id has. A harness runs a listed case in every variant."""
 
     @staticmethod
     def of_rows(table: CaseTable, wanted: Mapping[int, int], results: Snapshot | None) -> Order:
         """`table` may have variants that only the baseline has, so the version's own `results` count first."""
         asked: dict[str, int] = {}
         for row, times in wanted.items():
-            asked[table.ids[row]] = max(times, asked.get(table.ids[row], 0))
-        return Order(asked, {**Counter(table.ids), **Counter(results.table.ids if results else ())})
+            case = table.ids[row]
+            asked[case] = max(times, asked.get(case, 0))
+        variants = dict(Counter(table.ids))
+        if results:
+            variants.update(Counter(results.table.ids))
+        return Order(asked, variants)
 
     @property
     def calls(self) -> int:
         return sum(times * self.variants[case] for case, times in self.asked.items())
 
     def within(self, calls: float) -> Order:
+        """Return as much of the order as that many calls pay for."""
         asked = {}
         for case, times in self.asked.items():
-            if (fits := int(min(times, calls / self.variants[case]))) > 0:
+            fits = int(min(times, calls / self.variants[case]))
+            if fits > 0:
                 asked[case] = fits
                 calls -= fits * self.variants[case]
         return self._replace(asked=asked)
@@ -48,6 +54,8 @@ class Order(NamedTuple):
 
 
 class Budget:
+    """The calls that one `evalstore run` may make, and has made."""
+
     def __init__(self, most: int | None = None) -> None:
         self.most = inf if most is None else most
         self.spent = 0

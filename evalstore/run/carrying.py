@@ -13,9 +13,12 @@ from evalstore.run.runner import Runner
 
 
 def _order(runner: Runner, reuse: Reuse) -> Order:
-    done = set(results.table.ids) if (results := runner.verdicts) else set()
+    """Return one trial of each case that has to run, apart from those that an interrupted `run` has finished."""
+    results = runner.verdicts
+    done = set(results.table.ids) if results else set()
     ids = [case for case in stored_ids(runner.suite, runner.git.root, reuse.to_run) if case not in done]
-    return Order(dict.fromkeys(ids, 1), dict.fromkeys(ids, len(reuse.carried[0].source.table.variants)))
+    variants = len(reuse.carried[0].source.table.variants)
+    return Order(asked=dict.fromkeys(ids, 1), variants=dict.fromkeys(ids, variants))
 
 
 def _run_listed(runner: Runner, order: Order, *, add: bool) -> bool:
@@ -24,9 +27,10 @@ def _run_listed(runner: Runner, order: Order, *, add: bool) -> bool:
     with runner.started(f"Running the new and edited rows: {order}", order.asked) as output:
         if not runner.selects:
             # It has run the whole suite, so nothing needs carrying unless it stopped early.
-            output.reading.partial |= not output.finished
+            if not output.finished:
+                output.reading.partial = True
             runner.record(output.reading, Request())
-            return output.finished and not output.reading.partial
+            return not output.reading.partial
         missing = sorted(order.asked.keys() - set(output.ids))
         if output.trials:
             reading = output.only(set(order.asked))
@@ -45,7 +49,8 @@ def run_changed_rows(runner: Runner) -> bool:
     reuse = find_reuse(runner.project, runner.suite, lambda reason: runner.note(safe(reason)))
     if reuse is None:
         return False
-    order, add = _order(runner, reuse), runner.verdicts is not None
+    order = _order(runner, reuse)
+    add = runner.verdicts is not None
     if order.asked and not runner.selects:
         return False
     sources = list(dict.fromkeys(case.source.version[:8] for case in reuse.carried))

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sysconfig
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -29,10 +30,15 @@ _OUTPUT = "results.json"
 """Readers go by content. Harnesses go by the extension, and this one gets the most out of them."""
 _LOOK_SECONDS = 0.02
 _STANDARD_ERROR = 2
+_TAIL_BYTES = 1 << 14
+_OUR_VARIABLE = re.compile(r"\$\{?(EVALSTORE_(?:OUTPUT|CASES|SUITE))\b\}?")
+_PYTEST = re.compile(r"(^|[\s/\\])pytest(\.exe)?(\s|$)")
 _STACK_TRACE = re.compile(rb"Traceback \(most recent call last\)|\n +at .*:\d+:\d+")
 
 
 class Output(NamedTuple):
+    """What one start of the command gave."""
+
     reading: FileReading
     trials: list[Trial]
     ids: list[str]
@@ -49,32 +55,45 @@ class Output(NamedTuple):
         """Return the reading with just these cases. A list of cases is partial by design, so it is not marked."""
         reading = FileReading(self.reading.name, self.reading.format)
         reading.trials = [trial for trial, case in zip(self.trials, self.ids, strict=True) if case in ids]
-        reading.pass_at, reading.by_score = self.reading.pass_at, self.reading.by_score
+        reading.pass_at = self.reading.pass_at
+        reading.by_score = self.reading.by_score
         reading.better = self.reading.better
         return reading
 
 
+def _has_content(path: Path) -> bool:
+    if path.is_dir():
+        return any(path.iterdir())
+    return path.stat().st_size > 0
+
+
 def written(folder: Path) -> list[Path]:
     """Return what the command wrote. It may have added an extension, or made a folder of the name."""
-    found = sorted(folder.glob("results*"))
-    return [path for path in found if (any(path.iterdir()) if path.is_dir() else path.stat().st_size)]
+    return sorted(filter(_has_content, folder.glob("results*")))
 
 
 def _drop_half_line(path: Path) -> None:
     """A command that is ended while it writes a line for each trial leaves half of one."""
-    data = path.read_bytes() if path.is_file() else b""
-    lines, _, rest = data.rpartition(b"\n")
+    if not path.is_file():
+        return
+    lines, _, rest = path.read_bytes().rpartition(b"\n")
     if lines.endswith(b"}") and rest.startswith(b"{") and not rest.endswith(b"}"):
         path.write_bytes(lines + b"\n")
 
 
 def _relay(stream: IO[bytes] | None, tail: bytearray) -> None:
-    if stream:
-        with stream:
-            while data := os.read(stream.fileno(), 1 << 16):
-                with suppress(OSError):  # The terminal may have hung up.
-                    os.write(_STANDARD_ERROR, data)
-                tail[:] = (tail + data)[-(1 << 14) :]
+    """Copy a stream to our error output until it ends, and keep its last bytes in `tail`."""
+    if stream is None:
+        return
+    with stream:
+        while True:
+            data = os.read(stream.fileno(), 1 << 16)
+            if not data:
+                return
+            with suppress(OSError):  # The terminal may have hung up.
+                os.write(_STANDARD_ERROR, data)
+            tail.extend(data)
+            del tail[:-_TAIL_BYTES]
 
 
 class Command(NamedTuple):
@@ -85,28 +104,38 @@ class Command(NamedTuple):
     """Pass its error output through us, to notice a stack trace. That costs it the terminal, so it is not usual."""
 
     def _environment(self, folder: Path, asked: Asked | None) -> dict[str, str]:
-        environment = {name: value for name, value in self.environment.items() if name != "EVALSTORE_CASES"}
-        environment |= {"EVALSTORE_OUTPUT": str(folder / _OUTPUT), "EVALSTORE_SUITE": self.suite.name}
+        environment = dict(self.environment)
+        environment.pop("EVALSTORE_CASES", None)
+        environment["EVALSTORE_OUTPUT"] = str(folder / _OUTPUT)
+        environment["EVALSTORE_SUITE"] = self.suite.name
         # Otherwise jest-junit silently leaves out a test file that cannot load.
         environment.setdefault("JEST_JUNIT_REPORT_TEST_SUITE_ERRORS", "true")
         # So that `evalstore drive` is found although our virtual environment is not active.
         environment["PATH"] = os.pathsep.join([environment.get("PATH", os.defpath), sysconfig.get_path("scripts")])
         if asked is not None:
             listing = folder / "cases.json"
-            cases = harness_ids(self.root, (case for case, times in asked.items() for _ in range(times)))
+            cases = harness_ids(self.root, Counter(asked).elements())
             listing.write_text(json.dumps(cases), "utf-8")
             environment["EVALSTORE_CASES"] = str(listing)
         return environment
 
+    def _arguments(self, words: tuple[str, ...], environment: dict[str, str]) -> tuple[str, ...]:
+        """Do for a command that is a list what a shell would: fill in our variables, and find the program."""
+
+        def value_of(variable: re.Match[str]) -> str:
+            return environment.get(variable[1], "")
+
+        program, *arguments = [_OUR_VARIABLE.sub(value_of, word) for word in words]
+        has_folder = os.path.dirname(program)
+        found = shutil.which(self.root / program if has_folder else program, path=environment["PATH"])
+        if not found:
+            raise EvalstoreError(f"The command's program {program!r} was not found.", f"Correct it in {CONFIG}.")
+        return str(found), *arguments
+
     def _launch(self, environment: dict[str, str]) -> subprocess.Popen[bytes]:
         command = self.suite.command
         if not isinstance(command, str):
-            ours = re.compile(r"\$\{?(EVALSTORE_(?:OUTPUT|CASES|SUITE))\b\}?")
-            program, *words = (ours.sub(lambda name: environment.get(name[1], ""), word) for word in command)
-            found = shutil.which(self.root / program if os.path.dirname(program) else program, path=environment["PATH"])
-            if not found:
-                raise EvalstoreError(f"The command's program {program!r} was not found.", f"Correct it in {CONFIG}.")
-            command = (str(found), *words)
+            command = self._arguments(command, environment)
         # Standard output is the report's alone.
         return subprocess.Popen(
             command,
@@ -119,9 +148,13 @@ class Command(NamedTuple):
 
     def _finished(self, status: int, format: str) -> bool:
         """pytest exits 1 and promptfoo 100 when a test failed. From any other program, that may be a crash."""
-        text = self.suite.command if isinstance(self.suite.command, str) else " ".join(self.suite.command)
-        pytest = "junit" in format.lower() or bool(re.search(r"(^|[\s/\\])pytest(\.exe)?(\s|$)", text))
-        return status == 0 or (status == 1 and pytest) or (status == 100 and "promptfoo" in format)
+        if status == 1:
+            command = self.suite.command
+            text = command if isinstance(command, str) else " ".join(command)
+            return "junit" in format.lower() or bool(_PYTEST.search(text))
+        if status == 100:
+            return "promptfoo" in format
+        return status == 0
 
     def _read(self, folder: Path, status: int, *, interrupted: bool) -> FileReading:
         found = written(folder)
@@ -140,7 +173,8 @@ class Command(NamedTuple):
 
     def start(self, folder: Path, asked: Asked | None, meanwhile: Callable[[], None], received: list[int]) -> Output:
         """Run the listed cases, or the whole suite, with the output in `folder`. End it once a signal is `received`."""
-        began, heard = time.monotonic(), bytearray()
+        began = time.monotonic()
+        heard = bytearray()
         process = self._launch(self._environment(folder, asked))
         listener = Thread(target=_relay, args=(process.stderr, heard), daemon=True)
         listener.start()
@@ -148,7 +182,8 @@ class Command(NamedTuple):
             meanwhile()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_LOOK_SECONDS)
-        if interrupted := bool(received):
+        interrupted = bool(received)
+        if interrupted:
             signals.end(process, str(folder / _OUTPUT), received)
         seconds = time.monotonic() - began
         listener.join(1)  # A server that it left running may hold the pipe open.
@@ -183,10 +218,12 @@ def no_results(output: Output, asked: Asked | None) -> EvalstoreError:
 
 def require_answers(output: Output, asked: Asked) -> None:
     """Stop if the command crashed before it had run all the listed cases."""
-    if not output.finished and (missing := asked.keys() - set(output.ids)):
-        if not output.trials:
-            raise no_results(output, asked)
-        raise EvalstoreError(
-            f"The command exited with status {output.status}, with {count(len(missing), 'listed case')} not run.",
-            "What it finished is recorded. See its messages above; `evalstore run` goes on from here.",
-        )
+    missing = asked.keys() - set(output.ids)
+    if output.finished or not missing:
+        return
+    if not output.trials:
+        raise no_results(output, asked)
+    raise EvalstoreError(
+        f"The command exited with status {output.status}, with {count(len(missing), 'listed case')} not run.",
+        "What it finished is recorded. See its messages above; `evalstore run` goes on from here.",
+    )

@@ -31,7 +31,9 @@ class Gates(NamedTuple):
         return Gates(push, [each._replace(mode="strict") for each in push if each.mode == "wip"])
 
 
-class Verdicts(NamedTuple):
+class SuiteVerdicts(NamedTuple):
+    """How a push of the working version would be judged, and its pull request if there will be one."""
+
     push: Judgement
     merge: Judgement | None
     kept: bool
@@ -40,7 +42,8 @@ class Verdicts(NamedTuple):
 
 def _stands_unevaluated(runner: Runner, judgement: Judgement, options: Options) -> bool:
     """Whether a person has said that this version needs no eval, and nothing asks for one all the same."""
-    if runner.results or options.again or options.repeat or options.subset or options.label:
+    asked_to_run = any((options.again, options.repeat, options.subset, options.label))
+    if runner.results or asked_to_run:
         return False
     approvals = runner.project.store(runner.project.work, runner.suite.name).approvals()
     approved = any(approval.unevaluated == runner.version for approval in approvals)
@@ -48,7 +51,9 @@ def _stands_unevaluated(runner: Runner, judgement: Judgement, options: Options) 
 
 
 def _tidy_attempts(runner: Runner, options: Options) -> None:
-    if names := attempts.put_aside(runner.project, runner.suite):
+    """Leave the store with the results of the working version, and of no other attempt."""
+    names = attempts.put_aside(runner.project, runner.suite)
+    if names:
         runner.note(safe(attempts.put_aside_note(names)))
         runner.refresh()
     if not options.again and attempts.bring_back(runner.project, runner.suite):
@@ -56,7 +61,7 @@ def _tidy_attempts(runner: Runner, options: Options) -> None:
         runner.refresh()
 
 
-def evaluate(runner: Runner, gates: Gates, options: Options) -> Verdicts:
+def evaluate(runner: Runner, gates: Gates, options: Options) -> SuiteVerdicts:
     def judged(baselines: list[Baseline]) -> Judgement:
         return outlook(runner.project, runner.suite, baselines)
 
@@ -80,4 +85,4 @@ def evaluate(runner: Runner, gates: Gates, options: Options) -> Verdicts:
 
         look_for_drift(runner, judged(strictest))
     kept = attempts.keep_working_version(runner.project, runner.suite)
-    return Verdicts(push=judged(gates.push), merge=judged(gates.merge) if gates.merge else None, kept=kept)
+    return SuiteVerdicts(push=judged(gates.push), merge=judged(gates.merge) if gates.merge else None, kept=kept)

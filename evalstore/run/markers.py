@@ -40,6 +40,10 @@ def measuring_noise(git: Git, suite: Suite, version: str) -> Marker:
 def ignores_list(git: Git, suite: Suite, version: str) -> Marker:
     """The command runs cases that it was not asked for. An edit to a script that it names gives it another chance."""
     words = suite.command.split() if isinstance(suite.command, str) else suite.command
-    paths = (git.root / word.strip("\"'") for word in words)
-    edited = [os.path.getmtime(path) for path in paths if os.path.isfile(path)]
-    return Marker(local_folder(git) / f"{suite.name}-{version}-{digest(repr([words, edited]).encode())}.ignores-list")
+    edit_times = []
+    for word in words:
+        path = git.root / word.strip("\"'")
+        if os.path.isfile(path):
+            edit_times.append(os.path.getmtime(path))
+    command_digest = digest(repr([words, edit_times]).encode())
+    return Marker(local_folder(git) / f"{suite.name}-{version}-{command_digest}.ignores-list")

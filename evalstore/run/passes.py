@@ -20,7 +20,18 @@ def _stopped_early(output: Output, expected: set[str] | None) -> bool:
     if expected is not None:
         return not expected <= set(output.ids)
     # With no cases to expect, a crash shows only in a stack trace, an odd status, or one that no failure explains.
-    return output.crashed or output.status != 1 or not any(trial.outcome in (FAIL, ERROR) for trial in output.trials)
+    if output.crashed or output.status != 1:
+        return True
+    return not any(trial.outcome in (FAIL, ERROR) for trial in output.trials)
+
+
+def _completes(part: Snapshot, output: Output) -> bool:
+    """Whether a whole pass may be added to the results of a subset, or of a run that was cut short."""
+    had, has = set(part.table.ids), set(output.ids)
+    if had == has:
+        # Added to a subset with the very same cases, it would count as more trials of that subset.
+        return part.partial
+    return had.issubset(has)
 
 
 def _cut_short(output: Output, *, had_results: bool, add: bool) -> EvalstoreError:
@@ -42,13 +53,11 @@ def whole_pass(runner: Runner, title: str, known: Snapshot | None, *, add: bool)
         if not output.trials and not output.interrupted:
             raise no_results(output, None)
         output.reading.partial = _stopped_early(output, expected)
-        # A run that is cut short can misname a case whose namesake it never reached. No such id may stay.
         if results and results.whole and output.reading.partial:
+            # A run that is cut short can misname a case whose namesake it never reached. No such id may stay.
             output.reading.trials = output.only(set(results.table.ids)).trials
         elif results and not results.whole and not output.reading.partial:
-            had, has = set(results.table.ids), set(output.ids)
-            # Added to a subset with the very same cases, it would count as more trials of that subset.
-            add = add and (had < has or (had == has and results.partial))
+            add = add and _completes(results, output)
         runner.record(output.reading, Request(add=add))
     if output.reading.partial:
         raise _cut_short(output, had_results=bool(results and results.whole), add=add)
@@ -58,6 +67,7 @@ def whole_pass(runner: Runner, title: str, known: Snapshot | None, *, add: bool)
 
 
 def listed_pass(runner: Runner, title: str, order: Order, subset: str, *, add: bool) -> None:
+    """Start the command with a list of cases. `add` keeps the earlier results."""
     results = runner.results if add else None
     if results:
         order = runner.affordable(order)
@@ -70,8 +80,10 @@ def listed_pass(runner: Runner, title: str, order: Order, subset: str, *, add: b
             raise no_results(output, order.asked)
         # A command that ignores the list has run the whole suite, which is worth more than the subset.
         ran_all = not runner.selects and output.finished and not output.reading.partial
-        whole = ran_all or bool(results and results.whole)
-        runner.record(output.only(set(output.ids)), Request(add=add, subset="" if whole else subset))
+        if ran_all or (results and results.whole):
+            subset = ""
+        runner.record(output.only(set(output.ids)), Request(add=add, subset=subset))
     require_answers(output, order.asked)
-    if missing := sorted(order.asked.keys() - set(output.ids)):
+    missing = sorted(order.asked.keys() - set(output.ids))
+    if missing:
         runner.note(f"The command did not run {listed(map(safe, missing), len(missing), 5)}.")

@@ -21,7 +21,7 @@ from evalstore.model.globs import path_matcher
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.text import clip, count, listed, safe
-from evalstore.model.trial import ERROR, FAIL, PASS, SCORED
+from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, Trial
 from evalstore.readers import FileReading
 from evalstore.record import recording
 from evalstore.record.masking import masker_for
@@ -41,16 +41,35 @@ class Console(NamedTuple):
 def _refuse_conflicts(git: Git, suite: Suite) -> None:
     is_watched = path_matcher((*suite.watch, CONFIG))
     entries = git.text("ls-files", "-z", "--unmerged").split("\0")
-    if paths := sorted(filter(is_watched, {entry.partition("\t")[2] for entry in entries if entry})):
+    unmerged = {entry.partition("\t")[2] for entry in entries if entry}
+    paths = sorted(filter(is_watched, unmerged))
+    if paths:
         raise EvalstoreError(
             f"Watched files have unresolved conflicts: {listed(map(safe, paths), len(paths), 5)}",
             "Resolve them, `git add` them, and run again.",
         )
 
 
+def _tally(trials: Sequence[Trial], suite: Suite) -> str:
+    outcomes = Counter(trial.outcome for trial in trials)
+    errors = count(outcomes[ERROR], "error")
+    answered = outcomes[PASS] + outcomes[FAIL] + outcomes[SCORED]
+    if not answered:
+        return errors
+    # The thresholds of [metrics] are applied later, and may turn any of these into a failure.
+    if outcomes[SCORED] or thresholds_of(suite.metrics):
+        return f"{answered:,} scored, {errors}"
+    return f"{outcomes[PASS]:,} passed, {outcomes[FAIL]:,} failed, {errors}"
+
+
 class Runner:
+    """Starts one suite's command for the working version, and records what it writes."""
+
     def __init__(self, git: Git, suite: Suite, budget: Budget, console: Console) -> None:
-        self.git, self.suite, self.budget, self.console = git, suite, budget, console
+        self.git = git
+        self.suite = suite
+        self.budget = budget
+        self.console = console
         self.project = Project(git=git)
         self.command = Command(suite, git.root, git.clean_environment())
         _refuse_conflicts(git, suite)
@@ -90,6 +109,7 @@ class Runner:
         self._say_once(f"note: {text}")
 
     def affords(self, calls: int) -> bool:
+        """Whether --max-calls leaves that many. The first time that it does not, say so."""
         if calls <= self.budget.left:
             return True
         if not self.budget.reached:
@@ -117,22 +137,18 @@ class Runner:
             )
 
     def _report(self, output: Output) -> None:
-        outcomes = Counter(trial.outcome for trial in output.trials)
-        tally, answered = count(outcomes[ERROR], "error"), outcomes[PASS] + outcomes[FAIL] + outcomes[SCORED]
-        # The thresholds of [metrics] are applied later, and may turn any of these into a failure.
-        if answered and (outcomes[SCORED] or thresholds_of(self.suite.metrics)):
-            tally = f"{answered:,} scored, {tally}"
-        elif answered:
-            tally = f"{outcomes[PASS]:,} passed, {outcomes[FAIL]:,} failed, {tally}"
+        tally = _tally(output.trials, self.suite)
         self.console.tell(f"  {tally} in {output.seconds:.1f} s; {count(self.budget.spent, 'call')} so far")
-        if error := next((trial for trial in output.trials if trial.outcome == ERROR), None):
-            masked = masker_for(self.suite, self.project).text(f"{error.id}: {error.reason}")
+        errors = [trial for trial in output.trials if trial.outcome == ERROR]
+        if errors:
+            masked = masker_for(self.suite, self.project).text(f"{errors[0].id}: {errors[0].reason}")
             self.console.tell(f"  The first error is in {clip(masked, 200)}")
 
-    def _notice_strangers(self, asked: Asked, output: Output) -> None:
+    def _notice_unlisted_cases(self, asked: Asked, output: Output) -> None:
         # Cases that share a name differ only in a suffix, and a harness may be unable to run one alone.
         names = set(map(shared_name, asked))
-        if others := {case for case in set(output.ids) - asked.keys() if shared_name(case) not in names}:
+        others = {case for case in set(output.ids) - asked.keys() if shared_name(case) not in names}
+        if others:
             self._ignores_list.set()
             self.note(
                 f"The command ignores EVALSTORE_CASES: asked for {count(len(asked), 'case')}, it also ran "
@@ -149,7 +165,8 @@ class Runner:
         try:
             yield folder
         except BaseException:
-            if kept := written(folder):
+            kept = written(folder)
+            if kept:
                 self.console.tell(f"The command's output is kept in {safe(str(kept[0]))}")
             else:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -173,15 +190,17 @@ class Runner:
                 for note in output.reading.notes:
                     self.note(safe(note))
             else:
-                self._notice_strangers(asked, output)
+                self._notice_unlisted_cases(asked, output)
             self._require_same_files(watcher)
             yield output
 
     def record(self, reading: FileReading, request: Request) -> None:
+        """Store a reading's trials, if it has any, and carry nothing."""
         if reading.trials:
             self.store([reading], request._replace(carry=False))
 
     def store(self, readings: Sequence[FileReading], request: Request) -> None:
+        """Store the readings, with the cases that can be carried unless the request says otherwise."""
         request = request._replace(source=time.time_ns(), from_command=True)
         for warning in recording.record(self.project, self.suite, readings, request).warnings:
             self._say_once(f"warning: {safe(warning)}")

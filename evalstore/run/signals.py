@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from psutil import Process
 
 _ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-_SAVING_SECONDS, _ENDING_SECONDS = 5, 2
+_SAVING_SECONDS = 5
+_ENDING_SECONDS = 2
 """Together less than the ten seconds after which Docker kills what it has asked to stop."""
 
 
@@ -26,9 +27,12 @@ class Stopped(KeyboardInterrupt):
 
 @contextmanager
 def _handled(handler: Callable[[int, object], None]) -> Iterator[None]:
-    """A signal that is ignored, as SIGHUP is under `nohup`, stays so."""
-    numbers = _ENDING if threading.current_thread() is threading.main_thread() else []
-    usual = {number: signal.signal(number, handler) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+    """Handle the signals while the block runs. One that is ignored, as SIGHUP is under `nohup`, stays so."""
+    usual = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in _ENDING:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                usual[number] = signal.signal(number, handler)
     try:
         yield
     finally:
@@ -51,8 +55,12 @@ def stoppable() -> Iterator[None]:
 def deferred() -> Iterator[list[int]]:
     """Collect the signals in a list while the block runs, and raise `Stopped` after it if there were any."""
     received: list[int] = []
+
+    def collect(number: int, _: object) -> None:
+        received.append(number)
+
     try:
-        with _handled(lambda number, _: received.append(number)):
+        with _handled(collect):
             yield received
     finally:
         if received:
@@ -74,12 +82,24 @@ def _family(known: set[Process], output: str) -> set[Process]:
     """Return what still runs of these processes and their descendants. An orphan is known by its environment."""
     import psutil
 
-    everything = psutil.process_iter(["environ"])
-    family = known | {each for each in everything if (each.info["environ"] or {}).get("EVALSTORE_OUTPUT") == output}
+    family = set(known)
+    for process in psutil.process_iter(["environ"]):
+        environment = process.info["environ"] or {}
+        if environment.get("EVALSTORE_OUTPUT") == output:
+            family.add(process)
     for process in list(family):
         with suppress(psutil.Error):
             family.update(process.children(recursive=True))
     return _running(family)
+
+
+def _wait(processes: set[Process], seconds: float, received: list[int]) -> None:
+    """Wait until the processes have ended, the time is up, or a further Ctrl-C is received."""
+    deadline = time.monotonic() + seconds
+    while _running(processes) and time.monotonic() < deadline:
+        if signal.SIGINT in received[1:]:
+            return
+        time.sleep(0.05)
 
 
 def end(command: Popen[bytes], output: str, received: list[int]) -> None:
@@ -101,7 +121,5 @@ def end(command: Popen[bytes], output: str, received: list[int]) -> None:
         for process in family:
             with suppress(psutil.Error, ValueError):  # Windows cannot send SIGINT.
                 send(process)
-        deadline = time.monotonic() + seconds
-        while _running(family) and time.monotonic() < deadline and signal.SIGINT not in received[1:]:
-            time.sleep(0.05)
+        _wait(family, seconds, received)
     command.wait()

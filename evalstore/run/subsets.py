@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from hashlib import sha256
 from math import ceil
 from pathlib import Path
@@ -15,6 +16,8 @@ from evalstore.gate.policy import matching
 from evalstore.model.cases import CaseTable
 from evalstore.model.globs import name_matches
 
+_SAMPLED_IDS = 20
+
 
 def require_subset(suite: Suite, name: str) -> None:
     if name not in suite.subsets:
@@ -25,6 +28,10 @@ def require_subset(suite: Suite, name: str) -> None:
         )
 
 
+def _hash_of(case: str) -> bytes:
+    return sha256(case.encode(errors="replace")).digest()
+
+
 def _sample(table: CaseTable, share: float) -> set[str]:
     """Take that share of each type. Ranking by a hash keeps the choice steady while cases come and go."""
     by_type: dict[str, set[str]] = defaultdict(set)
@@ -32,9 +39,13 @@ def _sample(table: CaseTable, share: float) -> set[str]:
         by_type[group.type].update(table.ids[start:stop])
     chosen: set[str] = set()
     for ids in by_type.values():
-        ranked = sorted(ids, key=lambda case: sha256(case.encode(errors="replace")).digest())
-        chosen.update(ranked[: ceil(round(share * len(ids), 9))])
+        size = ceil(round(share * len(ids), 9))  # Rounded first, or 0.07 of 100 would be 8.
+        chosen.update(sorted(ids, key=_hash_of)[:size])
     return chosen
+
+
+def _ids_by_type_or_tag(table: CaseTable, patterns: Sequence[str]) -> set[str]:
+    return {table.ids[row] for row in matching(table, patterns).where(bool)}
 
 
 def members(table: CaseTable, suite: Suite, name: str) -> list[int]:
@@ -44,13 +55,24 @@ def members(table: CaseTable, suite: Suite, name: str) -> list[int]:
         ids = _sample(table, rule)
     else:
         ids = {case for case in table.ids if name_matches(case, rule)}
-        ids.update(table.ids[row] for row in matching(table, rule).where(bool))
+        ids |= _ids_by_type_or_tag(table, rule)
         if rule and not ids:
             raise EvalstoreError(f"The subset {name!r} matches no case: {list(rule)}.", f"Correct it in {CONFIG}.")
-    ids.update(table.ids[row] for row in matching(table, suite.critical).where(bool))
+    ids |= _ids_by_type_or_tag(table, suite.critical)
     if not ids:
         raise EvalstoreError(f"The subset {name!r} is empty, and no case is critical.", f"Correct it in {CONFIG}.")
     return table.rows_of(ids)
+
+
+def _longest_literal(pattern: str) -> bytes:
+    """Return the longest stretch of a `critical` pattern that a file would spell out."""
+    return max(re.split(r"[*?=]", pattern.casefold()), key=len).encode()
+
+
+def _lists_most_cases(content: bytes, known: CaseTable) -> bool:
+    sample = known.ids[:: 1 + len(known) // _SAMPLED_IDS]
+    listed = [case for case in sample if case.encode().lower() in content]
+    return len(listed) > len(sample) / 2
 
 
 def file_with_new_critical_cases(judgement: Judgement, known: CaseTable, root: Path) -> str:
@@ -58,12 +80,12 @@ def file_with_new_critical_cases(judgement: Judgement, known: CaseTable, root: P
     old = judgement.old.tree if judgement.old else None
     if old is None:
         return ""
-    ids = [case.encode() for case in known.ids[:: 1 + len(known) // 20]]
-    words = [max(re.split(r"[*?=]", pattern.casefold()), key=len).encode() for pattern in judgement.suite.critical]
+    words = list(filter(None, map(_longest_literal, judgement.suite.critical)))
     for path, how in judgement.files.items():
-        if how == "edited" and (root / path).is_file():
-            before, now = (old.read(path) or b"").lower(), (root / path).read_bytes().lower()
-            lists_cases = 2 * sum(case.lower() in before for case in ids) > len(ids)
-            if lists_cases and any(now.count(word) > before.count(word) for word in words if word):
-                return path
+        if how != "edited" or not (root / path).is_file():
+            continue
+        before = (old.read(path) or b"").lower()
+        now = (root / path).read_bytes().lower()
+        if _lists_most_cases(before, known) and any(now.count(word) > before.count(word) for word in words):
+            return path
     return ""

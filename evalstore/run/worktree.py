@@ -22,54 +22,77 @@ _LARGEST_COPY = 100 << 20
 _DEPENDENCY = re.compile(r"node_modules|\.env(\..+)?|.+\.env")
 
 
-def _dependencies(git: Git) -> list[Path]:
-    """Return the installed packages and the secrets. Other untracked files may be built from the new prompts."""
-    paths = (git.root / path for path in git.text("ls-files", "-z", "--others", "--directory").split("\0") if path)
-    return [path for path in paths if _DEPENDENCY.fullmatch(path.name) or (path / "pyvenv.cfg").is_file()]
+def _untracked_entries(git: Git) -> list[Path]:
+    """Return the untracked files, ignored ones too. A folder that holds no tracked file is one entry."""
+    paths = git.text("ls-files", "-z", "--others", "--directory").split("\0")
+    return [git.root / path for path in paths if path]
+
+
+def _is_dependency(place: Path) -> bool:
+    """Whether it holds installed packages or secrets. Other untracked files may be built from the new prompts."""
+    return bool(_DEPENDENCY.fullmatch(place.name)) or (place / "pyvenv.cfg").is_file()
 
 
 def untracked(git: Git, changed: Collection[str]) -> list[Path]:
-    """Return the other untracked files, apart from caches and the new version's own."""
-    linked = set(_dependencies(git))
-    found: list[Path] = []
-    for path in filter(None, git.text("ls-files", "-z", "--others", "--directory").split("\0")):
-        if (place := git.root / path) not in linked:
-            found += place.rglob("*") if place.is_dir() else [place]
-    wanted = path_matcher(("**", *NEVER, "!**/.*_cache", "!**/.git"))
-    names = {place: place.relative_to(git.root).as_posix() for place in found}
-    return [place for place, name in names.items() if wanted(name) and name not in changed and place.is_file()]
+    """Return the untracked files, apart from dependencies, caches and the new version's own."""
+    places: list[Path] = []
+    for entry in _untracked_entries(git):
+        if not _is_dependency(entry):
+            places += entry.rglob("*") if entry.is_dir() else [entry]
+    is_wanted = path_matcher(("**", *NEVER, "!**/.*_cache", "!**/.git"))
+    files = []
+    for place in places:
+        path = place.relative_to(git.root).as_posix()
+        if is_wanted(path) and path not in changed and place.is_file():
+            files.append(place)
+    return files
+
+
+def _linked_packages(dependencies: list[Path]) -> Iterator[Path]:
+    """Yield the Node packages that are links, as those of a workspace are."""
+    for folder in dependencies:
+        if folder.name == "node_modules":
+            yield from filter(Path.is_symlink, [*folder.glob("*"), *folder.glob("@*/*")])
 
 
 def _refuse_linked(root: Path, dependencies: list[Path], changed: Collection[str]) -> None:
-    for folder in (each for each in dependencies if each.name == "node_modules"):
-        for link in filter(Path.is_symlink, [*folder.glob("*"), *folder.glob("@*/*")]):
-            if inside := [path for path in changed if (root / path).is_relative_to(link.resolve())]:
+    for link in _linked_packages(dependencies):
+        for path in changed:
+            if (root / path).is_relative_to(link.resolve()):
                 raise EvalstoreError(
-                    f"{link.relative_to(root)} links to the changed {inside[0]}, so the baseline's command would read "
+                    f"{link.relative_to(root)} links to the changed {path}, so the baseline's command would read "
                     "the new file, and a real break would pass for drift.",
                     "Run the cases in a separate clone of the baseline; if they fail there, `evalstore approve` them.",
                 )
 
 
+def _editable_paths(environment: Path) -> Iterator[Path]:
+    """Yield the folders that a Python environment's .pth files put on its import path."""
+    for pattern in ("lib/python*/site-packages/*.pth", "Lib/site-packages/*.pth"):
+        for listing in environment.glob(pattern):
+            yield from map(Path, listing.read_text("utf-8", "replace").splitlines())
+
+
 def _import_roots(root: Path, dependencies: list[Path]) -> list[Path]:
     """Return the folders, from the root, that an editable install may import this checkout's code from."""
-    environments = [*dependencies, Path(sys.prefix), Path(os.environ.get("VIRTUAL_ENV", sys.prefix))]
-    listings = (
-        listing
-        for folder in environments
-        for pattern in ("lib/python*/site-packages/*.pth", "Lib/site-packages/*.pth")
-        for listing in folder.glob(pattern)
-    )
-    paths = (Path(line) for listing in listings for line in listing.read_text("utf-8", "replace").splitlines())
-    return [*(path.relative_to(root) for path in paths if path.is_relative_to(root)), Path("src"), Path()]
+    folders = []
+    for environment in (*dependencies, Path(sys.prefix), Path(os.environ.get("VIRTUAL_ENV", sys.prefix))):
+        for path in _editable_paths(environment):
+            if path.is_relative_to(root):
+                folders.append(path.relative_to(root))
+    return [*folders, Path("src"), Path()]
 
 
 def _command(git: Git, suite: Suite, root: Path, dependencies: list[Path]) -> Command:
     """Return the command for the checkout at `root`, with the paths into the working directory moved there."""
+    path_inside = re.compile(re.escape(str(git.root)) + r"(?![\w.-])(?P<rest>[\w./\\-]*)")
+
+    def moved_if_there(path: re.Match[str]) -> str:
+        in_checkout = f"{root}{path['rest']}"
+        return in_checkout if os.path.exists(in_checkout) else path[0]
 
     def moved(text: str) -> str:
-        inside = re.escape(str(git.root)) + r"(?![\w.-])([\w./\\-]*)"
-        return re.sub(inside, lambda path: there if os.path.exists(there := f"{root}{path[1]}") else path[0], text)
+        return path_inside.sub(moved_if_there, text)
 
     environment = {name: moved(value) for name, value in git.clean_environment().items()}
     imports = [str(root / path) for path in _import_roots(git.root, dependencies)]
@@ -80,12 +103,23 @@ def _command(git: Git, suite: Suite, root: Path, dependencies: list[Path]) -> Co
     return Command(suite._replace(command=command), root, environment)
 
 
+def _copy(source: Path, copy: Path) -> None:
+    """Make a copy, so that the command cannot write over the original. Model weights are too large, and are linked."""
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if copy.exists():
+        return
+    if source.stat().st_size < _LARGEST_COPY:
+        shutil.copy2(source, copy)
+    else:
+        copy.symlink_to(source)
+
+
 @contextmanager
 def checked_out(
     git: Git, commit: str, suite: Suite, changed: Collection[str], extras: Collection[Path] = ()
 ) -> Iterator[Command]:
     """Yield the command of `suite` in a checkout of `commit`, with `extras` added. It must not see `changed`."""
-    dependencies = _dependencies(git)
+    dependencies = list(filter(_is_dependency, _untracked_entries(git)))
     _refuse_linked(git.root, dependencies, changed)
     with tempfile.TemporaryDirectory(prefix="evalstore-", ignore_cleanup_errors=True) as scratch:
         root = Path(scratch).resolve() / git.root.name
@@ -94,15 +128,12 @@ def checked_out(
         try:
             for source in extras:
                 with suppress(OSError):
-                    (copy := root / source.relative_to(git.root)).parent.mkdir(parents=True, exist_ok=True)
-                    # A copy, so that the command cannot write over the original; model weights are too large for that.
-                    if not copy.exists():
-                        (shutil.copy2 if source.stat().st_size < _LARGEST_COPY else os.symlink)(source, copy)
+                    _copy(source, root / source.relative_to(git.root))
             command = _command(git, suite, root, dependencies)
             for source in dependencies:
                 link = root / source.relative_to(git.root)
                 with suppress(OSError):  # The baseline may have that path, or lack its folder.
-                    link.symlink_to(source, source.is_dir())
+                    link.symlink_to(source, target_is_directory=source.is_dir())
                     links.append(link)
             yield command
         finally:

@@ -15,7 +15,7 @@ import tempfile
 from collections.abc import Collection
 from typing import NamedTuple
 
-from evalstore.git.client import Git
+from evalstore.git.client import Git, GitError
 from evalstore.git.trees import GitTree, fill_index
 
 _REFS = "refs/evalstore/"
@@ -103,7 +103,12 @@ def hide_from_pushes(git: Git) -> None:
         _never_expire_reflogs(git)
     for ref in exposed:
         pointer = git.run("hash-object", "-w", "--stdin", stdin=ref.id.encode()).decode().strip()
-        git.run("update-ref", "--create-reflog", ref.name, pointer, ref.id)
+        try:
+            git.run("update-ref", "--create-reflog", ref.name, pointer, ref.id)
+        except GitError:
+            # If the ref has moved meanwhile, another evalstore is at work on it.
+            if ref in _refs(git, ref.name):
+                raise
 
 
 def _write_tree(git: Git, start: str | None, paths: Collection[str], without: Collection[str]) -> str:

@@ -6,6 +6,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import PurePosixPath
 from statistics import median_low
 from typing import Any, NamedTuple
@@ -28,16 +29,28 @@ def content(value: object) -> str:
     return repr(value)
 
 
+def _as_row(item: object) -> Row:
+    return item if isinstance(item, dict) else {"input": item}
+
+
+def _holds_rows(value: object) -> bool:
+    return isinstance(value, list) and dict in map(type, value)
+
+
+def _is_row_without_id(value: object) -> bool:
+    return isinstance(value, dict) and "id" not in value
+
+
 def _from_document(document: object) -> CaseFile:
     """Take a list of rows, an object that wraps one, or an object of rows by id."""
     if isinstance(document, list):
-        return CaseFile([row if isinstance(row, dict) else {"input": row} for row in document])
+        return CaseFile(list(map(_as_row, document)))
     if isinstance(document, dict):
-        lists = [key for key, value in document.items() if isinstance(value, list) and dict in map(type, value)]
+        lists = [key for key, value in document.items() if _holds_rows(value)]
         if len(lists) == 1:
-            rest = {key: None if key in lists else value for key, value in document.items()}
-            return _from_document(document[lists[0]])._replace(rest=content(rest))
-        if all(isinstance(row, dict) and "id" not in row for row in document.values()):
+            rows = list(map(_as_row, document[lists[0]]))
+            return CaseFile(rows, rest=content(document | {lists[0]: None}))
+        if all(map(_is_row_without_id, document.values())):
             return CaseFile([{"id": key} | row for key, row in document.items()], rest="by id")
     raise ValueError("it is not one list of cases")
 
@@ -82,26 +95,47 @@ def _yaml(text: str) -> CaseFile:
     return _from_document(documents[0] if len(documents) == 1 else documents)
 
 
-def _table(text: str) -> CaseFile:
-    def lines(separator: str) -> Iterator[list[str]]:
-        return (line for line in csv.reader(io.StringIO(text), delimiter=separator) if "".join(line).strip())
+def _filled_lines(text: str, separator: str) -> Iterator[list[str]]:
+    for line in csv.reader(io.StringIO(text), delimiter=separator):
+        if "".join(line).strip():
+            yield line
+
+
+def _separator_of(text: str) -> str:
+    """Return the separator that gives the first lines the most cells."""
 
     def usual_width(separator: str) -> int:
-        start = zip(lines(separator), range(_ROWS_TO_LOOK_AT), strict=False)
-        return median_low([len(line) for line, _ in start] or [0])
+        widths = list(map(len, islice(_filled_lines(text, separator), _ROWS_TO_LOOK_AT)))
+        return median_low(widths or [0])
 
+    return max(_SEPARATORS, key=usual_width)
+
+
+def _header_position(lines: list[list[str]]) -> int:
+    """A title above the table fills one cell, and a header more."""
+    for position, line in enumerate(lines[:_ROWS_TO_LOOK_AT]):
+        if len(line) - line.count("") > 1:
+            return position
+    return 0
+
+
+def _table(text: str) -> CaseFile:
     csv.field_size_limit(2**31 - 1)
-    table = list(lines(max(_SEPARATORS, key=usual_width)))
-    filled = [sum(map(bool, line)) for line in table[:_ROWS_TO_LOOK_AT]]
-    # A title fills one cell, and a header more.
-    top = next((number for number, cells in enumerate(filled) if cells > 1), 0)
-    header, *body = table[top:] or [[]]
-    if len(set(filter(None, header))) < len(list(filter(None, header))):
+    lines = list(_filled_lines(text, _separator_of(text)))
+    if not lines:
+        return CaseFile([], rest=content([]))
+    top = _header_position(lines)
+    header, *body = lines[top:]
+    given_names = list(filter(None, header))
+    if len(set(given_names)) < len(given_names):
         raise ValueError("two columns have one name")
     names = [name or f"column {number}" for number, name in enumerate(header, 1)]
-    if any(any(line[len(names) :]) for line in body):
-        raise ValueError("a row has more cells than the header")
-    return CaseFile([dict(zip(names, line, strict=False)) for line in body], rest=content(table[:top]))
+    rows = []
+    for line in body:
+        if any(line[len(names) :]):
+            raise ValueError("a row has more cells than the header")
+        rows.append(dict(zip(names, line, strict=False)))
+    return CaseFile(rows, rest=content(lines[:top]))
 
 
 _PARSERS = {

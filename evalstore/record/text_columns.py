@@ -15,22 +15,40 @@ from evalstore.model.trial import TEXT_FIELDS
 
 _SHIFTS = {"input": 32, "expected": 0}
 """Where each field's CRC-32 is in a case's fingerprint."""
-_HALF = 0xFFFFFFFF
+_CHECKSUM_BITS = 0xFFFFFFFF
 
 
-def _fits(masked: bytes, other: bytes) -> bool:
-    """Whether masking some words of `other`, or parts of words, could have given `masked`."""
-    if MASK not in masked or len(words := masked.split()) != len(others := other.split()):
+def _checksum_in(fingerprint: int, shift: int) -> int:
+    return (fingerprint >> shift) & _CHECKSUM_BITS
+
+
+def _with_checksum(fingerprint: int, shift: int, checksum: int) -> int:
+    other_half = fingerprint & ~(_CHECKSUM_BITS << shift)
+    return other_half | (checksum << shift)
+
+
+def _could_be_masked_word(masked: bytes, word: bytes) -> bool:
+    if MASK not in masked:
         return False
-    for word, whole in zip(words, others, strict=True):
-        before, mask, _ = word.partition(MASK)
-        if word != whole and not (mask and whole.startswith(before) and whole.endswith(word.rpartition(MASK)[2])):
+    visible = masked.split(MASK)
+    return word.startswith(visible[0]) and word.endswith(visible[-1])
+
+
+def _could_be_masked(masked: bytes, original: bytes) -> bool:
+    """Whether masking some words of `original`, or parts of words, could have given `masked`."""
+    if MASK not in masked:
+        return False
+    masked_words, words = masked.split(), original.split()
+    if len(masked_words) != len(words):
+        return False
+    for masked_word, word in zip(masked_words, words, strict=True):
+        if masked_word != word and not _could_be_masked_word(masked_word, word):
             return False
     return True
 
 
-class Texts:
-    """Cells are numbered by trial, in the order in which they came."""
+class TextColumns:
+    """Collects and masks text. A cell is one field of one trial; trials are numbered as they came."""
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
@@ -39,6 +57,7 @@ class Texts:
         self._numberings: dict[str, Numbering] = defaultdict(dict)
 
     def add(self, start: int, ids: Sequence[str], columns: Mapping[str, Sequence[str]]) -> None:
+        """Take a chunk of trials, as a column for each field. `start` is the number of its first trial."""
         for field in TEXT_FIELDS:
             if any(columns[field]):
                 cells, holding = self._masker.search(columns[field])
@@ -53,7 +72,9 @@ class Texts:
         column = self.column(field, len(ids))
         cells, holding = self._masker.search(list(lines.values()))
         for row, trial in enumerate(lines):
-            line = self._masker.masked(holding[row], self._numberings[ids[trial]]) if row in holding else cells[row]
+            line = cells[row]
+            if row in holding:
+                line = self._masker.masked(holding[row], self._numberings[ids[trial]])
             column[trial] = b"\n".join(filter(None, [column[trial], line]))
 
     def column(self, field: str, size: int) -> list[bytes]:
@@ -63,6 +84,7 @@ class Texts:
         return cells
 
     def checksums(self, field: str) -> list[int]:
+        """Return each trial's checksum of a field, or 0 if its cell is empty."""
         checksums = list(map(crc32, self.cells[field]))
         for trial, cell in self._unmasked[field].items():
             checksums[trial] = crc32(cell.neutral())
@@ -75,9 +97,9 @@ class Texts:
         if checksum in map(crc32, spellings) or stored in spellings:
             return True
         new = self.cells[field][trial]
-        if new != stored and (_fits(stored, new) or _fits(new, stored)):
+        if new != stored and (_could_be_masked(stored, new) or _could_be_masked(new, stored)):
             return True
-        return _fits(stored, cell.original)
+        return _could_be_masked(stored, cell.original)
 
     def keep_fingerprints(self, table: CaseTable, trials_of: Mapping[str, Sequence[int]], earlier: Run) -> None:
         """Give a case its earlier fingerprint if only the masking differs, so that it does not count as edited.
@@ -89,9 +111,10 @@ class Texts:
         for row in edited_rows(earlier.table, index, table):
             old_row = row if index is None else index[row]
             for field, shift in _SHIFTS.items():
-                old = earlier.table.fingerprints[old_row] >> shift & _HALF
-                new = fingerprints[row] >> shift & _HALF
-                if old and new and old != new:
-                    stored = earlier.text(field, earlier.starts[old_row]).encode()
-                    if self._is_same(field, trials_of[field][row], old, stored):
-                        fingerprints[row] ^= (old ^ new) << shift
+                old = _checksum_in(earlier.table.fingerprints[old_row], shift)
+                new = _checksum_in(fingerprints[row], shift)
+                if old == 0 or new in (0, old):
+                    continue
+                stored = earlier.text(field, earlier.starts[old_row]).encode()
+                if self._is_same(field, trials_of[field][row], old, stored):
+                    fingerprints[row] = _with_checksum(fingerprints[row], shift, old)
