@@ -96,7 +96,9 @@ def _variant(team: Team) -> tuple[str, ...]:
 
 CHANGES: dict[str, Callable[[Team], tuple[str, ...] | None]] = {
     "Add 10 cases": lambda team: team.write_cases(CASES + 10),
-    "Rename a case and a type": lambda team: team.write_cases(CASES, {"case-0": "first-case", "visa": "passport"}),
+    "Rename a case, and a type of 25 cases": lambda team: team.write_cases(
+        CASES, {"case-0": "first-case", "visa": "passport"}
+    ),
     'An ordinary edit, under "unusual"': _edit_under("unusual", "an ordinary edit"),
     'An ordinary edit, under "block"': _edit_under("block", "an ordinary edit"),
     'A prompt that ruins everything, under "unusual"': _edit_under("unusual", "ruin"),
