@@ -21,8 +21,9 @@ from edits_sentences import SLICES
 
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
-from evalstore.gate.rules import apply_rules
+from evalstore.gate.decision import decide
 from evalstore.gate.situation import Situation
+from evalstore.model.lineage import Lineage, Past
 from evalstore.stats.significance import mcnemar
 
 SUITE = Suite(unreviewed="unusual")
@@ -36,7 +37,7 @@ KNOWN_BREAKS = {"azure-rag_2023-12": 2, "llmdrift_prime-gpt-4": 1}
 def flagged(push: Push) -> bool:
     """The gate scores only if one `unusual` finding blocks and names at least half of the planted cases."""
     cases, (new, *lineage) = push.snapshots()
-    findings = apply_rules(Situation(SUITE, Comparison(lineage[0], new, SUITE, lambda: lineage)))
+    findings = decide(Situation(SUITE, Comparison(lineage[0], new, SUITE, Past(Lineage(lineage))))).findings
     named = [{cases[row] for row in each.rows} for each in findings if (each.rule, each.level) == ("unusual", "block")]
     return any(2 * len(each.intersection(push.planted)) >= len(push.planted) for each in named)
 

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evalstore.baseline.lineage import REACH
+from evalstore.baseline.ancestry import REACH
 from evalstore.config import Suite
 from evalstore.git.watch import sketch_of, version_of
 from evalstore.model.run import Header

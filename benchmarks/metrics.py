@@ -17,7 +17,7 @@ from random import Random
 
 from evalstore import config
 from evalstore.gate.compare import Comparison
-from evalstore.gate.rules import apply_rules
+from evalstore.gate.decision import decide
 from evalstore.gate.situation import Situation
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import Column
@@ -44,7 +44,7 @@ def suite_of(text):
 
 
 def verdict(suite, old, new):
-    levels = {finding.level for finding in apply_rules(Situation(suite, Comparison(old, new, suite)))}
+    levels = {finding.level for finding in decide(Situation(suite, Comparison(old, new, suite))).findings}
     return "block" if "block" in levels else "warn" if "warn" in levels else "pass"
 
 

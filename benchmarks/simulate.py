@@ -19,12 +19,13 @@ from typing import NamedTuple
 from simulate_worlds import EDITS, ENDINGS, WORLDS, Chances, Edit, World, fitted, rows, some, table
 
 from evalstore.config import Suite
-from evalstore.gate import reruns
 from evalstore.gate.compare import Comparison
-from evalstore.gate.rules import apply_rules
+from evalstore.gate.decision import decide
+from evalstore.gate.reruns import Reruns
 from evalstore.gate.situation import Situation
 from evalstore.model.column import Column
 from evalstore.model.history import History
+from evalstore.model.lineage import Lineage, Past
 from evalstore.model.snapshot import Snapshot
 from evalstore.stats.bootstrap import bootstrap
 
@@ -67,9 +68,9 @@ class Chain:
         calls, rounds = len(chances), 0
         while True:
             results = Snapshot(self.table, histories)
-            comparison = Comparison(lineage[0], results, SUITE, lambda: lineage)
-            findings = apply_rules(Situation(SUITE, comparison))
-            wanted = reruns.next_round(comparison) if follow_all else reruns.until_settled(comparison, findings)
+            comparison = Comparison(lineage[0], results, SUITE, Past(Lineage(lineage)))
+            decision = decide(Situation(SUITE, comparison))
+            wanted = Reruns(decision).next_round() if follow_all else Reruns(decision).until_settled()
             if not wanted:
                 break
             longer = [
@@ -78,7 +79,7 @@ class Chain:
             ]
             histories = histories.put(list(wanted), Column.of(longer))
             calls, rounds = calls + sum(wanted.values()), rounds + 1
-        blocked = {row for finding in findings if finding.level == "block" for row in finding.rows}
+        blocked = {row for finding in decision.findings if finding.level == "block" for row in finding.rows}
         return Push(results, blocked, calls / len(chances), rounds)
 
     def rivals(self, push: Push) -> Iterator[tuple[str, bool]]:

@@ -11,7 +11,6 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import click
 import pytest
@@ -20,7 +19,6 @@ from support import Repo
 from evalstore import config
 from evalstore.cli import COMMANDS, cli
 from evalstore.config import metrics as metric_settings
-from evalstore.gate.rules import RULES
 
 ROOT = Path(__file__).parent.parent
 PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
@@ -236,13 +234,17 @@ def test_the_list_of_config_keys_is_complete():
 
 
 def test_every_rule_is_listed_under_its_levels():
-    situations = [
-        SimpleNamespace(mode=mode, suite=config.Suite(unreviewed=unreviewed))
-        for mode, unreviewed in (("strict", "block"), ("strict", "warn"), ("wip", "block"))
-    ]
+    cells = set()
+    for value in vars(table).values():
+        cells.update(value if isinstance(value, table.Row) else [value] if isinstance(value, Rule) else [])
+    pushes = [("strict", "block"), ("strict", "warn"), ("wip", "block")]
+    in_code = {
+        (cell.id, tuple(table.level_of(cell.severity, mode, config.Suite(unreviewed=way)) for mode, way in pushes))
+        for cell in cells
+    }
     sections = [section.split("\n", 1) for section in PAGES["rules.md"].split("\n## ")[1:]]
-    listed = [(name, LEVELS[heading]) for heading, text in sections for name in defined(text)]
-    assert sorted(listed) == sorted((rule.id, tuple(map(rule.level, situations))) for rule in RULES)
+    listed = {(name, LEVELS[heading]) for heading, text in sections if heading in LEVELS for name in defined(text)}
+    assert listed == in_code and {cell.id for cell in cells} == set(table.ORDER)
 
 
 def test_the_manuals_configs_parse():

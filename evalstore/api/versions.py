@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalstore.api.journal import opened
-from evalstore.baseline.judgement import Report
+from evalstore.baseline.assessment import Report
 from evalstore.baseline.names import Names
-from evalstore.baseline.verdicts import judge_merge
+from evalstore.baseline.verdicts import assess_merge
 from evalstore.gate.finding import Verdict
-from evalstore.gate.metrics.levels import metric_data
-from evalstore.gate.metrics.scopes import whole_suite
+from evalstore.gate.levels import metric_data
+from evalstore.gate.scopes import whole_suite
 from evalstore.git.trees import WORK
 from evalstore.maintenance import exporting
 from evalstore.model.recorded import Recorded
@@ -128,4 +128,4 @@ def check(
 ) -> Diff:
     """Apply the strict gate to `head` against its merge base with `base`, as `evalstore check` does."""
     with opened(root) as project:
-        return _as_diff(judge_merge(project, base, head, full=full, only=suite), View())
+        return _as_diff(assess_merge(project, base, head, full=full, only=suite), View())

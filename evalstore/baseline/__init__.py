@@ -1,1 +1,1 @@
-"""From names and refs to the two sides of a comparison, and from those to a judgement."""
+"""From names and refs to the two sides of a comparison, with their ancestry, policy and approvals."""

@@ -8,96 +8,175 @@ from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
-from evalstore.gate.window import window
 from evalstore.git.trees import GitTree, Tree
+from evalstore.git.watch import version_of, without_command
 from evalstore.model.approval import Approval
+from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.trial import PASS
+from evalstore.store.suite import SuiteStore
+
+_Use = tuple[str, str]
+"""An approval's path, and one of its cases."""
 
 
 class Approvals(NamedTuple):
     in_force: Sequence[Approval] = ()
     expired: Sequence[Approval] = ()
-    """Those that parked cases until a day that has passed."""
+    """Those that parked something until a day that has passed."""
     fixed: Sequence[str] = ()
     """The cases whose approval no longer counts, because the break that it accepted has been fixed."""
 
 
 def day_of(tree: Tree) -> str:
     """Return a commit's date in UTC; for the working directory or the index, today's, as a commit of it would have."""
-    return time.strftime("%Y-%m-%d", time.gmtime(tree.git.commit_time(tree.commit) if tree.commit else None))
+    moment = tree.git.commit_time(tree.commit) if tree.commit else None
+    return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
-def _passing(results: Snapshot | None, cases: Sequence[str]) -> dict[str, bool]:
-    """Say of each case that has a verdict whether it passes every trial, in every variant."""
-    found: dict[str, bool] = {}
-    for row in results.table.rows_of(cases) if results else ():
-        assert results is not None
-        if verdicts := results.histories[row].verdicts:
-            case = results.table.ids[row]
-            found[case] = found.get(case, True) and set(verdicts) == {PASS}
-    return found
+def _passing(results: Snapshot | None, cases: Sequence[str]) -> set[str]:
+    """Return those of the cases that pass every trial that has a verdict, in every variant."""
+    if results is None:
+        return set()
+    passing, failing = set(), set()
+    for row in results.table.rows_of(cases):
+        history = results.histories[row]
+        if history.only_passes:
+            passing.add(results.table.ids[row])
+        elif history.verdicts:
+            failing.add(results.table.ids[row])
+    return passing - failing
+
+
+def _fixed_in_versions(lineage: Lineage, approval: Approval) -> Iterator[_Use]:
+    """Find fixes in the versions since the approved one. After a squash, no commit shows them."""
+    recent = list(lineage.recent())
+    versions = [results.version for results in recent]
+    if approval.version and approval.version in versions:
+        for results in recent[: versions.index(approval.version)]:
+            yield from ((approval.path, case) for case in _passing(results, approval.cases))
 
 
 def _commits_between(project: Project, suite: Suite, base: Tree | None, head: Tree) -> Iterator[GitTree]:
     """Yield the commits after the baseline and before the candidate that touch the suite, oldest first."""
-    git = project.git
-    span = [head.commit or "HEAD", *(["--not", base.commit] if base and base.commit else [])]
+    git, span = project.git, [head.commit or "HEAD"]
+    if base and base.commit:
+        span += ["--not", base.commit]
     for commit in git.ask("rev-list", "--topo-order", "--reverse", *span, "--", *project.paths(suite)).split():
         if commit != head.commit:
             yield GitTree.of_commit(git, commit)
 
 
-def _since(version: str, newest_first: Iterable[Snapshot]) -> list[Snapshot]:
-    """Return the versions that came after one; none if it is not among the recent ones."""
-    recent = list(window(newest_first, lambda results: results.whole))
-    versions = [results.version for results in recent]
-    return recent[: versions.index(version)] if version in versions else []
-
-
-def _spent(
+def _fixed_in_commits(
     project: Project, suite: Suite, base: Tree | None, head: Tree, approvals: Sequence[Approval]
-) -> set[tuple[str, str]]:
-    """Return (approval's path, case) where the case was broken with that approval in place, and then fixed.
-
-    The fix shows in a commit or, where a squash has left none, in the versions that the candidate came from.
-    """
-    side = project.side(head, suite)
-    now = _passing(side.results, [case for approval in approvals for case in approval.cases])
-    needed = [(each, case) for each in approvals for case in each.cases if not now.get(case)]
-    broken: set[tuple[str, str]] = set()
-    spent: set[tuple[str, str]] = set()
-    landed = project.version(base, suite) if base and needed else ""
-    for approval in {each.path: each for each, _ in needed if each.version}.values():
-        for results in _since(approval.version, side.lineage()):
-            passing = _passing(results, approval.cases)
-            spent.update((approval.path, case) for case in passing if passing[case] and not now.get(case))
-    for tree in _commits_between(project, suite, base, head) if needed else ():
-        if held := [(each, case) for each, case in needed if tree.token(each.path)]:
-            earlier = project.side(tree, suite, spare=head)
-            passing = _passing(earlier.results, [case for _, case in held])
-            for approval, case in held:
-                if not passing.get(case):
+) -> Iterator[_Use]:
+    landed = project.version(base, suite) if base else ""
+    broken: set[_Use] = set()
+    for tree in _commits_between(project, suite, base, head):
+        held = [approval for approval in approvals if tree.token(approval.path)]
+        if not held:
+            continue
+        side = project.side(tree, suite, spare=head)
+        for approval in held:
+            passing = _passing(side.results, approval.cases)
+            # An approval may be committed ahead of its version, beside the baseline's own passing results.
+            was_seen_broken = bool(approval.version) and side.version != landed
+            for case in approval.cases:
+                if case not in passing:
                     broken.add((approval.path, case))
-                # An approval may be committed ahead of its version, beside the baseline's own passing results.
-                elif (approval.path, case) in broken or (approval.version and earlier.version != landed):
-                    spent.add((approval.path, case))
+                elif was_seen_broken or (approval.path, case) in broken:
+                    yield approval.path, case
+
+
+def _spent(project: Project, suite: Suite, base: Tree | None, head: Tree, approvals: Sequence[Approval]) -> set[_Use]:
+    """Return where a case was broken with an approval in place, was fixed, and does not pass now."""
+    if not approvals:
+        return set()
+    side = project.side(head, suite)
+    passing = _passing(side.results, [case for approval in approvals for case in approval.cases])
+    needed = [_without(approval, passing) for approval in approvals if not passing.issuperset(approval.cases)]
+    if not needed:
+        return set()
+    spent = set(_fixed_in_commits(project, suite, base, head, needed))
+    lineage = side.lineage()
+    for approval in needed:
+        spent.update(_fixed_in_versions(lineage, approval))
     return spent
+
+
+def _without(approval: Approval, names: set[str]) -> Approval:
+    """Return an approval less some of its cases and findings."""
+    return approval._replace(
+        cases=tuple(case for case in approval.cases if case not in names),
+        findings=tuple(key for key in approval.findings if key not in names),
+        seen=tuple(seen for seen in approval.seen if seen.case not in names),
+    )
+
+
+def _order(approval: Approval) -> tuple[str, bool, str]:
+    return approval.when, not approval.until, approval.until
+
+
+def _still_open(store: SuiteStore, expired: Sequence[Approval]) -> Iterator[Approval]:
+    """Yield the expired parkings, less what a later approval has parked again or accepted for good."""
+    if not expired:
+        return
+    # A file's name begins with its date.
+    earliest = min(approval.when[:10] for approval in expired)
+    later = [store.approval(path) for path in store.approval_paths() if path.rpartition("/")[2] >= earliest]
+    for approval in expired:
+        settled: set[str] = set()
+        for other in later:
+            if _order(other) > _order(approval):
+                short_of_failing = {case for case, _, fate in other.only if fate in ("removed", "erroring")}
+                settled.update(other.findings, set(other.cases) - short_of_failing)
+        yield _without(approval, settled)
 
 
 def approvals_between(project: Project, suite: Suite, base: Tree | None, head: Tree) -> Approvals:
     """An approval counts until it has landed or its case is fixed. One that has a date counts until then."""
     store = project.store(head, suite.name)
-    unlanded = store.approvals(project.store(base, suite.name) if base else None)
+    landed = project.store(base, suite.name) if base else None
+    unlanded = store.approvals(landed)
+    plain = [approval for approval in unlanded if not approval.until]
+    spent = _spent(project, suite, base, head, plain)
+    in_force = []
+    for approval in plain:
+        left = _without(approval, {case for path, case in spent if path == approval.path})
+        if left.cases or left.findings or left.unevaluated:
+            in_force.append(left)
     dated = {approval.path: approval for approval in (*store.parked(), *unlanded) if approval.until}.values()
     today = day_of(head) if dated else ""
-    plain = [approval for approval in unlanded if not approval.until]
-    spent = _spent(project, suite, base, head, plain) if plain else set()
-    left = [each._replace(cases=tuple(c for c in each.cases if (each.path, c) not in spent)) for each in plain]
-    in_force = [each for each in left if each.cases or each.findings or each.unevaluated]
     in_force += [approval for approval in dated if approval.until >= today]
-    return Approvals(
-        in_force=in_force,
-        expired=[approval for approval in dated if approval.until < today],
-        fixed=sorted({case for _, case in spent}.difference(*(each.cases for each in in_force))),
-    )
+    expired = [approval for approval in dated if approval.until < today]
+    if landed:  # Deleting a parking ends it; it accepts nothing.
+        expired += [approval for approval in landed.parked() if head.token(approval.path) is None]
+    fixed = {case for _, case in spent}.difference(*(approval.cases for approval in in_force))
+    return Approvals(in_force=in_force, expired=list(_still_open(store, expired)), fixed=sorted(fixed))
+
+
+def _names_of(project: Project, tree: Tree, suite: Suite) -> tuple[str, str]:
+    """Return a tree's version, and what format 1 called it: the hash of the watched files alone."""
+    files = project.files(tree, project.as_in(tree, suite))
+    return project.version(tree, suite), version_of(without_command(files))
+
+
+def approves_unevaluated(project: Project, tree: Tree, suite: Suite, approvals: Iterable[Approval]) -> bool:
+    """Whether one of these approvals lets a tree's version go without results."""
+    version, in_format_1 = _names_of(project, tree, suite)
+    for approval in approvals:
+        if approval.unevaluated == version:
+            return True
+        if approval.unevaluated == in_format_1 and project.has_same_command(tree, suite, approval.path):
+            return True
+    return False
+
+
+def was_approved_unevaluated(project: Project, tree: Tree, suite: Suite) -> bool:
+    """The same of all the tree's approvals, whether or not they have landed."""
+    store, names = project.store(tree, suite.name), [name.encode() for name in _names_of(project, tree, suite)]
+    # The newest approvals are the likeliest, and their names begin with the date.
+    for path in reversed(store.approval_paths()):
+        text = tree.read(path) or b""
+        if any(name in text for name in names) and approves_unevaluated(project, tree, suite, [store.approval(path)]):
+            return True
+    return False

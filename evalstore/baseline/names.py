@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from evalstore.baseline.approvals import approvals_between
-from evalstore.baseline.judgement import Judgement, Report, assess
+from evalstore.baseline.assessment import Assessment, Report, assess
 from evalstore.baseline.project import Project, Side, chosen, one_suite
-from evalstore.baseline.sides import Sides, policy, retire
+from evalstore.baseline.sides import Sides, between_trees
 from evalstore.config import CONFIG, Config, Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.client import GitError
@@ -49,7 +48,8 @@ class Names:
         if name not in self._trees:
             refs = {f"refs/{kind}/{name}": self._tree(f"refs/{kind}/{name}", name) for kind in ("tags", "heads")}
             found = {ref: tree for ref, tree in refs.items() if tree}
-            if not found and (tree := self._tree(name, "")):
+            tree = None if found else self._tree(name, "")
+            if tree:
                 found = {f"commit {tree.commit[:12]}": tree}
             self._trees[name] = found
         return self._trees[name]
@@ -88,7 +88,9 @@ class Names:
             labels += log.labels()
             versions += log.versions()
         found = {f"the label of version {version}": version for label, version in labels if label == name}
-        return found | {f"version {v}": v for v in versions if prefix and v.startswith(prefix[0])}
+        if prefix:
+            found |= {f"version {version}": version for version in versions if version.startswith(prefix[0])}
+        return found
 
     def _trees_with(self, version: str, suite: Suite) -> Iterator[Tree]:
         """Yield the commits on any ref that have a version's results, newest first."""
@@ -119,40 +121,48 @@ class Names:
                 return side._replace(tree=tree, files=self.project.files(tree, self.project.as_in(tree, suite)))
         return side
 
-    def side(self, name: str, suite: Suite, borrow_unless: str = "") -> Side:
-        """Resolve a name. A tree without results for its version borrows any that were recorded for it later."""
-        project = self.project
-        trees = self.trees(name)
-        sides = {meaning: project.side(tree, suite, spare=self.project.at_hand) for meaning, tree in trees.items()}
-        meanings = {f"{meaning} (version {side.version})": side.version for meaning, side in sides.items()}
-        if name != WORK:
-            meanings |= self._stored(name, suite.name, history=False)
-            meanings = meanings or self._stored(name, suite.name, history=True)
+    def _require_one_meaning(self, name: str, suite: Suite, meanings: dict[str, str]) -> None:
+        """`meanings` has the version that each description of the name leads to."""
         if len(set(meanings.values())) > 1:
             raise EvalstoreError(
                 f"{name!r} is ambiguous. It could mean:" + "".join(f"\n  {meaning}" for meaning in meanings),
                 "Use the full name of the ref, or the version's hash.",
             )
-        store = self._store(suite.name)
         if not meanings:
-            known = [label for label, _ in store.labels] if store else []
-            known += project.git.ask("for-each-ref", "--format=%(refname:short)").split()
+            store = self._store(suite.name)
+            labels = [label for label, _ in store.labels] if store else []
+            refs = self.project.git.ask("for-each-ref", "--format=%(refname:short)").split()
             raise UnknownName(
                 f"{name!r} is not a revision, a label, a version's hash or a result file.",
-                f"{suggestion(name, [*known, WORK])}`evalstore log` lists the evaluated versions.",
+                f"{suggestion(name, [*labels, *refs, WORK])}`evalstore log` lists the evaluated versions.",
             )
+
+    def _with_later_results(self, name: str, side: Side, suite: Suite) -> Side:
+        # History has those that were recorded later with --at, and pruned since. It is not where HEAD's would be.
+        past = [] if name == "HEAD" and side.results else self._trees_with(side.version, suite)
+        holder = self._holder(side.version, suite, past)
+        if holder is None:
+            return side
+        return side._replace(results=holder.snapshot(side.version), store=holder, inherited_from=())
+
+    def side(self, name: str, suite: Suite, borrow_unless: str = "") -> Side:
+        """Resolve a name. A tree without results for its version borrows any that were recorded for it later."""
+        project = self.project
+        if name == WORK:
+            project.require_files(project.work, suite)
+            return project.side(project.work, suite, spare=project.at_hand)
+        trees = self.trees(name)
+        sides = {meaning: project.side(tree, suite, spare=project.at_hand) for meaning, tree in trees.items()}
+        meanings = {f"{meaning} (version {side.version})": side.version for meaning, side in sides.items()}
+        meanings |= self._stored(name, suite.name, history=False)
+        meanings = meanings or self._stored(name, suite.name, history=True)
+        self._require_one_meaning(name, suite, meanings)
         if not sides:
             return self.of_version(name, next(iter(meanings.values())), suite)
         side = next(iter(sides.values()))
-        if name == WORK:
-            project.require_files(project.work, suite)
-        if not side.evaluated and not (side.results and side.version == borrow_unless) and name != WORK:
-            # History has those that were recorded later with --at, and pruned since. It is not where HEAD's would be.
-            past = [] if name == "HEAD" and side.results else self._trees_with(side.version, suite)
-            holder = self._holder(side.version, suite, past)
-            if holder:
-                return side._replace(results=holder.snapshot(side.version), store=holder, inherited_from=())
-        return side
+        if side.evaluated or (side.results and side.version == borrow_unless):
+            return side
+        return self._with_later_results(name, side, suite)
 
     def sides(self, name: str, only: str | None = None) -> list[tuple[Suite, Side]]:
         """Resolve a name in every suite that knows it."""
@@ -170,20 +180,18 @@ class Names:
             )
         return suite, side.results
 
-    def _compare(self, old_name: str, new_name: str, suite: Suite) -> Judgement:
+    def _compare(self, old_name: str, new_name: str, suite: Suite) -> Assessment:
         project = self.project
         new = self.side(new_name, suite)
         unborn = old_name == "HEAD" and not self.trees("HEAD")
         old = None if unborn else self.side(old_name, suite, borrow_unless=new.version)
         base = old.tree if old else None
-        sides = Sides(suite=suite, old=old, new=new, needs_baseline=True)
+        sides = Sides(suite=suite, old=old, new=new)
         if new.tree and suite.name in project.past_config(new.tree) | project.past_config(base):
-            own = project.config(new.tree).get(suite.name)
-            suite, weaker = policy(project, suite.name, base, new.tree)
-            sides = sides._replace(suite=suite, weakenings=weaker, retired=own is None, own=own)
-        if new.tree and base:
-            sides = sides._replace(approvals=approvals_between(project, suite, base, new.tree))
-        return assess(retire(project, sides, base, new.tree) if sides.retired and new.tree else sides)
+            sides = between_trees(
+                project, suite.name, base, new.tree, old, new, approvals_in=new.tree if base else None
+            )
+        return assess(sides._replace(needs_baseline=True))
 
     def compare(self, old: str, new: str, only: str | None = None) -> Report:
         """Compare two versions in every suite that knows both names."""
@@ -205,9 +213,9 @@ def _where_known(suites: list[Suite], resolve: Callable[[Suite], T]) -> list[T]:
 
 def is_file(name: str) -> bool:
     """Go by the disk, but take a folder only when it is written as a path: branches share names with folders."""
+    if name == "-":
+        return True
     path = Path(name)
-    return name == "-" or (
-        path.exists()
-        and name not in ("HEAD", WORK)
-        and (not path.is_dir() or name.endswith("/") or name.startswith((".", "/")))
-    )
+    if name in ("HEAD", WORK) or not path.exists():
+        return False
+    return not path.is_dir() or name.endswith("/") or name.startswith((".", "/"))

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalstore import config
-from evalstore.baseline import lineage
-from evalstore.baseline.versions import version_in
+from evalstore.baseline import ancestry
 from evalstore.config import CONFIG, STORE, Config, Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, Tree, WorkTree
-from evalstore.git.watch import Files, WatchedFiles, prefixes_of, sketch_of, with_command
+from evalstore.git.watch import Files, WatchedFiles, prefixes_of, sketch_of, version_of, with_command, without_command
 from evalstore.model.grading import thresholds_of
+from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
-from evalstore.store.stored import Cache, StoredRun
+from evalstore.store.stored import Cache
 from evalstore.store.suite import SuiteStore
 
 _LONGEST_WALK = 20
@@ -42,11 +42,16 @@ class Side(NamedTuple):
     def evaluated(self) -> bool:
         return self.results is not None and not self.inherited_from
 
-    def lineage(self) -> Iterator[Snapshot]:
-        """Yield its own results, or those it stands on, and then their ancestors'."""
+    @property
+    def versions(self) -> tuple[str, ...]:
+        """The versions whose results it has: its own, or those it stands on."""
+        return self.inherited_from or (self.version,)
+
+    def lineage(self) -> Lineage:
+        """Return those versions' results, and then their ancestors'."""
         if self.store is None:
-            return filter(None, [self.results])
-        return lineage.snapshots(self.store, self.inherited_from or [self.version])
+            return Lineage(filter(None, [self.results]))
+        return Lineage(ancestry.snapshots(self.store, self.versions))
 
 
 class Project:
@@ -129,7 +134,7 @@ class Project:
         return with_command(self.watched(tree, suite), suite)
 
     def require_files(self, tree: Tree, suite: Suite) -> Files:
-        """Like `files`, for a version that is about to be recorded or judged."""
+        """Like `files`, for a version that is about to be recorded or assessed."""
         watched = self.watched_files(tree, suite)
         if watched.blind_spots:
             raise watched.blind_spots[0]
@@ -148,17 +153,30 @@ class Project:
         """Return the paths outside which no commit can change a suite's version or its results."""
         return [CONFIG, f"{STORE}/{suite.name}", *(prefix or "." for prefix in prefixes_of(suite.watch))]
 
+    def has_same_command(self, tree: Tree, suite: Suite, path: str) -> bool:
+        """Whether a tree has the command with which one of its files was committed.
+
+        Format 1 named a version after the watched files alone. What it stored counts for as long as that holds.
+        """
+        own, added = self.as_in(tree, suite), self.tree(tree.last_change(path))
+        return added is None or self.as_in(added, own).command == own.command
+
+    def _version(self, tree: Tree, suite: Suite) -> str:
+        store, files = self.store(tree, suite.name), self.files(tree, self.as_in(tree, suite))
+        version = version_of(files)
+        if CONFIG not in files or store.run_ids(version):
+            return version
+        in_format_1 = version_of(without_command(files))
+        runs = [run for run in store.runs(in_format_1) if run.format == 1]
+        replaced = {name for run in runs if run.header.whole for name in run.header.replaces}
+        standing = [run for run in runs if run.id not in replaced]
+        first = min(standing, key=lambda run: run.header.clock, default=None)
+        return in_format_1 if first and self.has_same_command(tree, suite, first.path) else version
+
     def version(self, tree: Tree, suite: Suite) -> str:
         """Hash a tree by its own config."""
-        own = self.as_in(tree, suite)
-
-        def same_command(run: StoredRun) -> bool:
-            added = self.tree(tree.last_change(run.path))
-            return added is None or self.as_in(added, own).command == own.command
-
         if (tree, suite.name) not in self._versions:
-            store = self.store(tree, suite.name)
-            self._versions[tree, suite.name] = version_in(store, self.files(tree, own), same_command)
+            self._versions[tree, suite.name] = self._version(tree, suite)
         return self._versions[tree, suite.name]
 
     def _parents(self, commit: str) -> list[str]:
@@ -178,8 +196,10 @@ class Project:
             store, version = self.store(earlier, suite.name), self.version(earlier, suite)
             if store.run_ids(version):
                 yield store, version
-            elif earlier.token(store.folder) and (change := self.git.last_change(commit, self.paths(suite))):
-                commits += [parent for parent in self._parents(change) if parent not in commits]
+            elif earlier.token(store.folder):
+                change = self.git.last_change(commit, self.paths(suite))
+                parents = self._parents(change) if change else []
+                commits += [parent for parent in parents if parent not in commits]
 
     def side(self, tree: Tree, suite: Suite, spare: Tree | None = None) -> Side:
         """Return a tree's version with its results or, failing those, the newest that it has not given up."""
@@ -190,7 +210,7 @@ class Project:
         )
         if side.results or not store.versions:
             return side
-        graph = lineage.Graph(store)
+        graph = ancestry.Graph(store)
         current = graph.current(sketch_of(files), list(self._last_evaluated(tree, suite)))
         return side._replace(results=graph.combined(current), inherited_from=tuple(graph.versions(current)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import ref_matches
@@ -19,7 +20,16 @@ def short(ref: str) -> str:
 
 
 def _version_order(ref: str) -> list[tuple[int, str]]:
-    return [(int(part), "") if part.isdigit() else (-1, part) for part in re.findall(r"[0-9]+|[^0-9]+", ref)]
+    """Return what sorts `v9` before `v10`."""
+    order = []
+    for part in re.findall(r"[0-9]+|[^0-9]+", ref):
+        order.append((int(part), "") if part.isdigit() else (-1, part))
+    return order
+
+
+class Branch(NamedTuple):
+    ref: str
+    commit: str
 
 
 class Remote:
@@ -72,30 +82,43 @@ class Remote:
         lines = self._git.ask(*listing).splitlines()
         return [(HEADS + ref.removeprefix(prefix), commit) for commit, ref in map(str.split, lines)]
 
+    def _first_tracked(self, refs: Sequence[str]) -> Branch | None:
+        for ref in refs:
+            commit = self.tracked(ref)
+            if commit:
+                return Branch(ref, commit)
+        return None
+
+    def _asked_default(self, usual: Sequence[str]) -> Branch | None:
+        commits, head = {}, ""
+        for value, name in self._ask("--symref", "--", self._location, "HEAD", *usual):
+            if not value.startswith("ref: "):
+                commits[name] = value
+            elif name == "HEAD":
+                head = value.removeprefix("ref: ")
+        if head and "HEAD" in commits:
+            return Branch(head, commits["HEAD"])
+        return next((Branch(ref, commits[ref]) for ref in usual if ref in commits), None)
+
     @cached_property
-    def default(self) -> tuple[str, str] | None:
-        """The default branch and its commit; else `main` or `master`. The commit may need fetching."""
+    def default(self) -> Branch | None:
+        """The default branch; else `main` or `master`. Its commit may need fetching."""
         prefix = f"refs/remotes/{self.name}/"
-        ref = HEADS + self._git.ask("symbolic-ref", "-q", prefix + "HEAD").removeprefix(prefix)
-        own = (ref, commit) if ref != HEADS and (commit := self.tracked(ref)) else None
+        name = self._git.ask("symbolic-ref", "-q", prefix + "HEAD").removeprefix(prefix)
+        own = self._first_tracked([HEADS + name] if name else [])
         # With a second remote, as in a fork, a branch can start from commits that the tracking ref has not seen.
         if own and (self._as_fetched or len(self._git.text("remote").split()) == 1):
             return own
         usual = [HEADS + name for name in USUAL_DEFAULTS]
-        known = own or next(((ref, commit) for ref in usual if (commit := self.tracked(ref))), None)
+        known = own or self._first_tracked(usual)
         if known and self._as_fetched:
             return known
         try:
-            lines = self._ask("--symref", "--", self._location, "HEAD", *usual)
+            return self._asked_default(usual)
         except EvalstoreError:
             if known or self._as_fetched:
                 return known
             raise
-        commits = {name: value for value, name in lines if not value.startswith("ref: ")}
-        heads = [value[5:] for value, name in lines if name == "HEAD" and value.startswith("ref: ")]
-        if heads and "HEAD" in commits:
-            return heads[0], commits["HEAD"]
-        return next(((ref, commits[ref]) for ref in usual if ref in commits), None)
 
     def _fetch(self, *arguments: str) -> None:
         self._git.run("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *arguments)

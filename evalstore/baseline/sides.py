@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evalstore.baseline import lineage
-from evalstore.baseline.approvals import Approvals, approvals_between
-from evalstore.baseline.moves import successors, with_moved_cases
+from evalstore.baseline import ancestry
+from evalstore.baseline.approvals import Approvals, approvals_between, approves_unevaluated, was_approved_unevaluated
+from evalstore.baseline.moved_cases import successors, with_moved_cases
 from evalstore.baseline.project import Project, Side
 from evalstore.config import CONFIG, Suite
-from evalstore.gate.policy import stricter, weakenings
+from evalstore.gate.policy import stricter, unmatched, weakenings
+from evalstore.git.client import split_records
 from evalstore.git.trees import Tree
-from evalstore.model.combine import first_verdicts, side_by_side
+from evalstore.model.column import Column
+from evalstore.model.combine import completed, side_by_side
+from evalstore.model.history import ABSENT
+from evalstore.model.snapshot import Snapshot
 
 
 class Sides(NamedTuple):
+    """What the gate's `Situation` is made from. Two result files need only the first three."""
+
     suite: Suite
     """The policy that applies: the stricter of both sides'."""
     old: Side | None
@@ -24,90 +29,145 @@ class Sides(NamedTuple):
     approvals: Approvals = Approvals()
     weakenings: Sequence[str] = ()
     retired: bool = False
-    """The candidate no longer has this suite in its config."""
-    needs_results: bool = True
+    has_landed: bool = False
     needs_baseline: bool = False
+    may_go_unevaluated: bool = False
+    unmatched_critical: Sequence[str] = ()
     notes: Sequence[str] = ()
-    own: Suite | None = None
-    """The candidate's own settings, where the policy holds more than those."""
 
 
-def policy(project: Project, name: str, base: Tree | None, head: Tree) -> tuple[Suite, list[str]]:
+def _moved_out(project: Project, base: Tree, head: Tree, old: Suite, new: Suite) -> set[str]:
+    """Return the files that were watched, and that Git sees moved to where they no longer are."""
+    watched = project.watched(head, new)
+    gone = project.watched(base, old).keys() - watched.keys()
+    if not gone or not base.commit:
+        return set()
+    trees = [base.commit, head.commit] if head.commit else [base.commit]
+    renames = project.git.run("diff", "--find-renames", "--diff-filter=R", "--name-status", "-z", *trees, "--")
+    fields = split_records(renames)
+    moves = zip(fields[1::3], fields[2::3], strict=True)
+    return {target for source, target in moves if source in gone and target not in watched}
+
+
+def _no_longer_watched(project: Project, base: Tree, head: Tree, old: Suite, new: Suite) -> Iterator[str]:
+    lost = _moved_out(project, base, head, old, new)
+    if old.watch != new.watch:
+        lost |= project.watched(head, old).keys() - project.watched(head, new).keys()
+    if lost:
+        others = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+        yield f"{min(lost)}{others} no longer watched"
+
+
+def _policy(project: Project, name: str, base: Tree | None, head: Tree) -> tuple[Suite, list[str]]:
     """Return the stricter of two trees' policies for a suite, and the ways in which the newer is the weaker."""
     old, new = project.past_config(base).get(name), project.config(head).get(name)
     if new is None:
         assert old is not None
         return old, [f"the suite {name} is no longer in {CONFIG}"]
-    if old is None:
+    if old is None or base is None:
         return new, []
-    weaker = weakenings(old, new)
-    if old.watch != new.watch and (lost := project.watched(head, old).keys() - project.watched(head, new).keys()):
-        others = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
-        weaker.append(f"{min(lost)}{others} no longer watched")
-    return stricter(old, new), weaker
+    return stricter(old, new), [*weakenings(old, new), *_no_longer_watched(project, base, head, old, new)]
+
+
+def patterns_without_cases(side: Side, patterns: Sequence[str]) -> list[str]:
+    """Return the patterns that match none of a suite's cases; none at all if its cases are not known."""
+    if side.results is None or not unmatched(side.results.table, patterns):
+        return []
+    every_case = completed(side.results, side.lineage())
+    return unmatched(every_case.table, patterns) if every_case.whole else []
+
+
+def _unmatched_critical(project: Project, head: Tree, name: str, new: Side) -> list[str]:
+    """Return a suite's `critical` patterns that protect nothing, in it or in any other suite that has them."""
+    suites = project.config(head)
+    patterns = patterns_without_cases(new, suites[name].critical)
+    for other in suites.values():
+        shared = [pattern for pattern in patterns if pattern in other.critical]
+        if shared and other.name != name:
+            in_use = set(shared).difference(patterns_without_cases(project.side(head, other), shared))
+            patterns = [pattern for pattern in patterns if pattern not in in_use]
+    return patterns
+
+
+def _may_go_unevaluated(project: Project, head: Tree, sides: Sides) -> bool:
+    old, new = sides.old, sides.new
+    if new.evaluated:
+        return False
+    if old and old.version == new.version and not old.evaluated:
+        return was_approved_unevaluated(project, head, sides.suite)
+    return approves_unevaluated(project, head, sides.suite, sides.approvals.in_force)
+
+
+def _retired(project: Project, sides: Sides, base: Tree | None, head: Tree) -> Sides:
+    """Removing a suite removes its cases, except those that another suite takes over."""
+    sides = sides._replace(retired=True)
+    if sides.old is None or sides.old.results is None:
+        return sides
+    before = completed(sides.old.results, sides.old.lineage())
+    heirs = successors(project, base, head, before)
+    results = Snapshot(before.table, Column.full(ABSENT, len(before.table)), before.version)
+    if heirs:
+        results = side_by_side(list(heirs.values()))
+        in_force = list(sides.approvals.in_force)
+        for name in heirs:
+            in_force += approvals_between(project, project.config(head)[name], base, head).in_force
+        note = f"The suite {sides.suite.name} is compared with what took its place: {', '.join(heirs)}."
+        sides = sides._replace(approvals=sides.approvals._replace(in_force=in_force), notes=[note])
+    return sides._replace(new=sides.new._replace(results=results, inherited_from=(results.version,)))
+
+
+def between_trees(
+    project: Project, name: str, base: Tree | None, head: Tree, old: Side | None, new: Side, approvals_in: Tree | None
+) -> Sides:
+    """Add to two sides what their trees say: the policy and the approvals. One of the trees must have the suite."""
+    suite, weaker = _policy(project, name, base, head)
+    approvals = approvals_between(project, suite, base, approvals_in) if approvals_in else Approvals()
+    has_landed = old is not None and old.tree is not None and name in project.past_config(base)
+    sides = Sides(suite=suite, old=old, new=new, approvals=approvals, weakenings=weaker, has_landed=has_landed)
+    if name not in project.config(head):
+        return _retired(project, sides, base, head)
+    return sides._replace(
+        may_go_unevaluated=_may_go_unevaluated(project, head, sides),
+        unmatched_critical=_unmatched_critical(project, head, name, new),
+    )
 
 
 def _has_answers(side: Side | None) -> bool:
-    return bool(
-        side and side.results and (side.results.has_answers or any(each.has_answers for each in side.lineage()))
-    )
+    if side is None or side.results is None:
+        return False
+    return side.results.has_answers or any(version.has_answers for version in side.lineage())
 
 
 def _first_evaluated(old: Side | None, new: Side) -> Side | None:
     """Stand in for a baseline that has no results, with the oldest evaluated version in the candidate's tree."""
-    assert new.store is not None
-    if old and old.version != new.version and (results := new.store.snapshot(old.version)) and results.has_answers:
-        return old._replace(results=results, store=new.store, inherited_from=())
-    versions = reversed(list(lineage.ancestors(new.store, new.inherited_from or (new.version,))))
-    earlier = filter(None, (new.store.snapshot(version) for version in versions if version != new.version))
-    if first := first_verdicts(each for each in earlier if each.has_answers):
-        return Side(name="the first evaluated version", version=first.version, results=first, store=new.store)
+    store = new.store
+    assert store is not None
+    if old and old.version != new.version:
+        recorded_later = store.snapshot(old.version)
+        if recorded_later and recorded_later.has_answers:
+            return old._replace(results=recorded_later, store=store, inherited_from=())
+    for version in reversed(list(ancestry.ancestors(store, new.versions))):
+        results = store.snapshot(version)
+        if version != new.version and results and results.has_answers:
+            return Side(name="the first evaluated version", version=version, results=results, store=store)
     return old
-
-
-def retire(project: Project, sides: Sides, base: Tree | None, head: Tree) -> Sides:
-    """A suite that left the config is judged by what became of its cases, so that moving it hides nothing."""
-    old, new = sides.old, sides.new
-    if old is None or (new.evaluated and new.version != old.version):
-        return sides
-    heirs = successors(project, base, head, old.results) if old.results else {}
-    taken_over = {path for side in heirs.values() for path in side.files or ()}
-    edited = project.watched(head, sides.suite).items() - (old.files or {}).items()
-    sides = sides._replace(needs_results=any(path not in taken_over for path, _ in edited))
-    if results := side_by_side([side.results for side in heirs.values() if side.results]):
-        note = f"The suite {sides.suite.name} is compared with what took its place: {', '.join(heirs)}."
-        theirs = [approvals_between(project, project.config(head)[name], base, head).in_force for name in heirs]
-        approvals = sides.approvals._replace(in_force=[*sides.approvals.in_force, *chain(*theirs)])
-        return sides._replace(
-            approvals=approvals, new=new._replace(results=results, inherited_from=(results.version,)), notes=[note]
-        )
-    return sides
 
 
 def resolve(project: Project, name: str, base: Tree | None, head: Tree, new: Side | None = None) -> Sides:
     """Find both sides of a suite, which at least one of the trees has. `new` overrides what the candidate holds."""
-    suite, weaker = policy(project, name, base, head)
-    retired = name not in project.config(head)
-    if not retired:
-        project.require_files(head, suite)
+    own = project.config(head).get(name)
+    suite = own or project.past_config(base)[name]
+    if own:
+        project.require_files(head, own)
     new = new or project.side(head, suite)
     old = project.side(base, suite, spare=head) if base else None
-    assert new.store is not None
-    approvals = approvals_between(project, suite, base, new.store.tree)
     if not _has_answers(old):
         old = _first_evaluated(old, new)
         # A baseline that never had this suite is no reason to excuse missing results.
         if old and not old.results and name not in project.past_config(base):
             old = None
-    if base and not retired:
+    if base and own:
         old = with_moved_cases(project, name, base, head, old, new)
-    sides = Sides(
-        suite=suite,
-        old=old,
-        new=new,
-        approvals=approvals,
-        weakenings=weaker,
-        retired=retired,
-        own=project.config(head).get(name),
-    )
-    return retire(project, sides, base, head) if retired else sides
+    # Results that were recorded later for a tag come with the approvals that stand beside them.
+    assert new.store is not None
+    return between_trees(project, name, base, head, old, new, approvals_in=new.store.tree)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from evalstore.baseline.baseline import Baseline, Target, exactly, for_merge, for_push, remote_tip
-from evalstore.baseline.judgement import Judgement, Report, assess
+from evalstore.baseline.assessment import Assessment, Report, assess
+from evalstore.baseline.choice import Baseline, Target, exactly, for_merge, for_push, remote_tip
 from evalstore.baseline.project import Project, Side, chosen
 from evalstore.baseline.remote import Remote, is_shallow
 from evalstore.baseline.sides import resolve
@@ -15,42 +15,49 @@ from evalstore.gate.policy import ref_matches, stricter
 from evalstore.git.trees import WORK, Tree
 
 
-def judge(project: Project, name: str, baselines: Sequence[Baseline], head: Tree, new: Side | None = None) -> Judgement:
+def assess_suite(
+    project: Project, name: str, baselines: Sequence[Baseline], head: Tree, new: Side | None = None
+) -> Assessment:
     """Apply the gate to one suite. Of several baselines, take the first that blocks or else compares anything."""
-    judgements = [
-        assess(resolve(project, name, each.tree, head, new), each.mode)._replace(baseline_reason=each.reason)
-        for each in baselines
-    ]
-    return min(judgements, key=lambda each: (each.verdict != "block", each.same_results))
+    assessments = []
+    for baseline in baselines:
+        assessment = assess(resolve(project, name, baseline.tree, head, new), baseline.mode)
+        assessments.append(assessment._replace(baseline_reason=baseline.reason))
+    return min(assessments, key=lambda each: (each.verdict != "block", each.same_results))
 
 
-def judge_trees(project: Project, baseline: Baseline, head: Tree, only: str | None = None) -> Report:
+def assess_trees(project: Project, baseline: Baseline, head: Tree, only: str | None = None) -> Report:
     """Apply the gate to every suite that either tree has."""
     suites = project.config(head) | project.past_config(baseline.tree)
-    return Report([judge(project, name, [baseline], head) for name in chosen(suites, only)])
+    return Report([assess_suite(project, name, [baseline], head) for name in chosen(suites, only)])
 
 
-def outlook(project: Project, suite: Suite, baselines: Sequence[Baseline]) -> Judgement:
-    """Judge the working directory."""
-    return judge(project, suite.name, baselines, project.work)
+def outlook(project: Project, suite: Suite, baselines: Sequence[Baseline]) -> Assessment:
+    """Apply the gate to the working directory."""
+    return assess_suite(project, suite.name, baselines, project.work)
 
 
-def retired_outlooks(project: Project, baselines: Sequence[Baseline]) -> list[Judgement]:
-    """Judge the working directory in the suites that the first baseline has, and it no longer does."""
+def retired_outlooks(project: Project, baselines: Sequence[Baseline]) -> list[Assessment]:
+    """Apply the gate to the working directory in the suites that the first baseline has, and it no longer does."""
     names = project.past_config(baselines[0].tree).keys() - project.config(project.work).keys()
-    return [judge(project, name, baselines[:1], project.work) for name in sorted(names)]
+    return [assess_suite(project, name, baselines[:1], project.work) for name in sorted(names)]
+
+
+def _landed_trees(project: Project, target: Target, suites: Config) -> Iterator[Tree | None]:
+    """Yield the remote's trees whose policies bear on a push, fetching no more than those."""
+    is_protected = bool(suites) and all(ref_matches(target.ref, each.protected, tags=False) for each in suites.values())
+    if target.previous and (is_protected or not suites or project.git.read(target.previous)):
+        yield remote_tip(project, target).tree
+        if is_protected:
+            return
+    if target.remote.default:
+        yield project.tree(target.remote.have(target.remote.default.commit))
 
 
 def _policies(project: Project, target: Target, head: Tree) -> Config:
     """A push cannot loosen the rules for itself, so those that the remote already has apply as well."""
     suites = dict(project.config(head))
-    protected = suites and all(ref_matches(target.ref, suite.protected, tags=False) for suite in suites.values())
-    trees = []
-    if target.previous and (protected or not suites or project.git.read(target.previous)):
-        trees.append(remote_tip(project, target).tree)
-    if not (protected and target.previous) and target.remote.default:
-        trees.append(project.tree(target.remote.have(target.remote.default[1])))
-    for tree in trees:
+    for tree in _landed_trees(project, target, project.config(head)):
         for name, landed in project.past_config(tree).items():
             suites[name] = stricter(landed, suites.get(name, landed))
     return suites
@@ -61,37 +68,50 @@ def _recorded_later(project: Project, suite: Suite, remote: Remote, head: Tree) 
     version = project.version(head, suite)
     if project.store(head, suite.name).run_ids(version):
         return None
-    commits = [*remote.incoming.values(), *([remote.have(remote.default[1])] if remote.default else [])]
+    commits = list(remote.incoming.values())
+    if remote.default:
+        commits.append(remote.have(remote.default.commit))
     for tree in filter(None, map(project.tree, commits)):
         store = project.store(tree, suite.name)
-        if results := store.snapshot(version):
+        results = store.snapshot(version)
+        if results:
             return project.side(head, suite)._replace(results=results, store=store, inherited_from=())
     return None
 
 
-def judge_push(project: Project, remote: Remote, ref: str, new: str, old: str) -> Report:
-    """Judge one pushed ref, given the ids that a hook receives. What is no branch or tag of a commit passes."""
-    commit = (
-        project.git.commit(new) if new.strip("0") and not ref.startswith(("refs/notes/", "refs/evalstore/")) else None
-    )
-    head = commit and project.tree(commit)
-    if not commit or not head:
+def _pushed_tree(project: Project, ref: str, new: str) -> Tree | None:
+    """Return None for a deletion, and for what is no branch or tag of a commit."""
+    if not new.strip("0") or ref.startswith(("refs/notes/", "refs/evalstore/")):
+        return None
+    commit = project.git.commit(new)
+    return project.tree(commit) if commit else None
+
+
+def assess_push(project: Project, remote: Remote, ref: str, new: str, old: str) -> Report:
+    """Apply the gate to one pushed ref, given the ids that a hook receives."""
+    head = _pushed_tree(project, ref, new)
+    if head is None:
         return Report([], ref)
     project.deepen = remote.deepen
-    target, judgements = Target(remote, ref, old if old.strip("0") else None), []
-    policies, retired = _policies(project, target, head), dict[str, Baseline]()
+    target = Target(remote, ref, old if old.strip("0") else None)
+    policies, assessments = _policies(project, target, head), []
+    retired: dict[str, Baseline] = {}
     for name, suite in policies.items():
-        baselines = for_push(project, suite, target, commit, head)
-        if known := [each for each in baselines if name in project.config(head) | project.past_config(each.tree)]:
-            later = _recorded_later(project, suite, remote, head) if known[0].mode == "release" else None
-            judgements.append(judge(project, name, known, head, later))
-            # A previous release may have suites that the remote's branches have since retired.
-            for other in project.past_config(known[0].tree).keys() - policies.keys():
-                retired.setdefault(other, known[0])
-    return Report([*judgements, *(judge(project, name, [retired[name]], head) for name in sorted(retired))], ref)
+        baselines = for_push(project, suite, target, head.commit, head)
+        if name not in project.config(head):
+            baselines = [baseline for baseline in baselines if name in project.past_config(baseline.tree)]
+        if not baselines:
+            continue
+        later = _recorded_later(project, suite, remote, head) if baselines[0].mode == "release" else None
+        assessments.append(assess_suite(project, name, baselines, head, later))
+        # A previous release may have suites that the remote's branches have since retired.
+        for other in project.past_config(baselines[0].tree).keys() - policies.keys():
+            retired.setdefault(other, baselines[0])
+    assessments += (assess_suite(project, name, [retired[name]], head) for name in sorted(retired))
+    return Report(assessments, ref)
 
 
-def judge_merge(
+def assess_merge(
     project: Project,
     base: str | None,
     head: str,
@@ -104,16 +124,17 @@ def judge_merge(
     candidate: Tree = project.work if head == WORK else project.require_tree(head)
     if against:
         baseline = exactly(project, against)
-        if is_shallow(project.git) and baseline.tree and (remote := Remote.usual(project.git)):
+        remote = Remote.usual(project.git) if is_shallow(project.git) else None
+        if remote and baseline.tree:
             # The commits in between can spend an approval.
             remote.merge_base(baseline.tree.commit, candidate.commit or "HEAD")
             project.deepen = remote.deepen
     else:
         baseline = for_merge(project, base, candidate.commit or project.git.commit("HEAD"))
-    report = judge_trees(project, baseline._replace(mode="release" if full else "strict"), candidate, only)
+    report = assess_trees(project, baseline._replace(mode="release" if full else "strict"), candidate, only)
     if not report.suites:
         raise EvalstoreError(f"There is no {CONFIG} in {head}.", "Run `evalstore init`, and commit the file.")
     if baseline.tree and baseline.tree.commit == candidate.commit:
-        note = f"{head} is already part of the base, so nothing was compared. To judge its last commit: --base {head}~1"
+        note = f"{head} is already part of the base, so nothing was compared. To check its last commit: --base {head}~1"
         return Report([each._replace(notes=[*each.notes, note]) for each in report.suites])
     return report

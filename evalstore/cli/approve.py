@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from evalstore.baseline.approvals import day_of
-from evalstore.baseline.baseline import upcoming
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.choice import upcoming
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdicts import outlook
 from evalstore.cli.common import baseline_options, json_option, say, suite_option
@@ -20,7 +20,7 @@ from evalstore.record import approving, choosing
 from evalstore.report import json
 
 
-def _judged(project: Project, name: str | None, base: str | None, against: str | None) -> Judgement:
+def _judged(project: Project, name: str | None, base: str | None, against: str | None) -> Assessment:
     """Judge as the strict gate would. With --against, the suite may be one that only the baseline has."""
     earlier = project.past_config(project.require_tree(against)) if against else {}
     is_retired = name in earlier and name not in project.config(project.work)
@@ -68,7 +68,7 @@ def approve(
     through what regressed; without a terminal, print the commands for that.
     """
     project, choice = Project(), choosing.Choice(**options)
-    judgement = _judged(project, suite, base, against)
+    assessment = _judged(project, suite, base, against)
     day = f"{until:%Y-%m-%d}" if until else ""
     if day and (choice.unevaluated or not any(choice)):
         raise click.UsageError("--until parks cases: name some, and leave out --unevaluated.")
@@ -79,28 +79,28 @@ def approve(
         from evalstore.report import review
 
         if format == "json":
-            say([json.dumps(review.data(judgement))])
+            say([json.dumps(review.data(assessment))])
         elif sys.stdin.isatty() and sys.stdout.isatty():
-            step_through(project, judgement, reason or "")
+            step_through(project, assessment, reason or "")
         elif reason is not None:
             # A script that gives a reason means to approve something, and must not take a list for success.
             raise click.UsageError("Name some cases, or give --ordinary, --type, --all, --finding or --unevaluated.")
         else:
             baseline = f"--against {quote(against)}" if against else f"--base {quote(base)}" if base else ""
-            say(review.commands(judgement, safe(baseline)))
+            say(review.commands(assessment, safe(baseline)))
         return
     if choice.unevaluated:
-        choosing.check_unevaluated(project, judgement)
-    cases, findings = choosing.chosen_cases(judgement, choice), choosing.chosen_findings(judgement, choice)
+        choosing.check_unevaluated(project, assessment)
+    cases, findings = choosing.chosen_cases(assessment, choice), choosing.chosen_findings(assessment, choice)
     if not (cases or findings or choice.unevaluated):
-        raise choosing.nothing_to_approve(judgement, choice)
+        raise choosing.nothing_to_approve(assessment, choice)
     approving.check_reason(reason or "")
     if choice.unevaluated and (head := project.tree("HEAD")):
         from evalstore.record.recording import reaffirm
 
-        reaffirm(project, judgement.suite, project.version(head, judgement.suite))
-    version = judgement.new.version if choice.unevaluated else ""
+        reaffirm(project, assessment.suite, project.version(head, assessment.suite))
+    version = assessment.new.version if choice.unevaluated else ""
     approval = approving.approve(
-        project, judgement, reason or "", cases, findings=findings, unevaluated=version, until=day
+        project, assessment, reason or "", cases, findings=findings, unevaluated=version, until=day
     )
     say([json.dumps({"approval": approval._asdict()})] if format == "json" else _lines(approval))

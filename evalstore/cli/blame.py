@@ -5,7 +5,7 @@ import click
 from evalstore.baseline.project import Project
 from evalstore.cli.common import first_parent_option, json_option, paragraphs, say, screen, suite_option
 from evalstore.errors import EvalstoreError
-from evalstore.history.blaming import Case, variants_of
+from evalstore.history.blaming import TrackedCase, variants_of
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import Timeline, timelines
 from evalstore.model.cases import unknown_case
@@ -18,7 +18,7 @@ def _accounts(project: Project, timeline: Timeline, case: str) -> list[Account]:
     """Return the case's history in each variant that has it."""
     accounts = []
     for variant in variants_of(timeline, case):
-        accounts.append(Account(project, timeline, Steps(timeline), Case(case, variant, timeline)))
+        accounts.append(Account(project, timeline, Steps(timeline), TrackedCase(case, variant, timeline)))
     return accounts
 
 

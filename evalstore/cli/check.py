@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from evalstore.baseline.project import Project
-from evalstore.baseline.verdicts import judge_merge
+from evalstore.baseline.verdicts import assess_merge
 from evalstore.cli.common import exit_with, screen, show_report, view_options
 
 
@@ -22,6 +22,6 @@ def check(
 
     A shallow clone is deepened as far as the merge base.
     """
-    report = judge_merge(Project(), base, head, full=full, only=suite, against=against)
+    report = assess_merge(Project(), base, head, full=full, only=suite, against=against)
     show_report(report, screen(**view), format)
     exit_with(report)

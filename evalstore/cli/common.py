@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from evalstore.baseline.judgement import Report
+from evalstore.baseline.assessment import Report
 from evalstore.report import FORMATS, render
 from evalstore.report.view import View, check_filters
 
@@ -75,13 +75,13 @@ def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
 
 def check_report(report: Report, view: View) -> None:
     """Refuse options that name a type, a case, a tag or a metric which the report does not have."""
-    comparisons = [judgement.comparison for judgement in report.suites if judgement.comparison]
+    comparisons = [assessment.comparison for assessment in report.suites if assessment.comparison]
     if not comparisons:
         return
     check_filters([comparison.table for comparison in comparisons], view)
     if view.metric:
         from evalstore.gate.measures import require_metric
-        from evalstore.gate.metrics.paired import Metrics
+        from evalstore.gate.paired import Metrics
 
         names: list[str] = []
         for comparison in comparisons:

@@ -6,7 +6,7 @@ import click
 
 from evalstore.cli.common import say, screen, suite_option
 from evalstore.cli.reading import reading_options
-from evalstore.record.candidates import judge_candidates
+from evalstore.record.candidates import assess_candidates
 from evalstore.report import json
 from evalstore.report.compare import Ranking
 
@@ -43,8 +43,8 @@ def compare(
       evalstore compare gpt-4o                # the same for the working version
     """
     reading: dict[str, Any] = {"format": source_format, "map": mapping, "pass_at": pass_at}
-    judgements, notes = judge_candidates(base, names, suite, reading)
-    ranking, view = Ranking(judgements, metric, notes), screen(all=all)
+    assessments, notes = assess_candidates(base, names, suite, reading)
+    ranking, view = Ranking(assessments, metric, notes), screen(all=all)
     if format == "json":
         say([json.dumps(ranking.data())])
     elif format == "markdown":

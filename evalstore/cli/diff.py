@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evalstore.baseline.judgement import Report, assess
+from evalstore.baseline.assessment import Report, assess
 from evalstore.baseline.names import Names, is_file
 from evalstore.baseline.project import Project
 from evalstore.baseline.sides import Sides
@@ -35,8 +35,8 @@ def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str
                 raise EvalstoreError(f"{name} has no results to compare with.", "Record some, or name two files.")
         sides.append(side)
     # Nothing can rerun a file's cases, so its suspects are judged on the trials at hand.
-    judgement = assess(Sides(suite=suite._replace(command=""), old=sides[0], new=sides[1]))
-    return Report([judgement._replace(notes=[*dict.fromkeys(notes), *judgement.notes])])
+    assessment = assess(Sides(suite=suite._replace(command=""), old=sides[0], new=sides[1]))
+    return Report([assessment._replace(notes=[*dict.fromkeys(notes), *assessment.notes])])
 
 
 def _show_with_patch(report: Report, view: View, format: str) -> None:
@@ -44,7 +44,7 @@ def _show_with_patch(report: Report, view: View, format: str) -> None:
     from evalstore.report import json
     from evalstore.report.patch import patch_lines
 
-    patches = [patch(judgement.old, judgement.new, judgement.suite) for judgement in report.suites]
+    patches = [patch(assessment.old, assessment.new, assessment.suite) for assessment in report.suites]
     if format == "text":
         show_report(report, view)
         # Suites often watch the same files.

@@ -9,11 +9,11 @@ from shlex import quote
 
 import click
 
-from evalstore.baseline.baseline import Baseline, for_merge
-from evalstore.baseline.judgement import Judgement, Report
+from evalstore.baseline.assessment import Assessment, Report
+from evalstore.baseline.choice import Baseline, for_merge
 from evalstore.baseline.project import Project
 from evalstore.baseline.remote import HEADS, Remote, short
-from evalstore.baseline.verdicts import judge_push, judge_trees
+from evalstore.baseline.verdicts import assess_push, assess_trees
 from evalstore.cli import complain
 from evalstore.cli.common import exit_with, say, screen
 from evalstore.cli.shown import was_shown
@@ -36,7 +36,7 @@ def hook() -> None:
 
 def _show(report: Report, *, gate: bool) -> None:
     """With nothing relevant changed, a hook says nothing."""
-    if changed := [judgement for judgement in report.suites if not judgement.unchanged]:
+    if changed := [assessment for assessment in report.suites if not assessment.unchanged]:
         say([render(report._replace(suites=changed), screen(gate=gate))])
 
 
@@ -65,16 +65,16 @@ def pre_commit(*, framework: bool) -> None:
     if problems := verify_store(project, index, head, thorough=False).problems:
         raise problems[0]
     try:
-        judgements = list(judge_trees(project, Baseline(head), index).suites) if suites else []
-        seen = [each for each in judgements if not each.unchanged and was_shown(project.git, each)]
+        assessments = list(assess_trees(project, Baseline(head), index).suites) if suites else []
+        seen = [each for each in assessments if not each.unchanged and was_shown(project.git, each)]
         for suite_report in suite_reports(Report(seen), screen(gate=False)):
             say([f"{title_line(suite_report)} (as `run` reported; `evalstore diff` shows it again)"])
-        _show(Report([each for each in judgements if each not in seen]), gate=False)
-        if framework and not all(each.unchanged for each in judgements) and not _script_ran(project, "pre-push"):
+        _show(Report([each for each in assessments if each not in seen]), gate=False)
+        if framework and not all(each.unchanged for each in assessments) and not _script_ran(project, "pre-push"):
             say(["evalstore: pre-commit's own push hook misses some refs. Run `evalstore install` to cover them all."])
         say(
             f"evalstore: {safe(note)}"
-            for note in (misplaced_results(project, each) for each in judgements if not each.retired)
+            for note in (misplaced_results(project, each) for each in assessments if not each.retired)
             if note
         )
     except EvalstoreError as error:
@@ -94,19 +94,19 @@ def _where_to_fix(project: Project, report: Report, local: str, tip: str) -> Ite
 
 
 def _gate(project: Project, remote: Remote, pushes: list[tuple[str, str, str, str]]) -> None:
-    judgements: list[Judgement] = []
+    assessments: list[Assessment] = []
     remote.incoming = {
         ref: commit for _, new, ref, _ in pushes if new.strip("0") and (commit := project.git.commit(new))
     }
     for local, new, ref, old in pushes:
-        report = judge_push(project, remote, ref, new, old)
+        report = assess_push(project, remote, ref, new, old)
         _show(report, gate=True)
         if report.verdict == "block" and local:
             say(_where_to_fix(project, report, local, new))
             if old.strip("0") and ref.startswith(HEADS) and project.git.ask("merge-base", old, new) != old:
                 say([f"note: {safe(remote.label(ref))} has commits that this push lacks; you may need to pull."])
-        judgements += report.suites
-    exit_with(Report(judgements))
+        assessments += report.suites
+    exit_with(Report(assessments))
 
 
 def _framework_push(project: Project) -> None:
@@ -116,7 +116,7 @@ def _framework_push(project: Project) -> None:
     tip = environment.get("PRE_COMMIT_TO_REF") or local or "HEAD"
     if ref is None:
         head = project.require_tree(tip)
-        report = judge_trees(project, for_merge(project, environment.get("PRE_COMMIT_FROM_REF"), head.commit), head)
+        report = assess_trees(project, for_merge(project, environment.get("PRE_COMMIT_FROM_REF"), head.commit), head)
         _show(report, gate=True)
         exit_with(report)
     elif not _script_ran(project, "pre-push"):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from evalstore.baseline.baseline import last_commit
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.choice import last_commit
 from evalstore.baseline.project import Project, Side
-from evalstore.baseline.verdicts import judge, retired_outlooks
+from evalstore.baseline.verdicts import assess_suite, retired_outlooks
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.cli.reading import reading_options
 from evalstore.config import Suite
@@ -75,7 +75,7 @@ def _tidy_working_directory(project: Project, suite: Suite, request: Request) ->
     return notes
 
 
-def _judgements(project: Project, receipt: Receipt, request: Request) -> list[Judgement]:
+def _assessments(project: Project, receipt: Receipt, request: Request) -> list[Assessment]:
     """Judge the new results against the last commit, as `diff` would. A dry run has them only in memory."""
     suite, at_work = receipt.suite, request.at in (None, WORK)
     if not request.dry_run:
@@ -84,7 +84,7 @@ def _judgements(project: Project, receipt: Receipt, request: Request) -> list[Ju
     store, version = project.store(project.work, suite.name), receipt.run.header.version
     new = Side(name=WORK, version=version, results=receipt.results, store=store)
     retired = retired_outlooks(project, baselines) if at_work and not request.dry_run else []
-    return [judge(project, suite.name, baselines, project.work, new), *retired]
+    return [assess_suite(project, suite.name, baselines, project.work, new), *retired]
 
 
 def _formats(readings: Sequence[FileReading]) -> list[str]:
@@ -161,18 +161,18 @@ def record(
     readings, receipt = _read_and_record(project, chosen, files, options, request)
     notes = _tidy_working_directory(project, chosen, request) if at in (None, WORK) else []
     try:
-        judgements = _judgements(project, receipt, request)
+        assessments = _assessments(project, receipt, request)
     except EvalstoreError as error:
-        judgements = []
+        assessments = []
         notes.insert(0, f"They could not be compared with the last commit: {error.cause}")
 
     if format == "json":
         facts = {"formats": _formats(readings), "notes": _reading_notes(readings) + notes}
-        say([json.dumps(words.data(receipt, request, judgements) | facts)])
+        say([json.dumps(words.data(receipt, request, assessments) | facts)])
         return
     say(_what_was_read(readings))
     say(_carried(receipt))
     say([*words.understood(receipt), words.outcome(receipt, request)])
-    for judgement in judgements:
-        say(words.change(judgement))
+    for assessment in assessments:
+        say(words.change(assessment))
     say(f"note: {safe(note)}" for note in notes)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.project import Project
 from evalstore.cli.common import say, screen
 from evalstore.errors import EvalstoreError
@@ -38,8 +38,8 @@ def _key(keys: dict[str, str]) -> str:
 
 
 class _Session:
-    def __init__(self, project: Project, judgement: Judgement, reason: str) -> None:
-        self._project, self._judgement, self._reason = project, judgement, reason
+    def __init__(self, project: Project, assessment: Assessment, reason: str) -> None:
+        self._project, self._assessment, self._reason = project, assessment, reason
         self._view = screen()
         self.written: dict[str, Approval] = {}
 
@@ -56,7 +56,7 @@ class _Session:
         findings = [*earlier.findings, *filter(None, [group.key])]
         self._reason = reason
         self.written[reason] = approving.approve(
-            project, self._judgement, reason, [*earlier.cases, *group.cases], findings=findings
+            project, self._assessment, reason, [*earlier.cases, *group.cases], findings=findings
         )
         if earlier.path:
             (project.git.root / earlier.path).unlink(missing_ok=True)
@@ -65,7 +65,7 @@ class _Session:
 
     def _screen(self, group: Group, counter: str, *, in_full: bool) -> Iterator[str]:
         """A group is shown by its first case."""
-        view, comparison = self._view, self._judgement.comparison
+        view, comparison = self._view, self._assessment.comparison
         yield from ["", paint(f"--- {counter} ".ljust(view.width, "-"), "dim", view.colour)]
         top = wrap(safe(group.title), view.width)
         if len(group.cases) > 1:
@@ -92,14 +92,14 @@ class _Session:
         return True
 
 
-def step_through(project: Project, judgement: Judgement, reason: str) -> None:
-    groups = review.groups(judgement)
+def step_through(project: Project, assessment: Assessment, reason: str) -> None:
+    groups = review.groups(assessment)
     if not groups:
-        say(review.commands(judgement, ""))
+        say(review.commands(assessment, ""))
         return
-    cases, between = count(sum(len(each.cases) for each in groups), "case"), SuiteReport(judgement, screen()).between
+    cases, between = count(sum(len(each.cases) for each in groups), "case"), SuiteReport(assessment, screen()).between
     say([f"{safe(between)}: {cases} in {count(len(groups), 'group')}. Outputs show [-before-]{{+now+}}."])
-    session = _Session(project, judgement, reason.strip())
+    session = _Session(project, assessment, reason.strip())
     try:
         session.decide(groups, "group")
     finally:
@@ -107,4 +107,4 @@ def step_through(project: Project, judgement: Judgement, reason: str) -> None:
         with suppress(OSError):  # The terminal may be gone.
             say(["", f"Approved {approved:,} of {cases}."])
             say(f"Staged {approval.path}; commit it with the change." for approval in session.written.values())
-    say(review.other_blocks(judgement._replace(findings=[each for each in judgement.findings if not each.key])))
+    say(review.other_blocks(assessment.with_findings([each for each in assessment.findings if not each.key])))

@@ -8,7 +8,7 @@ from shlex import quote
 
 import click
 
-from evalstore.baseline.judgement import Report
+from evalstore.baseline.assessment import Report
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdicts import retired_outlooks
 from evalstore.cli.common import baseline_options, exit_with, say, screen, show_report, suite_option

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from evalstore.baseline.judgement import Judgement, Report
+from evalstore.baseline.assessment import Assessment, Report
 from evalstore.git.client import Git
 
 _FILE = "evalstore/shown"
 """In Git's own folder."""
 
 
-def _key(judgement: Judgement) -> str:
+def _key(assessment: Assessment) -> str:
     """Return a line that is the same for two reports only if they have the same runs and findings."""
-    words = [judgement.suite.name]
-    for side in (judgement.old, judgement.new):
+    words = [assessment.suite.name]
+    for side in (assessment.old, assessment.new):
         if side and side.results:
             words += [run.id for run in side.results.runs]
-    words += sorted(finding.rule for finding in judgement.findings)
+    words += sorted(finding.rule for finding in assessment.findings)
     return " ".join(words)
 
 
@@ -27,6 +27,6 @@ def mark_shown(git: Git, report: Report) -> None:
         (git.directory / _FILE).write_text("\n".join(map(_key, report.suites)), "utf-8")
 
 
-def was_shown(git: Git, judgement: Judgement) -> bool:
+def was_shown(git: Git, assessment: Assessment) -> bool:
     path = git.directory / _FILE
-    return path.exists() and _key(judgement) in path.read_text("utf-8").split("\n")
+    return path.exists() and _key(assessment) in path.read_text("utf-8").split("\n")

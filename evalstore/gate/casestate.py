@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from evalstore.gate.noise import PROVEN, UNEXPLAINED, Conditions, Status, TrackRecord, credit, status_of
-from evalstore.model.history import History, remembered
+from evalstore.gate.noise import UNEXPLAINED, Conditions, Status, TrackRecord, status_of
+from evalstore.model.history import ABSENT, ENOUGH_PASSES, History, remembered
 from evalstore.model.trial import FAIL, PASS, SCORED
 
 Change = Literal[
@@ -28,13 +28,17 @@ DRIFT_TRIALS = 3
 
 
 class CaseState(NamedTuple):
-    """What was observed of a case. Cases that fared alike share one state, so a rule runs once for all of them."""
+    """What was observed of a case. Cases that fared alike share one state, so the gate looks at each state once."""
 
     was: History
     """At the baseline itself."""
     before: History
-    """The last verdict: the baseline's or, where it has none, the nearest ancestor's."""
+    """Its reference: the newest verdict on the baseline's side. Without one, its last trials there."""
     after: History
+    """At the candidate itself."""
+    earlier: History = ABSENT
+    """From an earlier version of this push: the newest verdict, if the candidate has none; or the newest pass, if the
+    baseline's side has no verdict."""
     critical: bool = False
     """On either side."""
     demoted: bool = False
@@ -59,8 +63,9 @@ class CaseState(NamedTuple):
     @property
     def difference(self) -> float:
         """The change in pass fraction of a paired case."""
-        (b, m), (s, k) = self.before.fraction, self.after.fraction
-        return s / k - b / m
+        passed_before, trials_before = self.before.fraction
+        passed, trials = self.after.fraction
+        return passed / trials - passed_before / trials_before
 
     @property
     def was_sound(self) -> bool:
@@ -71,60 +76,119 @@ class CaseState(NamedTuple):
         return before.passes or (self.critical and PASS in before.verdicts)
 
     @property
+    def broke(self) -> bool:
+        """Whether it fails, and noise does not explain that. Drift excuses only a case that is not critical."""
+        return self.status in UNEXPLAINED or (self.status == "drift" and self.critical)
+
+    @property
+    def excused(self) -> bool:
+        """Whether it is left out of the tests on pass rates."""
+        return self.approved or (self.status == "drift" and not self.critical)
+
+    @property
+    def is_explained_loss(self) -> bool:
+        """Whether it passes less often than before, by failures that are no finding of their own."""
+        return self.paired and self.difference < 0 and not self.broke and not self.excused
+
+    @property
+    def latest(self) -> History:
+        """The candidate's trials or, if those give no verdict, the newest in this push that do."""
+        if self.after.verdicts or not self.earlier.verdicts:
+            return self.after
+        return self.earlier
+
+    @property
+    def to_approve(self) -> History:
+        """What an approval must accept: the candidate's trials, or a failure earlier in this push that a gap hides."""
+        return self.latest if FAIL in self.latest.verdicts else self.after
+
+    @property
     def settled(self) -> bool:
-        """Whether the lineage has nothing to add."""
-        before, after = set(self.before.verdicts), set(self.after.verdicts)
+        """Whether older versions have nothing to add to what the two sides say."""
+        before, after = self.before, self.after
         if self.copied:
             return True
-        if not before:
-            return not self.before.ran and not self.after.ran
-        return not after or (before == after and len(after) == 1)
-
-
-def _change_of(state: CaseState, *, whole: bool) -> Change:
-    was, before, after = state.was, state.before, state.after
-    if state.copied:
-        return "edited" if state.edited else ""
-    if not after.ran:
-        if state.new or not (was.ran or whole or state.critical):
-            return ""
-        return "removed" if whole else "not_run"
-    if state.status in ("broken", "pending", "drift"):
-        return "newly_failing"
-    if state.new:
-        return "added"
-    if not after.verdicts:
-        if after.errored:
-            return "newly_erroring" if state.was_sound else ""
-        if SCORED in after.marks and not before.verdicts:
-            return "recovered" if was.errored else "edited" if state.edited else ""
-        return "not_run" if was.verdicts or SCORED in was.marks or (before.passes and not was.ran) else ""
-    if state.status or after.disagrees:
-        return "flaky" if state.status or not state.paired or state.difference or after.reruns else ""
-    if FAIL in after.verdicts:
-        return "flaky" if PASS in before.verdicts else "edited" if state.edited else ""
-    if before.verdicts and not before.passes:
-        lucky = PASS in before.verdicts or (state.record and state.record.disagrees and len(after.verdicts) < 3)
-        return "flaky" if lucky else "newly_passing"
-    if was.errored:
-        return "recovered"
-    return "edited" if state.edited else ""
+        if not before.is_measured:
+            only_scored = not after.verdicts and before.answered and after.answered
+            return only_scored or not (before.ran or after.ran)
+        if not after.verdicts:
+            return True
+        return (before.only_passes and after.only_passes) or (before.only_fails and after.only_fails)
 
 
 def first_state(old: History, new: History, baseline: str = "") -> CaseState:
     """Return what a case's two histories say by themselves. `baseline` is the old side's version."""
-    copied = bool(new.carried) and new.carried == (old.carried or baseline) and new.marks == old.marks
-    return CaseState(was=old, before=old, after=new, new=not old.ran, copied=copied)
+    same_source = bool(new.carried) and new.carried == (old.carried or baseline)
+    return CaseState(was=old, before=old, after=new, new=not old.ran, copied=same_source and new.marks == old.marks)
 
 
 @remembered
 def with_record(state: CaseState, record: TrackRecord) -> CaseState:
-    """A case that has no verdict at the baseline keeps its last one."""
-    before = state.before if state.before.verdicts or not record.last.ran else record.last
-    # A baseline that is made of several versions may take a case from another than the nearest.
-    own = min(credit(before), PROVEN)
-    streak = max(record.streak, own) if own else 0
-    return state._replace(before=before, record=record._replace(last=before, streak=streak))
+    """Give a case its track record. One with no verdict on the baseline's side is held to its pass in this push."""
+    reference = state.before
+    if not reference.is_measured:
+        reference = state.earlier
+    return state._replace(record=record.ending_in(reference))
+
+
+def _when_absent(state: CaseState, *, whole: bool) -> Change:
+    if state.new:
+        return ""
+    if whole:
+        return "removed"
+    return "not_run" if state.was.ran or state.critical else ""
+
+
+def _without_verdict(state: CaseState) -> Change:
+    was, before, after = state.was, state.before, state.after
+    if after.errored:
+        return "newly_erroring" if state.was_sound else ""
+    if after.answered and not before.verdicts:
+        return "recovered" if was.errored else _unless_edited(state)
+    # A skip that the baseline itself has is no news.
+    left_out_of_baseline = before.passes and not was.ran
+    return "not_run" if was.answered or left_out_of_baseline else ""
+
+
+def _unless_edited(state: CaseState) -> Change:
+    return "edited" if state.edited else ""
+
+
+def _could_be_luck(state: CaseState) -> bool:
+    """Whether a case that mostly failed before, and passes now, has too mixed a past for that to be a fix."""
+    if PASS in state.before.verdicts:
+        return True
+    disagreed_lately = state.record is not None and state.record.disagrees
+    return disagreed_lately and len(state.after.verdicts) < ENOUGH_PASSES
+
+
+def _with_verdict(state: CaseState) -> Change:
+    before, after = state.before, state.after
+    if state.status:
+        return "flaky"
+    if after.disagrees:
+        as_before = state.paired and not state.difference and not after.reruns
+        return "" if as_before else "flaky"
+    if FAIL in after.verdicts:
+        return "flaky" if PASS in before.verdicts and before.is_measured else _unless_edited(state)
+    if before.verdicts and not before.passes:
+        return "flaky" if _could_be_luck(state) else "newly_passing"
+    return "recovered" if state.was.errored else _unless_edited(state)
+
+
+def _change_of(state: CaseState, *, whole: bool) -> Change:
+    if state.copied:
+        return _unless_edited(state)
+    if not state.after.ran:
+        return _when_absent(state, whole=whole)
+    first_seen = state.new and not state.before.verdicts
+    if state.status in (*UNEXPLAINED, "drift") and not first_seen:
+        return "newly_failing"
+    if state.new:
+        return "added"
+    if state.after.verdicts:
+        return _with_verdict(state)
+    return _without_verdict(state)
 
 
 @remembered
@@ -132,6 +196,10 @@ def observed(state: CaseState, conditions: Conditions, *, whole: bool) -> CaseSt
     """Return the state with its status and its change. `whole` says that the candidate ran the whole suite."""
     if state.record is not None:
         status = status_of(state.record, state.after, conditions, critical=state.critical)
-        state = state._replace(status="drift" if state.drifted and status in UNEXPLAINED else status)
+        if state.drifted and status in UNEXPLAINED:
+            status = "drift"
+        state = state._replace(status=status)
     change = _change_of(state, whole=whole)
-    return state._replace(change="renamed" if state.renamed and not change else change)
+    if state.renamed and not change:
+        change = "renamed"
+    return state._replace(change=change)

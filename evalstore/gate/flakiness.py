@@ -8,15 +8,15 @@ from itertools import islice, pairwise
 from math import comb
 from typing import Literal, NamedTuple
 
-from evalstore.gate.window import LOOKBACK
 from evalstore.model.cases import Case, edited_rows, pair
 from evalstore.model.column import Column, Index
 from evalstore.model.history import ABSENT, History
+from evalstore.model.lineage import LOOKBACK
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, PASS
 
 LARGEST_K = 20
-Past = tuple[History, ...]
+CasePast = tuple[History, ...]
 """A case's history in a version and, unless it has repeats there, in earlier ones. Newest first."""
 Evidence = Literal["", "repeats", "lineage"]
 """It passed and failed within one version; or a lone verdict differs from the versions on both sides of it."""
@@ -43,7 +43,7 @@ def _has_repeats(history: History) -> bool:
     return len(history.batch) > 1
 
 
-def _evidence(past: Past) -> Evidence:
+def _evidence(past: CasePast) -> Evidence:
     if any(history.disagrees for history in past):
         return "repeats"
     verdicts = [history.verdicts for history in past]
@@ -51,11 +51,12 @@ def _evidence(past: Past) -> Evidence:
     return "lineage" if any(len(own) == 1 and newer[0] == older[0] != own for newer, own, older in trios) else ""
 
 
-def disagreement(pasts: Mapping[Past, int]) -> Disagreement:
+def disagreement(pasts: Mapping[CasePast, int]) -> Disagreement:
     """Only scheduled trials count: reruns are asked for because of a result."""
     total, repeats, lineage = 0.0, 0, 0
     for past, count in pasts.items():
-        if repeated := next(filter(_has_repeats, past), None):
+        repeated = next(filter(_has_repeats, past), None)
+        if repeated:
             passes, trials = repeated.fraction
             total += count * passes * (trials - passes) / comb(trials, 2)
             repeats += count
@@ -79,7 +80,7 @@ def pass_all(histories: Mapping[History, int]) -> Iterator[tuple[int, float, int
         yield k, sum(count * comb(s, k) / comb(n, k) for (s, n), count in enough.items()) / cases, cases
 
 
-def _open(past: Past) -> bool:
+def _open(past: CasePast) -> bool:
     return not (past and _has_repeats(past[0]))
 
 
@@ -90,14 +91,15 @@ class Flakiness:
         self.results = results
         self.table = table = results.table
         self.versions: list[tuple[Snapshot, Index]] = [(results, None)]
-        self.pasts: Column[Past] = results.histories.map(lambda history: (history,) if history.batch else ())
+        self.pasts: Column[CasePast] = results.histories.map(lambda history: (history,) if history.batch else ())
         # A stand-in for an unevaluated merge is made of runs that the lineage has too.
         own = {run.id for run in results.runs}
         earlier = (each for each in lineage if each is not results and own.isdisjoint(run.id for run in each.runs))
         for ancestor in islice(earlier, LOOKBACK - 1 if any(map(_open, self.pasts.values)) else 0):
             index = pair(ancestor.table, table)
             # With another input or expected answer, it was another case.
-            if edited := set(edited_rows(ancestor.table, index, table)):
+            edited = set(edited_rows(ancestor.table, index, table))
+            if edited:
                 index = [-1 if row in edited else own for row, own in enumerate(index or range(len(table)))]
             self.versions.append((ancestor, index))
             self.pasts = self.pasts.zip(
@@ -105,13 +107,13 @@ class Flakiness:
                 lambda past, older: (*past, older) if older.batch and _open(past) else past,
             )
 
-    def by_type(self) -> dict[str, Counter[Past]]:
+    def by_type(self) -> dict[str, Counter[CasePast]]:
         return dict(sorted(self.table.tally(self.pasts).items()))
 
     def cases(self) -> list[FlakyCase]:
         """Return the flaky cases, the least predictable first."""
 
-        def facts(past: Past) -> tuple[int, int, Evidence]:
+        def facts(past: CasePast) -> tuple[int, int, Evidence]:
             verdicts = "".join(history.verdicts for history in past)
             return verdicts.count(PASS), len(verdicts), _evidence(past)
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from math import inf
+from math import inf, nan
 from typing import NamedTuple, cast
 
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
+from evalstore.gate.scales import USUAL, Range, Scale, scale_of, spanning
 from evalstore.model.metrics import (
     ANY_VALUE,
     RATES,
     Better,
     MetricSettings,
+    Stat,
     find_name,
     is_spending,
     metric_name,
@@ -22,18 +24,28 @@ from evalstore.model.run import NAMED_SCORE
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import listed
 
+SMALLEST_FALL, ORDINARY_FALL, LARGE_FALL = 0.02, 0.05, 0.1
+"""Shares of the scale. Harmless edits really do move a score by amounts between the first two."""
+_LEAST_SLOWDOWN, _LEAST_RISE = 0.25, 0.1
+"""For time, tokens and money, as a share of the baseline. A provider's speed varies from hour to hour."""
+_LEAST_SECONDS = 0.1
+
 
 class Metric(NamedTuple):
     name: str
     column: str = ""
     """Among a run's numbers. The rates have none."""
     better: Better | None = None
-    scale: float = 1.0
-    """The width of its range."""
+    range: Scale = Scale(0, 1)
     spending: bool = False
     """Time, tokens or money."""
     bounds: tuple[float, float] = ANY_VALUE
     """Its lowest and highest possible value, as far as those are known."""
+
+    @property
+    def scale(self) -> float:
+        """The width of its range."""
+        return self.range.width
 
     @property
     def is_rate(self) -> bool:
@@ -50,7 +62,43 @@ class Metric(NamedTuple):
         return bool(self.worse) and not self.spending and not self.is_rate
 
     @property
-    def stat(self) -> str:
+    def is_measure(self) -> bool:
+        """Whether it is, or may be, about quality: a score, or a number whose direction nobody has declared."""
+        return self.is_score or self.better is None
+
+    @property
+    def watched_signs(self) -> tuple[int, ...]:
+        """The directions in which a move needs a look."""
+        if self.better is None:
+            return -1, 1
+        return (self.worse,) if self.worse else ()
+
+    def smallest_move(self, old: float) -> float:
+        """Return the smallest move from `old` that matters."""
+        if self.name == "latency":
+            return max(_LEAST_SLOWDOWN * old, _LEAST_SECONDS)
+        if self.spending:
+            return _LEAST_RISE * old
+        if self.worse:
+            return SMALLEST_FALL * self.scale
+        # A length or a count has no real scale, so a fifth of its value is enough too.
+        return min(LARGE_FALL * self.scale, max(2 * LARGE_FALL * abs(old), SMALLEST_FALL * self.scale))
+
+    def is_stray(self, value: float) -> bool:
+        least, most = self.range.plausible
+        return self.is_score and (value < least or value > most)
+
+    def usable(self, value: float) -> float:
+        """Return a value as the gate counts it. A stray one must not pass for a gain: if far out, it is no value."""
+        if not self.is_stray(value):
+            return value
+        nearest = min(max(value, self.range.low), self.range.high)
+        if self.worse * (value - nearest) > 0:
+            return value
+        return nearest if abs(value - nearest) <= self.scale else nan
+
+    @property
+    def stat(self) -> Stat:
         """The statistic that is watched and shown unasked."""
         return "p95" if self.name == "latency" else "mean"
 
@@ -88,59 +136,60 @@ def short_number(value: float) -> str:
     if 100 <= abs(value) < 1e15:
         return f"{value:,.0f}"
     if 1e-9 <= abs(value) < 1e-4:
-        return f"{value:.{2 - int(f'{value:e}'.partition('e')[2])}f}".rstrip("0")
+        exponent = int(f"{value:e}".partition("e")[2])
+        return f"{value:.{2 - exponent}f}".rstrip("0")
     return "0" if abs(value) < 1e-12 else f"{value:.3g}"
 
 
-def _scale(low: float, high: float, declared: tuple[float, float] | None) -> float:
-    if declared:
-        return max(high, declared[1]) - min(low, declared[0])
-    if low >= 0 and high <= 1:
-        return 1.0
-    if low >= 1 and high <= 5:
-        return 4.0
-    return max(high, 0) - min(low, 0)
-
-
-def _bounds(
-    low: float, high: float, declared: tuple[float, float] | None, better: Better | None
-) -> tuple[float, float]:
+def _bounds(scale: Scale, declared: Range | None, better: Better | None) -> Range:
     """A metric with no direction may be a count, which has merely stayed small so far."""
     if declared:
-        return min(low, declared[0]), max(high, declared[1])
-    for usual in ((0, 1), (1, 5)):
-        if usual[0] <= low and high <= usual[1]:
-            return usual if better in ("higher", "lower") else ANY_VALUE
-    return (0, inf) if low >= 0 else ANY_VALUE
+        return declared
+    if (scale.low, scale.high) in USUAL:
+        return (scale.low, scale.high) if better in ("higher", "lower") else ANY_VALUE
+    return (0, inf) if scale.low >= 0 else ANY_VALUE
 
 
 def _order(column: str) -> tuple[bool, str]:
     return column in ("latency", "tokens", "cost"), column.casefold()
 
 
+def _stated_directions(snapshots: Sequence[Snapshot]) -> dict[str, Better]:
+    """Return, by column, the directions that the result files gave. Where they differ, the first version decides."""
+    stated = {}
+    for snapshot in reversed(snapshots):
+        for run in snapshot.runs:
+            for name, way in run.header.better:
+                stated[NAMED_SCORE + name] = cast(Better, way)
+    return stated
+
+
+def _metric(column: str, having: Sequence[Snapshot], better: Better | None, declared: Range | None) -> Metric:
+    name = metric_name(column)
+    metric = Metric(name=name, column=column, better=better, spending=is_spending(name) and better != "higher")
+    if metric.spending and not declared:
+        extents = [snapshot.extents[column] for snapshot in having]
+        scale = spanning(min(each.low for each in extents), max(each.high for each in extents))
+    else:
+        scale = scale_of(column, having, declared, is_score=metric.is_score)
+    return metric._replace(range=scale, bounds=_bounds(scale, declared, better))
+
+
 def metrics_of(suite: Suite, snapshots: Sequence[Snapshot]) -> dict[str, Metric]:
-    """Return the scores, then cost, latency and tokens. Where files differ on a direction, the first decides."""
-    columns = {metric_name(column): column for each in snapshots for column in each.extents}
+    """Return the scores, then cost, latency and tokens."""
+    columns = {metric_name(column): column for snapshot in snapshots for column in snapshot.extents}
     declared = {find_name(settings.name, columns): settings for settings in suite.metrics}
-    stated = {
-        name: way for each in snapshots[::-1] for run in each.runs for name, way in dict(run.header.better).items()
-    }
+    stated = _stated_directions(snapshots)
     metrics = {}
-    for name, column in sorted(columns.items(), key=lambda item: _order(item[1])):
-        extents = [each.extents[column] for each in snapshots if column in each.extents]
+    for column in sorted(columns.values(), key=_order):
+        name = metric_name(column)
         settings = declared.get(name, MetricSettings(name))
-        from_file = stated.get(column.removeprefix(NAMED_SCORE)) if column.startswith(NAMED_SCORE) else None
-        better = settings.better or cast(Better | None, from_file) or standard_direction(name)
-        bounds = settings.range or (suite.score_range if name == "score" else None)
-        low, high = min(each.low for each in extents), max(each.high for each in extents)
-        metrics[name] = Metric(
-            name=name,
-            column=column,
-            better=better,
-            scale=_scale(low, high, bounds),
-            bounds=_bounds(low, high, bounds, better),
-            spending=is_spending(name) and better != "higher",
-        )
+        better = settings.better or stated.get(column) or standard_direction(name)
+        ends = settings.range
+        if name == "score" and not ends:
+            ends = suite.score_range
+        having = [snapshot for snapshot in snapshots if column in snapshot.extents]
+        metrics[name] = _metric(column, having, better, ends)
     return metrics
 
 
@@ -152,6 +201,7 @@ def no_such_metric(wanted: str, names: Iterable[str]) -> str:
 
 def require_metric(wanted: str, names: Iterable[str]) -> str:
     known = list(names)
-    if (name := find_name(wanted, known)) is None:
+    name = find_name(wanted, known)
+    if name is None:
         raise EvalstoreError(f"There is no metric {wanted!r}.", no_such_metric(wanted, known))
     return name

@@ -1,11 +1,14 @@
-"""The case check: is a failure a break, or noise that has been measured? docs/methods.md explains it."""
+"""Is a failure a break, or noise that has been measured? docs/methods.md explains the check.
+
+It reads only passes and failures. A score is checked here too, once `breaks` has graded its trials.
+"""
 
 from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from evalstore.gate.window import LOOKBACK
-from evalstore.model.history import ABSENT, History, remembered
+from evalstore.model.history import ABSENT, ENOUGH_PASSES, History, remembered
+from evalstore.model.lineage import LOOKBACK
 from evalstore.model.trial import FAIL, PASS
 from evalstore.stats.significance import fisher
 
@@ -16,8 +19,7 @@ QUIET_CAP, NOISY_CAP = 2, 30
 SILENT_CAP = 62
 """Among many suspects, a long run of failures is less telling: one with a short record gets this many to pass."""
 CRITICAL_LEAD = 2
-ENOUGH_PASSES = 3
-"""Fewer passes than this may be luck, or a slip such as a result file that was added twice."""
+"""A critical suspect is cleared once its passes lead its failures by this many."""
 PROVEN = LOOKBACK
 """The credit with which a case has shown that it can pass. A case that is made to pass once a version keeps it."""
 FEW_FLAKY = 5
@@ -35,26 +37,39 @@ class Conditions(NamedTuple):
 
     suspects: int = 1
     cap: int | None = None
-    """None without a command to make reruns: then those at hand are all there will be."""
+    """The most reruns that a suspect gets. None without a command to make them: those at hand are all there will be."""
     many_flaky: bool = False
     """Whether more than FEW_FLAKY critical cases have disagreed with themselves."""
 
 
+def conditions(*, suspects: int, can_rerun: bool, quiet: bool, many_flaky: bool) -> Conditions:
+    """`quiet` says that no case disagrees with itself."""
+    if not can_rerun:
+        cap = None
+    elif quiet:
+        cap = QUIET_CAP
+    elif suspects > FEW_FLAKY or many_flaky:
+        cap = SILENT_CAP
+    else:
+        cap = NOISY_CAP
+    return Conditions(suspects=suspects, cap=cap, many_flaky=many_flaky)
+
+
 def credit(history: History) -> int:
-    """ENOUGH_PASSES prove a case, in versions that it passes. A version that it mostly fails counts for little."""
+    """Return how far one version shows that a case can pass. ENOUGH_PASSES, in versions that it passes, prove it."""
     if history.passes:
         return history.verdicts.count(PASS) * PROVEN // ENOUGH_PASSES
     return 1 if PASS in history.verdicts else 0
 
 
 class TrackRecord(NamedTuple):
-    """What the baseline and its ancestors say about a case."""
+    """What the baseline and its recent ancestors say about a case."""
 
     passes: int = 0
     trials: int = 0
     disagrees: bool = False
     last: History = ABSENT
-    """From the newest version that has a verdict."""
+    """The case's reference."""
     excused: int = 0
     """The failures among `trials` after which a rerun passed."""
     streak: int = 0
@@ -66,9 +81,11 @@ class TrackRecord(NamedTuple):
     @remembered
     def extended(self, older: History) -> TrackRecord:
         """Take in the next older version."""
-        if not older.batch:
+        if not older.is_measured:
             return self
-        record = self._replace(copied=older.verdicts if older.carried else "", last=self.last if self.trials else older)
+        record = self._replace(copied=older.verdicts if older.carried else "")
+        if not self.trials:
+            record = record._replace(last=older)
         if self.copied.startswith(older.verdicts):
             return record
         if not self.streak_ended:
@@ -77,36 +94,50 @@ class TrackRecord(NamedTuple):
         if self.trials >= WINDOW:
             return record
         passes, trials = older.fraction
+        excused = older.batch.count(FAIL) if PASS in older.later else 0
         return record._replace(
             passes=self.passes + passes,
             trials=self.trials + trials,
             disagrees=self.disagrees or older.disagrees,
-            excused=self.excused + (older.batch.count(FAIL) if PASS in older.later else 0),
+            excused=self.excused + excused,
         )
+
+    @remembered
+    def ending_in(self, reference: History) -> TrackRecord:
+        """Return the record with this reference, which may lie beyond the recent versions or on one side of a merge."""
+        record = self if self.trials else self.extended(reference)
+        own = min(credit(reference), PROVEN)
+        return record._replace(last=reference, streak=max(record.streak, own) if own else 0)
 
     @property
     def complete(self) -> bool:
         return self.trials >= WINDOW and self.streak_ended
 
     def _mostly(self, passes: int) -> bool:
+        """Whether these are 80% of its trials, or it has never disagreed with itself."""
         return not self.disagrees or 5 * passes >= 4 * self.trials
 
     @property
     def _last_was_noise(self) -> bool:
         """Whether reruns excused its last failures. If not, somebody accepted those, or forced them through."""
-        passes, trials = self.last.fraction
-        trials = max(0, self.trials - trials)
-        earlier = TrackRecord(passes=min(trials, max(0, self.passes - passes)), trials=trials)
-        return check_suspect(earlier, self.last, suspects=1, critical=True, cap=NOISY_CAP)[0] == "flaky"
+        last_passes, last_trials = self.last.fraction
+        trials = max(0, self.trials - last_trials)
+        passes = min(trials, max(0, self.passes - last_passes))
+        earlier = TrackRecord(passes=passes, trials=trials)
+        status, _ = check_suspect(earlier, self.last, suspects=1, critical=True, cap=NOISY_CAP)
+        return status == "flaky"
 
     @property
     def guarded(self) -> bool:
         """Whether it passes so steadily that a clear fall is a break, even if it still passes sometimes."""
-        return self.streak > 0 and self._mostly(self.passes) and (self.last.passes or self._last_was_noise)
+        if not self.streak or not self._mostly(self.passes):
+            return False
+        return self.last.passes or self._last_was_noise
 
     def must_pass_once(self, *, critical: bool, many_flaky: bool) -> bool:
         """Whether it would be a break if it never passed. Failures that were excused do not lower this bar."""
-        if critical and (self.last.passes or self.streak >= (PROVEN if many_flaky else 1)):
+        enough_credit = PROVEN if many_flaky else 1
+        if critical and (self.last.passes or self.streak >= enough_credit):
             return True
         return self.streak > 0 and self._mostly(self.passes + self.excused)
 
@@ -120,12 +151,6 @@ def is_doubtful(record: TrackRecord, *, critical: bool) -> bool:
     return critical and record.streak > 0 and not record.guarded
 
 
-def conditions(*, suspects: int, can_rerun: bool, quiet: bool, many_flaky: bool) -> Conditions:
-    """`quiet` says that no case disagrees with itself."""
-    cap = QUIET_CAP if quiet else SILENT_CAP if suspects > FEW_FLAKY or many_flaky else NOISY_CAP
-    return Conditions(suspects=suspects, cap=cap if can_rerun else None, many_flaky=many_flaky)
-
-
 def disagrees_early(history: History) -> bool:
     """Look only at the batch and the first round, so that later rounds cannot change the cap."""
     return len(set(history.batch + history.later[:QUIET_CAP])) > 1
@@ -134,27 +159,32 @@ def disagrees_early(history: History) -> bool:
 def check_suspect(
     record: TrackRecord, history: History, *, suspects: int, critical: bool, cap: int
 ) -> tuple[Status, int]:
-    """Read the batch, then the reruns one by one. Return the first verdict and the reruns that it took."""
+    """Read the batch, then the reruns one by one. Return the first status that they settle, and the reruns it took."""
 
     def unlucky(passes: int, trials: int) -> bool:
         # One failure is left out, because it is what selected the case.
         ways, total = fisher(record.passes, record.trials, passes, trials - 1)
         return ways * ONE_IN * suspects <= total
 
-    passes, trials, later = history.batch.count(PASS), len(history.batch), history.later
-    lead, least = (CRITICAL_LEAD, ENOUGH_PASSES) if critical else (0, 1)
+    passes, scheduled, reruns = history.batch.count(PASS), len(history.batch), history.later
+    lead = CRITICAL_LEAD if critical else 0
+    fewest_passes = ENOUGH_PASSES if critical else 1
     tested = min(cap, NOISY_CAP)
     for used in range(cap + 1):
-        if 2 * passes - (trials + used) >= lead:
+        failures = scheduled + used - passes
+        if passes - failures >= lead:
             return "cleared", used
-        if (used <= tested and unlucky(passes, trials + used)) or (passes < least and used == cap):
+        if used <= tested and unlucky(passes, scheduled + used):
             return "broken", used
-        if passes >= least and (used >= tested or not unlucky(passes, trials + tested)):
+        if passes < fewest_passes:
+            if used == cap:
+                return "broken", used
+        elif used >= tested or not unlucky(passes, scheduled + tested):
             return "flaky", used
-        if used == len(later):
+        if used == len(reruns):
             break
-        passes += later[used] == PASS
-    return "pending", len(later)
+        passes += reruns[used] == PASS
+    return "pending", len(reruns)
 
 
 def _could_be_a_slip(history: History) -> bool:
@@ -163,25 +193,37 @@ def _could_be_a_slip(history: History) -> bool:
     return len(history.verdicts) < 2 * ENOUGH_PASSES - 1 and 2 * passes <= len(history.verdicts)
 
 
-def status_of(record: TrackRecord, history: History, conditions: Conditions, *, critical: bool) -> Status:
-    """Judge one case."""
+def _must_pass_once(record: TrackRecord, history: History, given: Conditions, cap: int, *, critical: bool) -> Status:
+    """Check a case that is too unsteady for the full test."""
+    # In a suite with many flaky critical cases, asking each for more than one pass would cost too much.
+    affordable = given.cap is None or not given.many_flaky
+    mostly_passed = record.last.verdicts.count(PASS) > record.last.verdicts.count(FAIL)
+    needs_more = critical and affordable and mostly_passed and _could_be_a_slip(history)
+    has_passed = PASS in history.verdicts
+    if has_passed and not needs_more:
+        return "flaky"
+    if len(history.later) < cap:
+        return "pending"
+    if has_passed and given.cap is not None:
+        return "flaky"
+    return "broken"
+
+
+def status_of(record: TrackRecord, history: History, given: Conditions, *, critical: bool) -> Status:
+    """Check one case. The status is empty if it did not fail, or had no passes to lose."""
     if FAIL not in history.batch:
         return ""
-    cap = min(len(history.later), SILENT_CAP) if conditions.cap is None else conditions.cap
+    cap = given.cap
+    if cap is None:
+        cap = min(len(history.later), SILENT_CAP)
     if record.guarded:
-        status, _ = check_suspect(record, history, suspects=conditions.suspects, critical=critical, cap=cap)
-        if status == "flaky" and critical and conditions.cap is None and not history.passes:
+        status, _ = check_suspect(record, history, suspects=given.suspects, critical=critical, cap=cap)
+        # Without a command nothing more can be learnt, so a critical case must pass half of its trials.
+        if status == "flaky" and critical and given.cap is None and not history.passes:
             return "broken"
         return status
-    if record.must_pass_once(critical=critical, many_flaky=conditions.many_flaky):
-        # In a suite with many flaky critical cases, asking each for more than one pass would cost too much.
-        affordable = conditions.cap is None or not conditions.many_flaky
-        wary = critical and affordable and record.last.verdicts.count(PASS) > record.last.verdicts.count(FAIL)
-        if PASS in history.verdicts and not (wary and _could_be_a_slip(history)):
-            return "flaky"
-        if len(history.later) < cap:
-            return "pending"
-        return "flaky" if PASS in history.verdicts and conditions.cap else "broken"
+    if record.must_pass_once(critical=critical, many_flaky=given.many_flaky):
+        return _must_pass_once(record, history, given, cap, critical=critical)
     return "unguarded" if record.last.passes else ""
 
 
@@ -190,6 +232,8 @@ def needs_confirming(before: TrackRecord, landed: TrackRecord, *, critical: bool
 
     It is the landed record that counts: the case's last disagreement may be about to leave the window.
     """
-    if critical and landed.streak < PROVEN and not before.guarded:
+    if before.guarded:
+        return False
+    if critical and landed.streak < PROVEN:
         return True
-    return not before.guarded and not landed.disagrees
+    return not landed.disagrees

@@ -1,17 +1,25 @@
-"""Which cases to run again, and how often. Only stored trials decide, so an interrupted run resumes."""
+"""Which cases to run again, and how often. Only stored trials decide, so an interrupted run resumes.
+
+Verdicts and scores are treated alike: each case is followed in whichever of its measures is still in doubt.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from evalstore.gate import noise
+from evalstore.gate import noise, table
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
+from evalstore.gate.decision import Decision
 from evalstore.gate.finding import Finding
+from evalstore.model.column import Column
+from evalstore.model.history import History
 from evalstore.model.trial import FAIL, PASS
 
 ROUNDS = (2, 6, 14, 30, 62)
 """The reruns that a suspect has after each round of 2, 4, 8, 16 and 32."""
+_ROUNDS_FOR_ONE_PASS = (1, 3, *ROUNDS[1:])
+"""A case that needs only one pass will most likely have it at once."""
 CONFIRMATIONS = 2
 RETRIES = 3
 """A case is given up once this many more of its reruns have errored than have given a verdict."""
@@ -19,83 +27,31 @@ ROUND_CALLS = 32
 """About the most that a round spends on suspects while one of them may be enough to settle the verdict."""
 ENOUGH_OF_A_GROUP = 10
 """A finding about a group stands once this many of its cases have failed a round of reruns, and one is broken."""
-_ONE_CASE_IS_ENOUGH = ("critical-regression", "regression")
+
+_CRITICAL_BREAKS = (table.BROKE.critical, table.NEW_CASE_BROKE.critical, table.SCORE_BROKE, table.CASE_MOVED)
+
+Wanted = dict[int, int]
+"""Reruns, by row of the comparison's table."""
 
 
-def _wanted(state: CaseState, cap: int, *, insist: bool) -> int:
+def _is_hopeless(history: History) -> bool:
+    answered = len(History("", history.reruns).verdicts)
+    return len(history.reruns) - answered >= answered + RETRIES
+
+
+def _is_in_doubt(state: CaseState) -> bool:
+    return state.status == "pending" or (state.after.errored and state.was_sound)
+
+
+def _is_unconfirmed(state: CaseState) -> bool:
     after = state.after
-    if state.approved:
-        return 0
-    answered = len(after.verdicts) - len(after._replace(reruns="").verdicts)
-    hopeless = len(after.reruns) - answered >= answered + RETRIES and not insist
-    if state.status == "pending":
-        done = len(after.later)
-        # A case that needs only one pass will most likely have it at once.
-        rounds = ROUNDS if state.record and state.record.guarded else (1, 3, *ROUNDS[1:])
-        return 0 if hopeless else min(cap, next(total for total in rounds if total > done)) - done
-    if after.errored:
-        return int(state.was_sound and not hopeless)
-    return 0
-
-
-def _undecided(comparison: Comparison, *, insist: bool) -> dict[int, int]:
-    if (cap := comparison.cap) is None:
-        return {}
-    wanted = comparison.states.map(lambda state: _wanted(state, cap, insist=insist))
-    return {row: wanted[row] for row in wanted.where(bool)}
-
-
-def _unconfirmed(state: CaseState) -> bool:
-    after = state.after
-    few = len(after.batch) <= CONFIRMATIONS and len(after.reruns) < CONFIRMATIONS
-    return few and set(after.verdicts) == {PASS} and not (state.approved or state.copied)
-
-
-def _confirmations(comparison: Comparison) -> dict[int, int]:
-    """A case that passed at the baseline too may need them, since passing does not make a flaky case guarded."""
-    if comparison.cap is None or comparison.old is comparison.new:
-        return {}
-    rows = comparison.states.where(_unconfirmed)
-    records = comparison.records(rows).zip(comparison.records(rows, landed=True), lambda *both: both)
-    lucky = records.zip(
-        comparison.states.pick(rows), lambda both, state: noise.needs_confirming(*both, critical=state.critical)
-    )
-    return {rows[at]: CONFIRMATIONS - len(comparison.states[rows[at]].after.reruns) for at in lucky.where(bool)}
-
-
-def next_round(comparison: Comparison, *, insist: bool = False) -> dict[int, int]:
-    """Return the reruns to ask for now, by row of `comparison.table`; nothing once every case is decided.
-
-    `insist` asks even for the cases that were given up, as is right some time after an outage.
-    """
-    return _undecided(comparison, insist=insist) | _confirmations(comparison)
+    if state.approved or state.copied or not after.only_passes:
+        return False
+    return len(after.batch) <= CONFIRMATIONS and len(after.reruns) < CONFIRMATIONS
 
 
 def _keeps_failing(state: CaseState) -> bool:
     return len(state.after.later) >= ROUNDS[0] and PASS not in state.after.verdicts
-
-
-def _stands(finding: Finding, comparison: Comparison, undecided: Mapping[int, int]) -> bool:
-    """Whether it will block however the remaining reruns turn out."""
-    if finding.key or undecided.keys().isdisjoint(finding.rows):
-        return True
-    states = [comparison.states[row] for row in finding.rows]
-    broken = any(state.status == "broken" for state in states)
-    return broken and (finding.rule in _ONE_CASE_IS_ENOUGH or sum(map(_keeps_failing, states)) >= ENOUGH_OF_A_GROUP)
-
-
-def still_open(comparison: Comparison, findings: Sequence[Finding], *, insist: bool = False) -> dict[int, int]:
-    """Return the next reruns of the cases that can still change the verdict.
-
-    Critical suspects stay open until one is broken, since they also decide whether work in progress can be pushed.
-    """
-    undecided, states = _undecided(comparison, insist=insist), comparison.states
-    blocks = [finding for finding in findings if finding.level == "block"]
-    standing = {finding.rule for finding in blocks if _stands(finding, comparison, undecided)}
-    if "critical-regression" in standing:
-        return {}
-    rows = {row for finding in blocks if not finding.key for row in finding.rows if row in undecided}
-    return {row: undecided[row] for row in sorted(rows) if states[row].critical or not standing}
 
 
 def _urgency(state: CaseState) -> tuple[bool, bool, bool, int, int]:
@@ -105,51 +61,136 @@ def _urgency(state: CaseState) -> tuple[bool, bool, bool, int, int]:
     return not state.critical, PASS in state.after.verdicts, not record.guarded, failures, -record.passes
 
 
-def _likely_breaks(comparison: Comparison, rows: Sequence[int]) -> dict[int, int]:
-    """Return the suspects that keep failing, with the further failures after which each is broken."""
-    states, cap = comparison.states, comparison.cap or 0
-    suspects = len(states.where(lambda state: state.record and noise.is_suspect(state.record, state.after)))
-    failing = [row for row in rows if _keeps_failing(states[row])]
-    likely = {}
-    for row in failing:
-        state, needed = states[row], cap
-        if state.record and state.record.guarded:
-            worst = state.after._replace(reruns=state.after.reruns + FAIL * cap)
-            _, needed = noise.check_suspect(state.record, worst, suspects=suspects, critical=state.critical, cap=cap)
-        # A case with a short or mixed record needs many more, and is more often noise, unless many fail with it.
-        if needed <= noise.NOISY_CAP or len(failing) >= ENOUGH_OF_A_GROUP:
-            likely[row] = max(1, needed - len(state.after.later))
-    return likely
+class Reruns:
+    """`insist` asks even for the cases that were given up, as is right some time after an outage."""
 
+    def __init__(self, decision: Decision, *, insist: bool = False) -> None:
+        assert decision.comparison is not None
+        self._comparison: Comparison = decision.comparison
+        self._findings, self._insist = decision.findings, insist
+        self._cap = noise.QUIET_CAP
+        if self._comparison.suite.command and not self._comparison.quiet:
+            self._cap = noise.SILENT_CAP
+        self.states = self._comparison.states
+        """Each case's state in its verdict or, if that is settled, in a score that is not."""
+        if decision.metrics:
+            self._follow_scores(decision.metrics.cases_in_doubt())
 
-def _most_telling(comparison: Comparison, wanted: Mapping[int, int]) -> dict[int, int]:
-    """Follow the likely breaks to their end, since one may settle the verdict. Else make the usual round."""
-    states = comparison.states
-    rows = sorted(wanted, key=lambda row: _urgency(states[row]))
-    # Only the first round has room to spare for other cases while a critical one is open.
-    if states[rows[0]].critical and any(states[row].after.reruns for row in rows):
-        rows = [row for row in rows if states[row].critical]
-    trials = _likely_breaks(comparison, rows)
-    # Where suspects turn out to be noise, all will need their reruns, and each start of the command takes time.
-    noisy = states.where(lambda state: state.status and PASS in state.after.later)
-    room = max(ROUND_CALLS, 4 * len(noisy))
-    if not trials or room > ROUND_CALLS:
-        trials |= {row: wanted[row] for row in rows if row not in trials}
-    chosen: dict[int, int] = {}
-    for row, times in trials.items():
-        if chosen and times > room:
-            break
-        chosen[row], room = times, room - times
-    return chosen
+    def _follow_scores(self, scores: Mapping[int, CaseState]) -> None:
+        states = self.states
+        rows = [row for row in scores if not (states[row].broke or _is_in_doubt(states[row]))]
+        self.states = states.put(rows, Column.of(scores[row] for row in rows))
+        if any(scores[row].status == "pending" for row in rows):
+            self._cap = noise.SILENT_CAP
 
+    def _wanted(self, state: CaseState) -> int:
+        if state.approved or not _is_in_doubt(state):
+            return 0
+        if _is_hopeless(state.after) and not self._insist:
+            return 0
+        if state.status != "pending":
+            return 1
+        done = len(state.after.later)
+        rounds = ROUNDS if state.record and state.record.guarded else _ROUNDS_FOR_ONE_PASS
+        after_next_round = min(total for total in rounds if total > done)
+        return min(self._cap, after_next_round) - done
 
-def until_settled(comparison: Comparison, findings: Sequence[Finding], *, insist: bool = False) -> dict[int, int]:
-    """Like `next_round`, but only what can change this verdict or the next push's, the most urgent first."""
-    wanted = still_open(comparison, findings, insist=insist)
-    every_case_counts = comparison.suite.unreviewed == "block"
-    confirmations = {
-        row: times
-        for row, times in _confirmations(comparison).items()
-        if every_case_counts or comparison.states[row].critical
-    }
-    return (_most_telling(comparison, wanted) if wanted else {}) | confirmations
+    def _undecided(self) -> Wanted:
+        if not self._comparison.suite.command:
+            return {}
+        wanted = self.states.map(self._wanted)
+        return {row: wanted[row] for row in wanted.where(bool)}
+
+    def _confirmations(self) -> Wanted:
+        """A case that passed at the baseline too may need them, since passing does not make a flaky case guarded."""
+        comparison = self._comparison
+        if not comparison.suite.command or not comparison.compares:
+            return {}
+        states = comparison.states
+        rows = states.where(_is_unconfirmed)
+        records = comparison.records(rows).beside(comparison.records(rows, landed=True))
+        needed = records.zip(
+            states.pick(rows), lambda two, state: noise.needs_confirming(*two, critical=state.critical)
+        )
+        return {rows[at]: CONFIRMATIONS - len(states[rows[at]].after.reruns) for at in needed.where(bool)}
+
+    def next_round(self) -> Wanted:
+        """Return the reruns to ask for now; nothing once every case is decided."""
+        wanted = self._undecided()
+        for row, times in self._confirmations().items():
+            wanted.setdefault(row, times)
+        return wanted
+
+    def _stands(self, finding: Finding, undecided: Wanted) -> bool:
+        """Whether it will block however the remaining reruns turn out."""
+        if undecided.keys().isdisjoint(finding.approvable_rows):
+            return True
+        states = [self.states[row] for row in finding.rows]
+        if not any(state.status == "broken" for state in states):
+            return False
+        one_is_enough = finding.source in (*_CRITICAL_BREAKS, table.BROKE.other)
+        return one_is_enough or sum(map(_keeps_failing, states)) >= ENOUGH_OF_A_GROUP
+
+    def still_open(self) -> Wanted:
+        """Return the next reruns of the cases that can still change the verdict.
+
+        Critical suspects stay open until one is broken, since they also decide whether work in progress can be pushed.
+        """
+        undecided = self._undecided()
+        blocks = [finding for finding in self._findings if finding.level == "block"]
+        standing = [finding for finding in blocks if self._stands(finding, undecided)]
+        if any(finding.source in _CRITICAL_BREAKS for finding in standing):
+            return {}
+        rows = undecided.keys() & {row for finding in blocks for row in finding.approvable_rows}
+        return {row: undecided[row] for row in sorted(rows) if self.states[row].critical or not standing}
+
+    def _likely_breaks(self, rows: Sequence[int]) -> Wanted:
+        """Return the suspects that keep failing, with the further failures after which each is broken."""
+        states, cap = self.states, self._cap
+        suspects = len(states.where(lambda state: state.record and noise.is_suspect(state.record, state.after)))
+        failing = [row for row in rows if _keeps_failing(states[row])]
+        likely = {}
+        for row in failing:
+            state, needed = states[row], cap
+            if state.record and state.record.guarded:
+                worst = state.after._replace(reruns=state.after.reruns + FAIL * cap)
+                _, needed = noise.check_suspect(
+                    state.record, worst, suspects=suspects, critical=state.critical, cap=cap
+                )
+            # A case with a short or mixed record needs many more, and is more often noise, unless many fail with it.
+            if needed <= noise.NOISY_CAP or len(failing) >= ENOUGH_OF_A_GROUP:
+                likely[row] = max(1, needed - len(state.after.later))
+        return likely
+
+    def _most_telling(self, wanted: Wanted) -> Wanted:
+        """Follow the likely breaks to their end, since one may settle the verdict. Else make the usual round."""
+        states = self.states
+        rows = sorted(wanted, key=lambda row: _urgency(states[row]))
+        # Only the first round has room to spare for other cases while a critical one is open.
+        if states[rows[0]].critical and any(states[row].after.reruns for row in rows):
+            rows = [row for row in rows if states[row].critical]
+        trials = self._likely_breaks(rows)
+        # Where suspects turn out to be noise, all will need their reruns, and each start of the command takes time.
+        noisy = states.where(lambda state: state.status and PASS in state.after.later)
+        room = max(ROUND_CALLS, 4 * len(noisy))
+        if not trials or room > ROUND_CALLS:
+            for row in rows:
+                trials.setdefault(row, wanted[row])
+        chosen: Wanted = {}
+        for row, times in trials.items():
+            if chosen and times > room:
+                break
+            chosen[row] = times
+            room -= times
+        return chosen
+
+    def until_settled(self) -> Wanted:
+        """Like `next_round`, but only what can change this verdict or the next push's, the most urgent first."""
+        wanted = self.still_open()
+        if wanted:
+            wanted = self._most_telling(wanted)
+        every_case_counts = self._comparison.suite.unreviewed == "block"
+        for row, times in self._confirmations().items():
+            if every_case_counts or self.states[row].critical:
+                wanted.setdefault(row, times)
+        return wanted

@@ -36,7 +36,7 @@ class Blame(NamedTuple):
     """From the last point with a verdict before the break, to the break."""
 
 
-class Case:
+class TrackedCase:
     """Finds one case in the table of any version, under whichever id it had there."""
 
     def __init__(self, name: str, variant: str | None, timeline: Timeline) -> None:
@@ -93,7 +93,7 @@ def variants_of(timeline: Timeline, case: str) -> Sequence[str | None]:
     return [None] if any(case in table.ids for table in tables) else []
 
 
-def _sighting(steps: Steps, case: Case, point: Point) -> Sighting:
+def _sighting(steps: Steps, case: TrackedCase, point: Point) -> Sighting:
     after = case.history(point.results)
     befores = [case.history(parent.results) for parent in point.parents]
     quiet = (
@@ -107,7 +107,7 @@ def _sighting(steps: Steps, case: Case, point: Point) -> Sighting:
     return Sighting(after, step.changes[row] if step and row is not None else "")
 
 
-def _trail(steps: Steps, case: Case, tips: Sequence[Point]) -> list[Point]:
+def _trail(steps: Steps, case: TrackedCase, tips: Sequence[Point]) -> list[Point]:
     """Go back through history; at a merge, by the side that the case's verdict came from."""
     trail = []
     while tips:
@@ -141,7 +141,7 @@ def _diagnosis(trail: Sequence[Point], seen: Mapping[Point, Sighting]) -> tuple[
     return "flaky" if flaky else "never_passed" if failed else "no_verdict", None
 
 
-def blame(timeline: Timeline, steps: Steps, case: Case) -> Blame:
+def blame(timeline: Timeline, steps: Steps, case: TrackedCase) -> Blame:
     trail = _trail(steps, case, timeline.tips)
     seen = {point: _sighting(steps, case, point) for point in dict.fromkeys([*timeline.points, *trail])}
     standing, broke = _diagnosis(trail, seen)

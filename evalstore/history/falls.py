@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import isnan
 from typing import NamedTuple
 
+from evalstore.gate.breaks import HALF
 from evalstore.gate.measures import Metric
-from evalstore.gate.metrics.series import STEEP
-from evalstore.history.blaming import Case
+from evalstore.gate.review import MetricReview
+from evalstore.gate.series import STEEP
+from evalstore.history.blaming import TrackedCase
+from evalstore.history.steps import Steps
 from evalstore.history.timeline import Point
 
 Scores = Mapping[Point, Mapping[Metric, float]]
@@ -17,47 +20,79 @@ Scores = Mapping[Point, Mapping[Metric, float]]
 class Fall(NamedTuple):
     metric: Metric
     before: Point
+    """Where the case had its reference."""
     point: Point
     old: float
     new: float
     recovered: bool
+    is_break: bool
+    """The case is critical and lost half the scale, at once or slowly, and noise does not explain that."""
 
 
-def scores_along(points: Sequence[Point], case: Case, metrics: Sequence[Metric]) -> Scores:
+def scores_along(points: Sequence[Point], case: TrackedCase, metrics: Sequence[Metric]) -> Scores:
+    """Return the case's scores at each point, oldest first."""
     found: dict[Point, dict[Metric, float]] = {point: {} for point in points}
     for point in points:
-        if (row := case.row(point.results.table)) is not None:
-            values = ((each, point.results.means(each.column)[row]) for each in metrics)
+        row = case.row(point.results.table)
+        if row is not None:
+            values = ((metric, point.results.means(metric.column)[row]) for metric in metrics)
             found[point] = {metric: value for metric, value in values if not isnan(value)}
     return found
 
 
-def _last_measured(points: Sequence[Point], metric: Metric, scores: Scores) -> list[Point]:
-    """Return the nearest point with a value, on each line of history."""
-    found, waiting = [], list(points)
-    for point in waiting:
-        if metric in scores.get(point, ()):
-            found.append(point)
-        else:
-            waiting += [parent for parent in point.parents if parent not in waiting]
-    return found
+def _may_have_fallen(scores: Scores, metric: Metric) -> Iterator[Point]:
+    """Yield, oldest first, the points that are worth a comparison. A merge is to blame only for what no side had."""
+    best = None
+    for point, values in scores.items():
+        if metric not in values:
+            continue
+        badness = metric.worse * values[metric]
+        before = [metric.worse * scores[parent][metric] for parent in point.parents if metric in scores[parent]]
+        if best is not None and point.parents:
+            loss = badness - max(before, default=best)
+            if loss >= STEEP * metric.scale or (loss > 0 and badness - best >= HALF * metric.scale):
+                yield point
+        best = badness if best is None else min(best, badness)
 
 
-def steepest_fall(scores: Scores, tips: Sequence[Point]) -> Fall | None:
+def _has_recovered(scores: Scores, tips: Sequence[Point], metric: Metric, halfway: float) -> bool:
+    for point in reversed(list(scores)):
+        if metric in scores[point] and any(tip.descends_from(point) for tip in tips):
+            return metric.worse * (scores[point][metric] - halfway) < 0
+    return False
+
+
+def _fall_at(
+    point: Point, metric: Metric, scores: Scores, steps: Steps, case: TrackedCase, tips: Sequence[Point]
+) -> Fall | None:
+    """Ask the gate what the case was held to at a point."""
+    review = MetricReview(steps.comparison(point))
+    row = case.row(review.comparison.table)
+    if row is None or metric.name not in review.metrics.references:
+        return None
+    series = review.metrics.gated(metric.name)
+    old, new, is_break = series.old[row], series.new[row], False
+    for loss in review.losses:
+        if (loss.metric.name, loss.row) == (metric.name, row) and loss.state.broke:
+            old, is_break = loss.reference, True
+    if not is_break and not metric.worse * (new - old) >= STEEP * metric.scale:
+        return None
+    earlier = (each for each in reversed(list(scores)) if each is not point and point.descends_from(each))
+    before = next((each for each in earlier if scores[each].get(metric) == old), point.parents[0])
+    recovered = _has_recovered(scores, tips, metric, (old + new) / 2)
+    return Fall(metric=metric, before=before, point=point, old=old, new=new, recovered=recovered, is_break=is_break)
+
+
+def steepest_fall(scores: Scores, steps: Steps, case: TrackedCase, tips: Sequence[Point]) -> Fall | None:
     """Return the steep fall that explains where a case now stands or, if it has recovered, its last one."""
     falls = []
-    for point, values in scores.items():
-        for metric, new in values.items():
-            earlier = _last_measured(point.parents, metric, scores) if metric.is_score else []
-            if not earlier:
-                continue
-            # A merge is to blame only for what neither side had.
-            before = max(earlier, key=lambda each: metric.worse * scores[each][metric])
-            old = scores[before][metric]
-            if metric.worse * (new - old) >= STEEP * metric.scale:
-                now = (scores[tip][metric] for tip in _last_measured(tips, metric, scores))
-                recovered = all(metric.worse * (value - (old + new) / 2) < 0 for value in now)
-                falls.append(Fall(metric=metric, before=before, point=point, old=old, new=new, recovered=recovered))
+    for metric in {metric: None for values in scores.values() for metric in values if metric.is_score}:
+        for point in reversed(list(_may_have_fallen(scores, metric))):
+            fall = _fall_at(point, metric, scores, steps, case, tips)
+            if fall:
+                falls.append(fall)
+                if not fall.recovered:
+                    break
 
     def weight(fall: Fall) -> tuple[bool, int, float]:
         return not fall.recovered, fall.point.ancestry, abs(fall.new - fall.old) / fall.metric.scale

@@ -1,22 +1,21 @@
-"""What changed at a point since the points before it, in the very terms of `diff`."""
+"""What changed at a point since the points before it. The comparison is the very one that `diff` makes."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from evalstore.baseline import lineage
-from evalstore.gate import noise
-from evalstore.gate.casestate import CaseState, Change, observed, with_record
+from evalstore.baseline.project import Side
+from evalstore.baseline.references import past_of
+from evalstore.gate.casestate import Change
 from evalstore.gate.compare import Comparison
 from evalstore.gate.policy import stricter
 from evalstore.history.timeline import Point, Timeline
-from evalstore.model.cases import CaseTable, paired_union
+from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column
 from evalstore.model.combine import completed, merged
-from evalstore.model.history import ABSENT, History
+from evalstore.model.lineage import Past
 from evalstore.model.snapshot import Snapshot
 
 COUNTED: Sequence[Change] = (
@@ -30,10 +29,11 @@ COUNTED: Sequence[Change] = (
 )
 
 
-class Step(NamedTuple):
+class Changes(NamedTuple):
+    """Each case's change at one point."""
+
     table: CaseTable
     changes: Column[Change]
-    """Each case's change if it is among those COUNTED."""
 
     def counts(self, types: Sequence[str] | None = None) -> Counter[Change]:
         if types is None:
@@ -42,37 +42,19 @@ class Step(NamedTuple):
         return sum((by_type.get(name, Counter()) for name in types), Counter())
 
 
-@cache
-def _plain_change(before: History, after: History) -> Change | None:
-    """Name a change where no case has ever disagreed with itself; None if it takes a look at older versions."""
-    if after.ran and not before.verdicts:
-        return None
-    state = CaseState(was=before, before=before, after=after, new=not before.ran)
-    return observed(with_record(state, noise.TrackRecord().extended(before)), noise.Conditions(), whole=True).change
+def past_at(point: Point) -> Past:
+    """Return what a comparison with this point as its baseline knows."""
+    return past_of(Side(name=point.name, version=point.version, results=point.results, store=point.store))
 
 
-def ancestors_of(points: Sequence[Point]) -> Iterator[Snapshot]:
-    """Yield the points' results, and then those of the versions that they name."""
-    yield from (point.results for point in points)
-    versions = [point.version for point in points]
-    for store in dict.fromkeys(point.store for point in points):
-        yield from (each for each in lineage.snapshots(store, versions) if each.version not in versions)
-        versions += lineage.ancestors(store, versions[:]) if len(points) > 1 else ()
+def all_cases(point: Point) -> Snapshot:
+    """Return a point's results; for a subset, with the other cases from its ancestors."""
+    return completed(point.results, past_at(point).landed)
 
 
 class Steps:
     def __init__(self, timeline: Timeline) -> None:
-        self._points, self._complete = timeline.everything, timeline.complete
-
-    @cached_property
-    def _unsteady(self) -> set[str]:
-        """The versions that make a case's record matter: the noisy, and the subsets that reach further back."""
-        return {
-            point.version
-            for point in self._points
-            if not point.results.whole
-            or any(history.disagrees or history.others for history in point.results.histories.values)
-        }
+        self._points = timeline.everything
 
     def combined(self, points: Sequence[Point]) -> Snapshot:
         """Return what lines of history come to once merged: each case from the side that changed it."""
@@ -80,37 +62,24 @@ class Steps:
         ancestry = points[0].ancestry
         for other in points[1:]:
             common = ancestry & other.ancestry
-            base = self._points[common.bit_length() - 1] if common else None
-            result = merged(result, other.results, completed(base.results, ancestors_of([base])) if base else None)
+            base = all_cases(self._points[common.bit_length() - 1]) if common else None
+            result = merged(result, other.results, base)
             ancestry |= other.ancestry
         return result
 
     def comparison(self, point: Point) -> Comparison:
         """Compare a point that has parents with them."""
-        parents = point.parents
-        suite = stricter(parents[0].suite, point.suite)
-        return Comparison(self.combined(parents), point.results, suite, lambda: ancestors_of(parents))
+        parents, before = point.parents, self.combined(point.parents)
+        past = past_at(parents[0])
+        if len(parents) > 1:
+            # Like a merge that nobody evaluated, the baseline stands on all of them. Only this point's tree has all.
+            versions = tuple(parent.version for parent in parents)
+            past = past_of(Side(name="", version="", results=before, store=point.store, inherited_from=versions))
+        return Comparison(before, point.results, stricter(parents[0].suite, point.suite), past)
 
-    def _plain_step(self, point: Point) -> Step | None:
-        """Skip the full comparison, which costs several times as much, where the two versions alone settle it."""
-        old, new = point.parents[0].results, point.results
-        if not self._complete or len(point.parents) > 1:
-            return None
-        if (old.pass_at, old.thresholds) != (new.pass_at, new.thresholds):
-            return None
-        named = lineage.named_by(old.runs)
-        if self._unsteady and not self._unsteady.isdisjoint([old.version, new.version, *named]):
-            return None
-        table, mine, theirs = paired_union(new.table, old.table)
-        before, after = old.histories.take(theirs, ABSENT), new.histories.take(mine, ABSENT)
-        changes = before.zip(after, _plain_change)
-        return None if None in changes.values else Step(table, changes.map(lambda change: change or ""))
-
-    def step(self, point: Point) -> Step | None:
+    def step(self, point: Point) -> Changes | None:
         """Return None for a first version."""
         if not point.parents:
             return None
-        if plain := self._plain_step(point):
-            return plain
         comparison = self.comparison(point)
-        return Step(comparison.table, comparison.states.map(lambda state: state.change))
+        return Changes(comparison.table, comparison.states.map(lambda state: state.change))

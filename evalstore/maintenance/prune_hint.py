@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from evalstore.baseline.lineage import REACH
+from evalstore.baseline.ancestry import REACH
 from evalstore.baseline.project import Project
 from evalstore.config import DEFAULT, Suite
 from evalstore.errors import DamageError

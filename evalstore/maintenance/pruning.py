@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from evalstore.baseline.baseline import for_merge
+from evalstore.baseline.choice import for_merge
 from evalstore.baseline.project import Project
 from evalstore.baseline.remote import is_shallow, short
 from evalstore.config import STORE, Suite

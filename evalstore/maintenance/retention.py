@@ -7,12 +7,14 @@ from copy import copy
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from evalstore.baseline import lineage
+from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
-from evalstore.gate import window as reach
 from evalstore.git.trees import Tree
 from evalstore.git.watch import sketch_of
+from evalstore.model import lineage
+from evalstore.model.combine import completed
+from evalstore.model.memory import versions_with_references
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.stored import StoredRun
 from evalstore.store.suite import SuiteStore
@@ -52,7 +54,7 @@ class Joined(SuiteStore):
         return runs
 
 
-class _Traced(lineage.Graph):
+class _Traced(ancestry.Graph):
     """Notes what a three-way merge reads, by making it: the newest versions, and the bases that they share."""
 
     def __init__(self, store: SuiteStore) -> None:
@@ -65,12 +67,16 @@ class _Traced(lineage.Graph):
 
 
 def window(store: SuiteStore, versions: Sequence[str]) -> Iterator[str]:
-    """Yield the versions in which a comparison with these may look for a case's record or last verdict."""
+    """Yield the versions in which a comparison with these may look for a case's record or its references."""
 
     def is_whole(version: str) -> bool:
         return any(run.header.whole for run in store.runs(version))
 
-    return reach.window(lineage.ancestors(store, versions), is_whole)
+    yield from lineage.window(ancestry.ancestors(store, versions), is_whole)
+    past = lineage.Lineage(ancestry.snapshots(store, versions))
+    for results in filter(None, map(store.snapshot, versions)):
+        yield from (milestone.version for milestone in ancestry.milestones(store, results))
+        yield from versions_with_references(completed(results, past), past)
 
 
 def _inherited_from(store: SuiteStore, sketch: bytes | None) -> Iterator[str]:
@@ -110,7 +116,7 @@ def needed_by_merge(store: SuiteStore) -> set[str]:
 
 def _evaluated_ancestors(store: SuiteStore, start: Sequence[str]) -> list[str]:
     evaluated = []
-    for version in lineage.ancestors(store, start):
+    for version in ancestry.ancestors(store, start):
         if any(run.header.kind == "scheduled" for run in store.runs(version)):
             evaluated.append(version)
     return evaluated
@@ -142,7 +148,7 @@ def _shortcuts(store: Joined, start: Sequence[str], kept: Collection[str]) -> se
         return set()
     reached_from: dict[str, str] = {}
     for version in order:
-        for earlier in lineage.named_by(store.runs(version)):
+        for earlier in ancestry.named_by(store.runs(version)):
             reached_from.setdefault(earlier, version)
     path = set()
     for version in (*last, order[-1]):
@@ -213,7 +219,7 @@ def _links(store: SuiteStore, kept: Collection[str]) -> set[str]:
     )
     versions = list(dict.fromkeys(of_runs.version.values()))
     of_versions = _Ancestry(
-        earlier={version: lineage.named_by(store.runs(version)) for version in versions},
+        earlier={version: ancestry.named_by(store.runs(version)) for version in versions},
         version={version: version for version in versions},
     )
     staying = set(kept)

@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evalstore.baseline.baseline import upcoming
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.choice import upcoming
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project, Side
 from evalstore.baseline.verdicts import outlook, retired_outlooks
 from evalstore.config import CONFIG, STORE, Suite
 from evalstore.errors import EvalstoreError
-from evalstore.gate.window import window
 from evalstore.git.trees import GitTree, Tree
 from evalstore.git.watch import changed_files
 from evalstore.maintenance.prune_hint import prune_hint
+from evalstore.model.lineage import window
 from evalstore.store.stored import RUNNING
 
 
 class Status(NamedTuple):
-    judgement: Judgement
+    assessment: Assessment
     unstaged: Sequence[str] = ()
     uncommitted: Sequence[str] = ()
     """The paths that the index, and the last commit, lack."""
@@ -33,10 +33,10 @@ class Status(NamedTuple):
     prune_hint: str = ""
 
 
-def _missing_from(project: Project, tree: Tree | None, judgement: Judgement) -> list[str]:
+def _missing_from(project: Project, tree: Tree | None, assessment: Assessment) -> list[str]:
     """Return what must be added for a tree to have the working version, its results and its approvals."""
-    name = judgement.suite.name
-    new = judgement.new
+    name = assessment.suite.name
+    new = assessment.new
     assert new.store is not None and new.files is not None
     if tree is None:
         return list(dict.fromkeys([CONFIG, STORE, *new.files]))
@@ -62,12 +62,12 @@ def _has_only_single_trials(side: Side) -> bool:
     return True
 
 
-def _status(project: Project, suite: Suite, judgement: Judgement) -> Status:
-    new = judgement.new
+def _status(project: Project, suite: Suite, assessment: Assessment) -> Status:
+    new = assessment.new
     return Status(
-        judgement=judgement,
-        unstaged=_missing_from(project, GitTree.of_index(project.git), judgement),
-        uncommitted=_missing_from(project, project.tree("HEAD"), judgement),
+        assessment=assessment,
+        unstaged=_missing_from(project, GitTree.of_index(project.git), assessment),
+        uncommitted=_missing_from(project, project.tree("HEAD"), assessment),
         single_trials=_has_only_single_trials(new),
         interrupted=any((project.git.directory / RUNNING / suite.name).glob("*.jsonl")),
         restore="" if new.evaluated else Names(project).restoring(new.version, suite),
@@ -87,5 +87,5 @@ def statuses(project: Project, only: str | None, base: str | None, against: str 
         baselines = upcoming(project, suite, base, against)
         found.append(_status(project, suite, outlook(project, suite, baselines)))
     if not only:
-        found += [Status(judgement) for judgement in retired_outlooks(project, baselines)]
+        found += [Status(assessment) for assessment in retired_outlooks(project, baselines)]
     return found

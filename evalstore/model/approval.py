@@ -4,26 +4,29 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from evalstore.model.history import History
-from evalstore.model.trial import FAIL, PASS, SCORED
+from evalstore.model.trial import FAIL
 
 PLACEHOLDERS = ("why this is acceptable", "why no eval is needed")
 """What the commands in our own advice have where the reason goes."""
 
 
 class Reading(NamedTuple):
-    """A value that a finding holds against a change."""
+    """A value that a person saw and accepted."""
 
     key: str
     case: str
     """Empty for a statistic of many cases."""
     value: float
     limit: float
-    """The worst value that is not clearly worse than this one."""
+    """The worst value that is not clearly worse than this one. For a score that went missing, both are 0."""
 
     def covers(self, other: "Reading") -> bool:
+        """Whether another reading is of a move in the same direction, and is within the limit."""
         if self.limit > self.value:
             return other.limit > other.value and other.value <= self.limit
-        return other.limit < other.value and other.value >= self.limit
+        if self.limit < self.value:
+            return other.limit < other.value and other.value >= self.limit
+        return other.limit == other.value == self.value
 
 
 class Approval(NamedTuple):
@@ -43,7 +46,7 @@ class Approval(NamedTuple):
     only: tuple[tuple[str, str, str], ...] = ()
     """(case, variant, fate) for the cases that are accepted in some variants only, or in a state short of failing."""
     seen: tuple[Reading, ...] = ()
-    """The values at which the findings were accepted. A finding that has none here is accepted at any value."""
+    """The values down to which findings and scores are accepted. A finding that has none here is not covered."""
 
     @property
     def name(self) -> str:
@@ -57,7 +60,7 @@ def fate(history: History) -> str:
         return "failing"
     if history.errored:
         return "erroring"
-    return "passing" if PASS in history.marks or SCORED in history.marks else "removed"
+    return "passing" if history.answered else "removed"
 
 
 def coverage(approvals: Sequence[Approval]) -> Callable[[str, str, History], bool]:
@@ -75,7 +78,11 @@ def coverage(approvals: Sequence[Approval]) -> Callable[[str, str, History], boo
                 limits.setdefault(case, []).append((variant, seen))
 
     def covers(case: str, variant: str, history: History) -> bool:
-        fates = (seen for own, seen in limits.get(case, ()) if own in ("", variant))
-        return case in unlimited or any(seen == "failing" or fate(history) in (seen, "passing") for seen in fates)
+        if case in unlimited:
+            return True
+        accepted = {seen for own, seen in limits.get(case, ()) if own in ("", variant)}
+        if not accepted:
+            return False
+        return "failing" in accepted or fate(history) in (*accepted, "passing")
 
     return covers

@@ -81,6 +81,15 @@ class CaseTable:
         """Return the rows with one of these ids, in every variant."""
         return list(compress(range(len(self)), map(set(ids).__contains__, self.ids))) if ids else []
 
+    def labels(self, tag: str) -> Column[str]:
+        """Return each case's value of a tag. A bare tag stands for itself."""
+
+        def label(tags: Tags) -> str:
+            values = [value or key for key, value in tags if key == tag]
+            return ", ".join(values) or UNTAGGED
+
+        return self.tags.map(label)
+
     def tally(self, column: Column[U], by: str = "type") -> dict[str, Counter[U]]:
         """Count a column's values by "type", by "variant" or by the value of a tag."""
         tallies: dict[str, Counter[U]] = defaultdict(Counter)
@@ -88,8 +97,7 @@ class CaseTable:
             for group, start, stop in self.spans():
                 tallies[getattr(group, by)].update(column.counts(start, stop))
         else:
-            labels = self.tags.map(lambda tags: ", ".join(v or k for k, v in tags if k == by) or UNTAGGED)
-            for (label, value), count in labels.zip(column, lambda a, b: (a, b)).counts().items():
+            for (label, value), count in self.labels(by).beside(column).counts().items():
                 tallies[label][value] = count
         return dict(tallies)
 

@@ -10,7 +10,8 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import compress
-from operator import itemgetter
+from math import isnan
+from operator import eq, itemgetter
 from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable, covariant=True)
@@ -23,6 +24,16 @@ Index = Sequence[int] | None
 
 def gather(items: Sequence[V], rows: Sequence[int]) -> Sequence[V]:
     return itemgetter(*rows)(items) if len(rows) > 1 else [items[row] for row in rows]
+
+
+def is_number(values: Sequence[float]) -> bytes:
+    """Return a byte for each value: 0 for NaN, which alone differs from itself, else 1."""
+    return bytes(map(eq, values, values))
+
+
+def numbers_among(values: Sequence[float]) -> Sequence[float]:
+    """Return the values that are not NaN."""
+    return tuple(compress(values, is_number(values))) if isnan(sum(values)) else values
 
 
 def marked(mask: bytes) -> list[int]:
@@ -113,6 +124,10 @@ class Column(Generic[T]):
             pairs = Column.of([a * width + b for a, b in zip(self.codes, other.codes, strict=True)])
         return pairs.map(lambda pair: function(mine[pair // width], theirs[pair % width]))
 
+    def beside(self, other: Column[U]) -> Column[tuple[T, U]]:
+        """Pair up two columns of one length."""
+        return self.zip(other, lambda mine, theirs: (mine, theirs))
+
     def counts(self, start: int = 0, stop: int | None = None) -> Counter[T]:
         part = Column(self.values, self.codes[start:stop])
         if isinstance(part.codes, bytes) and len(self.values) <= 48:
@@ -123,6 +138,10 @@ class Column(Generic[T]):
         """Return the rows whose value passes the test."""
         table = [1 if test(value) else 0 for value in self.values]
         return marked(bytes(self._recode(table, 2))) if any(table) else []
+
+    def mask(self, test: Callable[[T], object]) -> bytes:
+        """Return a byte for each row: 1 where its value passes the test, else 0."""
+        return bytes(self._recode([1 if test(value) else 0 for value in self.values], 2))
 
     def pick(self, rows: Sequence[int]) -> Column[T]:
         return Column(self.values, _pack(gather(self.codes, rows), len(self.values)))

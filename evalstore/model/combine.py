@@ -1,9 +1,9 @@
-"""Snapshots made of other snapshots: a subset laid over its ancestors, and the three-way merge."""
+"""Results made of other results: one version laid over another, and the three-way merge."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import zip_longest
 from math import isnan, nan
 
@@ -11,64 +11,97 @@ from evalstore.model.cases import pair, paired_union
 from evalstore.model.column import Column
 from evalstore.model.grading import Thresholds
 from evalstore.model.history import ABSENT, History
-from evalstore.model.snapshot import Snapshot, take_numbers
-from evalstore.model.trial import SCORED, TEXT_FIELDS, Trial
+from evalstore.model.snapshot import Grader, Snapshot, take_numbers
+from evalstore.model.trial import TEXT_FIELDS, Trial
+
+_Preference = Callable[[History, History, History], bool]
+"""Given a case's trials in the first version, in the second and in their common base: whether to take the second."""
 
 
-class _Choice(Snapshot):
-    """Each case comes from one of two snapshots, as `prefers_second(first, second, base)` decides."""
+class _Combined(Snapshot):
+    """Each case comes from one of two versions."""
 
     def __init__(
-        self,
-        first: Snapshot,
-        second: Snapshot,
-        base: Snapshot | None,
-        prefers_second: Callable[[History, History, History], bool],
-        version: str,
+        self, first: Snapshot, second: Snapshot, base: Snapshot | None, prefers_second: _Preference, version: str
     ) -> None:
         table, mine, theirs = paired_union(first.table, second.table)
-        self._prefers_second = prefers_second
-        self._sources = ((first, mine), (second, theirs))
-        self._base = (base, pair(base.table, table)) if base else None
-        origin = self._base[0].histories.take(self._base[1], ABSENT) if self._base else None
-        pairs = first.histories.take(mine, ABSENT).zip(second.histories.take(theirs, ABSENT), lambda *two: two)
-        self._choice = pairs.zip(
-            origin or Column.full(ABSENT, len(table)), lambda two, old: prefers_second(two[0], two[1], old)
-        )
-        histories = pairs.zip(self._choice, lambda two, chosen: two[chosen])
+        self._first, self._second, self._base, self._prefers_second = first, second, base, prefers_second
+        self._indexes = (mine, theirs)
+        self._means: dict[str, tuple[Sequence[float], Sequence[bool]]] = {}
+        """By column: each case's mean, and whether that is the second version's."""
+        at_base = Column.full(ABSENT, len(table)) if base is None else base.aligned(table)
+        both = first.histories.take(mine, ABSENT).beside(second.histories.take(theirs, ABSENT))
+        self._takes_second = both.zip(at_base, lambda two, old: prefers_second(two[0], two[1], old))
+        histories = both.zip(self._takes_second, lambda two, takes_second: two[takes_second])
         super().__init__(table, histories, version, whole=first.whole or second.whole, runs=[*first.runs, *second.runs])
 
     def graded(self, thresholds: Thresholds) -> Snapshot:
-        (first, _), (second, _) = self._sources
-        sources = first.graded(thresholds), second.graded(thresholds)
-        if sources == (first, second):
+        first, second = self._first.graded(thresholds), self._second.graded(thresholds)
+        if first is self._first and second is self._second:
             return self
-        base = self._base[0].graded(thresholds) if self._base else None
-        return _Choice(*sources, base, self._prefers_second, self.version)
+        base = self._base.graded(thresholds) if self._base else None
+        return _Combined(first, second, base, self._prefers_second, self.version)
 
     def repeats(self, name: str) -> list[Sequence[float]]:
-        sides = ([take_numbers(trials, index) for trials in source.repeats(name)] for source, index in self._sources)
-        pairs = zip_longest(*sides, fillvalue=[nan] * len(self.table))
-        return [[b if chosen else a for a, b, chosen in zip(*two, self._choice, strict=True)] for two in pairs]
+        mine, theirs = self._indexes
+        first = [take_numbers(trials, mine) for trials in self._first.repeats(name)]
+        second = [take_numbers(trials, theirs) for trials in self._second.repeats(name)]
+        pairs = zip_longest(first, second, fillvalue=[nan] * len(self.table))
+        return [_chosen(one, other, self._takes_second) for one, other in pairs]
 
     def means(self, name: str) -> Sequence[float]:
-        first, second = (take_numbers(source.means(name), index) for source, index in self._sources)
-        if self._base is None:
-            return [b if chosen else a for a, b, chosen in zip(first, second, self._choice, strict=True)]
-        # A score can move while the verdict stays, so it is merged by itself: the larger move is the change.
-        origin = take_numbers(self._base[0].means(name), self._base[1])
-        return [
-            b if isnan(a) or abs(b - old) > abs(a - old) else a for a, b, old in zip(first, second, origin, strict=True)
-        ]
+        if name not in self._means:
+            mine, theirs = self._indexes
+            first = take_numbers(self._first.means(name), mine)
+            second = take_numbers(self._second.means(name), theirs)
+            takes_second: Sequence[bool] = list(self._takes_second)
+            if self._base is not None:
+                at_base = take_numbers(self._base.means(name), pair(self._base.table, self.table))
+                takes_second = list(map(_moved_further, first, second, at_base))
+            self._means[name] = _chosen(first, second, takes_second), takes_second
+        return self._means[name][0]
 
-    def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, numbers: bool = True) -> list[Trial]:
-        source, index = self._sources[self._choice[row]]
-        own = row if index is None else index[row]
-        return source.trials(own, fields, numbers) if own >= 0 else []
+    def _source_of(self, row: int, *, takes_second: bool) -> tuple[Snapshot, int]:
+        """Return the version that a case comes from, and its row there; -1 if the merge removed it."""
+        index = self._indexes[takes_second]
+        return (self._first, self._second)[takes_second], row if index is None else index[row]
+
+    def graded_case(self, row: int, name: str, grade: Grader) -> History:
+        self.means(name)
+        _, takes_second = self._means[name]
+        source, own = self._source_of(row, takes_second=takes_second[row])
+        return source.graded_case(own, name, grade) if own >= 0 else ABSENT
+
+    def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, *, numbers: bool = True) -> list[Trial]:
+        source, own = self._source_of(row, takes_second=self._takes_second[row])
+        return source.trials(own, fields, numbers=numbers) if own >= 0 else []
+
+
+def _chosen(first: Sequence[float], second: Sequence[float], takes_second: Iterable[bool]) -> list[float]:
+    pairs = zip(first, second, strict=True)
+    return [two[choice] for two, choice in zip(pairs, takes_second, strict=True)]
+
+
+def _moved_further(first: float, second: float, base: float) -> bool:
+    """Whether a merge takes the second score. A score can move while the verdict stays, so it is merged by itself."""
+    return isnan(first) or abs(second - base) > abs(first - base)
+
+
+def _fills_gap(own: History, other: History, base: History) -> bool:
+    return not own.ran
+
+
+def _laid_over(top: Snapshot, below: Snapshot) -> Snapshot:
+    return _Combined(top, below, None, _fills_gap, top.version)
+
+
+def side_by_side(snapshots: Sequence[Snapshot]) -> Snapshot:
+    """Put the cases of one or more suites together. Of a case that several have, the first counts."""
+    return reduce(_laid_over, snapshots)
 
 
 def completed(snapshot: Snapshot, ancestors: Iterable[Snapshot]) -> Snapshot:
-    """Give a subset the cases that it did not run, from its ancestors back to the last whole one."""
+    """Return all the cases that a suite has: a subset does not say, so go back to the last whole run."""
     if snapshot.whole:
         return snapshot
     # Earlier runs of the same subset add nothing, and there may be hundreds.
@@ -76,60 +109,36 @@ def completed(snapshot: Snapshot, ancestors: Iterable[Snapshot]) -> Snapshot:
     for ancestor in ancestors:
         if ancestor.whole or ancestor.table not in seen:
             seen.add(ancestor.table)
-            snapshot = _Choice(snapshot, ancestor, None, lambda own, _, __: not own.ran, snapshot.version)
+            snapshot = _laid_over(snapshot, ancestor)
         if snapshot.whole:
             break
     return snapshot
 
 
-def last_verdicts(newest_first: Iterable[Column[History]], rows: int) -> Column[History]:
-    """Give each case its history in the first of these that has a verdict for it."""
-    found = Column.full(ABSENT, rows)
-    for histories in newest_first:
-        found = found.zip(histories, lambda newer, older: older if older.verdicts and not newer.verdicts else newer)
-        if ABSENT not in found.distinct():
-            break
-    return found
-
-
-def first_verdicts(snapshots: Iterable[Snapshot]) -> Snapshot | None:
-    """Give each case the first verdict that it has in these, looking on while a subset or an error leaves gaps."""
-    result = None
-    for each in snapshots:
-        result = _filled(result, each) if result else each
-        if result.whole and not any(history.errored for history in result.histories.distinct()):
-            break
-    return result
-
-
-def side_by_side(snapshots: Sequence[Snapshot]) -> Snapshot | None:
-    """Put the cases of several suites together."""
-    return reduce(_filled, snapshots) if snapshots else None
-
-
-def _filled(first: Snapshot, second: Snapshot) -> Snapshot:
-    return _Choice(first, second, None, _fills_gap, first.version)
-
-
-def _fills_gap(own: History, other: History, _: History) -> bool:
-    return not own.verdicts and other.ran and (bool(other.verdicts) or SCORED not in own.marks)
-
-
 def _rank(history: History) -> int:
-    """What a merge tells apart; where both sides changed a case, the higher wins."""
-    return 3 if not history.ran else 2 if history.passes else 1 if history.verdicts else 0
+    """Sort a case's trials into what a merge tells apart. Where both sides changed a case, the higher rank wins."""
+    if not history.ran:
+        return 3
+    if history.passes:
+        return 2
+    return 1 if history.verdicts else 0
+
+
+def _prefers_theirs(
+    mine: History, theirs: History, base: History, *, mine_whole: bool, theirs_whole: bool, has_base: bool
+) -> bool:
+    if not theirs.ran and not theirs_whole:
+        return False
+    if not mine.ran and not mine_whole:
+        return True
+    if not has_base:
+        return not mine.ran
+    if _rank(theirs) == _rank(base):
+        return False
+    return _rank(mine) == _rank(base) or _rank(theirs) > _rank(mine)
 
 
 def merged(ours: Snapshot, theirs: Snapshot, base: Snapshot | None) -> Snapshot:
     """Take each case from the side that changed it. Without a common base, `ours` wins where it has one."""
-
-    def prefers_theirs(mine: History, other: History, old: History) -> bool:
-        if not other.ran and not theirs.whole:
-            return False
-        if not mine.ran and not ours.whole:
-            return True
-        if base is None:
-            return not mine.ran
-        return _rank(other) != _rank(old) and (_rank(mine) == _rank(old) or _rank(other) > _rank(mine))
-
-    return _Choice(ours, theirs, base, prefers_theirs, "")
+    preference = partial(_prefers_theirs, mine_whole=ours.whole, theirs_whole=theirs.whole, has_base=base is not None)
+    return _Combined(ours, theirs, base, preference, "")

@@ -7,8 +7,12 @@ from evalstore.model.column import Column
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP
 
 _NO_VERDICT = str.maketrans("", "", ERROR + SKIP + SCORED)
+
+ENOUGH_PASSES = 3
+"""Fewer passes than this may be luck, or a slip such as a result file that was added twice."""
+
 remembered = lru_cache(maxsize=4096)
-"""The same few histories come up in every version, so a walk along history need judge each only once."""
+"""The same few histories come up in every version, so a walk along history need work each out only once."""
 
 
 class History(NamedTuple):
@@ -20,6 +24,8 @@ class History(NamedTuple):
     """The scheduled trials of other recordings of this version. They count in rates, and never excuse a failure."""
     carried: str = ""
     """The version in which these trials were made, if they are copies. The two are one piece of evidence."""
+    lucky: bool = False
+    """The case failed, and then passed fewer than ENOUGH_PASSES times in a subset that was recorded over that."""
 
     @property
     def marks(self) -> str:
@@ -67,13 +73,35 @@ class History(NamedTuple):
         return PASS in self.verdicts and FAIL in self.verdicts
 
     @property
+    def only_fails(self) -> bool:
+        return FAIL in self.verdicts and PASS not in self.verdicts
+
+    @property
+    def only_passes(self) -> bool:
+        return PASS in self.verdicts and FAIL not in self.verdicts
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it has a verdict that a later version can be held to."""
+        return bool(self.verdicts) and not self.lucky
+
+    @property
+    def answered(self) -> bool:
+        """Whether it has a verdict or scores, rather than only errors and skips."""
+        return bool(self.verdicts) or SCORED in self.marks
+
+    @property
     def errored(self) -> bool:
-        """Whether it has errors, and neither a verdict nor scores."""
-        return not self.verdicts and ERROR in self.marks and SCORED not in self.marks
+        return ERROR in self.marks and not self.answered
 
     @property
     def ran(self) -> bool:
         return bool(self.scheduled or self.reruns)
+
+    def after_a_failure(self) -> "History":
+        """Return these trials as they count when a subset recorded them over a failure."""
+        passes_cleanly = self.passes and FAIL not in self.batch
+        return self._replace(lucky=passes_cleanly and len(self.verdicts) < ENOUGH_PASSES)
 
 
 ABSENT = History("")

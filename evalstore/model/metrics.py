@@ -45,8 +45,10 @@ class MetricRule(NamedTuple):
     level: Literal["warn", "block"] = "block"
     change: Literal["", "added", "tightened", "removed"] = ""
     """What the candidate's config did to the rule. A removed one applies until that has landed."""
-    top_level: bool = False
-    """It stands for the suite's own `max_drop`."""
+    built_in: bool = False
+    """It is one of the checks that need no setting. Its margin is the smallest move that matters."""
+    by_case: bool = False
+    """It bounds the pass rate of all variants together, and approving the cases that fell lifts it."""
 
     @property
     def is_limit(self) -> bool:

@@ -1,20 +1,25 @@
-"""A version's stored runs, added up case by case."""
+"""A version's stored runs, added up case by case.
+
+A *recording* is one scheduled run together with the trials and reruns that were added to it. A version has several
+when two branches each made one.
+"""
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import zip_longest
 from math import inf, isnan, nan
 from typing import NamedTuple
 
-from evalstore.model.cases import link, union
+from evalstore.model.cases import CaseTable, link, union
 from evalstore.model.column import Column, Index
 from evalstore.model.grading import Thresholds, graded_histories, graded_trials
 from evalstore.model.history import ABSENT, History, remembered
 from evalstore.model.run import Run
-from evalstore.model.snapshot import Snapshot, take_numbers
-from evalstore.model.trial import PASS, TEXT_FIELDS, Trial
+from evalstore.model.snapshot import Grader, Snapshot, take_numbers
+from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Trial
 
 _MOST_REPEATS = 100
 
@@ -24,18 +29,29 @@ class Layer(NamedTuple):
     histories: Column[History]
     """The run's, less the cases that a later subset replaced."""
 
+    @property
+    def is_rerun(self) -> bool:
+        return self.run.header.kind == "rerun"
+
+
+def _not_replaced_whole(runs: Sequence[Run]) -> list[Run]:
+    """Return, oldest first, the runs that no whole run has replaced."""
+    gone: set[str] = set()
+    for run in runs:
+        if run.header.whole:
+            gone.update(run.header.replaces)
+    left = [run for run in runs if run.id not in gone]
+    return sorted(left, key=lambda run: (run.header.clock, run.id))
+
 
 def _standing(runs: Sequence[Run]) -> list[Layer]:
-    gone = {name for run in runs if run.header.whole for name in run.header.replaces}
     layers = []
-    for run in sorted(runs, key=lambda run: (run.header.clock, run.id)):
-        if run.id in gone:
-            continue
+    for run in _not_replaced_whole(runs):
         histories = run.histories
         for later in runs:
             if run.id in later.header.replaces:
                 covered = Column.full(True, len(later.table)).take(link(later.table, run.table), False)
-                histories = histories.zip(covered, lambda history, out: ABSENT if out else history)
+                histories = histories.zip(covered, lambda history, replaced: ABSENT if replaced else history)
         # A whole run stays even if subsets replaced all of it: it is what says which cases the suite has.
         if run.header.whole or histories.distinct() != [ABSENT]:
             layers.append(Layer(run, histories))
@@ -58,34 +74,43 @@ def _extends(run: Run, first: Run) -> bool:
 
 
 def _recordings(runs: Sequence[Run]) -> list[list[int]]:
-    """Group runs by position: each group is a recording, followed by the runs that were added to it.
-
-    A version has several recordings when two branches each made one. Reruns of a recording that is gone join none.
-    """
-    firsts: list[int] = []
+    """Group the runs, by their positions, into recordings. Reruns of a recording that is gone join none."""
+    if len(runs) == 1:
+        return [[0]]
     # Runs that add to nothing come first, since putting a version back as the newest moves its run to the end.
-    for at in sorted(range(len(runs)), key=lambda at: bool(runs[at].header.adds_to or runs[at].header.source)):
-        if runs[at].header.kind == "scheduled" and not any(_extends(runs[at], runs[first]) for first in firsts):
+    order = sorted(range(len(runs)), key=lambda at: bool(runs[at].header.adds_to or runs[at].header.source))
+    firsts: list[int] = []
+    for at in order:
+        extends_another = any(_extends(runs[at], runs[first]) for first in firsts)
+        if runs[at].header.kind == "scheduled" and not extends_another:
             firsts.append(at)
     added = [at for at in range(len(runs)) if at not in firsts]
-    return [[first, *(at for at in added if _extends(runs[at], runs[first]))] for first in firsts]
+    recordings = []
+    for first in firsts:
+        recordings.append([first, *(at for at in added if _extends(runs[at], runs[first]))])
+    return recordings
 
 
 def _share_passed(history: History) -> float:
-    return history.verdicts.count(PASS) / len(history.verdicts) if history.verdicts else 2
+    """A history without a verdict sorts behind all that have one."""
+    if not history.verdicts:
+        return inf
+    return history.verdicts.count(PASS) / len(history.verdicts)
 
 
 def _worst_recording(recordings: list[list[int]], histories: tuple[History, ...]) -> History:
-    """Two recordings that differ are no evidence of noise, so a case is judged by the one in which it did worst."""
-    began = [recording for recording in recordings if histories[recording[0]].ran] or recordings
-    totals = [(reduce(_add, (histories[at] for at in recording), ABSENT), recording) for recording in began]
-    worst, own = min(totals, key=lambda each: _share_passed(each[0]))
-    others = "".join(history.scheduled for at, history in enumerate(histories) if at not in own)
-    return worst._replace(others="".join(sorted(others)))
+    """Two recordings that differ are no evidence of noise, so a case counts by the one in which it did worst."""
+
+    def total(recording: list[int]) -> History:
+        return reduce(_add, (histories[at] for at in recording), ABSENT)
+
+    began = [recording for recording in recordings if histories[recording[0]].ran]
+    worst = min(began or recordings, key=lambda recording: _share_passed(total(recording)))
+    others = "".join(history.scheduled for at, history in enumerate(histories) if at not in worst)
+    return total(worst)._replace(others="".join(sorted(others)))
 
 
-def _added_up(runs: Sequence[Run], columns: Sequence[Column[History]]) -> Column[History]:
-    recordings = _recordings(runs) if len(runs) > 1 else [[0]]
+def _added_up(recordings: list[list[int]], columns: Sequence[Column[History]]) -> Column[History]:
     if len(recordings) == 1:
         total = Column.full(ABSENT, len(columns[0]))
         for at in recordings[0]:
@@ -108,18 +133,45 @@ def _repeats(layer: Layer, name: str) -> Iterator[Sequence[float]]:
     """Yield the first scheduled trial of each of a run's cases, then the second, and so on."""
     run, sizes = layer.run, layer.histories.map(lambda history: len(history.scheduled))
     values, most = run.numbers(name), min(max(sizes.values), _MOST_REPEATS)
-    if len(values) == most * len(sizes) and len(sizes.values) == 1:
-        yield from (values[number::most] for number in range(most))
-        return
+    is_regular = len(values) == most * len(sizes) and len(sizes.values) == 1
     for number in range(most):
-        places = [start + number if number < size else -1 for start, size in zip(run.starts, sizes, strict=False)]
-        yield take_numbers(values, places)
+        if is_regular:
+            yield values[number::most]
+        else:
+            places = [start + number if number < size else -1 for start, size in zip(run.starts, sizes, strict=False)]
+            yield take_numbers(values, places)
 
 
 def _packed(repeats: Sequence[Sequence[float]]) -> list[Sequence[float]]:
     """Close the gaps that runs of different cases leave, so that every case has its first trial first."""
-    cases = ([value for value in trials if value == value] or [nan] for trials in zip(*repeats, strict=True))
+    cases = []
+    for trials in zip(*repeats, strict=True):
+        measured = [value for value in trials if not isnan(value)]
+        cases.append(measured or [nan])
     return list(zip_longest(*cases, fillvalue=nan))
+
+
+def _table_of(layers: Sequence[Layer]) -> CaseTable:
+    """Return all the runs' cases. The newest scheduled run has the say on a case's type and tags."""
+    newest_first = layers[::-1]
+    reruns_last = sorted(newest_first, key=lambda layer: layer.is_rerun)
+    table, *others = dict.fromkeys(layer.run.table for layer in reruns_last)
+    for other in others:
+        table, _, _ = union(table, other)
+    return table
+
+
+def _values_of(run: Run, row: int, name: str) -> list[float]:
+    """Return a number for each of a case's trials; NaN where there is none, and for errors and skips."""
+    marks = run.histories[row].marks
+    if name not in run.extents:
+        return [nan] * len(marks)
+    values = run.numbers(name)[run.starts[row] : run.starts[row] + len(marks)]
+    return [nan if mark in (ERROR, SKIP) else value for mark, value in zip(marks, values, strict=True)]
+
+
+def _lucky_if_it_failed(standing: History, replaced: History) -> History:
+    return standing.after_a_failure() if FAIL in replaced.batch else standing
 
 
 class Recorded(Snapshot):
@@ -131,49 +183,82 @@ class Recorded(Snapshot):
     def __init__(self, runs: Sequence[Run], pass_at: float | None = None, thresholds: Thresholds = ()) -> None:
         self.all_runs, self._held_to, self.thresholds = runs, pass_at, thresholds
         self._gradings = {thresholds: self}
+        self._means: dict[str, Sequence[float]] = {}
         standing = [Layer(run, graded_histories(run, histories, thresholds)) for run, histories in _standing(runs)]
         self._drift = [layer for layer in standing if layer.run.header.kind == "drift"]
         self.layers = [layer for layer in standing if layer.run.header.kind != "drift"]
-        # The newest scheduled run has the say on a case's type and tags.
-        tables = [layer.run.table for layer in sorted(self.layers, key=lambda layer: not _is_rerun(layer))[::-1]]
-        table = tables[0]
-        for other in dict.fromkeys(tables[1:]):
-            table = union(table, other)[0]
+        table = _table_of(self.layers)
         self.indexes = [link(layer.run.table, table) for layer in self.layers]
-        columns = [
-            _held_to(*layer, pass_at).take(index, ABSENT)
-            for layer, index in zip(self.layers, self.indexes, strict=True)
-        ]
+        columns = []
+        for layer, index in zip(self.layers, self.indexes, strict=True):
+            columns.append(_held_to(layer.run, layer.histories, pass_at).take(index, ABSENT))
         kept = [layer.run for layer in self.layers]
+        self._recordings = _recordings(kept)
+        histories = _added_up(self._recordings, columns)
+        for earlier in self.retried:
+            replaced = earlier.histories.take(link(earlier.table, table), ABSENT)
+            histories = histories.zip(replaced, _lucky_if_it_failed)
         whole = any(run.header.whole for run in kept)
-        super().__init__(table, _added_up(kept, columns), kept[0].header.version, whole=whole, runs=kept)
+        super().__init__(table, histories, kept[0].header.version, whole=whole, runs=kept)
 
     @staticmethod
     def of(runs: Iterable[Run], thresholds: Thresholds = ()) -> Recorded | None:
         """Return None unless there is a scheduled run: reruns alone do not evaluate a version."""
         found = list(runs)
-        return Recorded(found, thresholds=thresholds) if any(run.header.kind == "scheduled" for run in found) else None
+        if any(run.header.kind == "scheduled" for run in found):
+            return Recorded(found, thresholds=thresholds)
+        return None
+
+    def _recorded_over(self, runs: Iterable[Run]) -> list[Recorded]:
+        """Return those of the scheduled runs that another has replaced, each by itself."""
+        replaced = {name for run in self.all_runs for name in run.header.replaces}
+        scheduled = [run for run in runs if run.header.kind == "scheduled"]
+        return [Recorded([run], self._held_to, self.thresholds) for run in scheduled if run.id in replaced]
+
+    @cached_property
+    def replaced(self) -> list[Recorded]:
+        """The earlier runs of this version that were recorded over, wholly or in part."""
+        return self._recorded_over(self.all_runs)
+
+    @cached_property
+    def retried(self) -> list[Recorded]:
+        """The earlier runs of which only some cases were run again, in a subset."""
+        if len(self.all_runs) == 1:
+            return []
+        return self._recorded_over(_not_replaced_whole(self.all_runs))
 
     def graded(self, thresholds: Thresholds) -> Recorded:
         if thresholds not in self._gradings:
             self._gradings[thresholds] = Recorded(self.all_runs, self._held_to, thresholds)
         return self._gradings[thresholds]
 
-    def _sources(self, name: str) -> list[tuple[Layer, Index]]:
+    def _scheduled_with(self, name: str) -> list[tuple[Layer, Index]]:
+        """Return the scheduled runs that have a number column, each with its index."""
         layers = zip(self.layers, self.indexes, strict=True)
-        return [(layer, index) for layer, index in layers if name in layer.run.extents and not _is_rerun(layer)]
+        return [(layer, index) for layer, index in layers if name in layer.run.extents and not layer.is_rerun]
+
+    def _rows_of(self, row: int) -> Iterator[tuple[Layer, int]]:
+        """Yield each run with the case's row in it, or -1 where the case has no standing trials."""
+        for layer, index in zip(self.layers, self.indexes, strict=True):
+            own = row if index is None else index[row]
+            stands = own >= 0 and layer.histories[own].ran
+            yield layer, own if stands else -1
 
     def repeats(self, name: str) -> list[Sequence[float]]:
-        sources = self._sources(name)
-        found = [take_numbers(trials, index) for layer, index in sources for trials in _repeats(layer, name)]
+        sources = self._scheduled_with(name)
+        found: list[Sequence[float]] = []
+        for layer, index in sources:
+            found += (take_numbers(trials, index) for trials in _repeats(layer, name))
         if len(sources) > 1 and any(isnan(sum(trials)) for trials in found):
             return _packed(found)
-        return found or super().repeats(name)
+        return found or [self.means(name)]
 
-    def means(self, name: str) -> Sequence[float]:
-        sources = self._sources(name)
-        if len(sources) == 1 and ABSENT not in sources[0][0].histories.distinct():
-            return take_numbers(sources[0][0].run.means(name), sources[0][1])
+    def _scheduled_means(self, name: str) -> Sequence[float]:
+        sources = self._scheduled_with(name)
+        if len(sources) == 1:
+            layer, index = sources[0]
+            if ABSENT not in layer.histories.distinct():
+                return take_numbers(layer.run.means(name), index)
         totals, weights = [0.0] * len(self.table), [0] * len(self.table)
         for layer, index in sources:
             sizes = layer.histories.map(lambda history: len(history.scheduled)).take(index, 0)
@@ -184,16 +269,52 @@ class Recorded(Snapshot):
                     weights[row] += size
         return [total / weight if weight else nan for total, weight in zip(totals, weights, strict=True)]
 
-    def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, numbers: bool = True) -> list[Trial]:
+    def _first_value(self, row: int, name: str) -> float:
+        for layer, own in self._rows_of(row):
+            if own >= 0:
+                for value in _values_of(layer.run, own, name):
+                    if not isnan(value):
+                        return value
+        return nan
+
+    def _with_stand_ins(self, name: str, means: Sequence[float]) -> Sequence[float]:
+        """Where no scheduled trial gave a score, take the first rerun's, as `History.batch` does for a verdict."""
+        rerun = self.histories.where(lambda history: history.reruns)
+        if name in COST_FIELDS or not rerun:
+            return means
+        filled = array("d", means)
+        for row in rerun:
+            if isnan(means[row]) or History(self.histories[row].scheduled).errored:
+                filled[row] = self._first_value(row, name)
+        return filled
+
+    def means(self, name: str) -> Sequence[float]:
+        if name not in self._means:
+            self._means[name] = self._with_stand_ins(name, self._scheduled_means(name))
+        return self._means[name]
+
+    def graded_case(self, row: int, name: str, grade: Grader) -> History:
+        histories = []
+        for layer, own in self._rows_of(row):
+            if own < 0:
+                histories.append(ABSENT)
+                continue
+            stored = layer.histories[own]
+            marks = "".join(map(grade, _values_of(layer.run, own, name)))
+            scheduled = len(stored.scheduled)
+            histories.append(stored._replace(scheduled=marks[:scheduled], reruns=marks[scheduled:]))
+        return _worst_recording(self._recordings, tuple(histories))
+
+    def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, *, numbers: bool = True) -> list[Trial]:
         trials: list[Trial] = []
-        for layer, index in zip(self.layers, self.indexes, strict=True):
-            own = row if index is None else index[row]
-            if own >= 0 and layer.histories[own].ran:
-                trials += graded_trials(layer.run, own, layer.run.trials(own, fields, numbers), self.thresholds)
+        for layer, own in self._rows_of(row):
+            if own >= 0:
+                stored = layer.run.trials(own, fields, numbers=numbers)
+                trials += graded_trials(layer.run, own, stored, self.thresholds)
         return trials
 
     def drift(self, baseline: str) -> Snapshot | None:
-        """Return the trials that were made on that baseline's files while this version was judged."""
+        """Return the trials that were made on that baseline's files while this version was evaluated."""
         layers = [layer for layer in self._drift if layer.run.header.against == baseline]
         if not layers:
             return None
@@ -202,7 +323,3 @@ class Recorded(Snapshot):
             table, mine, theirs = union(table, layer.run.table)
             histories = histories.take(mine, ABSENT).zip(layer.histories.take(theirs, ABSENT), _add)
         return Snapshot(table, histories, baseline, whole=False)
-
-
-def _is_rerun(layer: Layer) -> bool:
-    return layer.run.header.kind == "rerun"

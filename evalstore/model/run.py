@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, cast
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column
 from evalstore.model.history import History
-from evalstore.model.trial import COST_FIELDS, TEXT_FIELDS, Outcome, Trial
+from evalstore.model.trial import TEXT_FIELDS, Outcome, Trial
 
 Kind = Literal["scheduled", "rerun", "drift"]
 NAMED_SCORE = "scores."
@@ -38,6 +38,7 @@ class Header(NamedTuple):
     source: int = 0
     adds_to: tuple[str, ...] | None = None
     better: tuple[tuple[str, str], ...] = ()
+    milestones: tuple[str, ...] = ()
 
     @property
     def whole(self) -> bool:
@@ -97,34 +98,38 @@ class Run(ABC):
             return range(0, len(sizes) * sizes[0], sizes[0])
         return [0, *accumulate(sizes)]
 
-    def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, numbers: bool = True) -> list[Trial]:
+    def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, *, numbers: bool = True) -> list[Trial]:
         """Return the trials of one case, with the given text fields."""
         case, history = self.table[row], self.histories[row]
         trials = []
         for offset, outcome in enumerate(history.marks):
             at = self.starts[row] + offset
-            found = {name: self.numbers(name)[at] for name in self.extents} if numbers else {}
-            found = {name: value for name, value in found.items() if not isnan(value)}
-            score, latency, tokens, cost = (found.pop(name, None) for name in ("score", *COST_FIELDS))
-            text = (self.text(field, at) if field in fields else "" for field in TEXT_FIELDS)
-            input_, expected, output, reason = text
-            trials.append(
-                Trial(
-                    case.id,
-                    cast(Outcome, outcome),
-                    case.type,
-                    case.variant,
-                    case.tags,
-                    input_,
-                    expected,
-                    output,
-                    reason,
-                    score,
-                    {name.removeprefix(NAMED_SCORE): value for name, value in found.items()} or None,
-                    latency,
-                    tokens,
-                    cost,
-                    rerun=offset >= len(history.scheduled),
-                )
+            texts = {field: self.text(field, at) for field in fields}
+            values = self._numbers_of(at) if numbers else {}
+            trial = Trial(
+                id=case.id,
+                outcome=cast(Outcome, outcome),
+                type=case.type,
+                variant=case.variant,
+                tags=case.tags,
+                input=texts.get("input", ""),
+                expected=texts.get("expected", ""),
+                output=texts.get("output", ""),
+                reason=texts.get("reason", ""),
+                score=values.pop("score", None),
+                latency=values.pop("latency", None),
+                tokens=values.pop("tokens", None),
+                cost=values.pop("cost", None),
+                scores={name.removeprefix(NAMED_SCORE): value for name, value in values.items()} or None,
+                rerun=offset >= len(history.scheduled),
             )
+            trials.append(trial)
         return trials
+
+    def _numbers_of(self, trial: int) -> dict[str, float]:
+        found = {}
+        for name in self.extents:
+            value = self.numbers(name)[trial]
+            if not isnan(value):
+                found[name] = value
+        return found

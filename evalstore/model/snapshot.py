@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import nan
 
@@ -13,7 +13,10 @@ from evalstore.model.grading import Thresholds
 from evalstore.model.history import ABSENT, History
 from evalstore.model.run import Extent, Run
 from evalstore.model.summary import Summary, summarize
-from evalstore.model.trial import SCORED, TEXT_FIELDS, Trial
+from evalstore.model.trial import TEXT_FIELDS, Trial
+
+Grader = Callable[[float], str]
+"""Turns the score of one trial, which may be NaN, into an outcome."""
 
 
 def take_numbers(values: Sequence[float], index: Index) -> Sequence[float]:
@@ -59,7 +62,19 @@ class Snapshot:
     @property
     def has_answers(self) -> bool:
         """Whether any case has a verdict or scores, rather than only errors and skips."""
-        return any(history.verdicts or SCORED in history.marks for history in self.histories.distinct())
+        return any(history.answered for history in self.histories.distinct())
+
+    @property
+    def has_own_score(self) -> bool:
+        """Whether it has a `score` other than a 0 or 1 beside a verdict, which only repeats that."""
+        if "score" not in self.extents:
+            return False
+        return self.extents["score"].graded or not self.has_verdicts
+
+    @property
+    def clock(self) -> int:
+        """When it was last recorded, by the runs' logical clock."""
+        return max((run.header.clock for run in self.runs), default=0)
 
     @property
     def partial(self) -> bool:
@@ -93,6 +108,10 @@ class Snapshot:
         """Return the same trials with the verdicts that these thresholds give."""
         return self
 
-    def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, numbers: bool = True) -> list[Trial]:
+    def graded_case(self, row: int, name: str, grade: Grader) -> History:
+        """Return one case's trials with the outcomes that a score alone gives them."""
+        return ABSENT
+
+    def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, *, numbers: bool = True) -> list[Trial]:
         """Return one case's trials, oldest run first."""
         return []

@@ -7,11 +7,11 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.errors import EvalstoreError
-from evalstore.model.approval import PLACEHOLDERS, Approval, fate
+from evalstore.model.approval import PLACEHOLDERS, Approval, Reading, fate
 from evalstore.record.masking import masker_for
 from evalstore.store import approvals, write
 
@@ -25,27 +25,51 @@ def check_reason(reason: str) -> None:
         raise EvalstoreError("An approval needs a reason.", "Add --reason, and say why this is acceptable.")
 
 
-def _seen(judgement: Judgement, cases: Sequence[str]) -> dict[str, list[tuple[str, str]]]:
-    """Return the variants and fates in which a finding holds each case against the candidate."""
-    seen: dict[str, list[tuple[str, str]]] = {}
-    if comparison := judgement.comparison:
-        named, several = set(cases), len(comparison.table.variants) > 1
-        for row in judgement.open_rows:
-            if (case := comparison.table[row]).id in named:
-                seen.setdefault(case.id, []).append(
-                    (case.variant if several else "", fate(comparison.states[row].after))
-                )
-    return seen
+def _rows_in_findings(assessment: Assessment, cases: Sequence[str]) -> list[int]:
+    """Return the rows of these cases that some finding holds against the candidate."""
+    if assessment.comparison is None:
+        return []
+    held = set(assessment.open_rows)
+    for finding in assessment.findings:
+        if finding.key:
+            held.update(finding.rows)
+    return [row for row in assessment.comparison.table.rows_of(cases) if row in held]
 
 
-def _limits(seen: dict[str, list[tuple[str, str]]]) -> tuple[tuple[str, str, str], ...]:
-    """A failure in a suite with one variant, which is the usual approval, needs none."""
-    return tuple(sorted((case, *each) for case, fates in seen.items() if fates != [("", "failing")] for each in fates))
+def _fates(assessment: Assessment, rows: Sequence[int]) -> dict[str, list[tuple[str, str]]]:
+    """Return, by case, the variants that the person saw and what had become of the case in each."""
+    fates: dict[str, list[tuple[str, str]]] = {}
+    comparison = assessment.comparison
+    for row in rows:
+        assert comparison is not None
+        case = comparison.table[row]
+        variant = case.variant if len(comparison.table.variants) > 1 else ""
+        fates.setdefault(case.id, []).append((variant, fate(comparison.states[row].to_approve)))
+    return fates
+
+
+def _only(fates: dict[str, list[tuple[str, str]]]) -> tuple[tuple[str, str, str], ...]:
+    """A failure in a suite with one variant, which is the usual approval, needs no entry."""
+    entries = []
+    for case, seen in fates.items():
+        if seen != [("", "failing")]:
+            entries += [(case, variant, what) for variant, what in seen]
+    return tuple(sorted(entries))
+
+
+def _readings(assessment: Assessment, rows: Sequence[int], keys: Sequence[str]) -> tuple[Reading, ...]:
+    readings: set[Reading] = set()
+    for finding in assessment.findings:
+        if finding.key in keys:
+            readings.update(finding.readings)
+    if assessment.decision.metrics and rows:
+        readings.update(assessment.decision.metrics.readings_of(rows))
+    return tuple(sorted(readings))
 
 
 def approve(
     project: Project,
-    judgement: Judgement,
+    assessment: Assessment,
     reason: str,
     cases: Sequence[str] = (),
     *,
@@ -55,7 +79,11 @@ def approve(
 ) -> Approval:
     """Write and stage one approval."""
     check_reason(reason)
-    suite, seen = judgement.suite, _seen(judgement, cases)
+    suite = assessment.suite
+    # A parked case may do anything until its day.
+    rows = [] if until else _rows_in_findings(assessment, cases)
+    fates = _fates(assessment, rows)
+    saw_it_all = not until and not unevaluated and fates.keys() == set(cases)
     reason = masker_for(suite, project).text(reason.strip())
     now = datetime.now(UTC)
     who = project.git.ask("var", "GIT_AUTHOR_IDENT").rpartition(">")[0]
@@ -68,9 +96,9 @@ def approve(
         findings=tuple(sorted(set(findings))),
         unevaluated=unevaluated,
         until=until,
-        version=judgement.new.version if seen and seen.keys() == set(cases) and not until else "",
-        only=() if until else _limits(seen),
-        seen=tuple(sorted({seen for each in judgement.findings if each.key in findings for seen in each.readings()})),
+        version=assessment.new.version if saw_it_all else "",
+        only=_only(fates),
+        seen=_readings(assessment, rows, findings),
         who=who and who + ">",
         when=now.isoformat(timespec="seconds"),
         path=f"{STORE}/{suite.name}/approvals/{now:%Y-%m-%d}-{words}-{stamp}{ending}",

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.baseline.approvals import approvals_between
-from evalstore.baseline.judgement import Judgement, assess
+from evalstore.baseline.assessment import Assessment, assess
 from evalstore.baseline.names import Names, UnknownName, is_file
 from evalstore.baseline.project import Project, Side, one_suite
 from evalstore.baseline.sides import Sides
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.trees import WORK
+from evalstore.model.selection import Variant
 from evalstore.model.text import listed
-from evalstore.model.variants import Variant
 from evalstore.record.resultfiles import file_side, nearby_suite, read_options
 
 
@@ -83,8 +83,8 @@ class _Finder:
                 raise failure
         return [found.get(name) or known[name] for name in names], variants if unknown else []
 
-    def judged(self, base: Side, candidate: Side) -> Judgement:
-        # Nothing is rerun for a ranking, so suspects are judged on the trials at hand.
+    def assessed(self, base: Side, candidate: Side) -> Assessment:
+        # Nothing is rerun for a ranking, so suspects are checked on the trials at hand.
         sides = Sides(suite=self.suite._replace(command=""), old=base, new=candidate)
         if base.tree and candidate.tree:
             approvals = approvals_between(self._names.project, self.suite, base.tree, candidate.tree)
@@ -108,10 +108,10 @@ def _is_same(first: Side, second: Side) -> bool:
     return isinstance(old, Variant) and isinstance(new, Variant) and (old.name, old.runs) == (new.name, new.runs)
 
 
-def judge_candidates(
+def assess_candidates(
     base_name: str, names: Sequence[str], suite_name: str | None, reading: Mapping[str, Any]
-) -> tuple[list[Judgement], list[str]]:
-    """Judge each candidate against the baseline. Also return the notes on reading them."""
+) -> tuple[list[Assessment], list[str]]:
+    """Apply the gate to each candidate against the baseline. Also return the notes on reading them."""
     wanted = list(dict.fromkeys([base_name, *names]))
     finder = _Finder(wanted, suite_name, reading)
     (base, *sides), variants = finder.sides(wanted)
@@ -123,4 +123,4 @@ def judge_candidates(
             f"There is nothing to compare with {base_name}.",
             "Name the candidates after it, such as: evalstore compare main short-prompt few-shot",
         )
-    return [finder.judged(base, side) for side in candidates], list(dict.fromkeys(finder.notes))
+    return [finder.assessed(base, side) for side in candidates], list(dict.fromkeys(finder.notes))

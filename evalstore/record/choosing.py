@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
 from evalstore.errors import EvalstoreError, suggestion
-from evalstore.gate.rules.versions import can_inherit
+from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Finding
 from evalstore.model.cases import unknown_case
 from evalstore.model.globs import name_matches
 
@@ -26,69 +27,86 @@ class Choice(NamedTuple):
     unevaluated: bool = False
 
 
-def _check_names(judgement: Judgement, cases: Sequence[str]) -> None:
-    sides = filter(None, (judgement.new, judgement.old))
-    tables = [judgement.comparison.table] if judgement.comparison else [s.results.table for s in sides if s.results]
-    if cases and not judgement.new.results and not judgement.retired:
+def _check_names(assessment: Assessment, cases: Sequence[str]) -> None:
+    if not cases:
+        return
+    results = assessment.new.results
+    if results is None:
         raise EvalstoreError("There are no results to approve a case of.", "Record them first.")
-    known = [case for table in tables for case in table.ids]
+    known = assessment.comparison.table.ids if assessment.comparison else results.table.ids
     for case in set(cases).difference(known):
         raise unknown_case(case, known)
 
 
-def check_unevaluated(project: Project, judgement: Judgement) -> None:
-    new = judgement.new
+def check_unevaluated(project: Project, assessment: Assessment) -> None:
+    new = assessment.new
     if new.evaluated:
         raise EvalstoreError(f"Version {new.version[:8]} has results of its own.", "Leave out --unevaluated.")
-    if judgement.retired:
-        return
-    if restore := Names(project).restoring(new.version, judgement.suite):
+    if assessment.retired:
+        raise EvalstoreError("A suite that is removed needs no results.", "Approve the removal of its cases instead.")
+    restore = Names(project).restoring(new.version, assessment.suite)
+    if restore:
         raise EvalstoreError(f"History has results of version {new.version[:8]}.", f"Use them: {restore}")
-    if not can_inherit(judgement.old, new):
+    if not assessment.can_inherit:
         raise EvalstoreError("The working directory has no results to stand on.", "Evaluate this version.")
 
 
-def chosen_cases(judgement: Judgement, choice: Choice) -> list[str]:
-    _check_names(judgement, choice.cases)
-    if (comparison := judgement.comparison) is None:
-        return list(choice.cases)
+def _only_ordinary(assessment: Assessment, ids: Sequence[str]) -> list[str]:
+    """An approval covers a case in every variant, so one that is more than ordinary in any of them stays out."""
+    ordinary = set(assessment.ordinary_rows)
+    graver = set(assessment.rows_of("unusual"))
+    for finding in assessment.findings:
+        if finding.level == "block" and finding.rule != "max-drop":
+            graver.update(finding.approvable_rows)
+    left_out = {ids[row] for row in graver - ordinary}
+    return [ids[row] for row in ordinary if ids[row] not in left_out]
+
+
+def chosen_cases(assessment: Assessment, choice: Choice) -> list[str]:
+    _check_names(assessment, choice.cases)
+    cases, comparison = list(choice.cases), assessment.comparison
+    if comparison is None:
+        return cases
     table, states = comparison.table, comparison.states
-    picked = [
-        table.ids[row]
-        for row in judgement.open_rows
-        if name_matches(table[row].type, choice.types) or (choice.others and not states[row].critical)
-    ]
+    for row in assessment.open_rows:
+        if name_matches(table[row].type, choice.types) or (choice.others and not states[row].critical):
+            cases.append(table.ids[row])
     if choice.ordinary:
-        # An approval covers a case in every variant, so one that is more than ordinary in any of them stays out.
-        ordinary = set(judgement.ordinary_rows)
-        blocking = (each for each in judgement.findings if each.source.approvable and each.level == "block")
-        rows = (row for finding in blocking if finding.rule != "max-drop" for row in finding.approvable_rows)
-        more = {table.ids[row] for row in (*judgement.rows_of("unusual"), *rows) if row not in ordinary}
-        picked += [table.ids[row] for row in ordinary if table.ids[row] not in more]
-    return [*choice.cases, *picked]
+        cases += _only_ordinary(assessment, table.ids)
+    return cases
 
 
-def chosen_findings(judgement: Judgement, choice: Choice) -> list[str]:
-    """A rule's id stands for all of its findings. `--type` takes those about that type's cases, `--all` the others'."""
-    comparison, keyed = judgement.comparison, [finding for finding in judgement.findings if finding.key]
-    keys = []
-    for name in choice.findings:
-        if not (named := [finding.key for finding in keyed if name in (finding.key, finding.rule)]):
-            known = [finding.key for finding in keyed]
-            remedy = f"They are: {', '.join(known)}." if known else "The findings that name cases are approved by case."
-            raise EvalstoreError(f"There is no finding {name!r} to approve.", f"{suggestion(name, known)}{remedy}")
-        keys += named
+def _keys_named(name: str, keyed: Sequence[Finding]) -> list[str]:
+    """A rule's id stands for all of its findings."""
+    keys = [finding.key for finding in keyed if name in (finding.key, finding.rule)]
+    if keys:
+        return keys
+    known = [finding.key for finding in keyed]
+    remedy = f"They are: {', '.join(known)}." if known else "The findings that name cases are approved by case."
+    raise EvalstoreError(f"There is no finding {name!r} to approve.", f"{suggestion(name, known)}{remedy}")
+
+
+def _is_chosen_by_its_cases(finding: Finding, comparison: Comparison, choice: Choice) -> bool:
+    if not finding.rows:
+        return False
+    if all(name_matches(comparison.table[row].type, choice.types) for row in finding.rows):
+        return True
+    return choice.others and not any(comparison.states[row].critical for row in finding.rows)
+
+
+def chosen_findings(assessment: Assessment, choice: Choice) -> list[str]:
+    """`--type` takes the findings about that type's cases, and `--all` those about cases that are not critical."""
+    keyed = [finding for finding in assessment.findings if finding.key]
+    keys = [key for name in choice.findings for key in _keys_named(name, keyed)]
     for finding in keyed:
-        if comparison and finding.rows:
-            of_types = all(name_matches(comparison.table[row].type, choice.types) for row in finding.rows)
-            if of_types or (choice.others and not any(comparison.states[row].critical for row in finding.rows)):
-                keys.append(finding.key)
+        if assessment.comparison and _is_chosen_by_its_cases(finding, assessment.comparison, choice):
+            keys.append(finding.key)
     return keys
 
 
-def nothing_to_approve(judgement: Judgement, choice: Choice) -> EvalstoreError:
-    new = judgement.new
-    if not new.evaluated and not judgement.retired:
+def nothing_to_approve(assessment: Assessment, choice: Choice) -> EvalstoreError:
+    new = assessment.new
+    if not new.evaluated and not assessment.retired:
         return EvalstoreError(
             f"Version {new.version[:8]} has no results here, so it is not known what regressed.",
             "Evaluate it, or pull the results that CI committed. You can also name the cases, from CI's report.",

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.gate.window import LOOKBACK
 from evalstore.model.cases import link
 from evalstore.model.column import Index
 from evalstore.model.fresh import FreshRun
+from evalstore.model.lineage import LOOKBACK
 from evalstore.model.run import Header, Run
 from evalstore.model.trial import FAIL, PASS
 from evalstore.record.placement import Request

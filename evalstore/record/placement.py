@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from evalstore.baseline import lineage
+from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
@@ -40,7 +40,7 @@ def _parents(project: Project, suite: Suite, store: SuiteStore, tree: Tree, vers
     """Return the nearest earlier committed versions that have results."""
     own = project.version(tree, suite)
     if store.run_ids(own):
-        return [own] if own != version else lineage.named_by(store.runs(version))
+        return [own] if own != version else ancestry.named_by(store.runs(version))
     return list(project.side(tree, suite).inherited_from)
 
 
@@ -54,7 +54,7 @@ def _lineage(project: Project, suite: Suite, store: SuiteStore, at: Tree, versio
         parents = parents_in(at.commit) or parents_in(f"{at.commit}^")
     else:
         parents = parents_in("HEAD", "MERGE_HEAD") or parents_in("HEAD^")
-    named = lineage.nearest(parents, (lineage.named_by(store.runs(parent)) for parent in parents))
+    named = ancestry.nearest(parents, (ancestry.named_by(store.runs(parent)) for parent in parents))
     return tuple(each for each in named if each != version)
 
 
@@ -87,7 +87,7 @@ def _completes(run: Run, standing: Recorded, store: SuiteStore) -> bool:
     if (brings_cases and covers) or (standing.partial and (brings_cases or covers)):
         return True
     both = union(standing.table, run.table)[0]
-    last = next((each for each in lineage.snapshots(store, [standing.version]) if each.whole), None)
+    last = next((each for each in ancestry.snapshots(store, [standing.version]) if each.whole), None)
     return last is not None and not _strangers(last.table.named_like(both), both)
 
 
@@ -96,7 +96,7 @@ def header_for(
 ) -> Header:
     version = project.version(at, suite)
     standing = store.snapshot(version)
-    graph = lineage.Graph(store)
+    graph = ancestry.Graph(store)
     header = run.header._replace(version=version, kind=request.kind, clock=graph.next_clock, subset=request.subset)
     if request.kind == "rerun":
         _check_reruns(run, standing, version)
@@ -109,10 +109,12 @@ def header_for(
         first = standing.runs[0].header
         header = header._replace(subset=first.subset, partial=first.partial)
     backfill = _is_backfill(project, suite, at, version)
+    lineage = _lineage(project, suite, store, at, version)
     return header._replace(
         replaces=() if request.add else tuple(sorted(store.run_ids(version))),
         follows=() if backfill else graph.next_follows,
-        lineage=_lineage(project, suite, store, at, version),
+        lineage=lineage,
+        milestones=ancestry.choose_milestones(store, lineage, header.clock) if run.extents else (),
         sketch=sketch_of(files),
         backfill=backfill,
         source=request.source if request.add else 0,

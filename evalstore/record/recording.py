@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from evalstore.baseline import lineage
+from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
 from evalstore.config import STORE, Suite, is_reserved
 from evalstore.errors import EvalstoreError
@@ -83,7 +83,7 @@ def reaffirm(project: Project, suite: Suite, version: str) -> bool:
     version's last run is written again, with the same results and a later place.
     """
     store = store_on_disk(project.git, suite)
-    graph = lineage.Graph(store)
+    graph = ancestry.Graph(store)
     results = store.snapshot(version)
     if results is None or graph.newest == [version]:
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
@@ -38,16 +38,16 @@ def refuse_unstaged(project: Project, index: Tree, head: Tree | None, suite: Sui
             )
 
 
-def misplaced_results(project: Project, judgement: Judgement) -> str:
+def misplaced_results(project: Project, assessment: Assessment) -> str:
     """Explain results that are being committed for other files than the staged ones. Empty if there are none."""
-    old, new = judgement.old, judgement.new
+    old, new = assessment.old, assessment.new
     assert new.store is not None and new.files is not None
     added_versions = set(new.store.versions)
     if old and old.store:
         added_versions.difference_update(old.store.versions)
     other_versions = added_versions - {new.version}
-    if other_versions and project.version(project.work, judgement.suite) in other_versions:
-        paths = changed_files(new.files, project.files(project.work, judgement.suite))
+    if other_versions and project.version(project.work, assessment.suite) in other_versions:
+        paths = changed_files(new.files, project.files(project.work, assessment.suite))
         return f"The new results are for the working directory. Stage these too: {listed(paths, len(paths), 5)}"
     if added_versions and not new.evaluated:
         return (

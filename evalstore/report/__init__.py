@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalstore.baseline.judgement import Report
+    from evalstore.baseline.assessment import Report
     from evalstore.report.view import View
 
 FORMATS = ("text", "json", "markdown", "junit", "github")

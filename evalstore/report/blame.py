@@ -8,11 +8,11 @@ from typing import Any
 
 from evalstore.baseline.project import Project
 from evalstore.gate.compare import Comparison
+from evalstore.gate.findings.wording import movement
+from evalstore.gate.levels import shown_metrics
 from evalstore.gate.measures import Metric
-from evalstore.gate.metrics.levels import shown_metrics
-from evalstore.gate.rules.scores import movement
 from evalstore.git.trees import WORK
-from evalstore.history.blaming import Blame, Case, blame
+from evalstore.history.blaming import Blame, TrackedCase, blame
 from evalstore.history.falls import scores_along, steepest_fall
 from evalstore.history.patch import patch
 from evalstore.history.steps import Steps
@@ -51,7 +51,7 @@ def _commits_of(point: Point) -> Sequence[str]:
 class Account:
     """One case's history, with the texts and the patch of its break."""
 
-    def __init__(self, project: Project, timeline: Timeline, steps: Steps, case: Case) -> None:
+    def __init__(self, project: Project, timeline: Timeline, steps: Steps, case: TrackedCase) -> None:
         self._timeline = timeline
         self._blame: Blame = blame(timeline, steps, case)
         self._detail: Detail | None = None
@@ -67,10 +67,13 @@ class Account:
                 self._detail = self._detail._replace(old=next((trial.output for trial in passes), ""))
         self._metrics = shown_metrics(timeline.suite, [point.results for point in timeline.points[::-1]])
         self._scores = scores_along(timeline.everything, case, self._metrics)
-        self._fall = steepest_fall(self._scores, timeline.tips)
+        self._fall = steepest_fall(self._scores, steps, case, timeline.tips)
         if self._fall and self._fall.point not in timeline.points:
             self._fall = None
-        if (fall := self._fall) and not broke:
+        fall = self._fall
+        if fall and fall.is_break and not fall.recovered and self._blame.standing in ("passing", "no_verdict"):
+            self._blame = self._blame._replace(standing="broken")
+        if fall and not broke:
             comparison = Comparison(fall.before.results, fall.point.results, fall.point.suite)
             if (row := case.row(comparison.table)) is not None:
                 self._detail = detail(comparison, row)
@@ -139,6 +142,8 @@ class Account:
             standing = "fails as far back as this shallow clone goes"
         if found.standing == "no_verdict" and any(self._scores.values()):
             standing = "has scores and no verdict"
+        if found.standing == "broken" and not found.broke:
+            standing = "is broken by a score"
         line = f"{name} was removed. As last seen, it {standing}." if found.removed else f"{name} {standing}."
         if found.broke:
             verb = {"passing": "last broke", "erroring": "began"}.get(found.standing, "broke")

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
+from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Finding
 from evalstore.gate.measures import Metric
-from evalstore.gate.metrics.paired import Metrics
-from evalstore.gate.metrics.ranking import Place, rank, ranking_metric
-from evalstore.gate.metrics.series import Values
+from evalstore.gate.paired import Metrics
+from evalstore.gate.ranking import Place, rank, ranking_metric
+from evalstore.gate.series import Values
 from evalstore.model.text import clip, count, listed, safe
 from evalstore.report import json
 from evalstore.report.markup import code, grid, prose
@@ -20,22 +22,26 @@ from evalstore.report.view import View
 _FEW = 3
 
 
-def _metrics(judgement: Judgement) -> Metrics:
-    assert judgement.comparison is not None
-    review = judgement.situation.metrics
-    return review.metrics if review else Metrics(judgement.comparison)
+def _metrics(assessment: Assessment) -> Metrics:
+    assert assessment.comparison is not None
+    review = assessment.decision.metrics
+    return review.metrics if review else Metrics(assessment.comparison)
+
+
+def _is_about_critical(finding: Finding, comparison: Comparison) -> bool:
+    return finding.source.severity == "block" and any(comparison.states[row].critical for row in finding.rows)
 
 
 class Candidate:
-    def __init__(self, judgement: Judgement, metrics: Metrics, place: Place) -> None:
-        self.judgement, self.metrics, self.place, self.name = judgement, metrics, place, judgement.new.name
+    def __init__(self, assessment: Assessment, metrics: Metrics, place: Place) -> None:
+        self.assessment, self.metrics, self.place, self.name = assessment, metrics, place, assessment.new.name
         comparison = metrics.comparison
         broken = comparison.states.where(lambda state: state.change in ("newly_failing", "newly_erroring"))
         self.broke = len(broken)
         self.critical = [comparison.table.ids[row] for row in broken if comparison.states[row].critical]
         self.fixed = comparison.changes["newly_passing"]
-        self.blocks = [finding for finding in judgement.findings if finding.level == "block"]
-        self.harms_critical = any(finding.rule.startswith("critical-") for finding in self.blocks)
+        self.blocks = [finding for finding in assessment.findings if finding.level == "block"]
+        self.harms_critical = any(_is_about_critical(finding, comparison) for finding in self.blocks)
 
     def values(self, metric: Metric) -> Values | None:
         series = self.metrics.series.get(metric.name)
@@ -43,17 +49,17 @@ class Candidate:
 
 
 class Ranking:
-    """Each judgement is of one candidate against the same baseline."""
+    """Each assessment is of one candidate against the same baseline."""
 
-    def __init__(self, judgements: Sequence[Judgement], wanted: str | None, notes: Sequence[str] = ()) -> None:
-        metrics = list(map(_metrics, judgements))
+    def __init__(self, assessments: Sequence[Assessment], wanted: str | None, notes: Sequence[str] = ()) -> None:
+        metrics = list(map(_metrics, assessments))
         self.metric, self.notes = ranking_metric(metrics, wanted), notes
         self.candidates = [
-            Candidate(judgements[place.candidate], metrics[place.candidate], place)
+            Candidate(assessments[place.candidate], metrics[place.candidate], place)
             for place in rank(metrics, self.metric)
         ]
-        assert judgements[0].old is not None
-        self.baseline = judgements[0].old
+        assert assessments[0].old is not None
+        self.baseline = assessments[0].old
         self.has_verdicts = any(each.has_verdicts for each in metrics)
         shown = {series.metric.name: series.metric for each in metrics for series in each.distinct}
         if self.has_verdicts:
@@ -89,7 +95,7 @@ class Ranking:
             share = relative(found) if found and column.spending else None
             shown = column.show(found.new) if found else "-"
             row.append(shown if share is None else f"{shown} ({share:+,.0%})".replace("(-0%", "(+0%"))
-        return [*row, each.judgement.verdict]
+        return [*row, each.assessment.verdict]
 
     def _grid(self, view: View, name: Callable[[str], str]) -> list[list[str]]:
         columns = self._columns(view)
@@ -180,7 +186,7 @@ class Ranking:
         return {
             "rank": number,
             "name": each.name,
-            **json.side(each.judgement.new),
+            **json.side(each.assessment.new),
             "value": values.new if values else None,
             "delta": {
                 "paired": values.cases if values else 0,
@@ -205,8 +211,8 @@ class Ranking:
                 for metric, own in others
                 if own
             ],
-            "verdict": each.judgement.verdict,
-            "findings": list(map(json.finding, each.judgement.findings)),
+            "verdict": each.assessment.verdict,
+            "findings": list(map(json.finding, each.assessment.findings)),
         }
 
     def data(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The report: what there is to say about a judgement. Every format lays out this and nothing else."""
+"""The report: what there is to say about an assessment. Every format lays out this and nothing else."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from evalstore.baseline.judgement import Judgement, Report
+from evalstore.baseline.assessment import Assessment, Report
 from evalstore.config import DEFAULT
 from evalstore.errors import DamageError
-from evalstore.gate.compare import Comparison, Slice, differences
+from evalstore.gate.compare import Comparison, differences
 from evalstore.gate.finding import Finding
+from evalstore.gate.slices import Slice, slices
 from evalstore.model.summary import Summary
 from evalstore.model.text import count
 from evalstore.report import advice, words
@@ -32,15 +33,15 @@ _RANKED_CASES = 200
 class SuiteReport:
     """Each part is worked out when a format first asks for it. Text in it is the user's, and not yet safe to print."""
 
-    def __init__(self, judgement: Judgement, view: View, *, among_others: bool = False) -> None:
-        self.judgement, self.view = judgement, view
-        self.name, self.verdict, self.findings = judgement.suite.name, judgement.verdict, judgement.findings
-        self.approvals, self.files = judgement.approvals, judgement.files
-        self.sides = [side for side in (judgement.old, judgement.new) if side]
+    def __init__(self, assessment: Assessment, view: View, *, among_others: bool = False) -> None:
+        self.assessment, self.view = assessment, view
+        self.name, self.verdict, self.findings = assessment.suite.name, assessment.verdict, assessment.findings
+        self.approvals, self.files = assessment.approvals, assessment.files
+        self.sides = [side for side in (assessment.old, assessment.new) if side]
         self.needs_name = among_others or self.name != DEFAULT
         # Results that a new version merely inherits would show as "no change", which nobody has measured.
-        measured = judgement.new.evaluated or not judgement.same_results
-        self.comparison: Comparison | None = judgement.comparison if measured else None
+        measured = assessment.new.evaluated or not assessment.same_results
+        self.comparison: Comparison | None = assessment.comparison if measured else None
         self._details: dict[int, Detail] = {}
 
     @property
@@ -54,27 +55,27 @@ class SuiteReport:
 
     @property
     def edit(self) -> EditReview | None:
-        return self.judgement.situation.edit
+        return self.assessment.decision.edit
 
     @cached_property
     def headline(self) -> str:
         """The one sentence that goes with the verdict."""
-        judgement, comparison, version = self.judgement, self.judgement.comparison, self.judgement.new.version[:8]
+        assessment, comparison, version = self.assessment, self.assessment.comparison, self.assessment.new.version[:8]
         if lead := self._lead:
-            if lead.rule == "regression" and not judgement.rows_of("unusual"):
+            if lead.rule == "regression" and not assessment.rows_of("unusual"):
                 return f"{lead.message} (a routine review: nothing stands out)"
             return f"likely a break: {lead.message}" if lead.rule == "unusual" else lead.message
-        if comparison is None and judgement.new.results:
+        if comparison is None and assessment.new.results:
             return f"version {version} is the first baseline; there is nothing to compare it with"
         if comparison is None:
             return f"version {version} has no results, so nothing was compared"
-        if judgement.same_results and not judgement.new.evaluated:
+        if assessment.same_results and not assessment.new.evaluated:
             return f"version {version} is approved to stand on earlier results; nothing was compared"
-        if judgement.same_results:
+        if assessment.same_results:
             return "both sides have the same version and the same results"
         both = sum(n for state, n in comparison.counts.items() if state.before.ran and state.after.ran)
         parts = [f"{count(comparison.delta.paired or both, 'case')} compared"]
-        if ordinary := judgement.ordinary_rows:
+        if ordinary := assessment.ordinary_rows:
             parts.append(f"{len(ordinary):,} newly failing, as after any ordinary edit")
         if approved := sum(n for state, n in comparison.counts.items() if state.approved and state.change):
             parts.append(f"{count(approved, 'change')} approved")
@@ -92,7 +93,7 @@ class SuiteReport:
         """Sentences on what the broken cases share, and on the new failures that look ordinary."""
         unusual = [each for each in self.findings if each.rule == "unusual" and each is not self._lead]
         sentences = [f"Likely a break: {finding.message}." for finding in unusual]
-        if self.edit and self.edit.ordinary_sentence and self.judgement.ordinary_rows:
+        if self.edit and self.edit.ordinary_sentence and self.assessment.ordinary_rows:
             sentences.append(self.edit.ordinary_sentence)
         return sentences
 
@@ -100,43 +101,43 @@ class SuiteReport:
     def other_findings(self) -> list[Finding]:
         """Those that neither the headline nor the explanation gives."""
         # New failures need no line of their own where they go through, or where all of them stand out.
-        ordinary_count = self.judgement.ordinary_rows and self.judgement.suite.unreviewed != "unusual"
+        ordinary_count = self.assessment.ordinary_rows and self.assessment.suite.unreviewed != "unusual"
         told = ("unusual",) if ordinary_count else ("unusual", "regression")
         return [each for each in self.findings if each is not self._lead and each.rule not in told]
 
     @cached_property
     def notes(self) -> list[str]:
-        later = self.judgement.blocks_on_merge
+        later = self.assessment.blocks_on_merge
         merge = (
             [f"This branch may be pushed, but the check of its pull request will block: {later[0].message}."]
             if later
             else []
         )
-        return [*merge, *self.judgement.notes]
+        return [*merge, *self.assessment.notes]
 
     @cached_property
     def steps(self) -> list[advice.Step]:
         """The ways to resolve a block. Result files have none."""
-        return list(advice.steps(self.judgement)) if self.judgement.new.store else []
+        return list(advice.steps(self.assessment)) if self.assessment.new.store else []
 
     @property
     def hint(self) -> str:
-        return advice.hint(self.judgement)
+        return advice.hint(self.assessment)
 
     @property
     def own_summary(self) -> Summary | None:
         """The candidate's results, for when there is nothing to compare them with."""
-        new = self.judgement.new
+        new = self.assessment.new
         return new.results.summary if self.comparison is None and new.results and new.evaluated else None
 
     @property
     def own_means(self) -> str:
-        results = self.judgement.new.results
-        return words.means(self.judgement.suite, results) if results and self.own_summary else ""
+        results = self.assessment.new.results
+        return words.means(self.assessment.suite, results) if results and self.own_summary else ""
 
     def rows_by(self, by: str) -> list[Slice]:
         """Return the table by "type", "variant" or a tag, worst first."""
-        rows = self.comparison.slices(by) if self.comparison else []
+        rows = slices(self.comparison, by) if self.comparison else []
         return [row for row in rows if by != "type" or self.view.has_type(row.name)]
 
     @property
@@ -162,10 +163,10 @@ class SuiteReport:
 
     @cached_property
     def metrics(self) -> MetricReport | None:
-        review = self.judgement.situation.metrics
+        review = self.assessment.decision.metrics
         if self.comparison is None or not (review or self.view.metric or self.view.cases):
             return None
-        from evalstore.gate.metrics.review import MetricReview
+        from evalstore.gate.review import MetricReview
         from evalstore.report.metric_report import MetricReport
 
         return MetricReport(self, review or MetricReview(self.comparison))
@@ -275,12 +276,12 @@ class SuiteReport:
 
 def suite_reports(report: Report, view: View) -> list[SuiteReport]:
     """Return a report for each suite, in the config's order."""
-    return [SuiteReport(judgement, view, among_others=len(report.suites) > 1) for judgement in report.suites]
+    return [SuiteReport(assessment, view, among_others=len(report.suites) > 1) for assessment in report.suites]
 
 
 def worst_first(report: Report, view: View) -> list[SuiteReport]:
     return sorted(suite_reports(report, view), key=lambda suite: list(VERDICT_TITLES).index(suite.verdict))
 
 
-def headline(judgement: Judgement) -> str:
-    return SuiteReport(judgement, View()).headline
+def headline(assessment: Assessment) -> str:
+    return SuiteReport(assessment, View()).headline

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from evalstore.baseline.judgement import Report
+from evalstore.baseline.assessment import Report
 from evalstore.config import DEFAULT
 from evalstore.gate.finding import Finding, Level
 from evalstore.model.text import count, typeable

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from evalstore.baseline.judgement import Report
+from evalstore.baseline.assessment import Report
 from evalstore.baseline.project import Side
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
@@ -89,7 +89,7 @@ def _table(suite: SuiteReport, by: str) -> list[dict[str, Any]]:
 
 
 def _ids(suite: SuiteReport, rows: Iterable[int]) -> list[str]:
-    comparison = suite.judgement.comparison
+    comparison = suite.assessment.comparison
     return list(dict.fromkeys(comparison.table.ids[row] for row in rows)) if comparison else []
 
 
@@ -106,7 +106,7 @@ def _edit(suite: SuiteReport) -> dict[str, Any] | None:
         for entry in suite.entries(suite.changed.get("newly_failing", ()))
         if entry.alike
     ]
-    ordinary = _ids(suite, suite.judgement.ordinary_rows)
+    ordinary = _ids(suite, suite.assessment.ordinary_rows)
     return {"unusual": unusual, "ordinary": ordinary, "explanation": suite.explanation, "alike": alike}
 
 
@@ -124,8 +124,8 @@ def _suite(suite: SuiteReport) -> dict[str, Any]:
         "name": suite.name,
         "verdict": suite.verdict,
         "headline": suite.headline,
-        "old": side(suite.judgement.old),
-        "new": side(suite.judgement.new),
+        "old": side(suite.assessment.old),
+        "new": side(suite.assessment.new),
         "delta": delta,
         "types": _table(suite, "type"),
         **groups,

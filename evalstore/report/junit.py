@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from evalstore.baseline.judgement import Report
+from evalstore.baseline.assessment import Report
 from evalstore.model.text import count
 from evalstore.model.trial import SCORED
 from evalstore.report.document import SuiteReport, worst_first

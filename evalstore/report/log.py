@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
+from evalstore.gate.levels import levels, metric_data, shown_metrics
 from evalstore.gate.measures import PASSED, Metric
-from evalstore.gate.metrics.levels import levels, metric_data, shown_metrics
-from evalstore.gate.metrics.scopes import Scope, joined, scopes_by
+from evalstore.gate.scopes import Scope, joined, scopes_by
 from evalstore.git.trees import WORK
 from evalstore.history.steps import COUNTED, Steps
 from evalstore.history.timeline import Point, Timeline

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from evalstore.baseline.judgement import Report
-from evalstore.gate.compare import Slice
+from evalstore.baseline.assessment import Report
+from evalstore.gate.slices import Slice
 from evalstore.model.text import listed
 from evalstore.report import metrics, words
 from evalstore.report.details import SAME_OUTPUT, Entry

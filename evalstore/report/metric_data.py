@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from evalstore.gate.metrics.margins import Check
-from evalstore.gate.rules.configured import key_of, sentence_of
+from evalstore.gate.falls import Check
+from evalstore.gate.findings.groups import key_of
+from evalstore.gate.findings.sentences import rule_sentence
 from evalstore.report.metric_report import MetricReport, MetricRow
 from evalstore.report.metric_words import relative
 
@@ -45,15 +46,15 @@ def _measures(report: MetricReport) -> Iterator[dict[str, Any]]:
 
 
 def _rule(report: MetricReport, check: Check) -> dict[str, Any]:
-    rule = check.rule
+    rule, key = check.rule, key_of(check)
     return {
         "metric": check.series.metric.name,
         "type": check.scope.name or None,
         "variant": check.scope.variant or None,
         **{name: getattr(rule, name) for name in ("stat", "bound", "amount", "relative")},
         **{name: getattr(check, name) for name in ("outcome", "cases", "old", "new", "worst", "cases_needed")},
-        "key": key_of(check) or None,
-        "message": sentence_of(check, report.review),
+        "key": str(key) if key else None,
+        "message": rule_sentence(check, report.review),
     }
 
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import chain
 from math import isnan
 from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple
 
 from evalstore.gate.measures import Metric
-from evalstore.gate.metrics.review import MetricReview
-from evalstore.gate.metrics.scopes import Scope, joined, mask_of, scopes_by
-from evalstore.gate.metrics.series import Series, Values
+from evalstore.gate.review import MetricReview
+from evalstore.gate.scopes import Scope, joined, scopes_by
+from evalstore.gate.series import Series, Values
 from evalstore.model.metrics import find_name
 from evalstore.model.text import listed
 from evalstore.report.advice import command
@@ -77,7 +78,7 @@ class MetricReport:
     def _flags(self) -> dict[tuple[str, str, str], Scope]:
         """The scopes in which the gate saw a clear move, by metric, statistic and name."""
         review = self.review
-        found = [(move.series, move.stat, move.scope) for move in review.moves]
+        found = [(move.series, move.rule.stat, move.scope) for move in review.moves if not move.rule.by_case]
         checks = (each for each in review.checks if each.outcome == "worse" and not each.rule.is_limit)
         found += ((each.series, each.rule.stat, each.scope) for each in checks if each.rule.stat != "each")
         return {(series.metric.name, stat, scope.title): scope for series, stat, scope in found}
@@ -110,7 +111,11 @@ class MetricReport:
         return rows
 
     def stats(self, series: Series) -> list[str]:
-        ruled = [each.rule.stat for each in self.review.checks if each.series is series and each.rule.stat != "each"]
+        ruled = [
+            each.rule.stat
+            for each in self.review.checks
+            if each.series.metric == series.metric and each.rule.stat != "each"
+        ]
         return sorted({"mean", series.metric.stat, *ruled})
 
     @cached_property
@@ -118,7 +123,7 @@ class MetricReport:
         if self.view.by == "type":
             return [scope for scope in self.metrics.types if self.view.has_type(scope.name)]
         table = self.review.comparison.table
-        selected = mask_of(table.column(lambda group: self.view.has_type(group.type)))
+        selected = table.column(lambda group: self.view.has_type(group.type)).mask(bool)
         return [scope.where(selected) for scope in scopes_by(table, self.view.by)]
 
     def part_rows(self, series: Series, stat: str, scopes: list[Scope]) -> list[MetricRow]:
@@ -161,17 +166,19 @@ class MetricReport:
     @property
     def declaration(self) -> list[str]:
         """A sentence, and then the lines to add to the config."""
-        moved = dict.fromkeys(move.series.metric for move in self.review.moves if not move.series.metric.worse)
-        return [DECLARE, *declaration(self.review.comparison.suite, list(moved))] if moved else []
+        moved = self.review.undirected
+        return [DECLARE, *declaration(self.review.comparison.suite, moved)] if moved else []
 
     @property
     def pointer(self) -> str:
         """How to see the cases behind the first finding about a score."""
         names = (name for name, _, _ in self._flags if name not in ("passed", "errors"))
-        if (name := next(names, None)) is None:
+        broken = (loss.metric.name for loss in self.review.losses if loss.state.broke)
+        name = next(chain(names, broken), None)
+        if name is None:
             return ""
         option = f"--metric {quote(name)}"
-        old = self._suite.judgement.old
+        old = self._suite.assessment.old
         if not self.view.gate or not (old and old.tree and old.tree.commit):
             return f"The cases that moved most: add {option}"
         return (

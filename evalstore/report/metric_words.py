@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from evalstore.config import CONFIG, DEFAULT, Suite
 from evalstore.gate.measures import Metric, short_number
-from evalstore.gate.metrics.series import Values
+from evalstore.gate.series import Values
 from evalstore.stats.estimates import Interval
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from evalstore.baseline.project import Side
 from evalstore.config import Suite
-from evalstore.gate.flakiness import Flakiness, Past, disagreement
-from evalstore.gate.metrics.sensitivity import Sensitivity, noise_sample, sensitivities
+from evalstore.gate.flakiness import CasePast, Flakiness, disagreement
+from evalstore.gate.sensitivity import Sensitivity, noise_sample, sensitivities
 from evalstore.model.text import count, safe
 from evalstore.report.advice import add_repeats
 from evalstore.report.flaky import title, unmeasured
@@ -111,7 +111,7 @@ class SuitePower:
     ) -> None:
         self._suite, self._side, self._results = suite, side, noise.results
 
-        def figures(pasts: Mapping[Past, int], cases: int | None = None) -> dict[str, Any]:
+        def figures(pasts: Mapping[CasePast, int], cases: int | None = None) -> dict[str, Any]:
             own = sum(n for past, n in pasts.items() if past)
             return rate_data(share or disagreement(pasts).rate, cases or own, effect or USUAL_EFFECT)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from evalstore.baseline.judgement import Judgement, Report
+from evalstore.baseline.assessment import Assessment, Report
 from evalstore.config import CONFIG
 from evalstore.model.column import Column
 from evalstore.model.grading import graded_histories, thresholds_of
@@ -67,28 +67,28 @@ def understood(receipt: Receipt) -> Iterator[str]:
         yield f"Masked {count(receipt.masked, 'secret')}."
 
 
-def change(judgement: Judgement) -> Iterator[str]:
+def change(assessment: Assessment) -> Iterator[str]:
     """Sum up the comparison with the last committed version."""
-    comparison = judgement.comparison
-    if comparison is None and not judgement.retired:
+    comparison = assessment.comparison
+    if comparison is None and not assessment.retired:
         yield "No earlier version has committed results, so this one is the baseline."
-    elif comparison and judgement.old and not judgement.same_results:
+    elif comparison and assessment.old and not assessment.same_results:
         old, new = (words.percent(side.summary.rate) for side in (comparison.old, comparison.new))
         changes = [f"{n:,} {title.lower()}" for kind, title in CHANGE_TITLES.items() if (n := comparison.changes[kind])]
         if comparison.new.has_verdicts or comparison.old.has_verdicts:
-            yield f"Against {safe(judgement.old.name)}: {old} -> {new}; {', '.join(changes) or 'no case changed'}."
+            yield f"Against {safe(assessment.old.name)}: {old} -> {new}; {', '.join(changes) or 'no case changed'}."
         else:
-            found = changes if judgement.verdict != "pass" else [*changes, "no clear change for the worse"]
-            yield f"Against {safe(judgement.old.name)}: {', '.join(found) or 'the metrics have moved'}."
-    if judgement.verdict == "block":
-        base = safe(judgement.old.name) if judgement.old else "no baseline"
-        yield f"Against {base}, the gate would block this: {safe(headline(judgement))}. See `evalstore diff`."
-    elif judgement.verdict == "warn" and judgement.findings[0].key:
-        yield f"The gate would warn: {safe(headline(judgement))}. See `evalstore diff`."
-    yield from (f"note: {safe(note)}" for note in judgement.notes)
+            found = changes if assessment.verdict != "pass" else [*changes, "no clear change for the worse"]
+            yield f"Against {safe(assessment.old.name)}: {', '.join(found) or 'the metrics have moved'}."
+    if assessment.verdict == "block":
+        base = safe(assessment.old.name) if assessment.old else "no baseline"
+        yield f"Against {base}, the gate would block this: {safe(headline(assessment))}. See `evalstore diff`."
+    elif assessment.verdict == "warn" and assessment.findings[0].key:
+        yield f"The gate would warn: {safe(headline(assessment))}. See `evalstore diff`."
+    yield from (f"note: {safe(note)}" for note in assessment.notes)
 
 
-def data(receipt: Receipt, request: Request, judgements: Sequence[Judgement]) -> dict[str, Any]:
+def data(receipt: Receipt, request: Request, assessments: Sequence[Assessment]) -> dict[str, Any]:
     """Return what was recorded, with the comparison that `diff` would give."""
     recorded = {
         "suite": receipt.suite.name,
@@ -98,5 +98,5 @@ def data(receipt: Receipt, request: Request, judgements: Sequence[Judgement]) ->
         "masked": receipt.masked,
         "warnings": list(receipt.warnings),
     }
-    compared = json.data(Report(judgements), View(gate=False)) if judgements else {"verdict": None, "suites": []}
+    compared = json.data(Report(assessments), View(gate=False)) if assessments else {"verdict": None, "suites": []}
     return {"recorded": recorded, **compared}

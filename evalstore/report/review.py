@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from shlex import quote
 from typing import Any, NamedTuple
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
 from evalstore.model.text import count, safe, typeable
 from evalstore.report import worddiff
 from evalstore.report.advice import REASON, approve_command, command, steps
@@ -31,15 +31,15 @@ class Group(NamedTuple):
     """For a finding that is approved as a whole."""
 
 
-def groups(judgement: Judgement) -> list[Group]:
+def groups(assessment: Assessment) -> list[Group]:
     """Return the critical cases first, then what else stands out, and the ordinary failures last."""
     found, seen = [], set[str]()
-    findings = [finding for finding in judgement.findings if finding.level != "note"]
+    findings = [finding for finding in assessment.findings if finding.level != "note"]
     for finding in sorted(findings, key=lambda finding: finding.rule == "regression"):
         cases: dict[str, list[int]] = {}
         for row in finding.approvable_rows:
-            assert judgement.comparison is not None
-            if (case := judgement.comparison.table.ids[row]) not in seen:
+            assert assessment.comparison is not None
+            if (case := assessment.comparison.table.ids[row]) not in seen:
                 cases.setdefault(case, []).append(row)
         seen.update(cases)
         title = finding.message
@@ -56,38 +56,38 @@ def summary(case: Detail) -> str:
     return safe(f"{case.name} ({case.kind}): {story(case.state)}")
 
 
-def other_blocks(judgement: Judgement) -> Iterator[str]:
+def other_blocks(assessment: Assessment) -> Iterator[str]:
     """Name the blocks that no case's approval lifts."""
-    findings = [finding for finding in judgement.findings if finding.level == "block" and not finding.approvable_rows]
+    findings = [finding for finding in assessment.findings if finding.level == "block" and not finding.approvable_rows]
     yield from (f"# Blocked: {safe(finding.message)}." for finding in findings)
-    for step in steps(judgement._replace(findings=findings)):
+    for step in steps(assessment.with_findings(findings)):
         if not step.needs_edit:
             yield from (f"# {step.purpose}:", step.command)
 
 
-def commands(judgement: Judgement, baseline: str) -> list[str]:
+def commands(assessment: Assessment, baseline: str) -> list[str]:
     """Return a script that approves each case. `baseline` is the option, if any, that chose the baseline."""
-    report = SuiteReport(judgement, View())
-    cases = {case: rows for group in groups(judgement) for case, rows in group.cases.items()}
-    if not cases or judgement.comparison is None:
+    report = SuiteReport(assessment, View())
+    cases = {case: rows for group in groups(assessment) for case, rows in group.cases.items()}
+    if not cases or assessment.comparison is None:
         nothing = f"# No case needs approval ({safe(report.between)}): {safe(report.headline)}."
-        return list(other_blocks(judgement)) or [nothing]
+        return list(other_blocks(assessment)) or [nothing]
     lines = [f"# {count(len(cases), 'case')} to review. On a terminal, `evalstore approve` steps through them."]
     for case, rows in list(cases.items())[:_MOST_COMMANDS]:
-        lines += [f"# {summary(bare_detail(judgement.comparison, row))}" for row in rows]
+        lines += [f"# {summary(bare_detail(assessment.comparison, row))}" for row in rows]
         words = [baseline, REASON, "--", quote(case)] if case.startswith("-") else [quote(case), baseline, REASON]
-        lines.append(command(judgement.suite, "approve", *words) if typeable(case) else "# Its id cannot be typed.")
+        lines.append(command(assessment.suite, "approve", *words) if typeable(case) else "# Its id cannot be typed.")
     if len(cases) > _MOST_COMMANDS:
         lines.append(f"# Not shown: {count(len(cases) - _MOST_COMMANDS, 'case')}.")
     if len(cases) > 1 or not all(map(typeable, cases)):
         everything = [row for rows in cases.values() for row in rows]
-        lines += ["# Or all of them at once:", approve_command(judgement, everything)]
-    return [*lines, *other_blocks(judgement)]
+        lines += ["# Or all of them at once:", approve_command(assessment, everything)]
+    return [*lines, *other_blocks(assessment)]
 
 
-def data(judgement: Judgement) -> dict[str, Any]:
-    found = [{"title": each.title, "cases": list(each.cases), "key": each.key or None} for each in groups(judgement)]
-    return {"groups": found, "commands": [step.command for step in steps(judgement)]}
+def data(assessment: Assessment) -> dict[str, Any]:
+    found = [{"title": each.title, "cases": list(each.cases), "key": each.key or None} for each in groups(assessment)]
+    return {"groups": found, "commands": [step.command for step in steps(assessment)]}
 
 
 def case_screen(case: Detail, view: View, height: int | None) -> Iterator[str]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from evalstore.baseline.project import Side
 from evalstore.config import Suite
+from evalstore.gate.levels import levels, metric_data, shown_metrics
 from evalstore.gate.measures import Metric
-from evalstore.gate.metrics.levels import levels, metric_data, shown_metrics
-from evalstore.gate.metrics.scopes import Scope, scopes_by, whole_suite
 from evalstore.gate.policy import matching
+from evalstore.gate.scopes import Scope, scopes_by, whole_suite
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import Summary, summarize
 from evalstore.model.text import count, listed, safe

@@ -20,8 +20,8 @@ _MOST_PATHS = 6
 
 class StatusReport:
     def __init__(self, status: Status) -> None:
-        self._status, self._judgement = status, status.judgement
-        self._report = SuiteReport(status.judgement, View())
+        self._status, self._assessment = status, status.assessment
+        self._report = SuiteReport(status.assessment, View())
         self._parked = sorted((each for each in self._report.approvals if each.until), key=lambda each: each.until)
 
     def _notes(self) -> Iterator[str]:
@@ -29,7 +29,7 @@ class StatusReport:
         if self._status.single_trials:
             yield (
                 "The baseline has one trial per case, so noise cannot be told from a break. If your results vary "
-                f"between runs, repeat the eval until it has five: {add_repeats(self._judgement.suite)}"
+                f"between runs, repeat the eval until it has five: {add_repeats(self._assessment.suite)}"
             )
         if self._status.interrupted:
             yield "A Python or pytest run is under way, or was killed. To store what it left: evalstore.recover()"
@@ -40,32 +40,32 @@ class StatusReport:
 
     def _next(self) -> Step:
         """Return a command that gets somewhere if it is typed now."""
-        status, judgement = self._status, self._judgement
+        status, assessment = self._status, self._assessment
         if status.restore:
             return Step("", status.restore)
         for number, step in enumerate(self._report.steps):
             if not step.needs_edit:
                 return Step("fix the cause and evaluate again, or accept it:" if number else "", step.command)
-        excused = any(each.unevaluated for each in judgement.approvals) or judgement.retired
-        if not (judgement.new.evaluated or excused or judgement.unchanged):
-            return Step("", evaluate(judgement.suite))
+        excused = any(each.unevaluated for each in assessment.approvals) or assessment.retired
+        if not (assessment.new.evaluated or excused or assessment.unchanged):
+            return Step("", evaluate(assessment.suite))
         if status.unstaged:
             paths = " ".join(map(quote, dict.fromkeys(status.unstaged)))
             return Step("", f"git add {paths if len(status.unstaged) <= _MOST_PATHS else '--all'}")
         if status.uncommitted:
             return Step("", "git commit")
-        return Step("", "" if judgement.unchanged else "git push")
+        return Step("", "" if assessment.unchanged else "git push")
 
     def data(self) -> dict[str, Any]:
-        judgement, new = self._judgement, self._judgement.new
+        assessment, new = self._assessment, self._assessment.new
         return {
-            "name": judgement.suite.name,
+            "name": assessment.suite.name,
             **json.side(new if new.evaluated else new._replace(results=None)),
             "staged": not self._status.unstaged,
             "committed": not self._status.uncommitted,
-            "baseline": judgement.old.version if judgement.old else None,
-            "verdict": judgement.verdict,
-            "findings": list(map(json.finding, judgement.findings)),
+            "baseline": assessment.old.version if assessment.old else None,
+            "verdict": assessment.verdict,
+            "findings": list(map(json.finding, assessment.findings)),
             "parked": [
                 {"cases": each.cases, "findings": each.findings, "until": each.until, "reason": each.reason}
                 for each in self._parked
@@ -76,13 +76,13 @@ class StatusReport:
         }
 
     def _state(self) -> Iterator[str]:
-        status, new = self._status, self._judgement.new
+        status, new = self._status, self._assessment.new
         watched = count(len(without_command(new.files or {})), "watched file")
-        yield f"Suite {self._judgement.suite.name}, version {new.version[:8]} ({watched})"
+        yield f"Suite {self._assessment.suite.name}, version {new.version[:8]} ({watched})"
         if new.results and new.evaluated:
             part = "" if new.results.whole else " (not the whole suite)"
             yield f"  results  {words.overview(new.results.summary)}{part}"
-            if means := words.means(self._judgement.suite, new.results):
+            if means := words.means(self._assessment.suite, new.results):
                 yield f"  metrics  {means}"
         else:
             yield "  results  none: this version is not evaluated"
@@ -92,11 +92,11 @@ class StatusReport:
             yield "  git      committed"
 
     def lines(self) -> Iterator[str]:
-        judgement, old = self._judgement, self._judgement.old
-        yield from [f"Suite {judgement.suite.name}, no longer in the config"] if judgement.retired else self._state()
-        why = f", {judgement.baseline_reason}" if old and old.tree and judgement.baseline_reason else ""
+        assessment, old = self._assessment, self._assessment.old
+        yield from [f"Suite {assessment.suite.name}, no longer in the config"] if assessment.retired else self._state()
+        why = f", {assessment.baseline_reason}" if old and old.tree and assessment.baseline_reason else ""
         against = f" (against {safe(old.name)}{why})" if old else ""
-        yield f"  push     {_PUSH[judgement.verdict]}{against}: {safe(self._report.headline)}"
+        yield f"  push     {_PUSH[assessment.verdict]}{against}: {safe(self._report.headline)}"
         for approval in self._parked:
             names = [*approval.cases, *approval.findings]
             parked = listed(map(safe, names), len(names), 8)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from evalstore.baseline.judgement import Report
+from evalstore.baseline.assessment import Report
 from evalstore.baseline.remote import short
-from evalstore.gate.compare import Comparison, Slice
+from evalstore.gate.compare import Comparison
+from evalstore.gate.slices import Slice
 from evalstore.model.text import clip, count, listed, safe, safe_lines
 from evalstore.report import metrics, words
 from evalstore.report.details import SAME_OUTPUT, Entry

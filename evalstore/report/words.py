@@ -61,7 +61,7 @@ def means(suite: Suite, results: Snapshot) -> str:
     """Such as "faithfulness 0.91, latency p95 1.2 s"."""
     if not results.extents:
         return ""
-    from evalstore.gate.metrics.levels import whole_levels
+    from evalstore.gate.levels import whole_levels
 
     found = whole_levels(suite, results)
     return listed((f"{clip(metric.label, 40)} {metric.show(level)}" for metric, level in found.items()), len(found), 8)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Side
 from evalstore.errors import EvalstoreError
 from evalstore.gate.casestate import DRIFT_TRIALS
 from evalstore.gate.compare import Comparison
-from evalstore.gate.rules.parts import fails_unexplained
+from evalstore.gate.noise import UNEXPLAINED
 from evalstore.git.trees import Tree
 from evalstore.git.watch import changed_files
 from evalstore.model.text import count, safe
@@ -26,7 +26,7 @@ _BY_HAND = "If you know that the model changed, accept the cases with `evalstore
 def _lacking(runner: Runner, comparison: Comparison) -> dict[int, int]:
     """Return the trials on the baseline's files that each broken case still needs. One pass there settles it."""
     table, results = comparison.table, runner.results
-    rows = comparison.states.where(lambda state: fails_unexplained(state) and not state.approved)
+    rows = comparison.states.where(lambda state: state.status in UNEXPLAINED and not state.approved)
     earlier = results.drift(comparison.old.version) if results else None
     if earlier is None:
         return dict.fromkeys(rows, DRIFT_TRIALS)
@@ -50,11 +50,12 @@ def _require_sound(output: Output, asked: Asked) -> None:
 
 def _control(runner: Runner, comparison: Comparison, command: Command) -> None:
     """A checkout that lacks something can fail every case, so some case must be seen to pass in it."""
-    rows = comparison.states.where(lambda state: set(state.before.verdicts) == set(state.after.verdicts) == {PASS})
+    rows = comparison.states.where(lambda state: state.before.only_passes and state.after.only_passes)
     spread = rows[:: max(1, len(rows) // CONTROLS)][:CONTROLS]
     order = Order.of_rows(comparison.table, dict.fromkeys(spread, 1), runner.results)
     runner.budget.require(order.calls)
-    if asked := order.asked:
+    asked = order.asked
+    if asked:
         title = f"Checking that checkout with {count(len(asked), 'case')} that should pass"
         with runner.started(title, asked, command) as output:
             if any(trial.outcome == PASS for trial in output.trials):
@@ -102,8 +103,8 @@ def _baseline_files(runner: Runner, old: Side) -> Tree:
     return tree
 
 
-def look_for_drift(runner: Runner, judgement: Judgement) -> None:
-    comparison, old = judgement.comparison, judgement.old
+def look_for_drift(runner: Runner, assessment: Assessment) -> None:
+    comparison, old = assessment.comparison, assessment.old
     if comparison is None or old is None or not _lacking(runner, comparison):
         runner.note("No broken case is left to try on the baseline's files.")
         return
@@ -115,7 +116,8 @@ def look_for_drift(runner: Runner, judgement: Judgement) -> None:
     changed = changed_files(runner.project.files(tree, suite), runner.project.files(runner.project.work, runner.suite))
     # An untracked file may be one that the broken cases need, or one that was built from the new prompt. Either can
     # make them fail there, so only failing both with such files and without them is drift.
-    if extras := untracked(runner.git, changed):
+    extras = untracked(runner.git, changed)
+    if extras:
         with checked_out(runner.git, tree.commit, suite, changed, extras) as command:
             _trials(runner, comparison, command, f"{where}, with your untracked files", once=True)
     with checked_out(runner.git, tree.commit, suite, changed) as command:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import NamedTuple
 
-from evalstore.baseline.baseline import Baseline, upcoming
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.approvals import was_approved_unevaluated
+from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.choice import Baseline, upcoming
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdicts import outlook
 from evalstore.config import Suite
@@ -18,7 +19,7 @@ from evalstore.run.scheduled import Options, run_scheduled
 
 
 class Gates(NamedTuple):
-    """What the working version will be judged against."""
+    """What the working version will be compared with."""
 
     push: list[Baseline]
     merge: list[Baseline]
@@ -32,22 +33,21 @@ class Gates(NamedTuple):
 
 
 class SuiteVerdicts(NamedTuple):
-    """How a push of the working version would be judged, and its pull request if there will be one."""
+    """How a push of the working version would fare, and its pull request if there will be one."""
 
-    push: Judgement
-    merge: Judgement | None
+    push: Assessment
+    merge: Assessment | None
     kept: bool
     """Whether the version is one that no commit has, so that the clone now keeps it."""
 
 
-def _stands_unevaluated(runner: Runner, judgement: Judgement, options: Options) -> bool:
+def _stands_unevaluated(runner: Runner, assessment: Assessment, options: Options) -> bool:
     """Whether a person has said that this version needs no eval, and nothing asks for one all the same."""
     asked_to_run = any((options.again, options.repeat, options.subset, options.label))
     if runner.results or asked_to_run:
         return False
-    approvals = runner.project.store(runner.project.work, runner.suite.name).approvals()
-    approved = any(approval.unevaluated == runner.version for approval in approvals)
-    return approved and judgement.verdict != "block"
+    approved = was_approved_unevaluated(runner.project, runner.project.work, runner.suite)
+    return approved and assessment.verdict != "block"
 
 
 def _tidy_attempts(runner: Runner, options: Options) -> None:
@@ -62,16 +62,16 @@ def _tidy_attempts(runner: Runner, options: Options) -> None:
 
 
 def evaluate(runner: Runner, gates: Gates, options: Options) -> SuiteVerdicts:
-    def judged(baselines: list[Baseline]) -> Judgement:
+    def assessed(baselines: list[Baseline]) -> Assessment:
         return outlook(runner.project, runner.suite, baselines)
 
     _tidy_attempts(runner, options)
     strictest = gates.merge or gates.push
-    judgement = judged(strictest[-1:])
-    if _stands_unevaluated(runner, judgement, options):
+    assessment = assessed(strictest[-1:])
+    if _stands_unevaluated(runner, assessment, options):
         runner.note("This version was approved as needing no eval.")
     else:
-        run_scheduled(runner, judgement, options)
+        run_scheduled(runner, assessment, options)
     if recording.reaffirm(runner.project, runner.suite, runner.version):
         runner.note("This version is back after later ones were tried, so it is staged as the newest again.")
     if options.label:
@@ -79,10 +79,10 @@ def evaluate(runner: Runner, gates: Gates, options: Options) -> SuiteVerdicts:
     runner.refresh()
     if options.rerun is not False:
         for baseline in strictest:
-            settle(runner, partial(judged, [baseline]), thorough=options.rerun is True)
+            settle(runner, partial(assessed, [baseline]), thorough=options.rerun is True)
     if options.drift:
         from evalstore.run.drift import look_for_drift
 
-        look_for_drift(runner, judged(strictest))
+        look_for_drift(runner, assessed(strictest))
     kept = attempts.keep_working_version(runner.project, runner.suite)
-    return SuiteVerdicts(push=judged(gates.push), merge=judged(gates.merge) if gates.merge else None, kept=kept)
+    return SuiteVerdicts(push=assessed(gates.push), merge=assessed(gates.merge) if gates.merge else None, kept=kept)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
 from evalstore.model.combine import completed
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count, safe
@@ -28,18 +28,18 @@ class Options(NamedTuple):
     label: str = ""
 
 
-def _known_cases(judgement: Judgement) -> Snapshot | None:
-    sides = [side for side in (judgement.new, judgement.old) if side]
+def _known_cases(assessment: Assessment) -> Snapshot | None:
+    sides = [side for side in (assessment.new, assessment.old) if side]
     found = [completed(side.results, side.lineage()) for side in sides if side.results]
     return next((each for each in found if each.whole), found[0] if found else None)
 
 
-def _possible_subset(runner: Runner, judgement: Judgement, goal: Goal) -> str:
+def _possible_subset(runner: Runner, assessment: Assessment, goal: Goal) -> str:
     """Return the goal's subset, unless the whole suite has to run."""
     if not (goal.known and goal.known.whole):
         runner.note("A subset is chosen from the cases of a whole run, and there is none yet.")
         return ""
-    if path := file_with_new_critical_cases(judgement, goal.known.table, runner.git.root):
+    if path := file_with_new_critical_cases(assessment, goal.known.table, runner.git.root):
         runner.note(f"{safe(path)} seems to have new critical cases, which only a whole run can find.")
         return ""
     return goal.subset
@@ -83,21 +83,21 @@ def _add_trials(runner: Runner, goal: Goal, attempts: Attempts) -> bool:
     return False
 
 
-def run_scheduled(runner: Runner, judgement: Judgement, options: Options) -> None:
+def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> None:
     kept = None if options.again else runner.verdicts
     lacks_cases = not (kept and kept.whole)
-    goal = Goal(judgement.suite, _known_cases(judgement), options.repeat or runner.suite.repeat, options.subset)
+    goal = Goal(assessment.suite, _known_cases(assessment), options.repeat or runner.suite.repeat, options.subset)
     if options.rerun is False:
         goal = goal._replace(policy=goal.policy._replace(critical_repeat=1, rules=()), repeat=options.repeat or 1)
     if lacks_cases and runner.suite.cases and not options.again and run_changed_rows(runner):
         kept, lacks_cases = runner.verdicts, False
     if lacks_cases and goal.subset:
-        goal = goal._replace(subset=_possible_subset(runner, judgement, goal))
+        goal = goal._replace(subset=_possible_subset(runner, assessment, goal))
 
     measuring = markers.measuring_noise(runner.git, runner.suite, runner.version)
     if options.repeat is not None:
         measuring.clear()
-    elif lacks_cases and not (judgement.old and judgement.old.results):
+    elif lacks_cases and not (assessment.old and assessment.old.results):
         measuring.set()
     measures = measuring.is_set and options.rerun is not False
 

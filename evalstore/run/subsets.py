@@ -9,7 +9,7 @@ from hashlib import sha256
 from math import ceil
 from pathlib import Path
 
-from evalstore.baseline.judgement import Judgement
+from evalstore.baseline.assessment import Assessment
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.policy import matching
@@ -75,13 +75,13 @@ def _lists_most_cases(content: bytes, known: CaseTable) -> bool:
     return len(listed) > len(sample) / 2
 
 
-def file_with_new_critical_cases(judgement: Judgement, known: CaseTable, root: Path) -> str:
+def file_with_new_critical_cases(assessment: Assessment, known: CaseTable, root: Path) -> str:
     """Return a changed file that lists the known cases, and names a critical type or tag more often than it did."""
-    old = judgement.old.tree if judgement.old else None
+    old = assessment.old.tree if assessment.old else None
     if old is None:
         return ""
-    words = list(filter(None, map(_longest_literal, judgement.suite.critical)))
-    for path, how in judgement.files.items():
+    words = list(filter(None, map(_longest_literal, assessment.suite.critical)))
+    for path, how in assessment.files.items():
         if how != "edited" or not (root / path).is_file():
             continue
         before = (old.read(path) or b"").lower()

@@ -89,7 +89,7 @@ def _header(fields: dict[str, Any]) -> Header:
     for name, way in header.better:
         _require(isinstance(name, str) and way in ("higher", "lower"), "it gives a score an unknown direction")
     _require(header.kind in ("scheduled", "rerun", "drift") and 0 < header.clock < 1 << 48, "its header is invalid")
-    named = header.replaces + header.follows + header.lineage + (header.adds_to or ())
+    named = header.replaces + header.follows + header.lineage + header.milestones + (header.adds_to or ())
     _require(_are_digests(named), "it names a run or version wrongly")
     return header
 

@@ -218,7 +218,10 @@ def test_a_renamed_case_that_leaves_a_critical_type_needs_approval(repo):
     repo.commit()
     repo.write("prompts/system.txt", "renamed")
     repo.record([row | {"type": "other"} for row in with_inputs(CASES, "new-{}".format)])
-    assert rules(repo.json("diff"), "block") == {"critical-moved": ["new-refund-1", "new-refund-2"]}
+    assert rules(repo.json("diff"), "block") == {
+        "critical-moved": ["new-refund-1", "new-refund-2"],
+        "rule-unmatched": [],
+    }
 
 
 @pytest.mark.parametrize("new_type", ["refund", "returns"])
@@ -251,6 +254,8 @@ def test_moving_a_suite_hides_nothing(pushed, layout):
 def test_a_suite_that_was_renamed_without_results_keeps_its_baseline(pushed):
     pushed.write("evalstore.toml", 'critical = ["refund"]\n[suites.a]\nwatch = ["prompts/**"]\n')
     approve(pushed, "--unevaluated")
+    assert "critical cases worked before and are now removed" in pushed.refused()
+    approve(pushed, "--suite", "default", "--against", "origin/main", "--type", "refund")
     pushed.git("push")
     pushed.version("broken", {"refund-1": "0"})
     assert "refund-1" in pushed.refused()

@@ -10,7 +10,7 @@ from support import Repo, rows
 
 from evalstore.baseline.project import Project
 from evalstore.baseline.remote import Remote
-from evalstore.baseline.verdicts import judge_push
+from evalstore.baseline.verdicts import assess_push
 
 FILES = "ab"
 CASES = [(name, place) for name in FILES for place in range(3)]
@@ -105,7 +105,7 @@ class Team:
     def push(self):
         project, repo = Project(self.repo.root), self.repo
         tip, landed = repo.git("rev-parse", "HEAD", "origin/main").split()
-        if judge_push(project, Remote(project.git, "origin"), "refs/heads/main", tip, landed).verdict == "block":
+        if assess_push(project, Remote(project.git, "origin"), "refs/heads/main", tip, landed).verdict == "block":
             self.blocks += 1
             return
         assert self.failing() - self.landed <= self.accepted

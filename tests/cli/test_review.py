@@ -99,6 +99,7 @@ def test_an_interruption_keeps_what_was_approved(broken, killed):
 
 
 def test_without_a_terminal_it_prints_commands_that_work(repo):
+    repo.write("evalstore.toml", 'watch = ["prompts/**"]\n')
     ids = ["-dash", "it's $(x)", "plain", "two\nlines"]
     repo.record([{"id": case, "passed": True} for case in ids])
     repo.commit()

@@ -10,6 +10,7 @@ from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
 from evalstore.gate.unusual import review_edit
 from evalstore.model.approval import Approval
+from evalstore.model.lineage import Lineage, Past
 from evalstore.model.recorded import Recorded
 from evalstore.model.trial import Trial
 from evalstore.record.build import Builder
@@ -82,7 +83,7 @@ class Edited:
         new = self._snapshot(self.versions[-1], suite, text=True)
         lineage = [self._snapshot(version, suite, text=False) for version in self.versions[-2::-1]]
         approvals = [Approval(reason="intended", cases=tuple(approved))] if approved else []
-        return Comparison(lineage[0], new, suite, lambda: lineage, approvals)
+        return Comparison(lineage[0], new, suite, Past(Lineage(lineage)), approvals)
 
     def review(self, approved=(), **settings):
         comparison = self.compare(approved, **settings)

@@ -5,7 +5,7 @@ from support import CASES, CONFIG, changes, rows, rules
 
 from evalstore.baseline.project import Project
 from evalstore.baseline.remote import Remote
-from evalstore.baseline.verdicts import judge_push
+from evalstore.baseline.verdicts import assess_push
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def levels(repo, ref):
     """What the pre-push hook finds for HEAD going to a ref."""
     project = Project(repo.root)
     remote = Remote(project.git, "origin")
-    report = judge_push(project, remote, ref, repo.git("rev-parse", "HEAD"), remote.tip(ref))
+    report = assess_push(project, remote, ref, repo.git("rev-parse", "HEAD"), remote.tip(ref))
     return {finding.rule: finding.level for suite in report.suites for finding in suite.findings}
 
 
@@ -133,6 +133,9 @@ def test_no_pairs(base):
     assert levels(base, "refs/heads/topic")["no-pairs"] == "warn"
     base.run("approve", "--all", "--type", "refund", "--reason", "new ids")
     base.commit()
+    assert list(rules(base.json("check"))) == ["rule-unmatched"]
+    base.record({"visa-8": "1", "refund-9": "1"})
+    base.commit()
     assert base.json("check")["verdict"] == "pass"
 
 
@@ -152,10 +155,9 @@ def test_max_drop_must_be_shown(repo, size, blocked):
     assert levels(repo, "refs/heads/topic").get("max-drop") == ("warn" if blocked else None)
 
 
-@pytest.mark.parametrize("config", ['watch = ["prompts/**"]\nunreviewed = "warn"\nprotected = []\n', None])
-def test_the_stricter_policy_applies_until_a_weaker_one_has_landed(base, config):
+def test_the_stricter_policy_applies_until_a_weaker_one_has_landed(base):
     base.version("second", {"refund-1": "0", "visa-1": "0"})
-    base.write("evalstore.toml", config) if config else base.git("rm", "evalstore.toml")
+    base.write("evalstore.toml", 'watch = ["prompts/**"]\nunreviewed = "warn"\nprotected = []\n')
     base.commit()
     found = levels(base, "refs/heads/main")
     assert (found["critical-regression"], found["regression"], found["policy-weakened"]) == ("block", "block", "warn")
@@ -170,10 +172,19 @@ def test_narrowing_watch_is_a_weaker_policy(base):
     assert "prompts/tools.txt no longer watched" in base.run("check")
 
 
-def test_evalstore_can_be_taken_out(base):
-    base.git("rm", "-r", ".evalstore", "evalstore.toml")
+@pytest.mark.parametrize("paths", [[".evalstore", "evalstore.toml"], ["evalstore.toml"]])
+def test_taking_evalstore_out_removes_its_cases(base, paths):
+    base.git("rm", "-r", *paths)
     base.commit()
-    assert levels(base, "refs/heads/main") == {"policy-weakened": "warn"}
+    assert levels(base, "refs/heads/main") == {
+        "critical-removed": "block",
+        "removed": "warn",
+        "policy-weakened": "warn",
+    }
+    (command,) = base.json("check")["suites"][0]["commands"]
+    base.follow(command)
+    base.commit()
+    assert "block" not in levels(base, "refs/heads/main").values()
 
 
 def test_a_broken_config_that_landed_does_not_lock_out_its_repair(base):
@@ -422,20 +433,20 @@ def test_a_first_version_with_gaps_does_not_disarm_the_first_push(repo, first):
 def test_a_suite_can_be_retired(base, files_go):
     base.write("evalstore.toml", '[suites.other]\nwatch = ["other.txt"]\n')
     base.write("other.txt", "first")
-    base.record()
+    base.record({"other-1": "1"})
     base.git("rm", "-r", "prompts") if files_go else base.write("prompts/system.txt", "second")
     base.commit()
     commands = [command for suite in base.json("check")["suites"] for command in suite["commands"]]
-    assert len(commands) == (not files_go)
-    for command in commands:
-        base.follow(command)
-        base.commit()
+    assert len(commands) == 1
+    base.follow(commands[0])
+    base.commit()
     assert base.json("check")["verdict"] == "warn"
 
 
 @pytest.mark.parametrize(("was_passing", "blocked"), [(True, True), (False, False)])
 @pytest.mark.parametrize("field", ["variant", "input"])
 def test_a_failing_case_cannot_take_a_passing_ones_place(repo, field, was_passing, blocked):
+    repo.write("evalstore.toml", 'watch = ["prompts/**"]\n')
     named = {"id": "a"} if field == "variant" else {}
     for prompt, passed in (("first", was_passing), ("second", False)):
         repo.write("prompts/system.txt", prompt)

@@ -7,11 +7,11 @@ import pytest
 
 from evalstore import config
 from evalstore.gate.compare import Comparison
-from evalstore.gate.metrics.paired import Metrics
-from evalstore.gate.metrics.ranking import rank, ranking_metric
-from evalstore.gate.metrics.sensitivity import Sample, noise_sample, sensitivities
+from evalstore.gate.decision import decide
+from evalstore.gate.paired import Metrics
 from evalstore.gate.policy import stricter
-from evalstore.gate.rules import apply_rules
+from evalstore.gate.ranking import rank, ranking_metric
+from evalstore.gate.sensitivity import NoiseSample, noise_sample, sensitivities
 from evalstore.gate.situation import Situation
 from evalstore.model.approval import Approval
 from evalstore.model.recorded import Recorded
@@ -50,22 +50,23 @@ def only(kind, value, elsewhere, first=10**6):
     return lambda own, number: value if own == kind and number < first else elsewhere
 
 
-def judged(old, new, text="", mode="strict"):
+def decided(old, new, text="", mode="strict", approvals=()):
     suite = suite_of(text) if isinstance(text, str) else text
-    return Situation(suite, Comparison(old, new, suite), mode=mode)
+    return decide(Situation(suite, Comparison(old, new, suite, approvals=approvals), mode=mode))
 
 
 def found(*arguments, **options):
     """Return {(rule, key): level}, without the notes."""
-    findings = apply_rules(judged(*arguments, **options))
+    findings = decided(*arguments, **options).findings
     return {(each.rule, each.key): each.level for each in findings if each.level != "note"}
 
 
 def outcomes(*arguments):
-    return {check.scope.name: check.outcome for check in judged(*arguments).metrics.checks}
+    return {check.scope.name: check.outcome for check in decided(*arguments).metrics.checks}
 
 
 BLOCK = {("critical-score-drop", "recall@billing"): "block"}
+MOVED = {("metric-moved", "tone@billing"): "block", ("metric-moved", "tone@non-critical"): "warn"}
 
 
 @pytest.mark.parametrize("size", [2, 3, 10])
@@ -81,10 +82,13 @@ def test_ratings_that_all_lose_a_point_block():
     assert found(old, new) == {("critical-score-drop", "score@billing"): "block"}
 
 
-def test_a_collapse_of_a_few_cases_blocks_and_of_one_warns():
+def test_a_collapse_of_a_few_cases_blocks_and_so_does_one():
     old = noisy("recall", 0.9)
     assert found(old, noisy("recall", only("billing", 0.1, 0.9, first=3), seed=1)) == BLOCK
     assert found(old, noisy("recall", only("billing", 0.1, 0.9, first=1), seed=1)) == {
+        ("case-score-drop", "recall:cases"): "block"
+    }
+    assert found(old, noisy("recall", only("billing", 0.5, 0.9, first=1), seed=1)) == {
         ("case-score-drop", "recall:cases"): "warn"
     }
 
@@ -92,15 +96,17 @@ def test_a_collapse_of_a_few_cases_blocks_and_of_one_warns():
 @pytest.mark.parametrize(
     ("name", "text", "new", "expected"),
     [
-        ("recall", "", only("faq", 0.2, 0.5), {("score-drop", "recall@faq"): "warn"}),
-        ("recall", "", 0.2, BLOCK | {("score-drop", "recall@non-critical"): "warn"}),
+        ("recall", "", only("faq", 0.2, 0.5), {("score-drop", "recall@faq"): "block"}),
+        ("recall", "unreviewed = 'warn'", only("faq", 0.2, 0.5), {("score-drop", "recall@faq"): "warn"}),
+        ("recall", "", only("faq", 0.42, 0.5), {("score-drop", "recall@faq"): "warn"}),
+        ("recall", "", 0.2, BLOCK | {("score-drop", "recall@non-critical"): "block"}),
         ("recall", "", 0.49, {}),
         ("recall", "", 0.8, {}),
         ("recall", "[metrics.recall]; better = 'neither'", 0.2, {}),
         ("toxicity", "", 0.2, {}),
         ("toxicity", "", only("billing", 0.8, 0.5), {("critical-score-drop", "toxicity@billing"): "block"}),
-        ("tone", "", 0.8, {("metric-moved", "tone"): "warn"}),
-        ("tone", "", 0.2, {("metric-moved", "tone"): "warn"}),
+        ("tone", "", 0.8, MOVED),
+        ("tone", "", 0.2, MOVED),
         ("tone", "", 0.55, {}),
         ("tone", "[metrics.Tone]; better = 'higher'", 0.8, {}),
         ("cost", "", 1.5, {("cost-rise", "cost"): "warn"}),
@@ -123,7 +129,7 @@ def test_critical_cases_that_a_tag_spreads_over_many_types_are_tested_together()
 
 def test_a_tail_of_single_trials_is_no_rise_over_repeats():
     old, new = noisy("latency", 3, 1, repeats=5), noisy("latency", 3, 1, seed=1)
-    metrics = judged(old, new).metrics.metrics
+    metrics = decided(old, new).metrics.metrics
     assert metrics.series["latency"].values(metrics.suite, "p95").old == pytest.approx(4.64, abs=0.2)
     assert found(old, new) == {}
 
@@ -144,13 +150,13 @@ def test_errors_count_though_reruns_recovered_them():
         ("billing", 10, "block"),
         ("billing", 6, "block"),
         ("faq", 20, "warn"),
-        ("billing", 1, "warn"),
+        ("billing", 1, "block"),
         ("faq", 2, "note"),
     ],
 )
 def test_scores_that_go_missing(kind, lost, level):
     new = results(lambda own, number: {"cost": 1} | ({} if own == kind and number < lost else {"recall": 0.9}))
-    (finding,) = apply_rules(judged(results(lambda *_: {"cost": 1, "recall": 0.9}), new))
+    (finding,) = decided(results(lambda *_: {"cost": 1, "recall": 0.9}), new).findings
     assert (finding.rule, finding.level, len(finding.rows)) == ("score-missing", level, lost)
 
 
@@ -173,7 +179,7 @@ def test_the_three_outcomes(level, sd, outcome, verdicts):
 def test_the_cases_that_would_tell_mostly_do():
     def check(size, seed):
         sides = (noisy("recall", 0.5, 0.1, 2 * seed + side, sizes={"faq": size}) for side in (0, 1))
-        return judged(*sides, DROP).metrics.checks[0]
+        return decided(*sides, DROP).metrics.checks[0]
 
     unsure = (each for seed in range(30) if (each := check(12, seed)).outcome == "unsure")
     needed = min(unsure, key=lambda each: abs(each.new - each.old)).cases_needed
@@ -232,7 +238,7 @@ def test_limits_hold_at_their_edge(limit, outcome):
 def test_every_case_passes_8_of_10():
     marks = {0: iter("1111111100"), 1: iter("1111111000")}
     both = results(lambda kind, number: {"outcome": next(marks[number])}, {"billing": 2}, repeats=10)
-    (finding,) = apply_rules(judged(both, both, "[[rules]]; metric = 'passed'; stat = 'each'; min = '80%'"))
+    (finding,) = decided(both, both, "[[rules]]; metric = 'passed'; stat = 'each'; min = '80%'").findings
     assert (finding.rule, finding.level, list(finding.rows)) == ("limit", "block", [1])
     assert "billing-1 (70.0%)" in finding.message
 
@@ -255,7 +261,7 @@ def test_only_measured_noise_excuses_one_case(sd, repeats, outcome):
 )
 def test_a_rule_that_matches_nothing_blocks_until_it_is_corrected(keys, hint):
     old, new, wrong = noisy("recall", 0.6), noisy("recall", 0.6, seed=1), suite_of(f"[[rules]]; min = 0.1; {keys}")
-    finding = apply_rules(judged(old, new, wrong))[0]
+    finding = decided(old, new, wrong).findings[0]
     assert (finding.rule, finding.level) == ("rule-unmatched", "block") and hint in finding.message
     assert found(old, new, stricter(wrong, suite_of())) == {}
 
@@ -270,7 +276,7 @@ def test_ten_rules_share_one_budget():
 
 def test_power_knows_that_a_rating_moves_in_whole_steps():
     old, same = (results(lambda *_: {"recall": 1}) for _ in range(2))
-    cases = round(10 * next(sensitivities(suite_of(), Sample(old, same), same, None)).detectable)
+    cases = round(10 * next(sensitivities(suite_of(), NoiseSample(old, same), same, None)).detectable)
     caught = [
         found(old, results(lambda *case, n=n: {"recall": only("billing", 0, 1, n)(*case)})) == BLOCK for n in (1, cases)
     ]
@@ -281,7 +287,7 @@ def test_the_gate_catches_what_power_says_it_does():
     sizes = {"billing": 30, "faq": 30}
     draws = [noisy("recall", 0.6, 0.1, seed, sizes=sizes) for seed in range(60)]
     said = [
-        next(sensitivities(suite_of(), Sample(*draws[at : at + 2]), draws[at], None)).detectable
+        next(sensitivities(suite_of(), NoiseSample(*draws[at : at + 2]), draws[at], None)).detectable
         for at in range(0, 60, 2)
     ]
     level = only("billing", 0.6 - sum(said) / len(said), 0.6)
@@ -304,12 +310,11 @@ def test_the_luckiest_of_equal_candidates_is_seldom_called_better():
 
 def after_approving(old, seen, later, text=""):
     """Return what is left of the findings about `later`, once all those about `seen` are approved."""
-    findings = [each for each in apply_rules(judged(old, seen, text)) if each.key and each.level != "note"]
+    findings = [each for each in decided(old, seen, text).findings if each.key and each.level != "note"]
     assert findings
-    readings = tuple(reading for each in findings for reading in each.readings())
-    situation = judged(old, later, text)
-    situation.approvals = [Approval("fine", findings=tuple(each.key for each in findings), seen=readings)]
-    return [each for each in apply_rules(situation) if each.level != "note"]
+    readings = tuple(reading for each in findings for reading in each.readings)
+    approval = Approval("fine", findings=tuple(each.key for each in findings), seen=readings)
+    return [each for each in decided(old, later, text, approvals=[approval]).findings if each.level != "note"]
 
 
 @pytest.mark.parametrize(
@@ -340,7 +345,8 @@ def test_an_approval_covers_no_other_cases_no_further_gaps_and_no_other_directio
         results(lambda kind, number, n=n: {} if kind == "billing" and number < n else {"recall": 0.9})
         for n in (2, 3, 9)
     )
-    assert not after_approving(old, few, more) and after_approving(old, few, every)
+    assert not after_approving(old, more, few)
+    assert after_approving(old, few, more) and after_approving(old, few, every)
     assert after_approving(*(noisy("tone", level) for level in (0.5, 0.8, 0.2)))
 
 
@@ -414,7 +420,7 @@ def test_with_little_noise_only_gains_elsewhere_excuse_a_fall(sd):
 
 def test_a_metrics_table_that_names_no_metric_blocks_until_it_is_corrected():
     old, new, wrong = noisy("recall", 0.6), noisy("recall", 0.6, seed=1), suite_of("[metrics.recal]; better = 'higher'")
-    (finding,) = apply_rules(judged(old, new, wrong))
+    (finding,) = decided(old, new, wrong).findings
     assert (finding.rule, finding.level) == ("rule-unmatched", "block") and "Did you mean 'recall'" in finding.message
     assert found(old, new, stricter(wrong, suite_of())) == {}
     for table, blocks in (("metrics.recal", True), ("metrics.bleu", False), ("suites.a.metrics.bleu", True)):

@@ -9,13 +9,15 @@ from unittest.mock import patch
 import pytest
 
 from evalstore.config import Suite
-from evalstore.gate import noise, reruns
+from evalstore.gate import noise
 from evalstore.gate.compare import Comparison
-from evalstore.gate.rules import apply_rules
+from evalstore.gate.decision import decide
+from evalstore.gate.reruns import Reruns
 from evalstore.gate.situation import Situation
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import Column
 from evalstore.model.history import History
+from evalstore.model.lineage import Lineage, Past
 from evalstore.model.snapshot import Snapshot
 
 VECTORS = json.loads((Path(__file__).parents[1] / "data" / "statistics-vectors.json").read_text())
@@ -36,11 +38,11 @@ def compare(lineages, candidates, **suite):
         for age in range(max(map(len, lineages)))
     ]
     new = Snapshot(table, Column.of(map(history, candidates)))
-    return Comparison(versions[0], new, Suite(**suite), lambda: versions)
+    return Comparison(versions[0], new, Suite(**suite), Past(Lineage(versions)))
 
 
 def blocked(comparison):
-    findings = apply_rules(Situation(comparison.suite, comparison))
+    findings = decide(Situation(comparison.suite, comparison)).findings
     return {row for finding in findings if finding.level == "block" for row in finding.rows}
 
 
@@ -98,7 +100,7 @@ def test_a_deterministic_case_blocks_exactly_when_it_passed_and_now_fails(repeat
         while True:
             comparison = compare(lineages, candidates, command=command, critical=critical)
             assert blocked(comparison) == broke
-            if not (wanted := reruns.next_round(comparison)):
+            if not (wanted := Reruns(decide(Situation(comparison.suite, comparison))).next_round()):
                 break
             for row, count in wanted.items():
                 candidates[row] += stories[row][0] * count
@@ -110,4 +112,4 @@ def test_a_pass_is_confirmed_when_its_last_disagreement_leaves_the_window(baseli
     """Otherwise a flaky case would count as stable at the next push, on one lucky trial."""
     for versions, wanted in ((8, {}), (9, {0: 2})):
         comparison = compare([[baseline, *"0" * (versions - 1), "0+1"]], ["1"], command="x")
-        assert reruns.next_round(comparison) == wanted
+        assert Reruns(decide(Situation(comparison.suite, comparison))).next_round() == wanted

@@ -123,7 +123,11 @@ def test_a_parked_case_is_excused_until_a_commit_is_dated_later(pushed, monkeypa
 
     pushed.git("push", "--no-verify")
     pushed.version("still failing", {case: "0"})
-    assert rules(pushed.json("check"), "warn") == {"parking-over": [case]}
+    assert rules(pushed.json("check"), "block" if "refund" in case else "warn") == {"parking-over": [case]}
+    pushed.run("approve", case, "--reason", "it stays broken")
+    for prompt in ("accepted for good", "the next edit"):
+        pushed.version(prompt, {case: "0"})
+        assert "PASS" in pushed.git("push")
 
 
 def test_parking_needs_cases_and_a_day_to_come(pushed):

@@ -8,6 +8,7 @@ from edited import Edited
 
 from evalstore.gate.compare import Comparison
 from evalstore.gate.unusual import review_edit
+from evalstore.model.lineage import Lineage, Past
 from evalstore.stats.excess import Failures, log_likelihood_ratio
 
 
@@ -117,12 +118,12 @@ def test_versions_that_only_edited_cases_are_not_edits():
     suite.versions += [list(suite.versions[-1]) for _ in range(9)]
     planted = suite.ids(suite.plant(1))
     made = suite.compare()
-    lineage = list(made.ancestors())
+    lineage = list(made.past.landed.recent())
     for snapshot in lineage[:8]:
         carry(snapshot, but=suite.ids([0]))
-    assert not review_edit(Comparison(lineage[0], made.new, made.suite, lambda: lineage)).groups
+    assert not review_edit(Comparison(lineage[0], made.new, made.suite, Past(Lineage(lineage)))).groups
     carry(made.new, but=planted)
-    (group,) = review_edit(Comparison(lineage[0], made.new, made.suite, lambda: lineage)).groups
+    (group,) = review_edit(Comparison(lineage[0], made.new, made.suite, Past(Lineage(lineage)))).groups
     assert group.sentence == "1 case broke, though only cases were edited"
 
 
@@ -131,10 +132,10 @@ def test_adding_a_case_after_an_edit_changes_nothing_about_the_edit(planted):
     suite = Edited(1)
     suite.plant(planted, type="small")
     made = suite.compare()
-    lineage = list(made.ancestors())
+    lineage = list(made.past.landed.recent())
 
     def outcome():
-        review = review_edit(Comparison(lineage[0], made.new, made.suite, lambda: lineage))
+        review = review_edit(Comparison(lineage[0], made.new, made.suite, Past(Lineage(lineage))))
         return review.groups, review.ordinary, review.ordinary_sentence, list(map(review.recent, review.ordinary))
 
     measured = outcome()

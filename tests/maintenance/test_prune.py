@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 from support import CASES, CONFIG, Repo, rows
 
-from evalstore.baseline import lineage
+from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
-from evalstore.gate import flakiness, window
+from evalstore.gate import flakiness
 from evalstore.maintenance import prune_hint, retention
+from evalstore.model import lineage, memory
 
 SEEDS = range(*map(int, os.environ["PRUNE_SEEDS"].split("-"))) if "PRUNE_SEEDS" in os.environ else (0, 1, 2, 30)
 """Set PRUNE_SEEDS=0-100 for a longer search."""
@@ -20,9 +21,9 @@ SEEDS = range(*map(int, os.environ["PRUNE_SEEDS"].split("-"))) if "PRUNE_SEEDS" 
 @pytest.fixture
 def short_memory(monkeypatch):
     """Shrink the windows, so that a short history has gaps that are too long to reach across."""
-    monkeypatch.setattr(lineage, "REACH", 3)
-    monkeypatch.setattr(window, "LOOKBACK", 2)
-    monkeypatch.setattr(flakiness, "LOOKBACK", 2)
+    monkeypatch.setattr(ancestry, "REACH", 3)
+    for module in (lineage, memory, ancestry, flakiness):
+        monkeypatch.setattr(module, "LOOKBACK", 2)
 
 
 def versions(repo):
@@ -255,5 +256,5 @@ def test_a_joined_store_has_the_runs_of_every_tree_and_none_of_the_versions_left
     project = Project(repo.root)
     joined = retention.Joined(project, "default", [project.tree("HEAD"), project.work])
     assert [len(joined.runs(version)) for version in (first, second)] == [1, 2]
-    assert list(lineage.ancestors(joined, [second])) == [second, first]
-    assert list(lineage.ancestors(joined.only([second]), [second])) == [second]
+    assert list(ancestry.ancestors(joined, [second])) == [second, first]
+    assert list(ancestry.ancestors(joined.only([second]), [second])) == [second]

@@ -31,7 +31,8 @@ def test_git_prints_every_kind_of_file_as_text(repo):
     ):
         assert line in shown
     repo.run("uninstall")
-    assert "Binary files" in repo.git("show") and "evalstore" not in repo.git("config", "--local", "--name-only", "-l")
+    assert "Binary files" in repo.git("show")
+    assert "diff.evalstore" not in repo.git("config", "--local", "--name-only", "-l")
 
 
 def test_git_goes_on_when_a_file_is_damaged_or_evalstore_is_gone(pushed, tmp_path):

@@ -8,11 +8,11 @@ from support import CONFIG, rules
 DRIFTED = {"refund-1": "0"}
 
 
-def test_a_case_that_fails_on_the_baseline_too_is_drift_and_a_real_break_still_blocks(landed):
+def test_a_case_that_fails_on_the_baseline_too_is_drift_which_lifts_no_critical_block(landed):
     landed.prompt("second", {"refund-2": "0"})
     landed.world(drifted=DRIFTED)
     found = rules(landed.repo.json("run", "--drift"))
-    assert (found["drift"], found["critical-regression"]) == (["refund-1"], ["refund-2"])
+    assert (found["drift"], found["critical-regression"]) == (["refund-1"], ["refund-1", "refund-2"])
     assert landed.asked[2:] == [{"refund-1": 3, "refund-2": 3}]
     assert landed.repo.json("run", "--drift")["calls"] == 0
     assert len(landed.repo.git("worktree", "list").splitlines()) == 1
@@ -26,7 +26,7 @@ def test_the_checkout_has_the_untracked_dependencies_and_the_push_goes_through(f
     fresh.repo.run("install")
     needed = fresh.repo.write(needs, "")
     fresh.prompt("second")
-    fresh.world(drifted=DRIFTED, needs=needs, once=True)
+    fresh.world(drifted={"visa-1": "0"}, needs=needs, once=True)
     fresh.repo.run("run", "--drift")
     fresh.repo.commit()
     assert "drift" in fresh.repo.git("push")

@@ -6,8 +6,8 @@ import pytest
 
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
-from evalstore.gate.reruns import next_round, until_settled
-from evalstore.gate.rules import apply_rules
+from evalstore.gate.decision import decide
+from evalstore.gate.reruns import Reruns
 from evalstore.gate.situation import Situation
 from evalstore.model.recorded import Recorded
 from evalstore.model.trial import Trial
@@ -31,7 +31,7 @@ def test_rounds_end_and_leave_pending_only_what_mostly_errors(seed):
     trials = [Trial(case, draw.choice(chances[case]), kinds[case]) for case in kinds]
     for _ in range(40):
         comparison = Comparison(old, recorded(trials), SUITE)
-        if not (wanted := next_round(comparison)):
+        if not (wanted := Reruns(decide(Situation(SUITE, comparison))).next_round()):
             break
         assert all(1 <= times <= 32 for times in wanted.values())
         cases = [comparison.table.ids[row] for row, times in wanted.items() for _ in range(times)]
@@ -53,9 +53,9 @@ def settled(plan, suite, old, outcomes):
             for n in range(done[case])
         ]
         comparison = Comparison(old, recorded(trials), suite)
-        findings = apply_rules(Situation(suite, comparison))
-        if not (wanted := plan(comparison, findings)):
-            return {each.rule for each in findings if each.level == "block"}, sum(done.values()) - len(done)
+        decision = decide(Situation(suite, comparison))
+        if not (wanted := plan(Reruns(decision))):
+            return {each.rule for each in decision.findings if each.level == "block"}, sum(done.values()) - len(done)
         for row, times in wanted.items():
             done[comparison.table.ids[row]] += times
 
@@ -72,8 +72,8 @@ def test_stopping_early_gives_the_verdict_of_following_every_suspect(seed):
     old = recorded([Trial(case, mark, case.partition("-")[0]) for case in chances for mark in marks(chances[case], 8)])
     chances |= dict.fromkeys(draw.sample(sorted(chances), draw.choice([0, 0, 1, 2, 5, 30])), 0)
     outcomes = {case: marks(chance, 64) for case, chance in chances.items()}
-    early, _ = settled(until_settled, suite, old, outcomes)
-    late, _ = settled(lambda comparison, _: next_round(comparison), suite, old, outcomes)
+    early, _ = settled(Reruns.until_settled, suite, old, outcomes)
+    late, _ = settled(Reruns.next_round, suite, old, outcomes)
     assert bool(early) == bool(late)
     assert ("critical-regression" in early) == ("critical-regression" in late)
 
@@ -86,5 +86,5 @@ def test_a_prompt_that_ruins_everything_takes_at_most_a_hundred_reruns(unreviewe
     flaky = [Trial("flaky-1", mark, "flaky") for mark in "01"]
     old = recorded([*flaky, *(Trial(case, "1", kind) for case in cases for _ in range(record))])
     outcomes = dict.fromkeys([*cases, "flaky-1"], "0" * 64)
-    blocks, reruns = settled(until_settled, SUITE._replace(unreviewed=unreviewed), old, outcomes)
+    blocks, reruns = settled(Reruns.until_settled, SUITE._replace(unreviewed=unreviewed), old, outcomes)
     assert blocks and reruns <= 100

@@ -143,7 +143,7 @@ def test_two_branches_that_each_add_cases_need_no_call_after_a_rebase_and_a_prun
 
 
 def test_carried_trials_count_once_in_a_track_record(suite):
-    from evalstore.baseline.baseline import upcoming
+    from evalstore.baseline.choice import upcoming
     from evalstore.baseline.project import Project
     from evalstore.baseline.verdicts import outlook
 

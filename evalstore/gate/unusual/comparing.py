@@ -26,8 +26,8 @@ def _verdicts(histories: Column[History]) -> Verdicts:
 def _first_seen(comparison: Comparison) -> Iterator[Verdicts]:
     """Yield the ancestors, oldest first. Carried trials count in the first version that has them."""
     seen: set[str] = set()
-    for ancestor in reversed(list(islice(comparison.ancestors(), _MOST_VERSIONS))):
-        histories = comparison.aligned(ancestor)
+    for ancestor in reversed(list(islice(comparison.past.landed.recent(), _MOST_VERSIONS))):
+        histories = comparison.memory.histories(ancestor)
         yield _verdicts(histories.map(lambda history: ABSENT if history.carried in seen else history))
         seen.update(filter(None, (ancestor.version, *(history.carried for history in histories.values))))
 
@@ -54,7 +54,8 @@ def _inputs(comparison: Comparison) -> Sequence[bytes]:
             own, size = run.committed_text("input"), len(run.table)
             if len(own) > size:
                 own = gather(own, run.starts[:size])
-            if (index := link(run.table, comparison.table)) is not None:
+            index = link(run.table, comparison.table)
+            if index is not None:
                 own = gather([*own, b""], index)
             cells = [new or old for new, old in zip(own, cells, strict=True)] if cells else own
     return cells

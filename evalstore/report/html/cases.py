@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import product
 from typing import Any
 
@@ -11,13 +10,14 @@ from evalstore.config import Suite
 from evalstore.gate import noise
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.metrics.policy import stricter_metrics
-from evalstore.history.steps import ancestors_of
+from evalstore.gate.policy import stricter_metrics
+from evalstore.history.steps import past_at
 from evalstore.history.timeline import Point
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column, gather
 from evalstore.model.grading import Thresholds, thresholds_of
 from evalstore.model.history import ABSENT, History
+from evalstore.model.lineage import Lineage, Past
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import error_fraction
@@ -79,17 +79,17 @@ class Cases:
     def _as_baseline(self, point: Point, suite: Suite) -> dict[str, Any]:
         """Ask a real comparison for what a version brings to any pair in which it is the old side."""
         table, critical = self._as_named_at(point), sorted(self._shapes.critical)
-        lineage = partial(ancestors_of, [point])
-        comparison = Comparison(point.results, Snapshot(table, Column.full(_UNSETTLED, len(table))), suite, lineage)
+        past = past_at(point)
+        comparison = Comparison(point.results, Snapshot(table, Column.full(_UNSETTLED, len(table))), suite, past)
         flaky: set[int] = set()
-        for ancestor in comparison.ancestors() if len(critical) > noise.FEW_FLAKY else ():
+        for ancestor in comparison.past.landed.recent() if len(critical) > noise.FEW_FLAKY else ():
             if any(history.disagrees for history in ancestor.histories.values):
-                places = comparison.aligned(ancestor, critical).where(lambda history: history.disagrees)
+                places = comparison.memory.histories(ancestor, critical).where(lambda history: history.disagrees)
                 flaky.update(gather(critical, places))
         return {
             "baselines": list(comparison.states.map(_bare).map(self._baselines))[: len(table)],
             "flaky": sorted(flaky),
-            "quietPast": Comparison(point.results, point.results, suite, lineage).quiet,
+            "quietPast": Comparison(point.results, point.results, suite, past).quiet,
         }
 
     def _as_candidate(self, point: Point, suite: Suite) -> dict[str, Any]:
@@ -104,7 +104,7 @@ class Cases:
         return {
             "histories": numbered(results),
             "heldTo": [(bar, numbered(Recorded(results.all_runs, bar, results.thresholds))) for bar in higher],
-            "quietNow": Comparison(results, results, suite, tuple).quiet,
+            "quietNow": Comparison(results, results, suite, Past(Lineage())).quiet,
         }
 
     def _version(self, point: Point) -> dict[str, Any]:

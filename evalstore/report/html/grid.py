@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from itertools import compress
 from operator import ne
 
-from evalstore.history.steps import ancestors_of
+from evalstore.history.steps import all_cases
 from evalstore.history.timeline import Point
 from evalstore.model.cases import CaseTable, paired_union
 from evalstore.model.column import Column, Index, gather
-from evalstore.model.combine import completed
 from evalstore.model.history import ABSENT, History
 from evalstore.model.snapshot import Snapshot
 
@@ -32,7 +31,7 @@ class Grid:
 
     def __init__(self, points: Sequence[Point]) -> None:
         self.points = points
-        self.known = {point: completed(point.results, ancestors_of([point])) for point in points}
+        self.known = {point: all_cases(point) for point in points}
         both = ((self.known[point].table, point.results.table) for point in reversed(points))
         tables = list(dict.fromkeys(table for two in both for table in two))
         # Lone variants pair whatever their names, but beside a matrix each goes by its name.

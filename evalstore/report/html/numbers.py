@@ -10,9 +10,9 @@ from math import nan
 from typing import Any
 
 from evalstore.config import Suite
+from evalstore.gate.levels import level_of, levels, shown_metrics
 from evalstore.gate.measures import ERRORS, Metric
-from evalstore.gate.metrics.levels import level_of, levels, shown_metrics
-from evalstore.gate.metrics.scopes import scopes_by, whole_suite
+from evalstore.gate.scopes import scopes_by, whole_suite
 from evalstore.history.timeline import Point
 from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot, take_numbers

@@ -10,10 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 from evalstore.gate.compare import Comparison
+from evalstore.gate.decision import Decision, decide
 from evalstore.gate.finding import Finding
 from evalstore.gate.measures import Metric
-from evalstore.gate.rules import apply_rules
-from evalstore.gate.rules.unusual import UNUSUAL
 from evalstore.gate.situation import Situation
 from evalstore.gate.unusual import UnusualGroup
 from evalstore.history.steps import COUNTED, Steps
@@ -34,7 +33,9 @@ def _grid_rows(comparison: Comparison, grid: Grid, point: Point) -> dict[int, in
     for table in (grid.known[point.parents[0]].table, point.results.table):
         every = range(len(table))
         in_grid = {own: row for row, own in enumerate(grid.index(table) or every)}
-        found.update((row, in_grid[own]) for row, own in enumerate(comparison.index_of(table) or every) if own >= 0)
+        found.update(
+            (row, in_grid[own]) for row, own in enumerate(comparison.memory.index_of(table) or every) if own >= 0
+        )
     return found
 
 
@@ -44,18 +45,16 @@ def _sentence(group: UnusualGroup, *, quotes: bool) -> str:
     return f"{group.lost:,} of the {group.size:,} cases whose inputs have something in common broke"
 
 
-def _alerts(findings: Iterable[Finding], metrics: Sequence[Metric]) -> Iterator[dict[str, Any]]:
-    """Yield the findings about metrics. Their keys read `metric:statistic@type`, less what does not apply."""
+def _alerts(findings: Iterable[Finding]) -> Iterator[dict[str, Any]]:
+    """Yield the findings about metrics."""
     for finding in findings:
-        if finding.key and finding.level != "note":
-            subject, _, scope = finding.key.partition("@")
-            named = (each.name for each in metrics if f"{subject}:".startswith(f"{each.name}:"))
-            yield {"sentence": finding.message, "metric": max(named, key=len, default=""), "type": scope}
+        if finding.subject and finding.level != "note":
+            yield {"sentence": finding.message, "metric": finding.subject.metric, "type": finding.subject.group}
 
 
-def _intervals(situation: Situation, metrics: Sequence[Metric]) -> list[Any]:
+def _intervals(decision: Decision, metrics: Sequence[Metric]) -> list[Any]:
     """Return the interval of the change in each metric's mean."""
-    series = situation.metrics.metrics.series if situation.metrics else {}
+    series = decision.metrics.metrics.series if decision.metrics else {}
     found = (series.get(metric.name) for metric in metrics)
     return [each.interval(each.suite) if each and each.values(each.suite) else None for each in found]
 
@@ -65,10 +64,10 @@ def step(steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, q
     # Where only a threshold changed, both sides are the same trials under the same one.
     same = [run.id for run in point.parents[0].results.runs] == [run.id for run in point.results.runs]
     comparison = steps.comparison(replace(point, parents=[point] if same else point.parents[:1]))
-    situation = Situation(comparison.suite, comparison, same_results=same)
-    findings = apply_rules(situation)
-    reported = [list(finding.rows) for finding in findings if finding.source is UNUSUAL]
-    groups = [group for group in situation.edit.groups if group.rows in reported] if situation.edit else []
+    decision = decide(Situation(comparison.suite, comparison, same_results=same))
+    findings = decision.findings
+    reported = [list(finding.rows) for finding in findings if finding.rule == "unusual"]
+    groups = [group for group in decision.edit.groups if group.rows in reported] if decision.edit else []
     in_grid = _grid_rows(comparison, grid, point)
     changes = comparison.states.map(lambda state: state.change)
     changed = changes.where(bool)
@@ -82,7 +81,7 @@ def step(steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, q
             {"sentence": _sentence(group, quotes=quotes), "rows": [in_grid[row] for row in group.rows]}
             for group in groups
         ],
-        "ordinary": situation.edit.ordinary_sentence if situation.edit else "",
-        "alerts": list(_alerts(findings, metrics)),
-        "intervals": _intervals(situation, metrics),
+        "ordinary": decision.edit.ordinary_sentence if decision.edit else "",
+        "alerts": list(_alerts(findings)),
+        "intervals": _intervals(decision, metrics),
     }

@@ -1,0 +1,189 @@
+"""The pipeline behind every command: two sides are compared, and the gate decides on the comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from evalstore.baseline.project import Side
+from evalstore.baseline.references import past_of
+from evalstore.baseline.sides import Sides, patterns_without_cases
+from evalstore.config import Suite
+from evalstore.gate.compare import Comparison
+from evalstore.gate.decision import Decision, at_levels, decide
+from evalstore.gate.finding import Finding, Verdict, verdict_of
+from evalstore.gate.findings.versions import can_inherit
+from evalstore.gate.policy import Mode
+from evalstore.gate.situation import Situation, Version
+from evalstore.git.watch import changed_files
+from evalstore.model.approval import Approval
+from evalstore.model.recorded import Recorded
+from evalstore.model.snapshot import Snapshot
+from evalstore.model.text import listed
+
+
+class Assessment(NamedTuple):
+    """The outcome for one suite."""
+
+    suite: Suite
+    """The policy that applied: the stricter of both sides."""
+    old: Side | None
+    new: Side
+    situation: Situation
+    decision: Decision
+    approvals: Sequence[Approval]
+    """Those in force."""
+    notes: Sequence[str]
+    baseline_reason: str = ""
+
+    @property
+    def mode(self) -> Mode:
+        return self.situation.mode
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.decision.comparison
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return self.decision.findings
+
+    def with_findings(self, findings: Sequence[Finding]) -> Assessment:
+        return self._replace(decision=self.decision._replace(findings=list(findings)))
+
+    @property
+    def same_results(self) -> bool:
+        return self.situation.same_results
+
+    @property
+    def retired(self) -> bool:
+        """Whether the candidate no longer has this suite in its config."""
+        return self.situation.retired
+
+    @property
+    def can_inherit(self) -> bool:
+        """Whether the candidate has earlier results to stand on, if it needs any."""
+        assert self.situation.new is not None
+        return can_inherit(self.situation.old, self.situation.new)
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+    @property
+    def files(self) -> Mapping[str, str]:
+        """The watched files that changed, where both sides' are known."""
+        if self.old is None or self.old.files is None or self.new.files is None:
+            return {}
+        return changed_files(self.old.files, self.new.files)
+
+    @property
+    def open_rows(self) -> list[int]:
+        """The cases that an approval could be for, worst first."""
+        return list(dict.fromkeys(row for finding in self.findings for row in finding.approvable_rows))
+
+    def rows_of(self, rule: str) -> list[int]:
+        return [row for finding in self.findings if finding.rule == rule for row in finding.rows]
+
+    @property
+    def ordinary_rows(self) -> list[int]:
+        """The non-critical new failures that are in no `unusual` finding."""
+        unusual = set(self.rows_of("unusual"))
+        return [row for row in self.rows_of("regression") if row not in unusual]
+
+    @property
+    def blocks_on_merge(self) -> list[Finding]:
+        """For work in progress that may be pushed: what the strict gate would block."""
+        if self.mode != "wip" or self.verdict != "warn":
+            return []
+        return [finding for finding in at_levels(self.findings, "strict", self.suite) if finding.level == "block"]
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether nothing relevant changed, so that a hook has nothing to say."""
+        return self.same_results and self.verdict == "pass" and not self.files
+
+
+class Report(NamedTuple):
+    suites: Sequence[Assessment]
+    ref: str = ""
+    """For a push, the remote ref."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(finding for suite in self.suites for finding in suite.findings)
+
+
+def _contents(results: Snapshot) -> tuple[list[tuple[str, str]], list[str]]:
+    """Two variants of one matrix have the same runs, so the variants count too."""
+    return sorted((run.header.version, run.content_id) for run in results.runs), results.table.variants
+
+
+def _same_results(old: Side | None, new: Side) -> bool:
+    if old is None:
+        return False
+    if old.results is None or new.results is None:
+        return old.results is new.results
+    return _contents(old.results) == _contents(new.results)
+
+
+def _replaced(old: Side | None, new: Side) -> list[Snapshot]:
+    """Return the candidate's runs that were recorded over, apart from those that the baseline has too."""
+    if old is None or not isinstance(new.results, Recorded):
+        return []
+    landed = old.store.run_ids(new.version) if old.store and old.store is not new.store else []
+    return [earlier for earlier in new.results.replaced if earlier.runs[0].id not in landed]
+
+
+def _notes(sides: Sides) -> Iterator[str]:
+    yield from sides.notes
+    for side in (sides.old, None if sides.retired else sides.new):
+        if side and side.inherited_from:
+            versions = " + ".join(version[:8] for version in side.inherited_from)
+            how = ", merged case by case" if len(side.inherited_from) > 1 else ""
+            yield f"{side.name} ({side.version[:8]}) was not evaluated, and stands on {versions}{how}."
+    fixed = sides.approvals.fixed
+    if fixed:
+        yield f"An earlier approval was for a break that has since been fixed: {listed(fixed, len(fixed), 5)}."
+    if sides.new.store is None:
+        # A result file need not hold the whole suite, so this is no finding.
+        for pattern in patterns_without_cases(sides.new, sides.suite.critical):
+            yield f"The critical pattern {pattern!r} matches no case in {sides.new.name}."
+
+
+def _version(side: Side) -> Version:
+    return Version(name=side.name, hash=side.version, results=side.results, evaluated=side.evaluated)
+
+
+def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
+    """Compare two sides, and apply the gate."""
+    old, new, same_results = sides.old, sides.new, _same_results(sides.old, sides.new)
+    comparison = None
+    if old and old.results and new.results:
+        before = new.results if same_results else old.results
+        comparison = Comparison(before, new.results, sides.suite, past_of(old, new), sides.approvals.in_force)
+    situation = Situation(
+        suite=sides.suite,
+        comparison=comparison,
+        mode=mode,
+        old=_version(old) if old else None,
+        new=_version(new),
+        same_results=same_results,
+        retired=sides.retired,
+        has_landed=sides.has_landed,
+        needs_baseline=sides.needs_baseline,
+        may_go_unevaluated=sides.may_go_unevaluated,
+        expired=sides.approvals.expired,
+        weakenings=sides.weakenings,
+        unmatched_critical=sides.unmatched_critical,
+        replaced=[] if same_results else _replaced(old, new),
+    )
+    return Assessment(
+        suite=sides.suite,
+        old=old,
+        new=new,
+        situation=situation,
+        decision=decide(situation),
+        approvals=sides.approvals.in_force,
+        notes=list(_notes(sides)),
+    )

@@ -1,0 +1,59 @@
+"""Gather the past in which the gate finds each case's reference. Every command gets it from here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from evalstore.baseline import ancestry
+from evalstore.baseline.project import Side
+from evalstore.errors import EvalstoreError
+from evalstore.model.lineage import Acceptance, Lineage, Loaded, Past
+from evalstore.model.snapshot import Snapshot
+from evalstore.store.suite import SuiteStore
+
+
+def _unlanded(old: Side, new: Side) -> Iterator[Snapshot]:
+    """Yield the earlier versions that the candidate brings along, newest first."""
+    landed, own = old.store, new.store
+    if own is None or (landed is None and old.tree is None):
+        return
+
+    def has_landed(version: str) -> bool:
+        if landed is own:  # Two versions of one tree.
+            return ancestry.first_clock(own, version) <= ancestry.first_clock(own, old.version)
+        return version == old.version or (landed is not None and bool(landed.run_ids(version)))
+
+    for version in ancestry.ancestors(own, new.versions, unless=has_landed):
+        results = own.snapshot(version)
+        if results and results is not new.results:
+            yield results
+
+
+def _milestones(side: Side) -> Iterator[Snapshot]:
+    if side.store and side.results:
+        yield from ancestry.milestones(side.store, side.results)
+
+
+def _acceptances(store: SuiteStore | None) -> Iterator[Acceptance]:
+    """Yield the values that a store's approvals accepted."""
+    if store is None:
+        return
+    for path in store.approval_paths():
+        try:
+            approval = store.approval(path)
+        except EvalstoreError:
+            continue  # One that has landed cannot be mended, and without it the gate is only stricter.
+        if approval.version:
+            clock = ancestry.first_clock(store, approval.version)
+            yield from (Acceptance(seen.key, seen.case, clock) for seen in approval.seen)
+
+
+def past_of(old: Side, new: Side | None = None) -> Past:
+    """With no candidate, nothing lies between it and the baseline."""
+    is_a_commit = old.tree is not None and old.store is not None and old.store.tree is old.tree
+    return Past(
+        landed=old.lineage(),
+        unlanded=Lineage(_unlanded(old, new) if new else ()),
+        milestones=Lineage(_milestones(old)),
+        acceptances=Loaded(_acceptances(old.store if is_a_commit else None)),
+    )

@@ -1,0 +1,171 @@
+"""Critical cases whose score has lost half its scale.
+
+Each trial of such a case is graded as a pass or a failure against its reference, and from there on it is checked for
+noise, rerun and approved just as a verdict is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from math import isnan
+from typing import NamedTuple
+
+from evalstore.gate import noise
+from evalstore.gate.accepted import Accepted
+from evalstore.gate.casestate import CaseState
+from evalstore.gate.measures import Metric
+from evalstore.gate.paired import Metrics
+from evalstore.gate.references import Landmark, References
+from evalstore.model.history import History
+from evalstore.model.recorded import Recorded
+from evalstore.model.snapshot import Snapshot
+from evalstore.model.trial import ERROR, FAIL, PASS
+
+HALF = 0.5 - 1e-9
+"""The share of the scale whose loss breaks a critical case."""
+
+
+class ScoreLoss(NamedTuple):
+    """A case whose score is half the scale from its reference. Its state says whether noise explains that."""
+
+    references: References
+    sign: int
+    row: int
+    reference: float
+    state: CaseState
+
+    @property
+    def metric(self) -> Metric:
+        return self.references.metric
+
+
+def _has_several_trials(state: CaseState) -> bool:
+    """Whether a side's mean may hide a break: one that reruns excused, or that another recording dilutes."""
+    return len(state.before.marks) > 1 or bool(state.before.others or state.after.others)
+
+
+class BreakFinder:
+    """Looks at one score in one direction. `unaccepted` has the rows whose falls landed only while they were parked."""
+
+    def __init__(
+        self, metrics: Metrics, references: References, sign: int, accepted: Accepted, unaccepted: Collection[int]
+    ) -> None:
+        self._metrics, self._comparison = metrics, metrics.comparison
+        self._references, self._series, self._sign = references, references.gated, sign
+        self._accepted, self._unaccepted = accepted, unaccepted
+        self._half = HALF * references.metric.scale
+
+    def _loses_half(self, reference: float, value: float) -> bool:
+        return self._sign * (value - reference) > self._half
+
+    def _grade(self, reference: float, value: float) -> str:
+        value = self._references.metric.usable(value)
+        if isnan(value):
+            return ERROR
+        return FAIL if self._loses_half(reference, value) else PASS
+
+    def _graded(self, version: Snapshot, row: int, reference: float) -> History:
+        (own,) = self._comparison.memory.rows_in(version, [row])
+        if own < 0:
+            return History("")
+        return version.graded_case(own, self._references.metric.column, partial(self._grade, reference))
+
+    def _may_have_broken(self, exempt: Collection[int]) -> list[int]:
+        """Return the critical cases that need a closer look, so that most pushes read no earlier version."""
+        comparison, series, metric = self._comparison, self._series, self._series.metric
+        critical = series.suite.where(self._metrics.critical)
+        rows = {*series.moved(critical, self._sign), *self._unaccepted, *self._references.first_in_push}
+        rows.update(comparison.states.where(lambda state: state.critical and _has_several_trials(state)))
+        if self._retried:
+            rows.update(critical.rows())
+        best = metric.bounds[0] if self._sign > 0 else metric.bounds[1]
+        found = []
+        for row in sorted(rows.difference(exempt)):
+            state, value = comparison.states[row], series.new[row]
+            if not state.critical or isnan(value) or isnan(series.old[row]):
+                continue
+            if self._loses_half(best, value) or state.after.others or self._retried:
+                found.append(row)
+        return found
+
+    def _worst_now(self, row: int) -> float:
+        """Return the case's mean or, if it was recorded twice or tried again, the worst of those trials."""
+        comparison, values = self._comparison, [self._series.new[row]]
+        if comparison.states[row].after.others:
+            values += (trials[row] for trials in self._series.after.repeats)
+        values += (self._references.of_version(earlier).means[row] for earlier in self._retried)
+        return max((value for value in values if not isnan(value)), key=lambda value: self._sign * value)
+
+    @property
+    def _retried(self) -> Sequence[Snapshot]:
+        new = self._comparison.new
+        return new.retried if isinstance(new, Recorded) else ()
+
+    def _was_given_up(self, row: int, landmark: Landmark) -> bool:
+        """Whether a fall from an earlier value has landed: accepted by a person, or forced through."""
+        value, comparison = landmark.values.means[row], self._comparison
+        if row not in self._unaccepted and self._loses_half(value, self._series.old[row]):
+            # If a trial still passed, the fall was let through as noise.
+            graded = (self._graded(version, row, value) for version in self._baselines_side())
+            newest = next((history for history in graded if history.verdicts), History(FAIL))
+            if newest.only_fails:
+                return True
+        key = str(self._accepted.case_key(self._series.metric, row))
+        return any(self._references.is_superseded(landmark, key, name) for name in comparison.names_of(row))
+
+    def _baselines_side(self) -> list[Snapshot]:
+        return [self._comparison.known, *(landmark.version for landmark in self._references.landmarks)]
+
+    def _broken_reference(self, row: int) -> float | None:
+        """Return the best value that the case still stands for, if it has lost half the scale from that."""
+        references, now = self._references, self._worst_now(row)
+        held = [self._series.old[row]]
+        if row in references.first_in_push:
+            held += (references.of_version(version).means[row] for version in self._comparison.past.unlanded)
+        for landmark in references.landmarks:
+            value = landmark.values.means[row]
+            if self._loses_half(value, now) and not self._was_given_up(row, landmark):
+                held.append(value)
+        lost = [value for value in held if self._loses_half(value, now)]
+        return min(lost, key=lambda value: self._sign * value, default=None)
+
+    def _state(self, row: int, reference: float) -> CaseState:
+        record = noise.TrackRecord()
+        for version in self._baselines_side():
+            if not record.complete:
+                record = record.extended(self._graded(version, row, reference))
+        if row in self._unaccepted or PASS not in record.last.verdicts:
+            record = noise.TrackRecord().extended(History(PASS))
+        after = self._graded(self._comparison.new, row, reference)
+        if not after.verdicts:  # The value is from an earlier version of this push.
+            return CaseState(was=record.last, before=record.last, after=after, critical=True, status="broken")
+        if any(FAIL in self._graded(earlier, row, reference).batch for earlier in self._retried):
+            after = after.after_a_failure()
+        return CaseState(was=record.last, before=record.last, after=after, critical=True, record=record)
+
+    def _conditions(self, states: Sequence[CaseState]) -> noise.Conditions:
+        records = [state.record for state in states if state.record]
+        disagrees = any(record.disagrees for record in records)
+        disagrees |= any(noise.disagrees_early(state.after) for state in states)
+        can_rerun = bool(self._comparison.suite.command)
+        return noise.conditions(
+            suspects=max(1, sum(record.guarded for record in records)),
+            can_rerun=can_rerun,
+            quiet=can_rerun and not disagrees and self._comparison.quiet,
+            many_flaky=False,
+        )
+
+    def losses(self, exempt: Collection[int]) -> Iterator[ScoreLoss]:
+        """Yield the losses that no approval covers. `exempt` has the rows that a rule of the config takes over."""
+        references: dict[int, float] = {}
+        for row in self._may_have_broken(exempt):
+            reference = self._broken_reference(row)
+            if reference is not None and not self._accepted.covers_value(self._series, row, self._sign):
+                references[row] = reference
+        states = {row: self._state(row, reference) for row, reference in references.items()}
+        conditions = self._conditions(list(states.values())) if states else noise.Conditions()
+        for row, state in states.items():
+            if state.record is not None:
+                state = state._replace(status=noise.status_of(state.record, state.after, conditions, critical=True))
+            yield ScoreLoss(self._references, self._sign, row, references[row], state)

@@ -1,0 +1,71 @@
+"""All the findings about metrics, less those that approvals cover."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import sqrt
+
+from evalstore.gate.accepted import Accepted, case_reading
+from evalstore.gate.breaks import ScoreLoss
+from evalstore.gate.finding import Finding
+from evalstore.gate.findings.groups import group_findings
+from evalstore.gate.findings.scores import break_findings, breaks_of, other_score_findings
+from evalstore.gate.measures import SMALLEST_FALL
+from evalstore.gate.review import MetricReview
+from evalstore.gate.situation import Situation
+from evalstore.model.approval import Reading
+from evalstore.stats.means import Spread
+
+_JUST_UNDER_HALF = 0.499
+
+
+def _not_accepted(findings: Iterable[Finding], accepted: Accepted) -> Iterator[Finding]:
+    for finding in findings:
+        if finding.key not in accepted.keys:
+            yield finding
+        elif not accepted.covers(finding.readings):
+            yield finding._replace(message=f"{finding.message}; this goes beyond what was approved")
+
+
+def _lowered_references(review: MetricReview, finding: Finding, within: Sequence[ScoreLoss]) -> Iterator[Reading]:
+    """Yield what approving a critical group's fall accepts of its cases.
+
+    Those that broke are accepted as they are, give or take the spread of the group's changes. The others that fell now
+    break at half the scale from their new values.
+    """
+    assert finding.subject is not None
+    series, comparison = review.metrics.gated(finding.subject.metric), review.comparison
+    moves = {row: series.new[row] - series.old[row] for row in finding.rows if comparison.states[row].critical}
+    half, least = _JUST_UNDER_HALF * series.metric.scale, SMALLEST_FALL * series.metric.scale
+    spread = Spread.of(len(moves), sum(moves.values()), sum(move * move for move in moves.values()))
+    broken = {loss.row: loss.sign for loss in within}
+    for row, move in moves.items():
+        key, case = review.accepted.case_key(series.metric, row), comparison.table.ids[row]
+        if row in broken:
+            yield case_reading(key, series, row, case, broken[row], room=min(half, 3 * sqrt(spread.variance)))
+        elif abs(move) >= least / 2:
+            yield case_reading(key, series, row, case, 1 if move > 0 else -1, room=half)
+
+
+def _stands_for_its_cases(finding: Finding, review: MetricReview) -> bool:
+    """Whether it is about a critical group's score, so that the breaks within it need no finding of their own."""
+    if finding.subject is None or finding.source.severity != "block":
+        return False
+    return finding.subject.metric in review.metrics.references
+
+
+def metric_findings(situation: Situation, review: MetricReview) -> Iterator[Finding]:
+    breaks, accepted = breaks_of(review), review.accepted
+    for finding in group_findings(situation, review):
+        left = list(_not_accepted([finding], accepted))
+        # An approval that has values for single cases accepts just those. One with only the mean accepts the group.
+        if _stands_for_its_cases(finding, review) and (left or not accepted.has_case_values(finding.key)):
+            assert finding.subject is not None
+            name, rows = finding.subject.metric, set(finding.rows)
+            within = [loss for loss in breaks if loss.metric.name == name and loss.row in rows]
+            breaks = [loss for loss in breaks if loss.metric.name != name or loss.row not in rows]
+            readings = [*finding.readings, *_lowered_references(review, finding, within)]
+            left = [each._replace(readings=readings) for each in left]
+        yield from left
+    yield from _not_accepted(break_findings(review, breaks), accepted)
+    yield from _not_accepted(other_score_findings(review), accepted)

@@ -1,0 +1,79 @@
+"""Cases that answer, and no longer have a metric that they had."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from evalstore.gate.accepted import Accepted
+from evalstore.gate.paired import Metrics
+from evalstore.gate.plan import Plan
+from evalstore.gate.references import only_in
+from evalstore.gate.scopes import Scope
+from evalstore.gate.series import Series
+from evalstore.stats.significance import mcnemar
+
+
+class MissingValues(NamedTuple):
+    series: Series
+    rows: Sequence[int]
+    critical: bool
+    """Some are critical cases, and the metric is about quality."""
+    under_rule: bool
+    """They are many, in a group that a blocking rule is about."""
+    notable: bool
+    """They are more than a judge's odd failure, or leave a blocking rule with fewer values."""
+
+
+class _Loss(NamedTuple):
+    is_net: bool
+    """Fewer cases have gained a value."""
+    many: bool
+    """All of them, half and at least 3, or clearly a tenth."""
+
+
+def _count_in(scope: Scope, rows: set[int]) -> int:
+    return len(rows.intersection(scope.rows()))
+
+
+def _loss(series: Series, scope: Scope, lost_rows: set[int], gained_rows: set[int]) -> _Loss:
+    lost, gained, paired = _count_in(scope, lost_rows), _count_in(scope, gained_rows), series.pairs(scope).n
+    if lost <= gained:
+        return _Loss(is_net=False, many=False)
+    most = lost >= max(3, paired) or (lost >= 2 and not paired)
+    a_tenth = 9 * lost >= paired and mcnemar(lost, gained) <= 0.02
+    return _Loss(is_net=True, many=most or a_tenth)
+
+
+def _missing(metrics: Metrics, plan: Plan, accepted: Accepted, name: str) -> MissingValues | None:
+    series, states = metrics.gated(name), metrics.comparison.states
+    metric = series.metric
+    own = metrics.references[name].own.means if metric.is_measure else series.new
+    # Errors, skips and removals have findings of their own.
+    lost = [row for row in only_in(series.old, own) if states[row].after.answered]
+    rows = [row for row in lost if not accepted.covers_gap(metric, row)]
+    if not metric.is_measure:
+        rows = [row for row in rows if states[row].before.answered and not states[row].approved]
+    if not rows:
+        return None
+    lost_rows = set(rows)
+    gained = {row for row in only_in(own, series.old) if states[row].before.answered}
+    tests = [*plan.configured, *(test for built_in in plan.built_in for test in built_in.tests)]
+    notable, under_rule = _loss(series, series.suite, lost_rows, gained).many, False
+    for test in tests:
+        if test.series.metric == metric:
+            loss = _loss(series, test.scope, lost_rows, gained)
+            blocks = not test.rule.built_in and test.rule.level == "block"
+            notable |= loss.many or (blocks and loss.is_net)
+            under_rule |= blocks and loss.many
+    critical = metric.is_measure and any(states[row].critical for row in rows)
+    return MissingValues(series, rows, critical=critical, under_rule=under_rule, notable=notable)
+
+
+def missing_values(metrics: Metrics, plan: Plan, accepted: Accepted) -> Iterator[MissingValues]:
+    ruled = {test.series.metric.name for test in plan.configured}
+    for name, series in metrics.series.items():
+        if not series.metric.is_rate and (name in ruled or series in metrics.distinct):
+            found = _missing(metrics, plan, accepted, name)
+            if found:
+                yield found

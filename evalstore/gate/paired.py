@@ -1,0 +1,150 @@
+"""Every metric of a comparison, as series that rules can test and reports can show."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from math import isnan
+
+from evalstore.gate.casestate import CaseState
+from evalstore.gate.compare import Comparison
+from evalstore.gate.measurements import RepeatNoise, Stored
+from evalstore.gate.measures import ERRORS, PASSED, Metric, metrics_of
+from evalstore.gate.references import References
+from evalstore.gate.scopes import Scope, scopes_by, whole_suite
+from evalstore.gate.series import RateSeries, Series, Tally
+from evalstore.model.run import NAMED_SCORE
+from evalstore.model.summary import error_fraction
+
+_SAMPLE = 500
+
+
+def _passes(state: CaseState) -> Tally:
+    return state.before.fraction + state.after.fraction
+
+
+def _errors(state: CaseState) -> Tally:
+    baseline = state.was if state.was.ran else state.before
+    return error_fraction(baseline) + error_fraction(state.after)
+
+
+def _is_same(first: float, second: float) -> bool:
+    return first == second or (isnan(first) and isnan(second))
+
+
+def _alike(first: Series, second: Series) -> bool:
+    """Whether two series hold the same values: a sample settles most, and the sums the rest."""
+    step = 1 + len(first.old) // _SAMPLE
+    for mine, theirs in ((first.old, second.old), (first.new, second.new)):
+        if not all(map(_is_same, mine[::step], theirs[::step])):
+            return False
+    sums = zip(first.pairs(first.suite), second.pairs(second.suite), strict=True)
+    return all(abs(mine - theirs) < 1e-6 for mine, theirs in sums)
+
+
+class Metrics:
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self.suite = whole_suite(comparison.table)
+        self.series: dict[str, Series] = {}
+        """As a report shows them."""
+        self.references: dict[str, References] = {}
+        """For the metrics that are about quality. Usage is only compared with the baseline itself."""
+        for rate, tally in ((PASSED, _passes), (ERRORS, _errors)):
+            noise = RepeatNoise(comparison, rate.name, rate.column)
+            self.series[rate.name] = RateSeries(rate, self.suite, comparison.states.map(tally), noise)
+        for name, metric in metrics_of(comparison.suite, [comparison.known, comparison.new]).items():
+            self.series[name] = self._recorded(metric)
+            if metric.is_measure:
+                self.references[name] = References(comparison, self.series[name])
+                self.series[name] = self.references[name].shown
+
+    def _recorded(self, metric: Metric) -> Series:
+        comparison, index_of = self.comparison, self.comparison.memory.index_of
+        before = Stored(comparison.known, metric.column, index_of(comparison.known.table))
+        after = Stored(comparison.new, metric.column, index_of(comparison.new.table))
+        return Series(metric, self.suite, before, after, RepeatNoise(comparison, metric.name, metric.column))
+
+    def gated(self, name: str) -> Series:
+        """Return a metric as the gate tests it."""
+        return self.references[name].gated if name in self.references else self.series[name]
+
+    @cached_property
+    def types(self) -> list[Scope]:
+        return scopes_by(self.comparison.table)
+
+    @cached_property
+    def _variants(self) -> dict[str, bytes]:
+        table = self.comparison.table
+        variants = table.column(lambda group: group.variant)
+        return {name: variants.mask(name.__eq__) for name in table.variants}
+
+    def by_variant(self, scope: Scope) -> list[Scope]:
+        """Split a scope of a matrix, where one model's fall must not be averaged away by the others."""
+        if len(self.comparison.table.variants) < 2:
+            return [scope]
+        parts = (scope.where(mask)._replace(variant=name) for name, mask in self._variants.items())
+        return [part for part in parts if part.spans]
+
+    def variant_of(self, row: int) -> str:
+        """Return a case's variant, if the suite has several."""
+        table = self.comparison.table
+        return table[row].variant if len(table.variants) > 1 else ""
+
+    @cached_property
+    def critical(self) -> bytes:
+        return self.comparison.states.mask(lambda state: state.critical)
+
+    @cached_property
+    def has_verdicts(self) -> bool:
+        return any(state.before.verdicts or state.after.verdicts for state in self.comparison.counts)
+
+    @cached_property
+    def has_errors(self) -> bool:
+        tallies = map(_errors, self.comparison.counts)
+        return any(before or after for before, _, after, _ in tallies)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The metrics that a rule or an option can name."""
+        return [name for name in self.series if name != "passed" or self.has_verdicts]
+
+    def _is_graded(self, series: Series) -> bool:
+        """Whether it has values other than 0 and 1."""
+        extents = (side.extents.get(series.metric.column) for side in (self.comparison.known, self.comparison.new))
+        return any(extent.graded for extent in extents if extent)
+
+    def is_listed(self, series: Series) -> bool:
+        """Whether it is a number column, other than a `score` that is the verdict over again."""
+        if series.metric.column == "score":
+            return self._is_graded(series) or not self.has_verdicts
+        return bool(series.metric.column)
+
+    def _repeats_verdict(self, series: Series) -> bool:
+        if not series.metric.column.startswith(NAMED_SCORE) or not self.has_verdicts or self._is_graded(series):
+            return False
+        return _alike(series, self.series["passed"])
+
+    def _repeats_named_score(self, series: Series) -> bool:
+        """A harness's headline score is often one of its named scores over again."""
+        if series.metric.name != "score":
+            return False
+        for other in self.series.values():
+            if other.metric.column.startswith(NAMED_SCORE) and other.metric.worse and _alike(series, other):
+                return not self._repeats_verdict(other)
+        return False
+
+    @cached_property
+    def distinct(self) -> list[Series]:
+        """The metrics that are shown and watched unasked: all but `passed`, and those that only repeat another."""
+        found = []
+        for series in filter(self.is_listed, self.series.values()):
+            if not (self._repeats_verdict(series) or self._repeats_named_score(series)):
+                found.append(series)
+        if self.has_errors:
+            found.append(self.series["errors"])
+        return found
+
+    @cached_property
+    def measures(self) -> list[References]:
+        """The distinct metrics that are about quality."""
+        return [self.references[each.metric.name] for each in self.distinct if each.metric.is_measure]

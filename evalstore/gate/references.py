@@ -1,0 +1,159 @@
+"""What a score is held to: each case's reference, and the earlier versions against which a slide shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import compress
+from math import isnan, nan
+from operator import gt
+from typing import NamedTuple
+
+from evalstore.gate.casestate import CaseState
+from evalstore.gate.compare import Comparison
+from evalstore.gate.measurements import Measurements, Stored
+from evalstore.gate.series import Series
+from evalstore.model.column import is_number
+from evalstore.model.snapshot import Snapshot
+
+
+class Landmark(NamedTuple):
+    """An earlier version on the baseline's side, with its values of one score."""
+
+    version: Snapshot
+    values: Measurements
+
+
+def only_in(first: Sequence[float], second: Sequence[float]) -> list[int]:
+    """Return the rows that have a value in the first column, and none in the second."""
+    if not isnan(sum(second)):
+        return []
+    return list(compress(range(len(first)), map(gt, is_number(first), is_number(second))))
+
+
+def _answers_again(state: CaseState) -> bool:
+    return state.after.answered and not state.was.answered and not state.new
+
+
+class References:
+    """One score's values as the gate counts them, on both sides and before.
+
+    An error, a skip, a missing or stray score and a subset are all gaps, which the newest real value fills.
+    """
+
+    def __init__(self, comparison: Comparison, recorded: Series) -> None:
+        """`recorded` has just what the two sides themselves hold."""
+        self._comparison, self._recorded, self.metric = comparison, recorded, recorded.metric
+        self.own = self._counted(comparison.new, recorded.after)
+        """The candidate's values."""
+        self.at_baseline = self._counted(comparison.known, recorded.before)
+        self._latest = self.own.replacing(self._earlier_in_push())
+        self._remembered = self._on_baselines_side()
+        self._versions: dict[Snapshot, Measurements] = {}
+        self._since: dict[tuple[Landmark, Series], Series] = {}
+
+    def strays(self, version: Snapshot, values: Sequence[float]) -> list[int]:
+        """Return the rows in which a version's values lie outside the scale."""
+        extent = version.extents.get(self.metric.column)
+        if extent is None or not (self.metric.is_stray(extent.low) or self.metric.is_stray(extent.high)):
+            return []
+        return list(compress(range(len(values)), map(self.metric.is_stray, values)))
+
+    def _counted(self, version: Snapshot, stored: Measurements) -> Measurements:
+        """Take out what was not really measured: stray values, and the score that a harness gives an error."""
+        values = stored.means
+        changes = {row: self.metric.usable(values[row]) for row in self.strays(version, values)}
+        if not all(history.answered for history in version.histories.distinct()):
+            unanswered = self._comparison.memory.histories(version).where(lambda history: not history.answered)
+            changes |= {row: nan for row in unanswered if not isnan(values[row])}
+        return stored.replacing(changes)
+
+    def of_version(self, version: Snapshot) -> Measurements:
+        if version not in self._versions:
+            index = self._comparison.memory.index_of(version.table)
+            self._versions[version] = self._counted(version, Stored(version, self.metric.column, index))
+        return self._versions[version]
+
+    def _newest(self, versions: Iterable[Snapshot], rows: Sequence[int]) -> dict[int, float]:
+        return self._comparison.memory.newest_scores(versions, rows, self.metric.column, self.metric.usable)
+
+    def _earlier_in_push(self) -> dict[int, float]:
+        """A gap at the candidate must not land an earlier value of this push unseen, as the next reference."""
+        comparison = self._comparison
+        if not isnan(sum(self.own.means)) or not comparison.past.unlanded:
+            return {}
+        kept = comparison.states.where(lambda state: state.critical or state.change != "removed")
+        return self._newest(comparison.past.unlanded, [row for row in kept if isnan(self.own.means[row])])
+
+    def _on_baselines_side(self) -> dict[int, float]:
+        comparison, at_baseline = self._comparison, self.at_baseline.means
+        rows = set(only_in(self._latest.means, at_baseline))
+        rows.update(row for row in comparison.states.where(_answers_again) if isnan(at_baseline[row]))
+        return self._newest(comparison.past.landed, sorted(rows))
+
+    @cached_property
+    def first_in_push(self) -> dict[int, float]:
+        """The references of the cases that the baseline's side never measured: their first values in this push."""
+        unlanded = self._comparison.past.unlanded
+        if not isnan(sum(self.at_baseline.means)) or not unlanded:
+            return {}
+        present = self._comparison.states.where(lambda state: state.after.ran)
+        rows = [row for row in present if isnan(self.at_baseline.means[row]) and row not in self._remembered]
+        return self._newest(list(unlanded)[::-1], rows) if rows else {}
+
+    @cached_property
+    def shown(self) -> Series:
+        """What a report shows: the recorded values, with the references where the baseline has none."""
+        recorded = self._recorded
+        gaps = {row: value for row, value in self._remembered.items() if isnan(recorded.old[row])}
+        return recorded.between(recorded.before.replacing(gaps), recorded.after)
+
+    @cached_property
+    def gated(self) -> Series:
+        """What the gate tests: each case's reference against its newest value."""
+        before = self.at_baseline.replacing(self._remembered | self.first_in_push)
+        return self._recorded.between(before, self._latest)
+
+    @cached_property
+    def has_strays(self) -> bool:
+        comparison, recorded = self._comparison, self._recorded
+        return bool(self.strays(comparison.new, recorded.new) or self.strays(comparison.known, recorded.old))
+
+    def _clipped(self, values: Measurements) -> Measurements:
+        low, high = self.metric.range.low - self.metric.scale, self.metric.range.high + self.metric.scale
+        far = {row: min(max(value, low), high) for row, value in enumerate(values.means) if value < low or value > high}
+        return values.replacing(far)
+
+    @cached_property
+    def robust(self) -> Series:
+        """The same with stray values at most one scale out, so that they cannot drown the others in noise."""
+        if not self.has_strays:
+            return self.gated
+        return self.gated.between(self._clipped(self.gated.before), self._clipped(self.gated.after))
+
+    @cached_property
+    def landmarks(self) -> list[Landmark]:
+        """The baseline's recent ancestors and its milestones, newest first."""
+        comparison = self._comparison
+        recent = [version for version in comparison.past.landed.recent() if version is not comparison.old]
+        seen = {version.version for version in recent}
+        distant = [version for version in comparison.past.milestones if version.version not in seen]
+        having = [version for version in (*recent, *distant) if self.metric.column in version.extents]
+        return [Landmark(version, self.of_version(version)) for version in having]
+
+    def since(self, landmark: Landmark, series: Series) -> Series:
+        """Return a series from an earlier version instead of the baseline. Groups share it, and so its sums."""
+        if (landmark, series) not in self._since:
+            self._since[landmark, series] = series.between(landmark.values, series.after)
+        return self._since[landmark, series]
+
+    @cached_property
+    def _accepted(self) -> dict[tuple[str, str], int]:
+        clocks: dict[tuple[str, str], int] = {}
+        for key, case, clock in self._comparison.past.acceptances:
+            clocks[key, case] = max(clock, clocks.get((key, case), 0))
+        return clocks
+
+    def is_superseded(self, landmark: Landmark, key: str, case: str = "") -> bool:
+        """Whether a person has accepted a later value of a group, or of one case."""
+        return landmark.version.clock < self._accepted.get((key, case), 0)

@@ -1,0 +1,152 @@
+"""All that the gate finds in the metrics of one comparison. Findings and reports read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import isnan
+
+from evalstore.gate.accepted import Accepted, case_reading, gap_reading
+from evalstore.gate.breaks import BreakFinder, ScoreLoss
+from evalstore.gate.casestate import CaseState
+from evalstore.gate.compare import Comparison
+from evalstore.gate.falls import Check, GroupTest, check, is_past
+from evalstore.gate.gaps import MissingValues, missing_values
+from evalstore.gate.measures import Metric
+from evalstore.gate.paired import Metrics
+from evalstore.gate.plan import BuiltIn, Plan
+from evalstore.gate.references import References
+from evalstore.gate.slides import find_slide
+from evalstore.model.approval import Approval, Reading
+from evalstore.model.history import History
+from evalstore.model.trial import ERROR, FAIL, PASS
+
+
+def _speaks_for_the_suite(found: Check) -> bool:
+    """Whether a configured rule finds that this push made the suite as a whole too bad."""
+    rule = found.rule
+    if found.outcome != "worse" or rule.types or rule.stat == "each":
+        return False
+    if not rule.is_limit:
+        return True
+    was_met = found.old is not None and not is_past(rule.sign * found.old, rule.sign * rule.amount)
+    return was_met and rule.level == "block" and rule.sign == found.series.metric.worse
+
+
+def _subject(found: Check) -> tuple[str, str, str]:
+    return found.series.metric.name, found.rule.stat, found.scope.variant
+
+
+class MetricReview:
+    """A version with no baseline is compared with itself, which leaves only the limits to check.
+
+    `expired` has the approvals whose day has passed: what fell while they held was never accepted.
+    """
+
+    def __init__(self, comparison: Comparison, expired: Sequence[Approval] = ()) -> None:
+        self.comparison = comparison
+        self.metrics = Metrics(comparison)
+        self.accepted = Accepted(self.metrics)
+        self.plan = Plan(self.metrics, self.accepted)
+        self._expired_keys = {key for approval in expired for key in approval.findings}
+        self._expired_rows = set(comparison.table.rows_of({case for each in expired for case in each.cases}))
+
+    def _checked(self, test: GroupTest) -> Check:
+        """Test a group against the baseline and, unless that blocks already, against its earlier levels."""
+        found, rule, metric = check(test), test.rule, test.series.metric
+        if found.outcome == "worse" and (found.is_large or not rule.built_in):
+            return found
+        if rule.is_limit or rule.stat != "mean" or not metric.is_measure or rule.sign not in metric.watched_signs:
+            return found
+        if not metric.is_score and not test.critical:
+            return found
+        return find_slide(test, self.metrics.references[metric.name], self._expired_keys) or found
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """What each configured rule finds, on each group that it matches."""
+        return [self._checked(test) for test in self.plan.configured if self.comparison.compares or test.rule.is_limit]
+
+    def _falls(self, built_in: BuiltIn) -> list[Check]:
+        """Name the types that fell. Where several did and all the cases together say as much, say it once."""
+        parts = [found for found in map(self._checked, built_in.parts) if found.outcome == "worse"]
+        together = built_in.together
+        if together is None or len(parts) == 1 or (parts and together.critical):
+            return parts
+        whole = self._checked(together)
+        if whole.outcome != "worse":
+            return parts
+        return parts if any(part.is_large for part in parts) and not whole.is_large else [whole]
+
+    @cached_property
+    def moves(self) -> list[Check]:
+        """The groups that a built-in rule finds worse."""
+        if not self.comparison.compares:
+            return []
+        # Where a configured rule finds the whole suite worse, a finding about each type would only repeat it.
+        told = {_subject(found) for found in self.checks if _speaks_for_the_suite(found)}
+        falls = [found for built_in in self.plan.built_in for found in self._falls(built_in)]
+        return [found for found in falls if found.test.critical or found.rule.by_case or _subject(found) not in told]
+
+    def _ruled_case_by_case(self, references: References, sign: int) -> set[int]:
+        """Return the rows for which a margin that has landed says how far each case may move."""
+        rows: set[int] = set()
+        for test in self.plan.configured:
+            rule = test.rule
+            is_about_it = test.series.metric == references.metric and (rule.stat, rule.sign) == ("each", sign)
+            if is_about_it and rule.types and not rule.is_limit and rule.change != "added":
+                rows.update(test.scope.rows())
+        return rows
+
+    @cached_property
+    def losses(self) -> list[ScoreLoss]:
+        """The critical cases that lost half a scale, unless that was accepted."""
+        found: list[ScoreLoss] = []
+        if not self.comparison.compares or 1 not in self.metrics.critical:
+            return found
+        for references in self.metrics.measures:
+            for sign in references.metric.watched_signs:
+                finder = BreakFinder(self.metrics, references, sign, self.accepted, self._expired_rows)
+                found += finder.losses(exempt=self._ruled_case_by_case(references, sign))
+        return found
+
+    @cached_property
+    def gaps(self) -> list[MissingValues]:
+        return list(missing_values(self.metrics, self.plan, self.accepted)) if self.comparison.compares else []
+
+    @property
+    def undirected(self) -> list[Metric]:
+        """The metrics that moved, and of which nobody has said which way is good."""
+        moved = [found.series.metric for found in self.moves]
+        moved += [loss.metric for loss in self.losses if loss.state.broke]
+        return [metric for metric in dict.fromkeys(moved) if metric.better is None]
+
+    def cases_in_doubt(self) -> dict[int, CaseState]:
+        """Return the critical cases whose scores reruns bear on, as if those were verdicts. A lost one is an error."""
+        states = {}
+        for gap in self.gaps:
+            # If no case has it, the harness has stopped giving it, and asking again would only waste calls.
+            if gap.critical and gap.series.metric.column in self.comparison.new.extents:
+                for row in gap.rows:
+                    own = self.comparison.states[row]
+                    if own.critical:
+                        tries = History(ERROR, ERROR * len(own.after.reruns))
+                        states[row] = CaseState(was=History(PASS), before=History(PASS), after=tries, critical=True)
+        for status in ("pending", "broken"):
+            states |= {loss.row: loss.state for loss in self.losses if loss.state.status == status}
+        return states
+
+    def readings_of(self, rows: Sequence[int]) -> Iterator[Reading]:
+        """Yield what a person sees of these cases' scores, so that approving the cases accepts that and no more."""
+        ids, states, accepted = self.comparison.table.ids, self.comparison.states, self.accepted
+        # The scores of a failing case that is not critical only explain its failure.
+        bounded = [row for row in rows if states[row].critical or FAIL not in states[row].latest.verdicts]
+        for references in self.metrics.measures:
+            metric, series = references.metric, references.gated
+            for row in bounded:
+                if not isnan(series.new[row]):
+                    key = accepted.case_key(metric, row)
+                    yield from (case_reading(key, series, row, ids[row], sign) for sign in metric.watched_signs)
+        for gap in self.gaps:
+            for row in set(bounded).intersection(gap.rows):
+                yield gap_reading(accepted.gap_key(gap.series.metric, row), ids[row])

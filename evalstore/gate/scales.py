@@ -1,0 +1,84 @@
+"""The scale of a score: from the config's `range`, or else from the bulk of its values, and never from a stray one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import isnan
+from typing import NamedTuple
+
+from evalstore.model.metrics import ANY_VALUE
+from evalstore.model.snapshot import Snapshot
+
+Range = tuple[float, float]
+
+USUAL: tuple[Range, ...] = ((0, 1), (1, 5))
+_ROUNDING = 0.05
+"""The share of a usual scale by which a value may overshoot it, as a cosine does, without being stray."""
+_FAR = 5
+"""On any other scale, a stray value is this many times the size of nearly all the others."""
+_SAMPLE = 2000
+_FEWEST = 4
+"""Among fewer values, none can be told to be the odd one."""
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+    plausible: Range = ANY_VALUE
+    """A value outside this is stray."""
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+
+def spanning(low: float, high: float) -> Scale:
+    """Return the usual scale that holds these values, or else the one from 0 to the extremes."""
+    for usual in USUAL:
+        if usual[0] <= low and high <= usual[1]:
+            return Scale(*usual)
+    return Scale(min(low, 0), max(high, 0))
+
+
+def _up_to(top: float) -> Range:
+    return -_ROUNDING * top, (1 + _ROUNDING) * top
+
+
+def _mostly_within(values: Sequence[float], top: float) -> bool:
+    """Whether the values are on the scale from 0 to `top`, but for a few near it and a quarter far from it."""
+    low, high = _up_to(top)
+    outside = [value for value in values if not low <= value <= high]
+    near = [value for value in outside if abs(value) <= 3 * top]
+    return len(outside) <= len(values) / 4 and len(near) <= max(1, len(values) / 20)
+
+
+def _plausible(values: Sequence[float], *, is_score: bool) -> Range:
+    """Zeros are left out, since every scale has them. Only a score is taken to be on a usual scale: a count is not."""
+    values = [value for value in values if value and not isnan(value)]
+    if len(values) < _FEWEST:
+        return ANY_VALUE
+    for _, top in USUAL:
+        if is_score and _mostly_within(values, top):
+            return _up_to(top)
+    sizes = sorted(map(abs, values))
+    nearly_largest = sizes[-1 - max(1, len(sizes) // 20)]
+    return -_FAR * nearly_largest, _FAR * nearly_largest
+
+
+def scale_of(column: str, versions: Sequence[Snapshot], declared: Range | None, *, is_score: bool) -> Scale:
+    """`versions` all have the column."""
+    if declared:
+        return Scale(*declared, plausible=declared)
+    low = min(version.extents[column].low for version in versions)
+    high = max(version.extents[column].high for version in versions)
+    scale = spanning(low, high)
+    if (scale.low, scale.high) in USUAL:
+        return scale._replace(plausible=_up_to(scale.high))
+    # The first and the last stand for a long history.
+    columns = [version.means(column) for version in dict.fromkeys([versions[0], versions[-1]])]
+    sample = [value for means in columns for value in means[:: 1 + len(means) // _SAMPLE]]
+    least, most = _plausible(sample, is_score=is_score)
+    if low < least or high > most:
+        bulk = [value for means in columns for value in means if least <= value <= most]
+        scale = spanning(min(bulk), max(bulk))
+    return scale._replace(plausible=(least, most))

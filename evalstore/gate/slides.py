@@ -1,0 +1,57 @@
+"""A slide: falls that were each let through, and together take a group clearly below a level that it held."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from evalstore.gate.breaks import HALF
+from evalstore.gate.falls import DOUBT, Check, GroupTest, got_worse, is_large_enough
+from evalstore.gate.references import Landmark, References
+from evalstore.gate.scopes import mask_without
+
+
+def _without_accepted_breaks(test: GroupTest, at_baseline: GroupTest) -> tuple[GroupTest, GroupTest]:
+    """A critical case that had broken by the baseline was accepted by itself, and does not count against its group."""
+    series = at_baseline.series
+    broken = series.moved(test.scope, test.rule.sign, HALF * series.metric.scale) if test.critical else []
+    if not broken:
+        return test, at_baseline
+    scope = test.scope.where(mask_without(broken, len(series.old)))
+    return test._replace(scope=scope), at_baseline._replace(scope=scope)
+
+
+def _loss(test: GroupTest) -> float:
+    pairs = test.series.pairs(test.scope)
+    return test.rule.sign * (pairs.new - pairs.old)
+
+
+def find_slide(test: GroupTest, references: References, unaccepted: Collection[str]) -> Check | None:
+    """Return the slide, if this push is the one that takes the group clearly below one of its earlier levels.
+
+    A level that the baseline is clearly below already was given up, by approval or by force. `unaccepted` has the
+    keys for which that does not hold, since their falls landed only while they were parked.
+    """
+    series, key = test.series, str(test.key)
+    if _loss(test) <= 1e-9 * series.metric.scale and key not in unaccepted:
+        return None
+    # The best of many earlier versions was a lucky one, so the evidence must be stronger.
+    strict = test.for_a_block()
+    strict = strict._replace(alpha=strict.alpha / DOUBT)
+    candidates: list[tuple[GroupTest, Landmark]] = []
+    for landmark in references.landmarks:
+        against = strict._replace(series=references.since(landmark, series))
+        if is_large_enough(against):
+            candidates.append((against, landmark))
+    for against, landmark in sorted(candidates, key=lambda each: -_loss(each[0])):
+        at_baseline = strict._replace(series=series.between(landmark.values, series.before))
+        against, at_baseline = _without_accepted_breaks(against, at_baseline)
+        if not got_worse(against):
+            continue
+        if got_worse(at_baseline) and key not in unaccepted:
+            continue
+        if references.is_superseded(landmark, key):
+            continue
+        values = against.series.values(against.scope)
+        assert values is not None
+        return Check(against, "worse", *values, is_large=True, since=landmark.version.version)
+    return None

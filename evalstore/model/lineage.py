@@ -1,0 +1,74 @@
+"""The versions that came before a version."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from itertools import tee
+from typing import Generic, NamedTuple, TypeVar
+
+from evalstore.model.grading import Thresholds
+from evalstore.model.snapshot import Snapshot
+
+T = TypeVar("T")
+
+LOOKBACK = 12
+"""How many whole versions count as recent. Any number of subsets may lie between them."""
+
+
+def window(newest_first: Iterable[T], is_whole: Callable[[T], bool]) -> Iterator[T]:
+    """Yield the recent versions."""
+    whole = 0
+    for version in newest_first:
+        yield version
+        if is_whole(version):
+            whole += 1
+        if whole == LOOKBACK:
+            return
+
+
+class Loaded(Generic[T]):
+    """Items that are decoded when they are first reached, and then kept. History is long, and seldom needed whole."""
+
+    def __init__(self, items: Iterable[T] = ()) -> None:
+        (self._start,) = tee(items, 1)
+
+    def __iter__(self) -> Iterator[T]:
+        return copy(self._start)
+
+    def __bool__(self) -> bool:
+        return next(iter(self), None) is not None
+
+
+class Lineage(Loaded[Snapshot]):
+    """Versions, newest first."""
+
+    def recent(self) -> Iterator[Snapshot]:
+        return window(self, lambda version: version.whole)
+
+    def graded(self, thresholds: Thresholds) -> Lineage:
+        return Lineage(version.graded(thresholds) for version in self)
+
+
+class Acceptance(NamedTuple):
+    """A value that a person accepted, in an approval that has landed."""
+
+    key: str
+    case: str
+    clock: int
+    """That of the version in which they saw it."""
+
+
+class Past(NamedTuple):
+    """All that a comparison knows besides its two sides."""
+
+    landed: Lineage
+    """The baseline's own version or versions, then their ancestors."""
+    unlanded: Lineage = Lineage()
+    """The versions that the candidate brings along, which the baseline does not have."""
+    milestones: Lineage = Lineage()
+    """A few of the baseline's distant ancestors, against which a slow slide shows."""
+    acceptances: Iterable[Acceptance] = ()
+
+    def graded(self, thresholds: Thresholds) -> Past:
+        return self._replace(landed=self.landed.graded(thresholds), unlanded=self.unlanded.graded(thresholds))
