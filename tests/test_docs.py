@@ -19,6 +19,8 @@ from support import Repo
 from evalstore import config
 from evalstore.cli import COMMANDS, cli
 from evalstore.config import metrics as metric_settings
+from evalstore.gate import table
+from evalstore.gate.finding import Rule
 
 ROOT = Path(__file__).parent.parent
 PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
