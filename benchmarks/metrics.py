@@ -12,40 +12,56 @@ import json
 from array import array
 from collections import Counter
 from itertools import permutations
+from math import nan
 from pathlib import Path
 from random import Random
 
 from evalstore import config
 from evalstore.gate.compare import Comparison
 from evalstore.gate.decision import decide
+from evalstore.gate.finding import verdict_of
+from evalstore.gate.reruns import Reruns
 from evalstore.gate.situation import Situation
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import Column
 from evalstore.model.fresh import FreshRun
 from evalstore.model.history import History
+from evalstore.model.lineage import Lineage, Past
 from evalstore.model.metrics import BUILT_IN
 from evalstore.model.recorded import Recorded
 
 NEUTRAL = 0.02
 """A neutral edit moves the pass rate by no more than this."""
+SINGLE_CASES = {"case-score-drop", "score-missing"}
 
 
-def results(sizes, scores, repeats=1):
-    """Return results with no verdicts. `sizes` gives the cases of each type, and `scores` a value for each trial."""
+def results(sizes, scores, repeats=1, reruns=None):
+    """Return results with no verdicts. `sizes` gives the cases of each type, and `scores` a value for each trial.
+
+    `reruns` gives the further trials of each case, whose values follow its scheduled ones.
+    """
     n = sum(sizes.values())
     groups = [Group("", name, size) for name, size in sizes.items()]
     table = CaseTable(groups, Column.full((), n), lambda: list(map(str, range(n))), lambda: array("Q", bytes(8 * n)))
     numbers = {name if name in BUILT_IN else f"scores.{name}": array("d", v) for name, v in scores.items()}
-    return Recorded([FreshRun(table, Column.full(History("n" * repeats), n), numbers, {})])
+    histories = Column.of(History("n" * repeats, "n" * more) for more in reruns or [0] * n)
+    return Recorded([FreshRun(table, histories, numbers, {})])
 
 
 def suite_of(text):
     return config.parse(f'watch = ["p"]\ncritical = ["critical*"]\n{text}'.encode())["default"]
 
 
-def verdict(suite, old, new):
-    levels = {finding.level for finding in decide(Situation(suite, Comparison(old, new, suite))).findings}
-    return "block" if "block" in levels else "warn" if "warn" in levels else "pass"
+def decided(suite, lineage, new):
+    return decide(Situation(suite, Comparison(lineage[0], new, suite, Past(Lineage(lineage)))))
+
+
+def verdict(decision):
+    """Return "group" or "case" for a block, by whether a group's test blocks or only single critical cases do."""
+    blocks = {finding.rule for finding in decision.findings if finding.level == "block"}
+    if blocks:
+        return "case" if blocks <= SINGLE_CASES else "group"
+    return verdict_of(decision.findings)
 
 
 def real_suites(folder):
@@ -62,28 +78,82 @@ def real_suites(folder):
         yield "azure-rag", list(zip(rates, scores, strict=True))
 
 
-def real_pushes(versions, size, pushes, random):
+class RealSuite:
+    """Draws up to 200 cases of a real suite, and pairs of its versions that differ by a neutral edit."""
+
+    def __init__(self, versions, critical, random):
+        self.versions, self.random = versions, random
+        self.pairs = [(old, new) for old, new in permutations(versions, 2) if abs(old[0] - new[0]) <= NEUTRAL]
+        self.ranges = {}
+        for name in versions[0][1]:
+            seen = [value for _, scores in versions for value in scores[name] if value is not None]
+            self.ranges[name] = (int(min(seen)), max(1, round(max(seen))))
+        tables = [f"[metrics.{name}]\nbetter = 'higher'\nrange = {list(ends)}\n" for name, ends in self.ranges.items()]
+        self.suite = suite_of("".join(tables))
+        self.cases = len(next(iter(versions[0][1].values())))
+        self.sizes = {"critical": critical, "other": min(200, self.cases) - critical}
+
+    def some_rows(self):
+        return self.random.sample(range(self.cases), sum(self.sizes.values()))
+
+    def values(self, version, rows):
+        scores = version[1]
+        return {name: [nan if scores[name][row] is None else scores[name][row] for row in rows] for name in scores}
+
+    def like(self, version):
+        """Return the versions that differ from this one by a neutral edit, and itself."""
+        return [version, *(new for old, new in self.pairs if old is version)]
+
+    def with_reruns(self, baseline, version, rows):
+        """Follow `run`'s reruns to their end. Each is the case's value in a version like the candidate."""
+        suite, alike = self.suite._replace(command="simulated"), self.like(version)
+        trials = [[version] for _ in rows]
+        while True:
+            scores = {name: [] for name in self.ranges}
+            for row, own in zip(rows, trials, strict=True):
+                for source in own:
+                    for name, (value,) in self.values(source, [row]).items():
+                        scores[name].append(value)
+            reruns = [len(own) - 1 for own in trials]
+            decision = decided(suite, [baseline], results(self.sizes, scores, reruns=reruns))
+            wanted = Reruns(decision).until_settled()
+            if not wanted:
+                return decision, sum(reruns)
+            for row, times in wanted.items():
+                trials[row] += self.random.choices(alike, k=times)
+
+
+def real_pushes(real, pushes):
     """Count the verdicts on neutral edits, and on the same with a quarter of a scale off half of a critical type."""
-    pairs = [(old, new) for (a, old), (b, new) in permutations(versions, 2) if abs(a - b) <= NEUTRAL]
-    names = list(versions[0][1])
-    seen = {name: [v for _, scores in versions for v in scores[name] if v is not None] for name in names}
-    ranges = {name: (int(min(seen[name])), max(1, round(max(seen[name])))) for name in names}
-    suite = suite_of("".join(f"[metrics.{n}]\nbetter = 'higher'\nrange = {list(ranges[n])}\n" for n in names))
-    total = min(200, len(versions[0][1][names[0]]))
-    sizes = {"critical": size, "other": total - size}
-    neutral, caught = Counter(), Counter()
+    neutral, caught, half = Counter(), Counter(), real.sizes["critical"] // 2
     for _ in range(pushes):
-        rows = random.sample(range(len(versions[0][1][names[0]])), total)
-        old, new = (
-            {name: [float("nan") if side[name][row] is None else side[name][row] for row in rows] for name in names}
-            for side in random.choice(pairs)
-        )
-        baseline = results(sizes, old)
-        neutral[verdict(suite, baseline, results(sizes, new))] += 1
-        for name, (low, high) in ranges.items():
-            hurt = [max(value - (high - low) / 4, low) for value in new[name][: size // 2]] + new[name][size // 2 :]
-            caught[name] += verdict(suite, baseline, results(sizes, new | {name: hurt})) == "block"
+        rows = real.some_rows()
+        before, after = real.random.choice(real.pairs)
+        baseline, new = results(real.sizes, real.values(before, rows)), real.values(after, rows)
+        decision = decided(real.suite, [baseline], results(real.sizes, new))
+        neutral[verdict(decision)] += 1
+        neutral["broken cases"] += len({loss.row for loss in decision.metrics.losses})
+        if verdict(decision) == "case":
+            decision, calls = real.with_reruns(baseline, after, rows)
+            neutral["case, with reruns"] += verdict(decision) in ("case", "group")
+            neutral["reruns"] += calls
+        for name, (low, high) in real.ranges.items():
+            hurt = [max(value - (high - low) / 4, low) for value in new[name][:half]] + new[name][half:]
+            caught[name] += verdict(decided(real.suite, [baseline], results(real.sizes, new | {name: hurt}))) == "group"
     return neutral, caught
+
+
+def pushes_with_history(real, pushes):
+    """Count the neutral edits that are called a slide, after 12 versions that differ by neutral edits too."""
+    slides = 0
+    for _ in range(pushes):
+        rows, alike = real.some_rows(), real.like(real.random.choice(real.pairs)[0])
+        after = real.random.choice(alike)
+        earlier = real.random.choices([each for each in real.like(after) if each in alike], k=12)
+        lineage = [results(real.sizes, real.values(version, rows)) for version in earlier]
+        decision = decided(real.suite, lineage, results(real.sizes, real.values(after, rows)))
+        slides += any(found.since is not None for found in decision.metrics.moves)
+    return slides
 
 
 def noisy_pushes(margin, repeats, pushes, random):
@@ -107,7 +177,7 @@ def noisy_pushes(margin, repeats, pushes, random):
             results(sizes, {name: [draw(x) for x in levels for _ in range(k)] for name, draw in draws.items()}, k)
             for k in (repeats, 1)
         )
-        verdicts[verdict(suite, old, new)] += 1
+        verdicts[verdict(decided(suite, [old], new))] += 1
     return verdicts
 
 
@@ -122,17 +192,28 @@ def main():
         return f"{100 * n / options.pushes:.1f}"
 
     if options.folder:
-        print("| Suite | Neutral: blocked | Neutral: warned | Caught, by the score that fell |\n|---|--:|--:|---|")
+        print("Neutral edits, in percent of pushes; cases that break, in percent of the critical ones.\n")
+        print(
+            "| Suite | Group blocks | Warns | Cases that break | Case blocks | With reruns | Reruns | Slide | Caught |"
+        )
+        print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     for name, versions in real_suites(options.folder) if options.folder else ():
-        neutral, caught = real_pushes(versions, options.cases, options.pushes, Random(0))
-        found = ", ".join(f"{score} {share(n)}" for score, n in caught.items())
-        print(f"| {name} | {share(neutral['block'])} | {share(neutral['warn'])} | {found} |", flush=True)
-    print("\n| Ten rules on unchanged data | Baseline trials | Blocked | Warned |\n|---|--:|--:|--:|")
+        real = RealSuite(versions, options.cases, Random(0))
+        neutral, caught = real_pushes(real, options.pushes)
+        counts = [neutral["group"], neutral["warn"], neutral["broken cases"] / options.cases, neutral["case"]]
+        cells = [*map(share, counts), share(neutral["case, with reruns"]), f"{neutral['reruns'] / options.pushes:.1f}"]
+        cells.append(share(pushes_with_history(real, options.pushes)))
+        cells.append(", ".join(f"{score} {share(n)}" for score, n in caught.items()))
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    print(
+        "\n| Ten rules on unchanged data | Baseline trials | Group blocks | Case blocks | Warns |\n|---|--:|--:|--:|--:|"
+    )
     for margin in ("", "'0%'", "'5%'"):
         for repeats in (1, 5):
             verdicts = noisy_pushes(margin, repeats, options.pushes, Random(0))
             rules = f"margins of {margin[1:-1]}" if margin else "no rules"
-            print(f"| {rules} | {repeats} | {share(verdicts['block'])} | {share(verdicts['warn'])} |", flush=True)
+            cells = [share(verdicts[kind]) for kind in ("group", "case", "warn")]
+            print(f"| {rules} | {repeats} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
