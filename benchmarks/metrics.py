@@ -82,7 +82,7 @@ class RealSuite:
     """Draws up to 200 cases of a real suite, and pairs of its versions that differ by a neutral edit."""
 
     def __init__(self, versions, critical, random):
-        self.versions, self.random = versions, random
+        self.random, self.for_reruns = random, Random(1)
         self.pairs = [(old, new) for old, new in permutations(versions, 2) if abs(old[0] - new[0]) <= NEUTRAL]
         self.ranges = {}
         for name in versions[0][1]:
@@ -120,7 +120,7 @@ class RealSuite:
             if not wanted:
                 return decision, sum(reruns)
             for row, times in wanted.items():
-                trials[row] += self.random.choices(alike, k=times)
+                trials[row] += self.for_reruns.choices(alike, k=times)
 
 
 def real_pushes(real, pushes):
@@ -144,8 +144,8 @@ def real_pushes(real, pushes):
 
 
 def pushes_with_history(real, pushes):
-    """Count the neutral edits that are called a slide, after 12 versions that differ by neutral edits too."""
-    slides = 0
+    """Count the slides and the broken cases of neutral edits, after 12 versions that differ by neutral edits too."""
+    slides = broken = 0
     for _ in range(pushes):
         rows, alike = real.some_rows(), real.like(real.random.choice(real.pairs)[0])
         after = real.random.choice(alike)
@@ -153,7 +153,8 @@ def pushes_with_history(real, pushes):
         lineage = [results(real.sizes, real.values(version, rows)) for version in earlier]
         decision = decided(real.suite, lineage, results(real.sizes, real.values(after, rows)))
         slides += any(found.since is not None for found in decision.metrics.moves)
-    return slides
+        broken += len({loss.row for loss in decision.metrics.losses if loss.state.broke})
+    return slides, broken
 
 
 def noisy_pushes(margin, repeats, pushes, random):
@@ -193,21 +194,20 @@ def main():
 
     if options.folder:
         print("Neutral edits, in percent of pushes; cases that break, in percent of the critical ones.\n")
-        print(
-            "| Suite | Group blocks | Warns | Cases that break | Case blocks | With reruns | Reruns | Slide | Caught |"
-        )
-        print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
+        one_edit = "Group blocks | Warns | Cases that break | Case blocks | With reruns | Reruns"
+        print(f"| Suite | {one_edit} | After 12 versions: slides | Cases that break | Caught |")
+        print("|---" + "|--:" * 8 + "|---|")
     for name, versions in real_suites(options.folder) if options.folder else ():
         real = RealSuite(versions, options.cases, Random(0))
         neutral, caught = real_pushes(real, options.pushes)
         counts = [neutral["group"], neutral["warn"], neutral["broken cases"] / options.cases, neutral["case"]]
         cells = [*map(share, counts), share(neutral["case, with reruns"]), f"{neutral['reruns'] / options.pushes:.1f}"]
-        cells.append(share(pushes_with_history(real, options.pushes)))
+        slides, broken = pushes_with_history(real, options.pushes)
+        cells += [share(slides), share(broken / options.cases)]
         cells.append(", ".join(f"{score} {share(n)}" for score, n in caught.items()))
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print(
-        "\n| Ten rules on unchanged data | Baseline trials | Group blocks | Case blocks | Warns |\n|---|--:|--:|--:|--:|"
-    )
+    print("\n| Ten rules on unchanged data | Baseline trials | Group blocks | Case blocks | Warns |")
+    print("|---" + "|--:" * 4 + "|")
     for margin in ("", "'0%'", "'5%'"):
         for repeats in (1, 5):
             verdicts = noisy_pushes(margin, repeats, options.pushes, Random(0))
