@@ -12,6 +12,7 @@ from evalstore.history.timeline import Point
 from evalstore.model.cases import CaseTable, paired_union
 from evalstore.model.column import Column, Index, gather
 from evalstore.model.history import ABSENT, History
+from evalstore.model.memory import Memory
 from evalstore.model.snapshot import Snapshot
 
 
@@ -45,6 +46,7 @@ class Grid:
             so_far = _as_known_in(so_far, table, found[table])
         self.table = CaseTable(so_far.groups, so_far.tags, lambda: ids, lambda: so_far.fingerprints)
         self._indexes = {table: self._padded(index, len(table)) for table, index in found.items()}
+        self.memory = Memory(self.table, self._indexes)
 
     def _padded(self, index: Index, size: int) -> Index:
         rows = range(size) if index is None else index

@@ -6,13 +6,14 @@ import sys
 from array import array
 from base64 import b64encode
 from collections.abc import Sequence
-from math import nan
-from typing import Any
+from math import isnan, nan
+from typing import Any, NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.levels import level_of, levels, shown_metrics
 from evalstore.gate.measures import ERRORS, Metric
 from evalstore.gate.scopes import scopes_by, whole_suite
+from evalstore.history.steps import past_at
 from evalstore.history.timeline import Point
 from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot, take_numbers
@@ -23,6 +24,28 @@ from evalstore.report.html.pool import Pool
 MOST_SCORES = 24
 MOST_NUMBERS = 1_000_000
 """Of single cases, at four bytes each. The newest two versions have theirs in any case."""
+
+
+class CaseValues(NamedTuple):
+    """One metric at one version. A case's errors are in its history, so they have none of this."""
+
+    column: int | None
+    """The number in the pool of each row's value."""
+    gap_rows: list[int]
+    """The rows that have no value, but a reference from an earlier version."""
+    references: str
+    """Those references, packed."""
+
+
+def _references(grid: Grid, point: Point, metric: Metric, means: Sequence[float]) -> dict[int, float]:
+    """Return what `diff` compares with, in the rows where a baseline has no value of a score."""
+    if not (metric.column and metric.is_measure and isnan(sum(means))):
+        return {}
+    landed = past_at(point).landed
+    if not any(metric.column in version.extents for version in landed):
+        return {}
+    gaps = [row for row, value in enumerate(means) if isnan(value)]
+    return grid.memory.newest_scores(landed, gaps, metric.column, metric.usable)
 
 
 def _error_share(history: History) -> float:
@@ -79,20 +102,25 @@ class Numbers:
     def trends(self, point: Point) -> list[dict[str, Any]]:
         return [_trend(point.results, metric) for metric in self.metrics]
 
-    def _column(self, grid: Grid, known: Snapshot, metric: Metric) -> int | None:
-        """A case's errors are in its history, so they need no column."""
-        if metric.column not in known.extents:
-            return None
-        self._room -= len(grid.table)
-        return self.pool(_packed(take_numbers(known.means(metric.column), grid.index(known.table))))
+    def _columns(self, grid: Grid, point: Point, metric: Metric) -> CaseValues:
+        known = grid.known[point]
+        means = take_numbers(known.means(metric.column), grid.index(known.table)) if metric.column else ()
+        own = None
+        if metric.column in known.extents:
+            self._room -= len(grid.table)
+            own = self.pool(_packed(means))
+        references = _references(grid, point, metric, means)
+        self._room -= 2 * len(references)
+        rows = sorted(references)
+        return CaseValues(own, rows, _packed([references[row] for row in rows]))
 
-    def of_grid(self, grid: Grid) -> list[list[int | None] | None]:
-        """Return each point's columns by metric, as numbers in the pool; None for a point that there is no room for."""
-        found: list[list[int | None] | None] = []
+    def of_grid(self, grid: Grid) -> list[list[CaseValues] | None]:
+        """Return each point's values by metric; None for a point that there is no room for."""
+        found: list[list[CaseValues] | None] = []
         for point in reversed(grid.points):
             if self._room <= 0 and len(found) >= 2:
                 self.left_out.add(point)
                 found.append(None)
             else:
-                found.append([self._column(grid, grid.known[point], metric) for metric in self.metrics])
+                found.append([self._columns(grid, point, metric) for metric in self.metrics])
         return found[::-1]

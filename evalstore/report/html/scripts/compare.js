@@ -137,11 +137,12 @@ function compare(oldAt, newAt) {
   return { ...found, cases: rows.filter((each) => each.after.marks || each.change) };
 }
 
-/** Return a case's number on each side. */
+/** Return a case's number on each side. Where the old side has none, its reference stands in, as in `diff`. */
 function numbersOf({ grid, oldAt, newAt }, each, metric) {
   if (metric.name === "errors" && !historyAt(grid, oldAt, each.row).marks)
     return [each.before.errors, each.after.errors];
-  return [numberAt(grid, oldAt, each.row, metric), each.after.marks ? numberAt(grid, newAt, each.row, metric) : null];
+  const before = numberAt(grid, oldAt, each.row, metric) ?? referenceAt(grid, oldAt, each.row, metric);
+  return [before, each.after.marks ? numberAt(grid, newAt, each.row, metric) : null];
 }
 
 /** Average a metric over those of the cases that have it on both sides, and count the ones that moved. */

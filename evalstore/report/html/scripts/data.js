@@ -63,15 +63,23 @@ function textsAt(grid, at, row) {
   return { input, expected, best, worst };
 }
 
-const numberColumns = remembered((own) => own.numbers?.map(() => undefined));
+const floatsOf = (base64) => new Float32Array(bytesOf(base64).buffer);
+const columnOf = remembered(([column]) => (column === null ? [] : floatsOf(report.numbers[column])));
+const referencesOf = remembered(([, rows, packed]) => {
+  const values = floatsOf(packed);
+  return new Map(rows.map((row, at) => [row, values[at]]));
+});
 
 /** Return a case's mean of a metric at a version, or null. A subset's column includes what it stands on. */
 function numberAt(grid, at, row, metric) {
   if (metric.name === "errors") return historyAt(grid, at, row).errors;
-  const own = grid.versions[at];
-  if (own.numbers?.[metric.place] == null) return null;
-  const columns = numberColumns(own);
-  columns[metric.place] ??= new Float32Array(bytesOf(report.numbers[own.numbers[metric.place]]).buffer);
-  const value = columns[metric.place][row];
+  const values = grid.versions[at].numbers?.[metric.place];
+  const value = values && columnOf(values)[row];
   return Number.isFinite(value) ? value : null;
+}
+
+/** Return the newest earlier value of a case that has none at a version, or null. */
+function referenceAt(grid, at, row, metric) {
+  const values = grid.versions[at].numbers?.[metric.place];
+  return (values && referencesOf(values).get(row)) ?? null;
 }
