@@ -17,6 +17,7 @@ from evalstore.gate.casestate import CaseState
 from evalstore.gate.measures import Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.references import Landmark, References
+from evalstore.gate.scopes import Scope, rows_beyond
 from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
@@ -41,8 +42,8 @@ class ScoreLoss(NamedTuple):
 
 
 def _has_several_trials(state: CaseState) -> bool:
-    """Whether a side's mean may hide a break: one that reruns excused, or that another recording dilutes."""
-    return len(state.before.marks) > 1 or bool(state.before.others or state.after.others)
+    """Whether a low mean at the baseline may be a fall that reruns excused, which leaves the reference as it was."""
+    return len(state.before.marks + state.before.others) > 1
 
 
 class BreakFinder:
@@ -55,6 +56,8 @@ class BreakFinder:
         self._references, self._series, self._sign = references, references.gated, sign
         self._accepted, self._unaccepted = accepted, unaccepted
         self._half = HALF * references.metric.scale
+        new = self._comparison.new
+        self._retried = new.retried if isinstance(new, Recorded) else []
 
     def _loses_half(self, reference: float, value: float) -> bool:
         return self._sign * (value - reference) > self._half
@@ -71,23 +74,24 @@ class BreakFinder:
             return History("")
         return version.graded_case(own, self._references.metric.column, partial(self._grade, reference))
 
-    def _may_have_broken(self, exempt: Collection[int]) -> list[int]:
+    def _in_worse_half(self, critical: Scope) -> set[int]:
+        """Return the rows whose values are half the scale from the best that there can be."""
+        lowest, highest = self._series.metric.bounds
+        edge = lowest + self._half if self._sign > 0 else highest - self._half
+        return set(rows_beyond(critical, self._series.new, edge, self._sign))
+
+    def _may_have_broken(self) -> set[int]:
         """Return the critical cases that need a closer look, so that most pushes read no earlier version."""
-        comparison, series, metric = self._comparison, self._series, self._series.metric
+        states, series = self._comparison.states, self._series
         critical = series.suite.where(self._metrics.critical)
-        rows = {*series.moved(critical, self._sign), *self._unaccepted, *self._references.first_in_push}
-        rows.update(comparison.states.where(lambda state: state.critical and _has_several_trials(state)))
         if self._retried:
-            rows.update(critical.rows())
-        best = metric.bounds[0] if self._sign > 0 else metric.bounds[1]
-        found = []
-        for row in sorted(rows.difference(exempt)):
-            state, value = comparison.states[row], series.new[row]
-            if not state.critical or isnan(value) or isnan(series.old[row]):
-                continue
-            if self._loses_half(best, value) or state.after.others or self._retried:
-                found.append(row)
-        return found
+            return set(critical.rows())
+        rows = self._in_worse_half(critical)
+        if rows:
+            old, new = series.old, series.new
+            worse = [row for row in rows if self._sign * (new[row] - old[row]) > 0]
+            rows &= {*worse, *states.where(_has_several_trials), *self._unaccepted, *self._references.first_in_push}
+        return rows.union(states.where(lambda state: state.critical and state.after.others))
 
     def _worst_now(self, row: int) -> float:
         """Return the case's mean or, if it was recorded twice or tried again, the worst of those trials."""
@@ -96,11 +100,6 @@ class BreakFinder:
             values += (trials[row] for trials in self._series.after.repeats)
         values += (self._references.of_version(earlier).means[row] for earlier in self._retried)
         return max((value for value in values if not isnan(value)), key=lambda value: self._sign * value)
-
-    @property
-    def _retried(self) -> Sequence[Snapshot]:
-        new = self._comparison.new
-        return new.retried if isinstance(new, Recorded) else ()
 
     def _was_given_up(self, row: int, landmark: Landmark) -> bool:
         """Whether a fall from an earlier value has landed: accepted by a person, or forced through."""
@@ -159,7 +158,9 @@ class BreakFinder:
     def losses(self, exempt: Collection[int]) -> Iterator[ScoreLoss]:
         """Yield the losses that no approval covers. `exempt` has the rows that a rule of the config takes over."""
         references: dict[int, float] = {}
-        for row in self._may_have_broken(exempt):
+        for row in sorted(self._may_have_broken().difference(exempt)):
+            if isnan(self._series.old[row]) or isnan(self._series.new[row]):
+                continue
             reference = self._broken_reference(row)
             if reference is not None and not self._accepted.covers_value(self._series, row, self._sign):
                 references[row] = reference

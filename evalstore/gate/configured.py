@@ -36,12 +36,13 @@ def _out_of_reach(rule: MetricRule, metric: Metric) -> str:
             return f"can never fail, since {metric.name} does not go below 0. Lower it."
         return ""
     end = low if rule.sign < 0 else high
-    if isinf(end) or rule.amount < metric.scale or not metric.scale:
+    width = metric.scale if isinf(high - low) else high - low
+    if isinf(end) or rule.amount < width or not width:
         return ""
     remedy = f'For a share of the baseline, write "{rule.amount:g}%"'
     if not metric.is_rate:
         remedy += f"; if the scale is wider, set range in [metrics.{metric.name}]"
-    return f"can never fail, since {metric.name} runs from {low:g} to {low + metric.scale:g}. {remedy}."
+    return f"can never fail, since {metric.name} runs from {low:g} to {low + width:g}. {remedy}."
 
 
 def _unmatched_tables(tables: Sequence[MetricSettings], names: Sequence[str]) -> Iterator[str]:

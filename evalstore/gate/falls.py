@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from math import inf, sqrt
 from typing import Literal, NamedTuple
 
 from evalstore.gate.finding import Key
 from evalstore.gate.measures import LARGE_FALL, ORDINARY_FALL
-from evalstore.gate.scopes import Scope
+from evalstore.gate.scopes import Scope, rows_beyond
 from evalstore.gate.series import MEAN_SHARE, RateSeries, Series, Values
 from evalstore.model.column import numbers_among
 from evalstore.model.metrics import MetricRule
@@ -136,9 +135,7 @@ def _built_in(test: GroupTest, values: Values) -> Check:
 
 def past_limit(rule: MetricRule, scope: Scope, values: Sequence[float]) -> list[int]:
     """Return the rows whose values break a limit."""
-    edge = rule.amount + rule.sign * 1e-9 * abs(rule.amount)
-    is_beyond = edge.__lt__ if rule.sign > 0 else edge.__gt__
-    return list(compress(scope.rows(), map(is_beyond, scope.pick(values))))
+    return rows_beyond(scope, values, rule.amount + rule.sign * 1e-9 * abs(rule.amount), rule.sign)
 
 
 def _limit(test: GroupTest) -> Check:

@@ -164,15 +164,29 @@ def _stated_directions(snapshots: Sequence[Snapshot]) -> dict[str, Better]:
     return stated
 
 
-def _metric(column: str, having: Sequence[Snapshot], better: Better | None, declared: Range | None) -> Metric:
+def _direction_of(settings: MetricSettings, stated: Better | None, name: str) -> Better | None:
+    if stated and "better" in settings.unlanded:
+        return stated
+    return settings.better or stated or standard_direction(name)
+
+
+def _scale(metric: Metric, settings: MetricSettings, having: Sequence[Snapshot]) -> Scale:
+    declared = Scale(*settings.range, plausible=settings.range) if settings.range else None
+    if declared and "range" not in settings.unlanded:
+        return declared
+    if metric.spending:
+        extents = [snapshot.extents[metric.column] for snapshot in having]
+        return declared or spanning(min(each.low for each in extents), max(each.high for each in extents))
+    inferred = scale_of(metric.column, having, is_score=metric.is_score)
+    return declared if declared and declared.width <= inferred.width else inferred
+
+
+def _metric(column: str, settings: MetricSettings, stated: Better | None, having: Sequence[Snapshot]) -> Metric:
     name = metric_name(column)
+    better = _direction_of(settings, stated, name)
     metric = Metric(name=name, column=column, better=better, spending=is_spending(name) and better != "higher")
-    if metric.spending and not declared:
-        extents = [snapshot.extents[column] for snapshot in having]
-        scale = spanning(min(each.low for each in extents), max(each.high for each in extents))
-    else:
-        scale = scale_of(column, having, declared, is_score=metric.is_score)
-    return metric._replace(range=scale, bounds=_bounds(scale, declared, better))
+    scale = _scale(metric, settings, having)
+    return metric._replace(range=scale, bounds=_bounds(scale, settings.range, better))
 
 
 def metrics_of(suite: Suite, snapshots: Sequence[Snapshot]) -> dict[str, Metric]:
@@ -184,12 +198,10 @@ def metrics_of(suite: Suite, snapshots: Sequence[Snapshot]) -> dict[str, Metric]
     for column in sorted(columns.values(), key=_order):
         name = metric_name(column)
         settings = declared.get(name, MetricSettings(name))
-        better = settings.better or stated.get(column) or standard_direction(name)
-        ends = settings.range
-        if name == "score" and not ends:
-            ends = suite.score_range
+        if name == "score" and not settings.range:
+            settings = settings._replace(range=suite.score_range)
         having = [snapshot for snapshot in snapshots if column in snapshot.extents]
-        metrics[name] = _metric(column, having, better, ends)
+        metrics[name] = _metric(column, settings, stated.get(column), having)
     return metrics
 
 

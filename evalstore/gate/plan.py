@@ -110,7 +110,7 @@ class Plan:
         return parts
 
     def _watch(self, series: Series, cases: Scope, *, critical: bool) -> _Watched:
-        margins = self.margins(series, landed_only=critical)
+        margins = self.margins(series, landed_only=critical or series.metric.is_score)
         parts = self._types_within(cases, outside=[test.scope for test in margins if test.rule.types])
         # What a rule on the whole suite allows is no finding in a type either.
         allowed = [test.rule for test in margins if not test.rule.types]

@@ -130,6 +130,8 @@ def _wider(old: MetricSettings, new: MetricSettings) -> bool:
 def stricter_metrics(old: Sequence[MetricSettings], new: Sequence[MetricSettings]) -> tuple[MetricSettings, ...]:
     metrics = []
     for before, settings in _paired_settings(old, new):
+        first_set = (key for key in ("better", "range") if getattr(settings, key) and not getattr(before, key))
+        settings = settings._replace(unlanded=tuple(first_set))
         if _loses_direction(before, settings):
             settings = settings._replace(better=before.better)
         if _wider(before, settings):
@@ -147,7 +149,7 @@ def stricter(old: Suite, new: Suite) -> Suite:
         critical=tuple(dict.fromkeys(new.critical + old.critical)),
         unreviewed=max(old.unreviewed, new.unreviewed, key=_STRICTNESS.index),
         max_drop=min(drops, default=None),
-        score_range=old.score_range or new.score_range,
+        score_range=old.score_range,
         protected=tuple(dict.fromkeys(new.protected + old.protected)),
         release=tuple(dict.fromkeys(new.release + old.release)),
         metrics=stricter_metrics(old.metrics, new.metrics),

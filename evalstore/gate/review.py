@@ -28,7 +28,7 @@ def _speaks_for_the_suite(found: Check) -> bool:
     if found.outcome != "worse" or rule.types or rule.stat == "each":
         return False
     if not rule.is_limit:
-        return True
+        return rule.level == "block" or rule.change != "added"
     was_met = found.old is not None and not is_past(rule.sign * found.old, rule.sign * rule.amount)
     return was_met and rule.level == "block" and rule.sign == found.series.metric.worse
 

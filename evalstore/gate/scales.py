@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import isnan
 from typing import NamedTuple
 
+from evalstore.model.column import numbers_among
 from evalstore.model.metrics import ANY_VALUE
 from evalstore.model.snapshot import Snapshot
 
@@ -45,16 +45,20 @@ def _up_to(top: float) -> Range:
 
 
 def _mostly_within(values: Sequence[float], top: float) -> bool:
-    """Whether the values are on the scale from 0 to `top`, but for a few near it and a quarter far from it."""
+    """Whether most values are on the scale from 0 to `top`, and the others are far from it, but for a very few."""
     low, high = _up_to(top)
     outside = [value for value in values if not low <= value <= high]
     near = [value for value in outside if abs(value) <= 3 * top]
-    return len(outside) <= len(values) / 4 and len(near) <= max(1, len(values) / 20)
+    return len(outside) < len(values) / 2 and len(near) <= max(1, len(values) / 20)
+
+
+def _sample(means: Sequence[float]) -> list[float]:
+    """Zeros are left out, since every scale has them."""
+    return list(filter(None, numbers_among(means[:: 1 + len(means) // _SAMPLE])))
 
 
 def _plausible(values: Sequence[float], *, is_score: bool) -> Range:
-    """Zeros are left out, since every scale has them. Only a score is taken to be on a usual scale: a count is not."""
-    values = [value for value in values if value and not isnan(value)]
+    """Only a score is taken to be on a usual scale. A count may merely have stayed small so far."""
     if len(values) < _FEWEST:
         return ANY_VALUE
     for _, top in USUAL:
@@ -65,20 +69,22 @@ def _plausible(values: Sequence[float], *, is_score: bool) -> Range:
     return -_FAR * nearly_largest, _FAR * nearly_largest
 
 
-def scale_of(column: str, versions: Sequence[Snapshot], declared: Range | None, *, is_score: bool) -> Scale:
-    """`versions` all have the column."""
-    if declared:
-        return Scale(*declared, plausible=declared)
+def scale_of(column: str, versions: Sequence[Snapshot], *, is_score: bool) -> Scale:
+    """Infer a scale from versions that all have the column.
+
+    The first, which in a comparison is the baseline, says what is plausible: a push must not set its own scale.
+    """
     low = min(version.extents[column].low for version in versions)
     high = max(version.extents[column].high for version in versions)
     scale = spanning(low, high)
     if (scale.low, scale.high) in USUAL:
         return scale._replace(plausible=_up_to(scale.high))
-    # The first and the last stand for a long history.
-    columns = [version.means(column) for version in dict.fromkeys([versions[0], versions[-1]])]
-    sample = [value for means in columns for value in means[:: 1 + len(means) // _SAMPLE]]
+    first, last = versions[0].means(column), versions[-1].means(column)
+    sample = _sample(first)
+    if len(sample) < _FEWEST:
+        sample += _sample(last)
     least, most = _plausible(sample, is_score=is_score)
     if low < least or high > most:
-        bulk = [value for means in columns for value in means if least <= value <= most]
+        bulk = [value for value in (*first, *last) if least <= value <= most]
         scale = spanning(min(bulk), max(bulk))
     return scale._replace(plausible=(least, most))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 from evalstore.gate.policy import matching, tag_pattern
@@ -56,6 +56,12 @@ class Scope(NamedTuple):
 
     def touches(self, mask: bytes) -> bool:
         return any(mask.find(1, span.start, span.stop) >= 0 for span in self.spans)
+
+
+def rows_beyond(scope: Scope, values: Sequence[float], edge: float, sign: int) -> list[int]:
+    """Return the rows whose values are above (1) or below (-1) an edge."""
+    is_beyond = float(edge).__lt__ if sign > 0 else float(edge).__gt__
+    return list(compress(scope.rows(), map(is_beyond, scope.pick(values))))
 
 
 def mask_without(rows: Iterable[int], size: int) -> bytes:

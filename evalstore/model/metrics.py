@@ -29,6 +29,8 @@ class MetricSettings(NamedTuple):
     """It is at the top of a config with named suites, not all of which need have the metric."""
     removed: bool = False
     """Only the baseline's config has it. It applies until that change has landed."""
+    unlanded: tuple[str, ...] = ()
+    """The keys that only the candidate's config sets. Until they land, they cannot loosen what the results say."""
 
 
 class MetricRule(NamedTuple):

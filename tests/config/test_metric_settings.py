@@ -125,4 +125,4 @@ def test_weakenings_are_named_and_held_back_and_their_reverse_is_not(old, new, m
     old, new = suite(old), suite(new)
     assert (weakenings(old, new), weakenings(new, old)) == ([message], [])
     for held in (stricter(old, new), stricter(new, old)):
-        assert held._replace(metrics=tuple(each._replace(removed=False) for each in held.metrics)) == old
+        assert held._replace(metrics=tuple(each._replace(removed=False, unlanded=()) for each in held.metrics)) == old

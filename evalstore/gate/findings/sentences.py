@@ -26,7 +26,8 @@ def built_in_sentence(found: Check, review: MetricReview) -> str:
         assert found.old is not None and found.new is not None
         return f"{_subject(found)} fell by {100 * (found.old - found.new):.1f} points, more than noise explains"
     margins = review.plan.margins(found.series, landed_only=False)
-    if found.test.critical and any(test.scope.name == found.scope.name for test in margins):
+    is_awaited = any(test.rule.change == "added" and test.scope.name == found.scope.name for test in margins)
+    if is_awaited:
         return f"{_change(found)}; the new rule for it takes over only once it has landed"
     return f"{_change(found)}, {'more than noise explains' if metric.worse else NO_DIRECTION}"
 
