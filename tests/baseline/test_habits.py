@@ -414,3 +414,77 @@ def test_both_sides_revert_and_one_records_alike(pushed, size):
     record("again")
     pushed.git("merge", "--no-edit", "main")
     assert json.loads(pushed.run("verify", "--format", "json"))["ok"]
+
+
+# References
+
+
+def test_a_verdict_is_remembered_through_any_gap_and_a_prune(pushed):
+    for number in range(14):
+        pushed.version(f"skipped {number}", {"visa-1": "s"})
+    pushed.git("push")
+    pushed.run("prune", "--keep", "1")
+    pushed.commit()
+    pushed.git("push")
+    pushed.version("back", {"visa-1": "0"})
+    assert blocks(pushed)["regression"] == ["visa-1"]
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_a_new_critical_case_may_not_break_when_main_is_merged_in(pushed, how):
+    pushed.git("switch", "-c", "topic")
+    pushed.version("a new case", {"refund-9": "1"}, file="cases.txt")
+    pushed.git("switch", "main")
+    for number in range(2):
+        land(pushed, f"meanwhile {number}")
+    pushed.git("switch", "topic")
+    pushed.git(how, "main", *["--no-edit"] * (how == "merge"))
+    pushed.record(CASES | {"refund-9": "0"})
+    pushed.commit()
+    assert blocks(pushed) == {"added-failing": ["refund-9"]}
+
+
+@pytest.mark.parametrize("gap", ["e", None])
+def test_an_approved_gap_does_not_land_the_break_before_it(pushed, gap):
+    pushed.version("gone", {"refund-1": gap})
+    approve(pushed, "refund-1")
+    pushed.version("broken", {"refund-1": "0"})
+    pushed.version("gone again", {"refund-1": gap})
+    assert blocks(pushed) == {"unresolved": ["refund-1"]}
+
+
+def test_one_pass_recorded_over_a_failure_is_no_reference(pushed):
+    pushed.record({"refund-3": "1"}, "--subset", "by-hand")
+    pushed.commit()
+    pushed.git("push")
+    land(pushed, "a harmless edit")
+
+
+def test_a_removed_suite_is_no_baseline_for_a_later_one(pushed):
+    pushed.write("evalstore.toml", '[suites.other]\nwatch = ["prompts/**"]\n')
+    pushed.record({"other-1": "1"})
+    pushed.commit()
+    pushed.git("push", "--no-verify")
+    pushed.write("evalstore.toml", '[suites.other]\nwatch = ["prompts/**"]\n[suites.new]\nwatch = ["prompts/**"]\n')
+    pushed.record(dict.fromkeys(CASES, "0"), "--suite", "new")
+    pushed.commit()
+    assert pushed.json("check")["verdict"] == "pass"
+
+
+def test_a_critical_pattern_must_match_in_some_suite(repo):
+    suites = '[suites.a]\nwatch = ["prompts"]\n[suites.b]\nwatch = ["prompts"]\n'
+    repo.write("evalstore.toml", 'critical = ["refund", "safety"]\n' + suites)
+    repo.record(CASES, "--suite", "a")
+    for other, verdict in (("safety-1", "pass"), ("saftey-1", "block")):
+        repo.record({other: "1"}, "--suite", "b")
+        repo.commit()
+        assert [suite["verdict"] for suite in repo.json("check")["suites"]] == [verdict, verdict]
+
+
+def test_a_prompt_that_moves_out_of_watch_warns(pushed):
+    pushed.version("another file", file="other.txt")
+    pushed.git("push")
+    pushed.git("mv", "prompts/system.txt", "system.txt")
+    pushed.record()
+    pushed.commit()
+    assert "system.txt no longer watched" in pushed.git("push")

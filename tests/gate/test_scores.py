@@ -1,0 +1,301 @@
+"""Scores have the safeguards that verdicts have. Each test pushes real commits to a protected branch."""
+
+import json
+import sys
+import time
+
+import pytest
+from support import CONFIG, rules
+
+SIZES = {"refund": 10, "faq": 30}
+IDS = [f"{kind}-{number}" for kind, size in SIZES.items() for number in range(size)]
+
+
+def usual(case):
+    return 0.9 + int(case.partition("-")[2]) % 5 / 50
+
+
+def scored(changed=None, name="recall", cases=IDS):
+    """`changed` gives other scores by id or by type: a number, a function of the usual one, or None for no score."""
+    rows = []
+    for case in cases:
+        kind = case.partition("-")[0]
+        value = (changed or {}).get(case, (changed or {}).get(kind, usual(case)))
+        value = value(usual(case)) if callable(value) else value
+        scores = {"fluency": 0.9} | ({} if value is None else {name: round(value, 6)})
+        rows.append({"id": case, "type": kind, "input": f"ask {case}", "scores": scores})
+    return rows
+
+
+def less(amount):
+    return lambda value: value - amount
+
+
+class Team:
+    def __init__(self, repo, settings="", first=None):
+        self.repo, self.edits = repo, 0
+        repo.write("evalstore.toml", CONFIG + settings)
+        self.land(first or scored())
+
+    def commit(self, rows, *options):
+        self.edits += 1
+        self.repo.write("prompts/system.txt", f"edit {self.edits}")
+        self.repo.record(rows, *options)
+        self.repo.commit()
+
+    def report(self):
+        return self.repo.json("check", "--against", "origin/main")
+
+    def blocks(self, rows=None, *options):
+        """Return {rule: ids} of what would stop a push of these results."""
+        if rows:
+            self.commit(rows, *options)
+        return rules(self.report(), "block")
+
+    def force(self):
+        self.repo.git("push", "-u", "origin", "main")
+
+    def land(self, rows, *options):
+        self.commit(rows, *options)
+        assert self.edits == 1 or not self.blocks()
+        self.force()
+
+    def accept(self):
+        self.repo.follow(self.report()["suites"][0]["commands"][-1])
+        self.repo.commit()
+        assert not self.blocks()
+
+
+@pytest.fixture
+def team(repo):
+    return Team(repo)
+
+
+def test_one_critical_case_that_loses_half_the_scale_breaks(team):
+    assert team.blocks(scored({"refund-1": 0.41, "faq-1": 0})) == {"case-score-drop": ["refund-1"]}
+    assert team.blocks(scored({"refund-1": 0.43, "faq-1": 0})) == {}
+
+
+def test_an_approved_case_is_accepted_down_to_its_value_and_in_its_score_only(team):
+    team.blocks(scored({"refund-1": 0.4}))
+    team.accept()
+    assert team.blocks(scored({"refund-1": 0.39})) == {}
+    assert team.blocks(scored({"refund-1": 0.1})) == {"case-score-drop": ["refund-1"]}
+    other = scored({"refund-1": 0.4})
+    other[1]["scores"]["fluency"] = 0
+    assert team.blocks(other) == {"case-score-drop": ["refund-1"]}
+
+
+def test_an_accepted_failure_does_not_accept_a_later_collapse_of_the_score(repo):
+    def results(score, passed):
+        return [row | {"passed": passed or row["id"] != "refund-1"} for row in scored({"refund-1": score})]
+
+    team = Team(repo, first=results(0.92, passed=True))
+    assert "critical-regression" in team.blocks(results(0.92, passed=False))
+    team.accept()
+    assert team.blocks(results(0, passed=False)) == {"case-score-drop": ["refund-1"]}
+
+
+@pytest.mark.parametrize("how", ["accepted", "forced"])
+def test_a_break_that_landed_lowers_the_reference(team, how):
+    team.blocks(scored({"refund-1": 0.4}))
+    if how == "accepted":
+        team.accept()
+    team.force()
+    team.land(scored({"refund-1": 0.35}))
+    team.land(scored({"refund-1": 0.1}))
+
+
+def test_one_case_cannot_slide_either(team):
+    for value in (0.75, 0.6, 0.45):
+        team.land(scored({"refund-1": value, "refund-2": lambda usual, value=value: min(1, usual + 0.92 - value)}))
+    assert team.blocks(scored({"refund-1": 0.4, "refund-2": 1})) == {"case-score-drop": ["refund-1"]}
+    (blamed,) = team.repo.json("blame", "refund-1")["suites"][0]["cases"]
+    assert (blamed["standing"], blamed["fell"]["old"], blamed["fell"]["new"]) == ("broken", 0.92, 0.4)
+
+
+def test_a_break_within_a_push_that_was_partly_mended_lowers_nothing(team):
+    team.commit(scored({"refund-1": 0}))
+    team.land(scored({"refund-1": 0.6}))
+    assert team.blocks(scored({"refund-1": 0.3})) == {"case-score-drop": ["refund-1"]}
+
+
+def test_reruns_clear_a_score_and_leave_its_reference_as_it_was(team):
+    team.blocks(scored({"refund-1": 0}))
+    team.repo.record(scored(cases=["refund-1"] * 3), "--rerun")
+    team.repo.commit()
+    assert team.blocks() == {}
+    team.force()
+    assert team.blocks(scored({"refund-1": 0})) == {"case-score-drop": ["refund-1"]}
+
+
+def test_one_lucky_retry_does_not_clear_a_score(team):
+    team.blocks(scored({"refund-1": 0}))
+    team.repo.record(scored(cases=["refund-1"]), "--subset", "again")
+    team.repo.commit()
+    assert team.blocks() == {"replaced-failure": ["refund-1"]}
+
+
+def test_a_score_that_only_a_rerun_gave_is_gated(team):
+    team.commit([row if row["id"] != "refund-1" else row | {"error": "timeout", "scores": {}} for row in scored()])
+    team.repo.record(scored({"refund-1": 0}, cases=["refund-1"]), "--rerun")
+    team.repo.commit()
+    assert team.blocks() == {"case-score-drop": ["refund-1"]}
+
+
+HARNESS = """
+import json, os
+ids = json.load(open(os.environ["EVALSTORE_CASES"])) if os.environ.get("EVALSTORE_CASES") else None
+prompt = open("prompts/system.txt").read()
+with open(os.environ["EVALSTORE_OUTPUT"], "w") as output:
+    for case in ids or [f"refund-{number}" for number in range(6)]:
+        hurt = case == "refund-1" and (prompt == "broken" or (prompt != "first" and not ids))
+        scores = {"fluency": 0.9} | ({} if hurt and prompt == "outage" else {"recall": 0.1 if hurt else 0.9})
+        print(json.dumps({"id": case, "type": "refund", "scores": scores}), file=output)
+"""
+
+
+@pytest.mark.parametrize(
+    ("prompt", "verdict", "calls"), [("broken", "block", 8), ("noisy", "pass", 12), ("outage", "pass", 7)]
+)
+def test_run_reruns_a_score_as_it_does_a_verdict(repo, prompt, verdict, calls):
+    repo.write("evalstore.toml", f"{CONFIG}command = {json.dumps([sys.executable, '-S', 'run.py'])}\n")
+    repo.write("run.py", HARNESS)
+    repo.run("run", "--repeat", "1")
+    repo.commit()
+    repo.write("prompts/system.txt", prompt)
+    report = repo.json("run")
+    assert (report["verdict"], report["calls"]) == (verdict, calls)
+
+
+@pytest.mark.parametrize("gap", [1, 14])
+def test_accepting_a_gap_accepts_nothing_behind_it(team, gap):
+    assert team.blocks(scored({"refund-1": None})) == {"score-missing": ["refund-1"]}
+    team.accept()
+    assert team.blocks(scored({"refund-1": 0})) == {"case-score-drop": ["refund-1"]}
+    team.repo.git("reset", "--hard", "HEAD~")
+    team.force()
+    for _ in range(gap):
+        team.land(scored({"refund-1": None}))
+    team.repo.run("prune", "--keep", "1")
+    team.repo.commit()
+    team.force()
+    assert team.blocks(scored({"refund-1": 0})) == {"case-score-drop": ["refund-1"]}
+
+
+def test_accepting_an_outage_accepts_nothing_behind_it(repo):
+    team = Team(repo)
+    outage = [row | {"error": "timeout", "scores": {}} if row["type"] == "faq" else row for row in scored()]
+    assert list(team.blocks(outage)) == ["error"]
+    team.accept()
+    assert list(team.blocks(scored({"faq": 0}))) == ["score-drop"]
+
+
+def test_a_subset_does_not_land_an_earlier_fall_of_this_push(team):
+    team.commit(scored({"faq": 0.1}))
+    assert list(team.blocks(scored(cases=IDS[:10]), "--subset", "fast")) == ["score-drop"]
+
+
+def test_a_new_case_is_held_to_its_score_earlier_in_the_push(team):
+    team.commit(scored(cases=[*IDS, "refund-77"]))
+    assert team.blocks(scored({"refund-77": 0}, cases=[*IDS, "refund-77"])) == {"case-score-drop": ["refund-77"]}
+
+
+@pytest.mark.parametrize(("kind", "step", "pushes"), [("refund", 0.019, 2), ("faq", 0.019, 6)])
+def test_a_slide_blocks_once_and_then_starts_afresh(team, kind, step, pushes):
+    for number in range(1, pushes):
+        team.land(scored({kind: less(step * number)}))
+    assert len(team.blocks(scored({kind: less(step * pushes)}))) == 1
+    assert "step by step since version" in team.report()["suites"][0]["headline"]
+    team.accept()
+    team.force()
+    team.land(scored({kind: less(step * (pushes + 1))}))
+
+
+def test_a_slide_is_found_beyond_the_recent_versions(team):
+    slid = 0
+    while not team.blocks(scored({"refund": less(slid)})):
+        team.force()
+        slid += 0.0009
+        assert slid < 0.03
+    assert slid >= 0.02
+
+
+def test_a_margin_bounds_a_slide_too(repo):
+    team = Team(repo, '[[rules]]\nmetric = "recall"\ntypes = ["refund"]\nmax_drop = 0.05\n')
+    team.land(scored({"refund": less(0.04)}))
+    assert list(team.blocks(scored({"refund": less(0.08)}))) == ["max-drop"]
+
+
+@pytest.mark.parametrize("strays", [{"faq-7": 85}, {"faq-7": -85}, {"faq-7": 1.9}, dict.fromkeys(IDS[15:], 90)])
+def test_stray_values_set_no_scale_and_drown_no_fall(team, strays):
+    assert "critical-score-drop" in team.blocks(scored({"refund": less(0.1)} | strays))
+    assert rules(team.report())["score-outside"] == sorted(strays)
+
+
+def test_a_stray_value_does_not_show_a_critical_case_to_hold(team):
+    assert team.blocks(scored({"refund-1": 10})) == {"score-missing": ["refund-1"]}
+
+
+def test_a_push_cannot_bring_the_range_that_excuses_it(team):
+    team.repo.write("evalstore.toml", CONFIG + "[metrics.recall]\nrange = [0, 100]\n")
+    assert list(team.blocks(scored({"refund": 0}))) == ["critical-score-drop"]
+
+
+def test_a_score_of_unknown_direction_blocks_until_that_is_declared(repo):
+    team = Team(repo, first=scored({"refund": 0.1}, "tone"))
+    assert team.blocks(scored({"refund": 0.1, "refund-1": 0.9}, "tone")) == {"metric-moved": ["refund-1"]}
+    for better, blocks in (("higher", []), ("neither", []), ("lower", ["case-score-drop"])):
+        repo.write("evalstore.toml", f'{CONFIG}[metrics.tone]\nbetter = "{better}"\n')
+        repo.commit()
+        assert list(team.blocks()) == blocks
+
+
+def test_an_approval_with_no_value_covers_nothing(team):
+    team.repo.write(".evalstore/default/approvals/dip.toml", 'reason = "A dip"\nfindings = ["recall@refund"]\n')
+    assert list(team.blocks(scored({"refund": 0}))) == ["critical-score-drop"]
+
+
+def test_groups_with_similar_names_have_keys_of_their_own(repo):
+    def results(fall):
+        kinds = {"refund": "refund cases", "faq": "critical"}
+        rows = scored({"refund": less(fall), "faq": less(fall)})
+        return [row | {"type": kinds[row["type"]], "tags": {"n": row["id"][-1]}} for row in rows]
+
+    team = Team(repo, first=results(0))
+    repo.write("evalstore.toml", 'watch = ["prompts/**"]\ncritical = ["refund*", "n=1", "n=2"]\n')
+    team.commit(results(0.2))
+    keys = [finding["key"] for finding in team.report()["suites"][0]["findings"] if finding["level"] == "block"]
+    assert sorted(keys) == ["recall@critical", "recall@critical:non-critical", "recall@refund cases"]
+
+
+def test_a_broken_limit_blocks_again_only_if_it_gets_worse(repo):
+    team = Team(repo, '[[rules]]\nmetric = "recall"\nmin = 0.9\n')
+    assert list(team.blocks(scored({"faq": less(0.15)}))) == ["limit"]
+    team.accept()
+    team.force()
+    team.land(scored({"faq": less(0.1)}))
+    assert list(team.blocks(scored({"faq": less(0.12)}))) == ["limit"]
+
+
+def test_a_new_critical_case_without_a_value_does_not_meet_a_limit(repo):
+    team = Team(repo, '[[rules]]\nmetric = "recall"\ntypes = ["refund"]\nstat = "each"\nmin = 0.8\n')
+    assert team.blocks(scored({"refund-77": None}, cases=[*IDS, "refund-77"])) == {"limit": ["refund-77"]}
+    team.accept()
+
+
+@pytest.mark.parametrize("ends_by", ["date", "deletion"])
+def test_a_score_that_broke_while_parked_blocks_once_the_parking_ends(team, monkeypatch, ends_by):
+    def day(ahead):
+        return time.strftime("%Y-%m-%d", time.gmtime(time.time() + 86400 * ahead))
+
+    team.repo.run("approve", "refund-1", "--until", day(5), "--reason", "borderline")
+    team.land(scored({"refund-1": 0}))
+    if ends_by == "date":
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{day(9)}T12:00:00Z")
+    else:
+        team.repo.git("rm", *team.repo.stored("*.parked.toml"))
+    assert team.blocks(scored({"refund-1": 0})) == {"case-score-drop": ["refund-1"]}
+    team.accept()
+    team.force()
+    team.land(scored({"refund-1": 0}))
