@@ -9,7 +9,7 @@ from evalstore.gate.accepted import Accepted
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import Plan
 from evalstore.gate.references import only_in
-from evalstore.gate.scopes import Scope
+from evalstore.gate.scopes import Scope, mask_without
 from evalstore.gate.series import Series
 from evalstore.stats.significance import mcnemar
 
@@ -37,9 +37,11 @@ def _count_in(scope: Scope, rows: set[int]) -> int:
 
 
 def _loss(series: Series, scope: Scope, lost_rows: set[int], gained_rows: set[int]) -> _Loss:
-    lost, gained, paired = _count_in(scope, lost_rows), _count_in(scope, gained_rows), series.pairs(scope).n
+    lost, gained = _count_in(scope, lost_rows), _count_in(scope, gained_rows)
     if lost <= gained:
         return _Loss(is_net=False, many=False)
+    # The series fills a gap with an earlier value of this push, which does not make the gap smaller.
+    paired = series.pairs(scope.where(mask_without(lost_rows, len(series.old)))).n
     most = lost >= max(3, paired) or (lost >= 2 and not paired)
     a_tenth = 9 * lost >= paired and mcnemar(lost, gained) <= 0.02
     return _Loss(is_net=True, many=most or a_tenth)

@@ -47,7 +47,9 @@ class References:
         self.own = self._counted(comparison.new, recorded.after)
         """The candidate's values."""
         self.at_baseline = self._counted(comparison.known, recorded.before)
-        self._latest = self.own.replacing(self._earlier_in_push())
+        self.from_earlier = self._earlier_in_push()
+        """The values that fill the candidate's gaps, by row."""
+        self._latest = self.own.replacing(self.from_earlier)
         self._remembered = self._on_baselines_side()
         self._versions: dict[Snapshot, Measurements] = {}
         self._since: dict[tuple[Landmark, Series], Series] = {}

@@ -16,6 +16,7 @@ from evalstore.gate.measures import Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import BuiltIn, Plan
 from evalstore.gate.references import References
+from evalstore.gate.scopes import mask_without
 from evalstore.gate.slides import find_slide
 from evalstore.model.approval import Approval, Reading
 from evalstore.model.history import History
@@ -31,6 +32,10 @@ def _speaks_for_the_suite(found: Check) -> bool:
         return rule.level == "block" or rule.change != "added"
     was_met = found.old is not None and not is_past(rule.sign * found.old, rule.sign * rule.amount)
     return was_met and rule.level == "block" and rule.sign == found.series.metric.worse
+
+
+def _is_as_bad_as_can_be(found: Check) -> bool:
+    return found.outcome == "worse" and (found.is_large or not found.rule.built_in)
 
 
 def _subject(found: Check) -> tuple[str, str, str]:
@@ -54,13 +59,20 @@ class MetricReview:
     def _checked(self, test: GroupTest) -> Check:
         """Test a group against the baseline and, unless that blocks already, against its earlier levels."""
         found, rule, metric = check(test), test.rule, test.series.metric
-        if found.outcome == "worse" and (found.is_large or not rule.built_in):
+        if _is_as_bad_as_can_be(found) or not metric.is_measure:
             return found
-        if rule.is_limit or rule.stat != "mean" or not metric.is_measure or rule.sign not in metric.watched_signs:
+        references = self.metrics.references[metric.name]
+        if references.from_earlier:
+            # Values from earlier in this push must not water down what the candidate itself shows.
+            own = test.scope.where(mask_without(references.from_earlier, len(test.series.old)))
+            alone = check(test._replace(scope=own))
+            if _is_as_bad_as_can_be(alone):
+                return alone
+        if rule.is_limit or rule.stat != "mean" or rule.sign not in metric.watched_signs:
             return found
         if not metric.is_score and not test.critical:
             return found
-        return find_slide(test, self.metrics.references[metric.name], self._expired_keys) or found
+        return find_slide(test, references, self._expired_keys) or found
 
     @cached_property
     def checks(self) -> list[Check]:

@@ -299,3 +299,23 @@ def test_a_score_that_broke_while_parked_blocks_once_the_parking_ends(team, monk
     team.accept()
     team.force()
     team.land(scored({"refund-1": 0}))
+
+
+def test_a_broken_limit_that_has_landed_may_not_get_worse_by_a_collapse(repo):
+    team = Team(repo, '[[rules]]\nmetric = "recall"\nmin = 0.9\n')
+    team.commit(scored({"faq": less(0.15)}))
+    team.force()
+    assert team.blocks(scored({"faq": less(0.15)})) == {}
+    assert "limit" in team.blocks(scored({"faq": less(0.15), "faq-1": 0, "faq-2": 0, "faq-3": 0}))
+
+
+def test_an_earlier_version_of_the_push_hides_no_gap_under_a_rule(repo):
+    few = IDS[:4] + IDS[-4:]
+    team = Team(repo, '[[rules]]\nmetric = "recall"\nmax_drop = 0.03\n', first=scored(cases=few))
+    team.commit(scored(cases=few))
+    assert team.blocks(scored({"faq": None}, cases=few)) == {"score-missing": few[4:]}
+
+
+def test_an_earlier_version_of_the_push_does_not_water_down_a_subset(team):
+    team.commit(scored())
+    assert "score-drop" in team.blocks(scored({"faq": less(0.3)}, cases=IDS[:18]), "--subset", "fast")

@@ -65,7 +65,9 @@ def _is_no_worse_than_baseline(found: Check) -> bool:
         return set(found.rows) <= set(past_limit(rule, scope, series.old)) - worsened
     if found.old is None or found.new is None or not is_past(rule.sign * found.old, rule.sign * rule.amount):
         return False
-    return not is_past(rule.sign * found.new, rule.sign * found.old + noise_of(series, scope, rule.stat))
+    # A collapse of a few cases widens the noise, and must not hide in it.
+    room = min(noise_of(series, scope, rule.stat), series.metric.smallest_move(found.old))
+    return not is_past(rule.sign * found.new, rule.sign * found.old + room)
 
 
 def _has_landed(found: Check, situation: Situation) -> bool:
