@@ -1,6 +1,8 @@
-"""Imports point down the layers that docs/development.md lists."""
+"""The shape of the code: imports point down the layers that docs/development.md lists, and a class has one name."""
 
 import ast
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -16,57 +18,105 @@ LAYERS = [
     ["baseline"],
     ["gate"],
     ["readers", "store", "git"],
-    ["config", "masking", "model", "stats", "errors"],
+    ["config"],
+    ["model", "stats", "errors"],
+    ["masking"],
 ]
+STILL_USED_TWICE = {"Branch", "References"}
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
 
-def imported(source):
-    """Yield the packages of ours that a module imports, in functions and for type checking too."""
-    for node in ast.walk(ast.parse(source)):
-        names = []
-        if isinstance(node, ast.ImportFrom):
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+SOURCES = {module_name(path): ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py")}
+
+
+def imported(tree):
+    """Return the modules of ours that a module imports, in functions and for type checking too."""
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
             assert not node.level, "a relative import"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        elif isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        yield from (name.split(".")[1] for name in names if name.startswith("evalstore."))
+            for alias in node.names:
+                submodule = f"{node.module}.{alias.name}"
+                names.add(submodule if submodule in SOURCES else node.module)
+    return names & SOURCES.keys()
 
 
-def upward(package, source):
-    return sorted({other for other in imported(source) if DEPTH[other] < DEPTH[package]})
+IMPORTS = {module: imported(tree) for module, tree in SOURCES.items()}
+
+
+def package_of(module):
+    return module.split(".")[1] if "." in module else "__init__"
+
+
+def modules_in(package):
+    found = [module for module in SOURCES if f"{module}.".startswith(f"evalstore.{package}.")]
+    assert found
+    return found
+
+
+def reached_from(modules):
+    """Return all that these modules import, directly or through others."""
+    reached, waiting = set(), list(modules)
+    while waiting:
+        new = IMPORTS[waiting.pop()] - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+def upward(module, others):
+    return sorted(other for other in others if DEPTH[package_of(other)] < DEPTH[package_of(module)])
 
 
 def test_imports_point_down():
-    wrong = {}
-    for path in PACKAGE.rglob("*.py"):
-        inside = path.relative_to(PACKAGE)
-        if found := upward(inside.parts[0].removesuffix(".py"), path.read_text("utf-8")):
-            wrong[inside.as_posix()] = found
+    wrong = {module: upward(module, others) for module, others in IMPORTS.items() if upward(module, others)}
     assert wrong == {}
 
 
 @pytest.mark.parametrize(
-    "source",
+    ("source", "module"),
     [
-        "from evalstore.baseline.project import Project",
-        "def f():\n from evalstore import baseline",
-        "import evalstore.baseline",
+        ("from evalstore.baseline.project import Project", "evalstore.baseline.project"),
+        ("def f():\n from evalstore import baseline", "evalstore.baseline"),
+        ("if TYPE_CHECKING:\n from evalstore.baseline import sides", "evalstore.baseline.sides"),
+        ("import evalstore.baseline", "evalstore.baseline"),
     ],
 )
-def test_an_upward_import_is_noticed(source):
-    assert upward("gate", source) == ["baseline"]
+def test_an_upward_import_is_noticed(source, module):
+    assert upward("evalstore.gate.table", imported(ast.parse(source))) == [module]
 
 
 def test_the_gate_is_pure():
-    used = {other for path in (PACKAGE / "gate").rglob("*.py") for other in imported(path.read_text("utf-8"))}
-    assert used <= {"gate", "model", "stats", "config", "errors"}
+    used = set(map(package_of, reached_from(modules_in("gate"))))
+    assert used <= {"gate", "model", "stats", "config", "errors", "masking"}
 
 
-def test_masking_imports_no_other_package():
-    """Every package raises errors, and every error is masked."""
-    for path in (PACKAGE / "masking").rglob("*.py"):
-        assert set(imported(path.read_text("utf-8"))) <= {"masking"}, path.name
+def test_a_renderer_imports_no_gate():
+    used = set(map(package_of, reached_from(modules_in("report.renderers"))))
+    assert used.isdisjoint({"gate", "baseline", "history"})
+
+
+def test_no_modules_import_each_other():
+    try:
+        TopologicalSorter(IMPORTS).prepare()
+    except CycleError as error:
+        pytest.fail("A cycle of imports: " + " <- ".join(error.args[1]))
+
+
+def test_no_class_name_is_used_twice():
+    homes = defaultdict(list)
+    for module, tree in SOURCES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].append(module)
+    twice = {name: modules for name, modules in homes.items() if len(modules) > 1}
+    assert twice.keys() <= STILL_USED_TWICE, twice
 
 
 def test_there_are_at_most_four_loose_modules():

@@ -60,7 +60,7 @@ def _load_command(name: str) -> click.Command:
 
 
 def _print_json(error: EvalstoreError) -> None:
-    from evalstore.report import json
+    from evalstore.report.renderers import json
 
     click.echo(json.dumps({"error": error.as_data()}))
 

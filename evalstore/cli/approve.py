@@ -13,19 +13,78 @@ from evalstore.baseline.choice import upcoming
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdicts import outlook
 from evalstore.cli.common import baseline_options, json_option, say, suite_option
+from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.model.approval import Approval
 from evalstore.model.text import count, listed, safe
 from evalstore.record import approving, choosing
-from evalstore.report import json
+from evalstore.report.renderers import json
 
 
-def _judged(project: Project, name: str | None, base: str | None, against: str | None) -> Assessment:
-    """Judge as the strict gate would. With --against, the suite may be one that only the baseline has."""
-    earlier = project.past_config(project.require_tree(against)) if against else {}
-    is_retired = name in earlier and name not in project.config(project.work)
-    suite = earlier[str(name)] if is_retired else project.suite(name)
-    return outlook(project, suite, [each._replace(mode="strict") for each in upcoming(project, suite, base, against)])
+def _suite_named(project: Project, name: str | None, against: str | None) -> Suite:
+    """With --against, the suite may be one that only the baseline has."""
+    if against:
+        earlier = project.past_config(project.require_tree(against))
+        if name is not None and name in earlier and name not in project.config(project.work):
+            return earlier[name]
+    return project.suite(name)
+
+
+def _strict_outlook(project: Project, suite: Suite, base: str | None, against: str | None) -> Assessment:
+    baselines = [baseline._replace(mode="strict") for baseline in upcoming(project, suite, base, against)]
+    return outlook(project, suite, baselines)
+
+
+def _parking_day(project: Project, choice: choosing.Choice, until: datetime | None) -> str:
+    if until is None:
+        return ""
+    if choice.unevaluated or not any(choice):
+        raise click.UsageError("--until parks cases: name some, and leave out --unevaluated.")
+    day = f"{until:%Y-%m-%d}"
+    if day < day_of(project.work):
+        raise EvalstoreError(f"{day} has passed, so the cases would not be parked.", "Give a later date.")
+    return day
+
+
+def _baseline_option(base: str | None, against: str | None) -> str:
+    if against:
+        return safe(f"--against {quote(against)}")
+    if base:
+        return safe(f"--base {quote(base)}")
+    return ""
+
+
+def _review(project: Project, assessment: Assessment, reason: str | None, baseline: str, format: str) -> None:
+    """Show what there is to approve, since the command named nothing."""
+    from evalstore.cli.review import step_through
+    from evalstore.report.builders import review
+
+    if format == "json":
+        say([json.dumps(review.review_data(assessment))])
+    elif sys.stdin.isatty() and sys.stdout.isatty():
+        step_through(project, assessment, reason or "")
+    elif reason is not None:
+        # A script that gives a reason means to approve something, and must not take a list for success.
+        raise click.UsageError("Name some cases, or give --ordinary, --type, --all, --finding or --unevaluated.")
+    else:
+        say(review.commands(assessment, baseline))
+
+
+def _write(project: Project, assessment: Assessment, choice: choosing.Choice, reason: str, day: str) -> Approval:
+    if choice.unevaluated:
+        choosing.check_unevaluated(project, assessment)
+    cases, findings = choosing.chosen_cases(assessment, choice), choosing.chosen_findings(assessment, choice)
+    if not (cases or findings or choice.unevaluated):
+        raise choosing.nothing_to_approve(assessment, choice)
+    approving.check_reason(reason)
+    version = ""
+    if choice.unevaluated:
+        from evalstore.record.recording import reaffirm
+
+        version, head = assessment.new.version, project.tree("HEAD")
+        if head:
+            reaffirm(project, assessment.suite, project.version(head, assessment.suite))
+    return approving.approve(project, assessment, reason, cases, findings=findings, unevaluated=version, until=day)
 
 
 def _lines(approval: Approval) -> list[str]:
@@ -68,39 +127,13 @@ def approve(
     through what regressed; without a terminal, print the commands for that.
     """
     project, choice = Project(), choosing.Choice(**options)
-    assessment = _judged(project, suite, base, against)
-    day = f"{until:%Y-%m-%d}" if until else ""
-    if day and (choice.unevaluated or not any(choice)):
-        raise click.UsageError("--until parks cases: name some, and leave out --unevaluated.")
-    if day and day < day_of(project.work):
-        raise EvalstoreError(f"{day} has passed, so the cases would not be parked.", "Give a later date.")
+    assessment = _strict_outlook(project, _suite_named(project, suite, against), base, against)
+    day = _parking_day(project, choice, until)
     if not any(choice):
-        from evalstore.cli.review import step_through
-        from evalstore.report import review
-
-        if format == "json":
-            say([json.dumps(review.data(assessment))])
-        elif sys.stdin.isatty() and sys.stdout.isatty():
-            step_through(project, assessment, reason or "")
-        elif reason is not None:
-            # A script that gives a reason means to approve something, and must not take a list for success.
-            raise click.UsageError("Name some cases, or give --ordinary, --type, --all, --finding or --unevaluated.")
-        else:
-            baseline = f"--against {quote(against)}" if against else f"--base {quote(base)}" if base else ""
-            say(review.commands(assessment, safe(baseline)))
+        _review(project, assessment, reason, _baseline_option(base, against), format)
         return
-    if choice.unevaluated:
-        choosing.check_unevaluated(project, assessment)
-    cases, findings = choosing.chosen_cases(assessment, choice), choosing.chosen_findings(assessment, choice)
-    if not (cases or findings or choice.unevaluated):
-        raise choosing.nothing_to_approve(assessment, choice)
-    approving.check_reason(reason or "")
-    if choice.unevaluated and (head := project.tree("HEAD")):
-        from evalstore.record.recording import reaffirm
-
-        reaffirm(project, assessment.suite, project.version(head, assessment.suite))
-    version = assessment.new.version if choice.unevaluated else ""
-    approval = approving.approve(
-        project, assessment, reason or "", cases, findings=findings, unevaluated=version, until=day
-    )
-    say([json.dumps({"approval": approval._asdict()})] if format == "json" else _lines(approval))
+    approval = _write(project, assessment, choice, reason or "", day)
+    if format == "json":
+        say([json.dumps({"approval": approval._asdict()})])
+    else:
+        say(_lines(approval))

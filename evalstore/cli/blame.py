@@ -9,9 +9,9 @@ from evalstore.history.blaming import TrackedCase, variants_of
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import Timeline, timelines
 from evalstore.model.cases import unknown_case
-from evalstore.report import json
 from evalstore.report.blame import Account
-from evalstore.report.log import note_lines
+from evalstore.report.renderers import json
+from evalstore.report.renderers.terminal import note_lines
 
 
 def _accounts(project: Project, timeline: Timeline, case: str) -> list[Account]:

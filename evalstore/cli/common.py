@@ -16,6 +16,8 @@ from evalstore.report.view import View, check_filters
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_NARROWEST, _WIDEST = 60, 160
+
 
 def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def apply(function: F) -> F:
@@ -58,11 +60,11 @@ def screen(**choices: Any) -> View:
     if not sys.stdout.isatty():
         return View(width=100, colour=False, **choices)
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    width = min(max(shutil.get_terminal_size().columns, 60), 160)
+    width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
     return View(width=width, colour=colour, **choices)
 
 
-def say(lines: Iterable[str], err: bool = False) -> None:
+def say(lines: Iterable[str], *, err: bool = False) -> None:
     text = "\n".join(lines)
     if text:
         click.echo(text, err=err)

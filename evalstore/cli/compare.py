@@ -7,8 +7,8 @@ import click
 from evalstore.cli.common import say, screen, suite_option
 from evalstore.cli.reading import reading_options
 from evalstore.record.candidates import assess_candidates
-from evalstore.report import json
 from evalstore.report.compare import Ranking
+from evalstore.report.renderers import json
 
 
 @click.command(short_help="Rank several versions, files or variants against one baseline.")

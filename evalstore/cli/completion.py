@@ -13,7 +13,7 @@ from click.shell_completion import BashComplete, CompletionItem, get_completion_
 
 from evalstore.cli.common import json_option
 from evalstore.errors import EvalstoreError
-from evalstore.report import json
+from evalstore.report.renderers import json
 
 if TYPE_CHECKING:
     from evalstore.baseline.project import Project

@@ -14,8 +14,8 @@ import click
 from evalstore.cli import story
 from evalstore.cli.common import json_option, say, screen
 from evalstore.errors import EvalstoreError
-from evalstore.report.json import dumps
-from evalstore.report.terminal import paint
+from evalstore.report.renderers.json import dumps
+from evalstore.report.renderers.terminal import paint
 
 _INTRODUCTION = (
     "A travel assistant has 200 eval cases. Its model is scripted, so the demo needs no key and no network.",

@@ -7,53 +7,64 @@ import click
 
 from evalstore.baseline.assessment import Report, assess
 from evalstore.baseline.names import Names, is_file
-from evalstore.baseline.project import Project
+from evalstore.baseline.project import Project, Side
 from evalstore.baseline.sides import Sides
 from evalstore.cli.common import check_report, exit_with, say, screen, show_report, view_options
 from evalstore.cli.reading import reading_options
+from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
 from evalstore.report.view import View
+
+
+def _version_side(name: str, suite: Suite) -> Side:
+    """Return the stored version that a result file is compared with."""
+    try:
+        side = Names(Project()).side(name, suite)
+    except EvalstoreError as error:
+        raise EvalstoreError(f"{name} is not a file, and as a version: {error.cause}", error.remedy) from None
+    if side.results is None:
+        raise EvalstoreError(f"{name} has no results to compare with.", "Record some, or name two files.")
+    return side
 
 
 def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str, Any]) -> Report:
     from evalstore.record.resultfiles import file_side, nearby_suite, read_options
 
     suite = nearby_suite(suite_name)
+    # A name that looks like the other's kind of file is a mistyped file, and the reader will say so.
+    same_suffix = Path(old).suffix and Path(old).suffix == Path(new).suffix
     sides, notes = [], []
     for name in (old, new):
-        # A name that looks like the other's kind of file is a mistyped file, and the reader will say so.
-        if is_file(name) or (Path(old).suffix == Path(new).suffix != ""):
+        if same_suffix or is_file(name):
             side, found = file_side(name, suite, read_options(suite, **reading))
             notes += found
         else:
-            try:
-                side = Names(Project()).side(name, suite)
-            except EvalstoreError as error:
-                raise EvalstoreError(f"{name} is not a file, and as a version: {error.cause}", error.remedy) from None
-            if side.results is None:
-                raise EvalstoreError(f"{name} has no results to compare with.", "Record some, or name two files.")
+            side = _version_side(name, suite)
         sides.append(side)
-    # Nothing can rerun a file's cases, so its suspects are judged on the trials at hand.
+    # Nothing can rerun a file's cases, so the trials at hand decide on its suspects.
     assessment = assess(Sides(suite=suite._replace(command=""), old=sides[0], new=sides[1]))
     return Report([assessment._replace(notes=[*dict.fromkeys(notes), *assessment.notes])])
 
 
 def _show_with_patch(report: Report, view: View, format: str) -> None:
     from evalstore.history.patch import patch
-    from evalstore.report import json
-    from evalstore.report.patch import patch_lines
+    from evalstore.report.builders.data import report_data
+    from evalstore.report.renderers import json
+    from evalstore.report.renderers.patch import patch_lines
 
     patches = [patch(assessment.old, assessment.new, assessment.suite) for assessment in report.suites]
     if format == "text":
         show_report(report, view)
         # Suites often watch the same files.
-        for text in dict.fromkeys(filter(None, patches)) or patches[:1]:
-            say(["", *patch_lines(text, view.colour)])
+        distinct = list(dict.fromkeys(text for text in patches if text))
+        for text in distinct or patches[:1]:
+            say(["", *patch_lines(text, colour=view.colour)])
         return
     check_report(report, view)
-    data = json.data(report, view)
-    data["suites"] = [suite | {"patch": text} for suite, text in zip(data["suites"], patches, strict=True)]
+    data = report_data(report, view)
+    for suite, text in zip(data["suites"], patches, strict=True):
+        suite["patch"] = text
     say([json.dumps(data)])
 
 
@@ -85,12 +96,17 @@ def diff(
     """
     if patch and format not in ("text", "json"):
         raise click.UsageError(f"--patch goes with text or json, not {format}: a forge shows the patch itself.")
-    if new == WORK and ".." in old and not is_file(old) and "..." not in old:
-        old, new = (name or "HEAD" for name in old.split("..", 1))
+    is_range = ".." in old and "..." not in old and not is_file(old)
+    if is_range and new == WORK:
+        start, _, end = old.partition("..")
+        old, new = start or "HEAD", end or "HEAD"
     if is_file(old) or is_file(new):
         report = _compare_files(old, new, suite, {"format": source_format, "map": mapping, "pass_at": pass_at})
     else:
         report = Names(Project()).compare(old, new, suite)
-    (_show_with_patch if patch else show_report)(report, screen(gate=False, **view), format)
+    if patch:
+        _show_with_patch(report, screen(gate=False, **view), format)
+    else:
+        show_report(report, screen(gate=False, **view), format)
     if exit_code:
         exit_with(report)

@@ -12,7 +12,7 @@ from evalstore.git.trees import WORK
 from evalstore.maintenance import exporting
 from evalstore.model.history import trial_count
 from evalstore.model.text import count, safe, safe_lines
-from evalstore.report.json import SCHEMA
+from evalstore.report.renderers.json import SCHEMA
 from evalstore.store.write import save
 
 _FORMATS = ("jsonl", "csv", "json")

@@ -10,8 +10,8 @@ from evalstore.errors import EvalstoreError
 from evalstore.gate.flakiness import Flakiness
 from evalstore.git.trees import WORK
 from evalstore.report import flaky as report
-from evalstore.report import json
-from evalstore.report.advice import evaluate
+from evalstore.report.builders.advice import evaluate
+from evalstore.report.renderers import json
 
 _SHOWN = 15
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from shlex import quote
+from typing import NamedTuple
 
 import click
 
@@ -23,10 +24,20 @@ from evalstore.maintenance.verifying import verify_store
 from evalstore.model.text import safe
 from evalstore.record.staging import misplaced_results, refuse_unstaged
 from evalstore.report import render
-from evalstore.report.document import suite_reports
-from evalstore.report.text import title_line
+from evalstore.report.builders.suite import suite_builders
+from evalstore.report.renderers.text import title_line
 
 framework_option = click.option("--framework", is_flag=True, help="Called by pre-commit or prek.")
+
+
+class PushedRef(NamedTuple):
+    """One line of what Git gives a hook. A commit is all zeros where the ref does not exist."""
+
+    local_ref: str
+    """Empty on the server."""
+    new_commit: str
+    remote_ref: str
+    old_commit: str
 
 
 @click.group(hidden=True)
@@ -36,7 +47,8 @@ def hook() -> None:
 
 def _show(report: Report, *, gate: bool) -> None:
     """With nothing relevant changed, a hook says nothing."""
-    if changed := [assessment for assessment in report.suites if not assessment.unchanged]:
+    changed = [assessment for assessment in report.suites if not assessment.unchanged]
+    if changed:
         say([render(report._replace(suites=changed), screen(gate=gate))])
 
 
@@ -45,6 +57,22 @@ def _script_ran(project: Project, name: str) -> bool:
     from evalstore.integrations.installing import is_installed
 
     return is_installed(project.git, name)
+
+
+def _report_staged(project: Project, assessments: Sequence[Assessment], *, framework: bool) -> None:
+    changed = [each for each in assessments if not each.unchanged]
+    seen = [each for each in changed if was_shown(project.git, each)]
+    view = screen(gate=False)
+    for suite in suite_builders(Report(seen), view):
+        say([f"{title_line(suite.heading(), view)} (as `run` reported; `evalstore diff` shows it again)"])
+    _show(Report([each for each in changed if each not in seen]), gate=False)
+    if framework and changed and not _script_ran(project, "pre-push"):
+        say(["evalstore: pre-commit's own push hook misses some refs. Run `evalstore install` to cover them all."])
+    for assessment in assessments:
+        if not assessment.retired:
+            note = misplaced_results(project, assessment)
+            if note:
+                say([f"evalstore: {safe(note)}"])
 
 
 @hook.command("pre-commit")
@@ -62,49 +90,63 @@ def pre_commit(*, framework: bool) -> None:
         suites = []
     for suite in suites:
         refuse_unstaged(project, index, head, suite)
-    if problems := verify_store(project, index, head, thorough=False).problems:
+    problems = verify_store(project, index, head, thorough=False).problems
+    if problems:
         raise problems[0]
+    if not suites:
+        return
     try:
-        assessments = list(assess_trees(project, Baseline(head), index).suites) if suites else []
-        seen = [each for each in assessments if not each.unchanged and was_shown(project.git, each)]
-        for suite_report in suite_reports(Report(seen), screen(gate=False)):
-            say([f"{title_line(suite_report)} (as `run` reported; `evalstore diff` shows it again)"])
-        _show(Report([each for each in assessments if each not in seen]), gate=False)
-        if framework and not all(each.unchanged for each in assessments) and not _script_ran(project, "pre-push"):
-            say(["evalstore: pre-commit's own push hook misses some refs. Run `evalstore install` to cover them all."])
-        say(
-            f"evalstore: {safe(note)}"
-            for note in (misplaced_results(project, each) for each in assessments if not each.retired)
-            if note
-        )
+        _report_staged(project, assess_trees(project, Baseline(head), index).suites, framework=framework)
     except EvalstoreError as error:
         complain(error, "could not compare with HEAD")
 
 
-def _where_to_fix(project: Project, report: Report, local: str, tip: str) -> Iterator[str]:
-    ref = report.ref
-    if ref.startswith("refs/tags/"):
-        tag = safe(quote(short(ref)))
+def _exists(commit: str) -> bool:
+    return bool(commit.strip("0"))
+
+
+def _where_to_fix(project: Project, report: Report, push: PushedRef) -> Iterator[str]:
+    if push.remote_ref.startswith("refs/tags/"):
+        tag = safe(quote(short(push.remote_ref)))
         yield f"Then move the tag to that commit: git tag --force {tag}"
-        if any(finding.rule == "not-full" for suite in report.suites for finding in suite.findings):
+        rules: set[str] = set()
+        for suite in report.suites:
+            rules.update(finding.rule for finding in suite.findings)
+        if "not-full" in rules:
             yield f"A published tag can stay where it is: evalstore record --at {tag} RESULTS_FILE"
             yield "Commit that on the default branch, and push the branch before the tag or with it."
-    elif local.startswith(HEADS) and project.git.commit("HEAD") != project.git.commit(tip):
-        yield f"Do that on the branch that was pushed: git switch {safe(quote(short(local)))}"
+    elif push.local_ref.startswith(HEADS) and project.git.commit("HEAD") != project.git.commit(push.new_commit):
+        yield f"Do that on the branch that was pushed: git switch {safe(quote(short(push.local_ref)))}"
 
 
-def _gate(project: Project, remote: Remote, pushes: list[tuple[str, str, str, str]]) -> None:
+def _lacks_remote_commits(project: Project, push: PushedRef) -> bool:
+    if not (_exists(push.old_commit) and push.remote_ref.startswith(HEADS)):
+        return False
+    return project.git.ask("merge-base", push.old_commit, push.new_commit) != push.old_commit
+
+
+def _incoming(project: Project, pushes: Sequence[PushedRef]) -> dict[str, str]:
+    """Return the commit that each remote ref will have."""
+    commits = {}
+    for push in pushes:
+        if _exists(push.new_commit):
+            commit = project.git.commit(push.new_commit)
+            if commit:
+                commits[push.remote_ref] = commit
+    return commits
+
+
+def _gate(project: Project, remote: Remote, pushes: Sequence[PushedRef]) -> None:
     assessments: list[Assessment] = []
-    remote.incoming = {
-        ref: commit for _, new, ref, _ in pushes if new.strip("0") and (commit := project.git.commit(new))
-    }
-    for local, new, ref, old in pushes:
-        report = assess_push(project, remote, ref, new, old)
+    remote.incoming = _incoming(project, pushes)
+    for push in pushes:
+        report = assess_push(project, remote, push.remote_ref, push.new_commit, push.old_commit)
         _show(report, gate=True)
-        if report.verdict == "block" and local:
-            say(_where_to_fix(project, report, local, new))
-            if old.strip("0") and ref.startswith(HEADS) and project.git.ask("merge-base", old, new) != old:
-                say([f"note: {safe(remote.label(ref))} has commits that this push lacks; you may need to pull."])
+        if report.verdict == "block" and push.local_ref:
+            say(_where_to_fix(project, report, push))
+            if _lacks_remote_commits(project, push):
+                label = safe(remote.label(push.remote_ref))
+                say([f"note: {label} has commits that this push lacks; you may need to pull."])
         assessments += report.suites
     exit_with(Report(assessments))
 
@@ -121,7 +163,11 @@ def _framework_push(project: Project) -> None:
         exit_with(report)
     elif not _script_ran(project, "pre-push"):
         remote = Remote(project.git, environment["PRE_COMMIT_REMOTE_NAME"], environment["PRE_COMMIT_REMOTE_URL"])
-        _gate(project, remote, [(local, tip, ref, remote.tip(ref))])
+        _gate(project, remote, [PushedRef(local, tip, ref, remote.tip(ref))])
+
+
+def _input_lines() -> list[str]:
+    return [os.fsdecode(line) for line in sys.stdin.buffer.read().splitlines() if line.strip()]
 
 
 @hook.command("pre-push")
@@ -129,26 +175,30 @@ def _framework_push(project: Project) -> None:
 @click.argument("url", default="")
 @framework_option
 def pre_push(*, remote: str, url: str, framework: bool) -> None:
-    """Judge every pushed tip."""
+    """Apply the gate to every pushed tip."""
     if framework:
-        return _framework_push(Project())
-    # The local ref is whatever was typed, spaces and all.
-    lines = [os.fsdecode(line).rsplit(" ", 3) for line in sys.stdin.buffer.read().splitlines() if line.strip()]
-    if any(len(line) != 4 for line in lines):
-        raise EvalstoreError(
-            "Standard input is not the list of refs that Git gives a pre-push hook.", "Forward it unchanged."
-        )
-    if lines:
+        _framework_push(Project())
+        return
+    pushes = []
+    for line in _input_lines():
+        # The local ref is whatever was typed, spaces and all.
+        words = line.rsplit(" ", 3)
+        if len(words) != 4:
+            raise EvalstoreError(
+                "Standard input is not the list of refs that Git gives a pre-push hook.", "Forward it unchanged."
+            )
+        pushes.append(PushedRef(*words))
+    if pushes:
         project = Project()
-        _gate(project, Remote(project.git, remote, url), [(local, new, ref, old) for local, new, ref, old in lines])
-    return None
+        _gate(project, Remote(project.git, remote, url), pushes)
 
 
 @hook.command("pre-receive")
 def pre_receive() -> None:
-    """Judge every pushed tip on the server."""
-    lines = [os.fsdecode(line).split(" ", 2) for line in sys.stdin.buffer.read().splitlines()]
+    """Apply the gate to every pushed tip, on the server."""
+    pushes = []
+    for line in _input_lines():
+        old, new, ref = line.split(" ", 2)
+        pushes.append(PushedRef(local_ref="", new_commit=new, remote_ref=ref, old_commit=old))
     project = Project()
-    _gate(
-        project, Remote(project.git, "", str(project.git.directory)), [("", new, ref, old) for old, new, ref in lines]
-    )
+    _gate(project, Remote(project.git, "", str(project.git.directory)), pushes)

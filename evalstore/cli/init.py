@@ -10,8 +10,8 @@ from evalstore.integrations import installing
 from evalstore.integrations.harnesses.setups import HARNESSES
 from evalstore.integrations.initializing import config_lines, create_config, suite_data
 from evalstore.model.text import safe
-from evalstore.report.advice import evaluate
-from evalstore.report.json import dumps
+from evalstore.report.builders.advice import evaluate
+from evalstore.report.renderers.json import dumps
 
 
 @click.command(short_help="Write evalstore.toml and install the hooks.")

@@ -5,7 +5,7 @@ import click
 from evalstore.cli.common import json_option, say
 from evalstore.git.client import Git
 from evalstore.integrations import installing
-from evalstore.report import json
+from evalstore.report.renderers import json
 
 
 @click.command(short_help="Install the Git hooks in this clone.")

@@ -18,8 +18,8 @@ from evalstore.cli.common import (
 from evalstore.gate.measures import require_metric
 from evalstore.history.timeline import Timeline, timelines
 from evalstore.model.metrics import RATES
-from evalstore.report import json
 from evalstore.report.log import Log
+from evalstore.report.renderers import json
 from evalstore.report.view import View, check_filters
 
 

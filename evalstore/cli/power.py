@@ -5,8 +5,8 @@ import click
 from evalstore.cli.common import json_option, paragraphs, say, suite_option
 from evalstore.cli.flaky import measured
 from evalstore.git.trees import WORK
-from evalstore.report import json
 from evalstore.report.power import TERMS, USUAL_EFFECT, SuitePower, rate_data, rate_lines, score_data, score_lines
+from evalstore.report.renderers import json
 
 
 def _share(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:

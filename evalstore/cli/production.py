@@ -12,8 +12,8 @@ from evalstore.git.trees import WORK
 from evalstore.history.production.gaps import Gaps, gaps
 from evalstore.history.production.samples import read_samples
 from evalstore.readers import ReadOptions
-from evalstore.report import json
 from evalstore.report import production as shown
+from evalstore.report.renderers import json
 
 variant_option = click.option("--variant", metavar="NAME", help="The variant that is in production.")
 

@@ -5,8 +5,8 @@ import click
 from evalstore.baseline.project import Project
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.maintenance import pruning
-from evalstore.report import json
 from evalstore.report import prune as shown
+from evalstore.report.renderers import json
 
 
 @click.command(short_help="Drop old versions from the tree; history keeps them.")

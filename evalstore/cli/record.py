@@ -22,9 +22,9 @@ from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
 from evalstore.record.resultfiles import read_options
 from evalstore.record.staleness import check_files, unseen_files
-from evalstore.report import json
 from evalstore.report import receipt as words
-from evalstore.report.advice import evaluate
+from evalstore.report.builders.advice import evaluate
+from evalstore.report.renderers import json
 
 _LARGE = 20 << 20
 """Bytes of input from which reading takes long enough for a progress bar."""

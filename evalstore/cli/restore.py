@@ -11,8 +11,8 @@ from evalstore.model.text import listed, safe
 from evalstore.record import restoring
 from evalstore.record.attempts import labels_of
 from evalstore.record.restoring import Restored
-from evalstore.report.advice import command
-from evalstore.report.json import dumps
+from evalstore.report.builders.advice import command
+from evalstore.report.renderers.json import dumps
 from evalstore.store.kept import hide_from_pushes, kept_versions
 
 

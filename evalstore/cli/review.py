@@ -15,24 +15,29 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.approval import Approval
 from evalstore.model.text import count, listed, safe
 from evalstore.record import approving
-from evalstore.report import review
-from evalstore.report.details import detail
-from evalstore.report.document import SuiteReport
-from evalstore.report.review import Group
-from evalstore.report.terminal import paint, wrap
+from evalstore.report import words
+from evalstore.report.builders import review
+from evalstore.report.builders.review import ReviewGroup
+from evalstore.report.builders.suite import sides
+from evalstore.report.renderers.review import case_screen
+from evalstore.report.renderers.terminal import paint, wrap
 from evalstore.store import write
 
 _KEYS = {"a": "[a]pprove", "s": "[s]kip", "m": "[m]ore text", "q": "[q]uit"}
-_GROUP_KEYS = {"a": "[a]pprove all", "e": "[e]ach by itself"} | {key: _KEYS[key] for key in "smq"}
+_GROUP_KEYS = {"a": "[a]pprove all", "e": "[e]ach by itself", "s": "[s]kip", "m": "[m]ore text", "q": "[q]uit"}
+_NAMES = 12
+_OWN_LINES = 6
+"""The lines of a screen that its rule, its keys and a case's title take."""
 
 
 def _key(keys: dict[str, str]) -> str:
     click.echo("  ".join(keys.values()) + " ", nl=False)
-    try:
-        while (key := click.getchar().lower()) not in keys:
-            pass
-    except EOFError:
-        key = "q"
+    key = ""
+    while key not in keys:
+        try:
+            key = click.getchar().lower()
+        except EOFError:
+            key = "q"
     click.echo(key)
     return key
 
@@ -43,7 +48,7 @@ class _Session:
         self._view = screen()
         self.written: dict[str, Approval] = {}
 
-    def _approve(self, group: Group) -> bool:
+    def _approve(self, group: ReviewGroup) -> bool:
         """Write at once, so that no way of leaving loses it. Approvals with one reason share one file."""
         hint = f"Enter for {safe(self._reason)!r}" if self._reason else "Enter to go back"
         reason = click.prompt(f"Reason ({hint})", "", show_default=False).strip() or self._reason
@@ -53,7 +58,9 @@ class _Session:
             say([error.cause])
             return False
         project, earlier = self._project, self.written.get(reason, Approval(reason))
-        findings = [*earlier.findings, *filter(None, [group.key])]
+        findings = list(earlier.findings)
+        if group.key:
+            findings.append(group.key)
         self._reason = reason
         self.written[reason] = approving.approve(
             project, self._assessment, reason, [*earlier.cases, *group.cases], findings=findings
@@ -63,32 +70,43 @@ class _Session:
             write.stage(project.git, [earlier.path])
         return True
 
-    def _screen(self, group: Group, counter: str, *, in_full: bool) -> Iterator[str]:
+    def _screen(self, group: ReviewGroup, counter: str, *, in_full: bool) -> Iterator[str]:
         """A group is shown by its first case."""
-        view, comparison = self._view, self._assessment.comparison
-        yield from ["", paint(f"--- {counter} ".ljust(view.width, "-"), "dim", view.colour)]
+        view = self._view
+        yield ""
+        yield paint(f"--- {counter} ".ljust(view.width, "-"), "dim", view.colour)
         top = wrap(safe(group.title), view.width)
         if len(group.cases) > 1:
-            top += wrap(listed(map(safe, group.cases), len(group.cases), None if in_full else 12), view.width)
+            most = None if in_full else _NAMES
+            top += wrap(listed(map(safe, group.cases), len(group.cases), most), view.width)
         yield from top
         rows = next(iter(group.cases.values()), [])
-        for row in rows if comparison else ():
-            assert comparison is not None
-            height = max(1, (shutil.get_terminal_size().lines - 6 - len(top)) // len(rows))
-            yield from review.case_screen(detail(comparison, row), view, None if in_full else height)
+        room = shutil.get_terminal_size().lines - _OWN_LINES - len(top)
+        for row in rows:
+            height = None if in_full else max(1, room // len(rows))
+            yield from case_screen(review.reviewed_case(self._assessment, row, with_text=True), view, height)
 
-    def decide(self, groups: Sequence[Group], noun: str) -> bool:
+    def _decide_on(self, group: ReviewGroup, counter: str) -> bool:
+        """Ask until the group is approved or skipped. Return whether to go on."""
+        keys = _GROUP_KEYS if len(group.cases) > 1 else _KEYS
+        key = ""
+        while True:
+            say(self._screen(group, counter, in_full=key == "m"))
+            key = _key(keys)
+            if key == "q":
+                return False
+            if key == "e":
+                singly = [ReviewGroup("", {case: rows}) for case, rows in group.cases.items()]
+                return self.decide(singly, "case")
+            if key == "s" or (key == "a" and self._approve(group)):
+                return True
+
+    def decide(self, groups: Sequence[ReviewGroup], noun: str) -> bool:
         """Return whether to go on."""
         for number, group in enumerate(groups, 1):
-            key = ""
-            while key != "s" and not (key == "a" and self._approve(group)):
-                say(self._screen(group, f"{noun} {number} of {len(groups)}", in_full=key == "m"))
-                key = _key(_GROUP_KEYS if len(group.cases) > 1 else _KEYS)
-                if key == "e":
-                    singly = [Group("", {case: rows}) for case, rows in group.cases.items()]
-                    key = "s" if self.decide(singly, "case") else "q"
-                if key == "q":
-                    return False
+            go_on = self._decide_on(group, f"{noun} {number} of {len(groups)}")
+            if not go_on:
+                return False
         return True
 
 
@@ -97,8 +115,9 @@ def step_through(project: Project, assessment: Assessment, reason: str) -> None:
     if not groups:
         say(review.commands(assessment, ""))
         return
-    cases, between = count(sum(len(each.cases) for each in groups), "case"), SuiteReport(assessment, screen()).between
-    say([f"{safe(between)}: {cases} in {count(len(groups), 'group')}. Outputs show [-before-]{{+now+}}."])
+    cases = count(sum(len(group.cases) for group in groups), "case")
+    between = safe(words.between(sides(assessment)))
+    say([f"{between}: {cases} in {count(len(groups), 'group')}. Outputs show [-before-]{{+now+}}."])
     session = _Session(project, assessment, reason.strip())
     try:
         session.decide(groups, "group")
@@ -107,4 +126,5 @@ def step_through(project: Project, assessment: Assessment, reason: str) -> None:
         with suppress(OSError):  # The terminal may be gone.
             say(["", f"Approved {approved:,} of {cases}."])
             say(f"Staged {approval.path}; commit it with the change." for approval in session.written.values())
-    say(review.other_blocks(assessment.with_findings([each for each in assessment.findings if not each.key])))
+    not_offered = [finding for finding in assessment.findings if not finding.key]
+    say(review.other_blocks(assessment.with_findings(not_offered)))

@@ -18,8 +18,10 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
 from evalstore.record import recording
 from evalstore.record.reuse.sources import require_case_files
-from evalstore.report import FORMATS, json
-from evalstore.report.advice import command
+from evalstore.report import FORMATS
+from evalstore.report.builders.advice import command
+from evalstore.report.builders.data import report_data
+from evalstore.report.renderers import json
 from evalstore.run import signals
 from evalstore.run.budget import Budget
 from evalstore.run.evaluating import Gates, SuiteVerdicts, evaluate
@@ -92,9 +94,9 @@ def _summary(budget: Budget, verdicts: list[SuiteVerdicts], label: str) -> Itera
 def _show(push: Report, merge: Report, budget: Budget, format: str) -> None:
     view = screen()
     if format == "json":
-        pull_request = json.data(merge, view) if merge.suites else None
+        pull_request = report_data(merge, view) if merge.suites else None
         facts = {"calls": budget.spent, "carried": budget.carried, "pull_request": pull_request}
-        say([json.dumps(json.data(push, view) | facts)])
+        say([json.dumps(report_data(push, view) | facts)])
     else:
         show_report(push, view, format)
 

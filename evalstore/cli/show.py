@@ -9,9 +9,9 @@ from evalstore.baseline.project import Project
 from evalstore.cli.common import by_option, case_option, json_option, paragraphs, say, suite_option, type_option
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
-from evalstore.report import json
 from evalstore.report import show as shown
-from evalstore.report.advice import evaluate
+from evalstore.report.builders.advice import evaluate
+from evalstore.report.renderers import json
 from evalstore.report.view import View, check_filters
 
 

@@ -6,7 +6,7 @@ from evalstore.baseline.project import Project
 from evalstore.cli.common import baseline_options, json_option, say, suite_option
 from evalstore.integrations.installing import is_installed
 from evalstore.maintenance.status import statuses
-from evalstore.report import json
+from evalstore.report.renderers import json
 from evalstore.report.status import StatusReport
 
 

@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 from evalstore.integrations.github_api import FAILURES, call, is_refusal
 from evalstore.model.text import safe
-from evalstore.report.github import annotation
+from evalstore.report.renderers.github import annotation
 
 _PAGE = 100
 

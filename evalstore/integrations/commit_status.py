@@ -11,7 +11,7 @@ import sys
 
 from evalstore.integrations.github_api import FAILURES, call
 from evalstore.model.text import safe
-from evalstore.report.github import annotation
+from evalstore.report.renderers.github import annotation
 
 _STATES = {"0": ("success", "The eval gate passes."), "1": ("failure", "The eval gate blocks.")}
 

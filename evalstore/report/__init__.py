@@ -1,16 +1,69 @@
-"""One comparison, in every format. A renderer is a module with `render(report, view) -> str`."""
+"""Reports. builders/ makes the plain data of document.py, and renderers/ lays it out.
+
+Start-up is most of a hook's time, so each format imports only its own builder and renderer.
+"""
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from evalstore.baseline.assessment import Report
     from evalstore.report.view import View
 
-FORMATS = ("text", "json", "markdown", "junit", "github")
+
+def _text(report: Report, view: View) -> str:
+    from evalstore.baseline.remote import short
+    from evalstore.report.builders.screen import for_terminal
+    from evalstore.report.builders.suite import worst_first
+    from evalstore.report.renderers import text
+
+    suites = [for_terminal(suite) for suite in worst_first(report, view)]
+    return text.render(suites, view, short(report.ref))
+
+
+def _json(report: Report, view: View) -> str:
+    from evalstore.report.builders.data import report_data
+    from evalstore.report.renderers import json
+
+    return json.dumps(report_data(report, view))
+
+
+def _markdown(report: Report, view: View) -> str:
+    """Shorten every list alike until the whole fits, so that no cut can fall inside a table or a code block."""
+    from evalstore.report.builders.screen import for_comment
+    from evalstore.report.builders.suite import worst_first
+    from evalstore.report.renderers import markdown
+
+    builders, text = worst_first(report, view), ""
+    for room, shown in markdown.sizes(view, len(builders)):
+        suites = [for_comment(suite, room) for suite in builders[:shown]]
+        text = markdown.render(suites, view, room, total=len(builders))
+        if markdown.fits(text, view):
+            break
+    return text
+
+
+def _junit(report: Report, view: View) -> str:
+    from evalstore.report.builders.ci import for_tests
+    from evalstore.report.builders.suite import worst_first
+    from evalstore.report.renderers import junit
+
+    return junit.render(for_tests(worst_first(report, view), junit.MOST_CASES, junit.MOST_WITH_TEXT))
+
+
+def _github(report: Report, view: View) -> str:
+    from evalstore.report.builders.ci import for_annotations
+    from evalstore.report.builders.suite import worst_first
+    from evalstore.report.renderers import github
+
+    return github.render(for_annotations(worst_first(report, view), github.MOST))
+
+
+_WRITERS = {"text": _text, "json": _json, "markdown": _markdown, "junit": _junit, "github": _github}
+FORMATS = tuple(_WRITERS)
 
 
 def render(report: Report, view: View, format: str = "text") -> str:
-    return str(import_module(f"{__name__}.{format}").render(report, view))
+    """Return the report of a comparison in one of FORMATS."""
+    return _WRITERS[format](report, view)

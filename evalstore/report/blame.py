@@ -20,13 +20,14 @@ from evalstore.history.timeline import Point, Timeline
 from evalstore.model.text import clip, count, safe
 from evalstore.model.trial import FAIL, OUTCOME_NAMES, PASS
 from evalstore.report import words
-from evalstore.report.details import SAME_OUTPUT, Detail, detail
+from evalstore.report.builders.cases import read_text, story
+from evalstore.report.document import CaseText
 from evalstore.report.log import day, identity, title
-from evalstore.report.patch import patch_lines
-from evalstore.report.terminal import paint, table, wrap
-from evalstore.report.text import field_lines
+from evalstore.report.renderers.excerpt import field_lines
+from evalstore.report.renderers.patch import patch_lines
+from evalstore.report.renderers.terminal import paint, table, wrap
 from evalstore.report.view import View
-from evalstore.report.words import CHANGE_TITLES
+from evalstore.report.words import CHANGE_TITLES, SAME_OUTPUT
 
 _STANDINGS = {
     "passing": "passes",
@@ -54,13 +55,13 @@ class Account:
     def __init__(self, project: Project, timeline: Timeline, steps: Steps, case: TrackedCase) -> None:
         self._timeline = timeline
         self._blame: Blame = blame(timeline, steps, case)
-        self._detail: Detail | None = None
+        self._detail: CaseText | None = None
         self._patch: str | None = None
         if broke := self._blame.broke:
             comparison, good = steps.comparison(broke), self._blame.between[0]
             row = case.row(comparison.table)
             assert row is not None
-            self._detail = detail(comparison, row)
+            self._detail, self._state = read_text(comparison, row), comparison.states[row]
             self._patch = patch(good.side(project), broke.side(project), broke.suite)
             if not self._detail.old and (own := case.row(good.results.table)) is not None:
                 passes = (trial for trial in good.results.trials(own, numbers=False) if trial.outcome == PASS)
@@ -76,7 +77,7 @@ class Account:
         if fall and not broke:
             comparison = Comparison(fall.before.results, fall.point.results, fall.point.suite)
             if (row := case.row(comparison.table)) is not None:
-                self._detail = detail(comparison, row)
+                self._detail, self._state = read_text(comparison, row), comparison.states[row]
                 self._patch = patch(fall.before.side(project), fall.point.side(project), fall.point.suite)
 
     def _fall_data(self) -> dict[str, Any] | None:
@@ -100,9 +101,9 @@ class Account:
         broke = None
         if found.broke and text:
             broke = identity(timeline, found.broke) | {
-                "change": text.state.change,
-                "status": text.state.status or None,
-                "edited": text.state.edited,
+                "change": self._state.change,
+                "status": self._state.status or None,
+                "edited": self._state.edited,
                 "last_pass": identity(timeline, found.between[0]),
                 "candidates": [None if commit == WORK else commit for commit in self._candidates()],
                 "patch": self._patch,
@@ -203,9 +204,9 @@ class Account:
             else:
                 yield paint(f"...      the same in {count(row, 'more version')} (--all)", "dim", view.colour)
 
-    def _break(self, text: Detail, view: View) -> Iterator[str]:
+    def _break(self, text: CaseText, view: View) -> Iterator[str]:
         good, broke, suspects = self._between[0], self._between[-1], self._candidates()
-        heading = f"From {_where(good.commit)} to {_where(broke.commit)}: {words.story(text.state)}"
+        heading = f"From {_where(good.commit)} to {_where(broke.commit)}: {story(self._state)}"
         yield paint(heading, "bold", view.colour)
         if len(suspects) > 1:
             yield f"{len(suspects):,} commits changed watched files in between, and only the last ran this case:"
@@ -223,7 +224,7 @@ class Account:
             )
             yield from wrap(cause, view.width)
         else:
-            yield from patch_lines(self._patch, view.colour)
+            yield from patch_lines(self._patch, colour=view.colour)
 
     def lines(self, view: View) -> Iterator[str]:
         yield paint(self._headline(), "bold", view.colour)

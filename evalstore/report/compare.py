@@ -13,10 +13,10 @@ from evalstore.gate.paired import Metrics
 from evalstore.gate.ranking import Place, rank, ranking_metric
 from evalstore.gate.series import Values
 from evalstore.model.text import clip, count, listed, safe
-from evalstore.report import json
-from evalstore.report.markup import code, grid, prose
-from evalstore.report.metric_words import change_words, relative
-from evalstore.report.terminal import paint, table, wrap
+from evalstore.report.builders.data import finding_data, side_data
+from evalstore.report.builders.metric_words import change_words, relative
+from evalstore.report.renderers.markup import code, grid, prose
+from evalstore.report.renderers.terminal import paint, table, wrap
 from evalstore.report.view import View
 
 _FEW = 3
@@ -186,7 +186,7 @@ class Ranking:
         return {
             "rank": number,
             "name": each.name,
-            **json.side(each.assessment.new),
+            **side_data(each.assessment.new),
             "value": values.new if values else None,
             "delta": {
                 "paired": values.cases if values else 0,
@@ -212,14 +212,14 @@ class Ranking:
                 if own
             ],
             "verdict": each.assessment.verdict,
-            "findings": list(map(json.finding, each.assessment.findings)),
+            "findings": list(map(finding_data, each.assessment.findings)),
         }
 
     def data(self) -> dict[str, Any]:
         return {
             "metric": self.metric.name,
             "better": self.metric.better,
-            "baseline": {"name": self.baseline.name, **json.side(self.baseline)},
+            "baseline": {"name": self.baseline.name, **side_data(self.baseline)},
             "candidates": [self._candidate_data(number, each) for number, each in enumerate(self.candidates, 1)],
             "conclusions": list(self.conclusions()),
             "notes": list(self.remarks()),

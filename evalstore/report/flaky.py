@@ -11,9 +11,9 @@ from evalstore.config import Suite
 from evalstore.gate.flakiness import Flakiness, disagreement, pass_all
 from evalstore.model.cases import Case
 from evalstore.model.text import count, listed, safe
-from evalstore.report import json
-from evalstore.report.advice import command
-from evalstore.report.terminal import table
+from evalstore.report.builders.advice import command
+from evalstore.report.builders.data import side_data
+from evalstore.report.renderers.terminal import table
 from evalstore.report.words import case_name, percent
 
 
@@ -42,7 +42,7 @@ def data(suite: Suite, side: Side, noise: Flakiness) -> dict[str, Any]:
 
     return {
         "name": suite.name,
-        **json.side(side),
+        **side_data(side),
         "versions": len(noise.versions),
         "disagreement": overall.rate,
         "from_repeats": overall.from_repeats,

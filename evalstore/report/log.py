@@ -18,7 +18,7 @@ from evalstore.model.metrics import find_name
 from evalstore.model.summary import Summary, summarize
 from evalstore.model.text import clip, safe
 from evalstore.report import words
-from evalstore.report.terminal import paint, table, wrap
+from evalstore.report.renderers.terminal import note_lines, paint, table
 from evalstore.report.trends import Trend, trend_lines
 from evalstore.report.view import View
 
@@ -216,10 +216,3 @@ class Log:
         else:
             yield "No version here has results. `evalstore status` says what to do next."
         yield from note_lines(self._timeline.notes, self._view)
-
-
-def note_lines(notes: Sequence[str], view: View) -> Iterator[str]:
-    if notes:
-        yield ""
-    for note in notes:
-        yield from wrap(f"note: {safe(note)}", view.width)

@@ -10,9 +10,9 @@ from evalstore.config import Suite
 from evalstore.gate.flakiness import CasePast, Flakiness, disagreement
 from evalstore.gate.sensitivity import Sensitivity, noise_sample, sensitivities
 from evalstore.model.text import count, safe
-from evalstore.report.advice import add_repeats
+from evalstore.report.builders.advice import add_repeats
 from evalstore.report.flaky import title, unmeasured
-from evalstore.report.terminal import table
+from evalstore.report.renderers.terminal import table
 from evalstore.report.words import percent
 from evalstore.stats.power import cases_needed, cases_needed_for_scores, detectable, detectable_for_scores
 

@@ -8,8 +8,7 @@ from typing import Any
 from evalstore.history.production.gaps import Gaps
 from evalstore.model.text import clip, count, safe
 from evalstore.report import words
-from evalstore.report.log import note_lines
-from evalstore.report.terminal import paint, table, wrap
+from evalstore.report.renderers.terminal import note_lines, paint, table, wrap
 from evalstore.report.view import View
 from evalstore.report.words import percent
 from evalstore.stats.estimates import Delta

@@ -9,7 +9,7 @@ from typing import Any
 from evalstore.config import DEFAULT, STORE
 from evalstore.maintenance import pruning
 from evalstore.model.text import count, listed, safe
-from evalstore.report.terminal import table
+from evalstore.report.renderers.terminal import table
 
 _COMMIT = 'git commit -m "Prune old eval results"'
 _LIST_DELETIONS = f"git diff --cached --name-only --no-renames --diff-filter=D -z -- :/{STORE}"

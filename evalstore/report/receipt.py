@@ -16,8 +16,9 @@ from evalstore.model.text import count, listed, safe
 from evalstore.record.build import UNTYPED
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
-from evalstore.report import json, words
-from evalstore.report.document import headline
+from evalstore.report import words
+from evalstore.report.builders.data import report_data
+from evalstore.report.builders.suite import headline, means
 from evalstore.report.view import View
 from evalstore.report.words import CHANGE_TITLES
 
@@ -58,8 +59,8 @@ def understood(receipt: Receipt) -> Iterator[str]:
     yield "Types: " + listed((f"{safe(name)} {n:,}" for name, n in types.most_common()), len(types), 10)
     if set(types) == {UNTYPED}:
         yield f"note: Name the field that has the type with --map type=FIELD, or add [types] to {CONFIG}."
-    if run.extents and run.header.kind == "scheduled" and (means := words.means(receipt.suite, Recorded([run]))):
-        yield f"Metrics: {safe(means)}"
+    if run.extents and run.header.kind == "scheduled" and (found := means(receipt.suite, Recorded([run]))):
+        yield f"Metrics: {safe(found)}"
     if len(variants := run.table.variants) > 1:
         yield "Variants: " + listed(map(safe, variants), len(variants), 6)
     yield from (f"warning: {safe(warning)}" for warning in receipt.warnings)
@@ -98,5 +99,5 @@ def data(receipt: Receipt, request: Request, assessments: Sequence[Assessment]) 
         "masked": receipt.masked,
         "warnings": list(receipt.warnings),
     }
-    compared = json.data(Report(assessments), View(gate=False)) if assessments else {"verdict": None, "suites": []}
+    compared = report_data(Report(assessments), View(gate=False)) if assessments else {"verdict": None, "suites": []}
     return {"recorded": recorded, **compared}

@@ -16,9 +16,10 @@ from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import Summary, summarize
 from evalstore.model.text import count, listed, safe
 from evalstore.model.trial import COST_FIELDS, FAIL, OUTCOME_NAMES, TEXT_FIELDS, Trial
-from evalstore.report import json, words
-from evalstore.report.terminal import table
-from evalstore.report.text import field_lines
+from evalstore.report import words
+from evalstore.report.builders.data import side_data
+from evalstore.report.renderers.excerpt import field_lines
+from evalstore.report.renderers.terminal import table
 from evalstore.report.view import View
 
 
@@ -69,7 +70,7 @@ def data(suite: Suite, side: Side, results: Snapshot, view: View) -> dict[str, A
         {key: name, "critical": critical, **summary._asdict(), "metrics": metrics[name]}
         for name, critical, summary in _slices(suite, results, view)
     ]
-    facts = {"name": suite.name, **json.side(side), "labels": _labels(side), "metrics": whole, table_key: slices}
+    facts = {"name": suite.name, **side_data(side), "labels": _labels(side), "metrics": whole, table_key: slices}
     facts["carried"] = results.carried
     if rows := _rows(results, view) if view.all or view.cases else ():
         means = {metric.name: results.means(metric.column) for metric in shown_metrics(suite, [results])}

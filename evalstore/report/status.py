@@ -9,9 +9,11 @@ from typing import Any
 from evalstore.git.watch import without_command
 from evalstore.maintenance.status import Status
 from evalstore.model.text import clip, count, listed, safe
-from evalstore.report import json, words
-from evalstore.report.advice import Step, add_repeats, evaluate
-from evalstore.report.document import SuiteReport
+from evalstore.report import words
+from evalstore.report.builders.advice import add_repeats, evaluate
+from evalstore.report.builders.data import finding_data, side_data
+from evalstore.report.builders.suite import SuiteBuilder, means
+from evalstore.report.document import Advice
 from evalstore.report.view import View
 
 _PUSH = {"block": "would be blocked", "warn": "would go through with a warning", "pass": "would go through"}
@@ -21,7 +23,7 @@ _MOST_PATHS = 6
 class StatusReport:
     def __init__(self, status: Status) -> None:
         self._status, self._assessment = status, status.assessment
-        self._report = SuiteReport(status.assessment, View())
+        self._report = SuiteBuilder(status.assessment, View()).outline
         self._parked = sorted((each for each in self._report.approvals if each.until), key=lambda each: each.until)
 
     def _notes(self) -> Iterator[str]:
@@ -38,34 +40,34 @@ class StatusReport:
         if self._status.prune_hint:
             yield self._status.prune_hint
 
-    def _next(self) -> Step:
+    def _next(self) -> Advice:
         """Return a command that gets somewhere if it is typed now."""
         status, assessment = self._status, self._assessment
         if status.restore:
-            return Step("", status.restore)
+            return Advice("", status.restore)
         for number, step in enumerate(self._report.steps):
             if not step.needs_edit:
-                return Step("fix the cause and evaluate again, or accept it:" if number else "", step.command)
+                return Advice("fix the cause and evaluate again, or accept it:" if number else "", step.command)
         excused = any(each.unevaluated for each in assessment.approvals) or assessment.retired
         if not (assessment.new.evaluated or excused or assessment.unchanged):
-            return Step("", evaluate(assessment.suite))
+            return Advice("", evaluate(assessment.suite))
         if status.unstaged:
             paths = " ".join(map(quote, dict.fromkeys(status.unstaged)))
-            return Step("", f"git add {paths if len(status.unstaged) <= _MOST_PATHS else '--all'}")
+            return Advice("", f"git add {paths if len(status.unstaged) <= _MOST_PATHS else '--all'}")
         if status.uncommitted:
-            return Step("", "git commit")
-        return Step("", "" if assessment.unchanged else "git push")
+            return Advice("", "git commit")
+        return Advice("", "" if assessment.unchanged else "git push")
 
     def data(self) -> dict[str, Any]:
         assessment, new = self._assessment, self._assessment.new
         return {
             "name": assessment.suite.name,
-            **json.side(new if new.evaluated else new._replace(results=None)),
+            **side_data(new if new.evaluated else new._replace(results=None)),
             "staged": not self._status.unstaged,
             "committed": not self._status.uncommitted,
             "baseline": assessment.old.version if assessment.old else None,
             "verdict": assessment.verdict,
-            "findings": list(map(json.finding, assessment.findings)),
+            "findings": list(map(finding_data, assessment.findings)),
             "parked": [
                 {"cases": each.cases, "findings": each.findings, "until": each.until, "reason": each.reason}
                 for each in self._parked
@@ -82,8 +84,8 @@ class StatusReport:
         if new.results and new.evaluated:
             part = "" if new.results.whole else " (not the whole suite)"
             yield f"  results  {words.overview(new.results.summary)}{part}"
-            if means := words.means(self._assessment.suite, new.results):
-                yield f"  metrics  {means}"
+            if found := means(self._assessment.suite, new.results):
+                yield f"  metrics  {found}"
         else:
             yield "  results  none: this version is not evaluated"
         if status.uncommitted:
@@ -96,7 +98,7 @@ class StatusReport:
         yield from [f"Suite {assessment.suite.name}, no longer in the config"] if assessment.retired else self._state()
         why = f", {assessment.baseline_reason}" if old and old.tree and assessment.baseline_reason else ""
         against = f" (against {safe(old.name)}{why})" if old else ""
-        yield f"  push     {_PUSH[assessment.verdict]}{against}: {safe(self._report.headline)}"
+        yield f"  push     {_PUSH[assessment.verdict]}{against}: {safe(self._report.heading.headline)}"
         for approval in self._parked:
             names = [*approval.cases, *approval.findings]
             parked = listed(map(safe, names), len(names), 8)

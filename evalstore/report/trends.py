@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evalstore.gate.measures import Metric
 from evalstore.model.text import clip, count
-from evalstore.report.terminal import paint, table
+from evalstore.report.renderers.terminal import paint, table
 from evalstore.report.view import View
 
 _BARS = "▁▂▃▄▅▆▇█"

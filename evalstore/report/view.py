@@ -28,13 +28,26 @@ class View(NamedTuple):
     def has_type(self, name: str) -> bool:
         return not self.types or name_matches(name, self.types)
 
+    def has_row(self, name: str) -> bool:
+        """Whether a table by `by` shows the row of this name."""
+        return self.by != "type" or self.has_type(name)
+
+    def most(self, room: int) -> int | None:
+        """Return how many of a list to show, given what one screen has room for; None for all."""
+        return None if self.all else room
+
     def selects(self, case: Case) -> bool:
         return (not self.cases or case.id in self.cases) and self.has_type(case.type)
 
 
 def check_filters(tables: Sequence[CaseTable], view: View) -> None:
     """A filter that matches nothing must not look like a comparison that found nothing."""
-    types = {group.type for table in tables for group in table.groups}
+    types: set[str] = set()
+    keys = {"type", "variant"}
+    for table in tables:
+        types.update(group.type for group in table.groups)
+        for tags in table.tags.values:
+            keys.update(key for key, _ in tags)
     for pattern in view.types:
         if not any(name_matches(name, [pattern]) for name in types):
             raise EvalstoreError(
@@ -43,6 +56,5 @@ def check_filters(tables: Sequence[CaseTable], view: View) -> None:
     for case in view.cases:
         if not any(case in table.ids for table in tables):
             raise unknown_case(case, tables[0].ids)
-    keys = {"type", "variant"} | {key for table in tables for tags in table.tags.values for key, _ in tags}
     if view.by not in keys:
         raise EvalstoreError(f"No case has the tag {view.by!r}.", f"--by takes: {', '.join(sorted(keys))}.")

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from evalstore.config import Suite
-from evalstore.gate.casestate import CaseState
+from evalstore.config import CONFIG
 from evalstore.model.cases import Case
 from evalstore.model.history import History
-from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import Summary
-from evalstore.model.text import clip, count, listed
+from evalstore.model.text import count
 from evalstore.model.trial import FAIL, PASS, SCORED
+from evalstore.report.document import MetricRow
 from evalstore.stats.estimates import Delta, Interval
 
 CHANGE_TITLES = {
@@ -27,7 +26,12 @@ CHANGE_TITLES = {
     "added": "Added",
 }
 """Worst first."""
+WORSE = ("newly_failing", "newly_erroring")
+"""The changes whose cases are first to be shown with their text."""
 VERDICT_TITLES = {"block": "BLOCKED", "warn": "WARNING", "pass": "PASS"}
+SAME_OUTPUT = "The same output got another verdict: the grader changed, not the model."
+DECLARE = f"To say which way is good, add to {CONFIG}:"
+_FLIPS = {"newly_failing": "broke", "newly_erroring": "error", "newly_passing": "fixed"}
 
 
 def case_name(case: Case, variants: Sequence[str]) -> str:
@@ -35,13 +39,28 @@ def case_name(case: Case, variants: Sequence[str]) -> str:
     return f"{case.id} [{case.variant}]" if len(variants) > 1 else case.id
 
 
+def between(sides: Iterable[tuple[str, str]]) -> str:
+    """Such as "origin/main (18f77fb8) -> HEAD (2c41e0aa)"."""
+    ends = []
+    for name, version in sides:
+        ends.append(f"{name} ({version})" if version else name)
+    return " -> ".join(ends)
+
+
+def changed_file(path: str, how: str) -> str:
+    return path if how == "edited" else f"{path} ({how})"
+
+
 def percent(value: float | None) -> str:
     return "-" if value is None else f"{100 * value:.1f}%"
 
 
 def span(interval: Interval | None, *, signed: bool = False) -> str:
+    if not interval:
+        return ""
     spec = "+.1f" if signed else ".1f"
-    return f"({100 * interval[0]:{spec}} to {100 * interval[1]:{spec}})" if interval else ""
+    low, high = interval
+    return f"({100 * low:{spec}} to {100 * high:{spec}})"
 
 
 def rate(summary: Summary) -> str:
@@ -57,16 +76,6 @@ def overview(summary: Summary) -> str:
     return ", ".join(parts)
 
 
-def means(suite: Suite, results: Snapshot) -> str:
-    """Such as "faithfulness 0.91, latency p95 1.2 s"."""
-    if not results.extents:
-        return ""
-    from evalstore.gate.levels import whole_levels
-
-    found = whole_levels(suite, results)
-    return listed((f"{clip(metric.label, 40)} {metric.show(level)}" for metric, level in found.items()), len(found), 8)
-
-
 def points(delta: Delta) -> str:
     if delta.estimate is None:
         return "-"
@@ -74,26 +83,48 @@ def points(delta: Delta) -> str:
 
 
 def p_value(p: float | None) -> str:
-    return "" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    if p is None:
+        return ""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def conclusion(delta: Delta) -> str:
+def _conclusion(delta: Delta) -> str:
     """Say what the overall change amounts to. The test decides, since it and the interval can disagree."""
     if not delta.estimate or delta.p is None:
         return ""
     if delta.p >= 0.05:
         return f"The overall change is too small to call ({p_value(delta.p)})."
-    return f"Overall it is {'better' if delta.estimate > 0 else 'worse'}, beyond chance ({p_value(delta.p)})."
+    way = "better" if delta.estimate > 0 else "worse"
+    return f"Overall it is {way}, beyond chance ({p_value(delta.p)})."
+
+
+def table_remarks(new: Summary, delta: Delta) -> list[str]:
+    """Return the sentences under a table of pass rates, given the whole suite's row."""
+    remarks = []
+    if new.errors:
+        remarks.append(f"{count(new.errors, 'trial')} errored (neither pass nor fail).")
+    conclusion = _conclusion(delta)
+    if conclusion:
+        remarks.append(conclusion)
+    return remarks
+
+
+def metric_cells(row: MetricRow, *, with_p: bool) -> list[str]:
+    """Return the cells that follow a metric's name."""
+    cells = [f"{row.cases:,}", row.old, row.new, row.change, row.outcome]
+    if with_p:
+        cells.append(p_value(row.p))
+    return cells
 
 
 def flips(changes: Mapping[str, int]) -> str:
-    marks = (("newly_failing", "broke"), ("newly_erroring", "error"), ("newly_passing", "fixed"))
-    return ", ".join(f"{changes[change]:,} {word}" for change, word in marks if changes.get(change))
+    return ", ".join(f"{changes[change]:,} {word}" for change, word in _FLIPS.items() if changes.get(change))
 
 
 def recent(marks: str) -> str:
     """Word a case's outcomes in the versions before, if there are several."""
-    passes, versions = marks.count(PASS), marks.count(PASS) + marks.count(FAIL)
+    passes = marks.count(PASS)
+    versions = passes + marks.count(FAIL)
     return f"passed in {passes} of the last {versions} versions" if versions > 1 else ""
 
 
@@ -103,26 +134,6 @@ def tally(history: History) -> str:
         return f"{history.verdicts.count(PASS)} of {len(history.verdicts)}"
     if SCORED in history.marks:
         return "scored"
-    return "only errors" if history.errored else "skipped" if history.ran else "not run"
-
-
-def story(state: CaseState) -> str:
-    """Such as "passed 10 of 10 before, 0 of 7 now"."""
-    record = state.record
-    # The longer record is the evidence against a suspect; elsewhere the baseline alone is what changed.
-    before = f"{record.passes} of {record.trials}" if record and state.status else tally(state.before)
-    if state.before.verdicts:
-        before = f"passed {before}"
-    now = tally(state.after)
-    if state.after.verdicts and not state.before.verdicts:
-        now = f"passed {now}"
-    remarks = {
-        "not confirmed by reruns": state.status == "pending",
-        "fails on the baseline's files too (drift)": state.status == "drift",
-        "cleared as noise": state.status == "cleared",
-        "another recording of this version differs": bool(state.after.others) and state.change == "newly_failing",
-        "edited": state.edited,
-        "approved": state.approved,
-    }
-    parts = ["scored, with no verdict" if before == now == "scored" else f"{before} before, {now} now"]
-    return "; ".join(parts + [remark for remark, applies in remarks.items() if applies])
+    if history.errored:
+        return "only errors"
+    return "skipped" if history.ran else "not run"

@@ -8,7 +8,7 @@ import time
 import pytest
 from support import CASES, rows, rules
 
-from evalstore.report import worddiff
+from evalstore.report.renderers import worddiff
 
 termios = pytest.importorskip("termios")
 

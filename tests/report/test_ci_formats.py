@@ -11,7 +11,7 @@ from cmarkgfm.cmark import Options
 from support import CASES, CONFIG, evalstore, rows
 
 from evalstore.model.text import safe
-from evalstore.report import github, junit, markdown
+from evalstore.report.renderers import github, junit, markdown
 
 AWKWARD = [
     *("<script>x</script>", "</details>", "<!-- a", "<img src=x>", "&amp;", "]]>", "**b**", "_i_", "~~s~~", "# h"),

@@ -1,0 +1,211 @@
+"""The exact commands that resolve a block. Each rule names its remedies, and this module words them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from shlex import quote
+
+from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.choice import REMOTE_TIP
+from evalstore.config import CONFIG, DEFAULT, Suite
+from evalstore.gate.casestate import CaseState
+from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Finding
+from evalstore.git.trees import WORK
+from evalstore.model.approval import PLACEHOLDERS
+from evalstore.model.text import listed, safe, typeable
+from evalstore.report.document import Advice
+
+_MOST_IDS = 20
+REASON, NO_EVAL_REASON = (f'--reason "{placeholder}"' for placeholder in PLACEHOLDERS)
+
+
+def _line(*words: str) -> str:
+    return " ".join(word for word in words if word)
+
+
+def command(suite: Suite, name: str, *options: str) -> str:
+    if suite.name == DEFAULT:
+        return _line("evalstore", name, *options)
+    return _line("evalstore", name, "--suite", suite.name, *options)
+
+
+def evaluate(suite: Suite, *run_options: str) -> str:
+    """Return the command that gives the working version results."""
+    if suite.command:
+        return command(suite, "run", *run_options)
+    return command(suite, "record", "RESULTS_FILE")
+
+
+def add_repeats(suite: Suite) -> str:
+    """Return the command that gives the working version more trials."""
+    if suite.command:
+        return command(suite, "run", "--repeat", "5")
+    return command(suite, "record", "--add", "RESULTS_FILE")
+
+
+def _against(assessment: Assessment) -> str:
+    """Return the option that names the baseline, unless the working directory meets that one by default."""
+    old, own = assessment.old, assessment.new.tree
+    if assessment.baseline_reason == REMOTE_TIP and own and own.name == WORK and not assessment.retired:
+        return ""
+    if old and old.tree and old.tree.commit:
+        return f"--against {old.tree.commit[:12]}"
+    return ""
+
+
+def approve_words(ids: Sequence[str], options: Sequence[str]) -> list[str]:
+    """Put ids before the options; but if one looks like an option, they go last, behind "--"."""
+    names = [quote(case) for case in ids]
+    if any(case.startswith("-") for case in ids):
+        return [*options, "--", *names]
+    return [*names, *options]
+
+
+def _approve(
+    assessment: Assessment, ids: Sequence[str], options: Sequence[str], *, needs_baseline: bool, reason: str = REASON
+) -> str:
+    """`needs_baseline` is for approvals whose cases depend on what they are compared with."""
+    if needs_baseline or assessment.retired:
+        options = [*options, _against(assessment)]
+    words = approve_words(ids, [*options, reason])
+    if assessment.retired:  # Only the baseline still knows the suite, so even the default one is named.
+        return _line("evalstore approve --suite", assessment.suite.name, *words)
+    return command(assessment.suite, "approve", *words)
+
+
+def _ids(comparison: Comparison, rows: Iterable[int]) -> list[str]:
+    return list(dict.fromkeys(comparison.table.ids[row] for row in rows))
+
+
+def _can_be_typed(names: Sequence[str]) -> bool:
+    return len(names) <= _MOST_IDS and all(map(typeable, names))
+
+
+def _options_for(comparison: Comparison, rows: Sequence[int]) -> list[str]:
+    """Return the options that select cases whose ids are too many, or cannot be typed."""
+    critical = [row for row in rows if comparison.states[row].critical]
+    types = sorted({comparison.table[row].type for row in critical})
+    if not _can_be_typed(types):
+        types = ["*"]
+    options = [f"--type={quote(name)}" for name in types]
+    if len(critical) < len(rows):
+        options.append("--all")
+    return options
+
+
+def approve_command(assessment: Assessment, rows: Sequence[int], options: Sequence[str] = ()) -> str:
+    """Return the one command that approves these cases, and whatever the further options name."""
+    comparison = assessment.comparison
+    if comparison is None or not rows:
+        return _approve(assessment, [], options, needs_baseline=True)
+    ids = _ids(comparison, rows)
+    if not _can_be_typed(ids):
+        return _approve(assessment, [], [*_options_for(comparison, rows), *options], needs_baseline=True)
+    # A case that is gone is known only to this baseline.
+    gone = not all(comparison.states[row].after.ran for row in rows)
+    return _approve(assessment, ids, options, needs_baseline=gone or bool(options))
+
+
+def _getting_results(assessment: Assessment, remedies: set[str]) -> Iterator[Advice]:
+    if remedies & {"evaluate", "evaluate-again", "evaluate-fully"} and not assessment.retired:
+        purpose = "Evaluate this version"
+        if "evaluate-fully" in remedies:
+            purpose += " on the whole suite"
+        option = "--again" if "evaluate-again" in remedies else ""
+        yield Advice(purpose, evaluate(assessment.suite, option))
+    if "approve-unevaluated" in remedies and assessment.can_inherit:
+        purpose = "Or, if the edit cannot change a result, let it stand on earlier results"
+        yield Advice(purpose, _approve(assessment, [], ["--unevaluated"], needs_baseline=False, reason=NO_EVAL_REASON))
+
+
+def _is_suspect(state: CaseState) -> bool:
+    return state.status == "pending"
+
+
+def _may_be_noise(state: CaseState) -> bool:
+    return state.status == "broken" or state.after.errored
+
+
+def _fixing_with_command(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
+    from evalstore.gate.reruns import Reruns
+
+    suite, against = assessment.suite, _against(assessment)
+    reruns = Reruns(assessment.decision, insist=True)
+    states = reruns.states.pick(rows)
+    suspects = states.where(_is_suspect)
+    undecided = suspects or states.where(lambda state: state.after.errored)
+    can_clear = undecided and reruns.still_open()
+    if can_clear:
+        purpose = "Rerun the suspects, to tell a break from noise" if suspects else "If an outage is over, try again"
+        yield Advice(purpose, evaluate(suite, against))
+    purpose = "Fix the cause and evaluate again (with --again, if no watched file changes)"
+    yield Advice(purpose, evaluate(suite), needs_edit=True)
+    if undecided and not can_clear:
+        purpose = "To see which of the unconfirmed cases are only noise"
+        yield Advice(purpose, evaluate(suite, "--rerun", against), needs_edit=True)
+
+
+def _rerunning_by_hand(assessment: Assessment, comparison: Comparison, rows: Sequence[int]) -> Iterator[Advice]:
+    from evalstore.gate.reruns import Reruns
+
+    states = Reruns(assessment.decision, insist=True).states.pick(rows)
+    ids = _ids(comparison, (rows[at] for at in states.where(_may_be_noise)))
+    if not ids:
+        return
+    names = listed(map(safe, ids), len(ids), _MOST_IDS)
+    if len(ids) > _MOST_IDS:
+        names += " (see --all)"
+    purpose = f"Or, if it may be noise, run these three more times: {names}"
+    yield Advice(purpose, command(assessment.suite, "record", "--rerun", "RERUN_FILE"), needs_edit=True)
+
+
+def _fixing(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
+    suite, comparison = assessment.suite, assessment.comparison
+    if comparison and suite.command:
+        yield from _fixing_with_command(assessment, rows)
+        return
+    yield Advice("Fix the cause and evaluate again", evaluate(suite), needs_edit=True)
+    if comparison:
+        yield from _rerunning_by_hand(assessment, comparison, rows)
+
+
+def _accepting(assessment: Assessment, blocks: Sequence[Finding], rows: Sequence[int]) -> Iterator[Advice]:
+    ordinary = set(assessment.ordinary_rows).intersection(rows)
+    keys = []
+    for finding in blocks:
+        if finding.rule != "regression":
+            ordinary.difference_update(finding.approvable_rows)
+        if finding.key and not finding.approvable_rows:
+            keys.append(finding.key)
+    others = [row for row in rows if row not in ordinary]
+    options = ["--ordinary"] if ordinary else []
+    options += [f"--finding {safe(quote(key))}" for key in dict.fromkeys(keys)]
+    if others or keys:
+        purpose = "To accept that the suite's cases are gone" if assessment.retired else "Or accept the change"
+        yield Advice(purpose, approve_command(assessment, others, options))
+    elif ordinary:
+        yield Advice("Or, after a look, accept these ordinary failures", approve_command(assessment, (), options))
+
+
+def steps(assessment: Assessment) -> Iterator[Advice]:
+    """Yield the alternatives, the usual one first. What each one stages must then be committed."""
+    blocks = [finding for finding in assessment.findings if finding.level == "block"]
+    if not blocks:
+        return
+    remedies: set[str] = set()
+    for finding in blocks:
+        remedies.update(finding.source.remedies)
+    rows = assessment.with_findings(blocks).open_rows
+    yield from _getting_results(assessment, remedies)
+    if "fix" in remedies and assessment.new.evaluated and not assessment.retired:
+        yield from _fixing(assessment, rows)
+    yield from _accepting(assessment, blocks, rows)
+
+
+def hint(assessment: Assessment) -> str:
+    """Return a setting that would have spared this block, if there is one."""
+    routine = any(finding.rule == "regression" and finding.level == "block" for finding in assessment.findings)
+    if routine and assessment.ordinary_rows:
+        return f'To let ordinary new failures through, set unreviewed = "unusual" in {CONFIG}.'
+    return ""

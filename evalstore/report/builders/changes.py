@@ -1,0 +1,157 @@
+"""The cases of a comparison that a report shows: which changed, in what order, and which failed alike."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from evalstore.errors import DamageError
+from evalstore.gate.casestate import CaseState
+from evalstore.gate.compare import Comparison
+from evalstore.gate.decision import Decision
+from evalstore.gate.finding import Finding
+from evalstore.report import words
+from evalstore.report.builders import cases
+from evalstore.report.document import CaseList, CaseReport, CaseText
+from evalstore.report.view import View
+
+if TYPE_CHECKING:
+    from evalstore.report.builders.metrics import MetricBuilder
+
+_SEARCHED_CASES = 2000
+"""The largest suite in which reading every flipped case's output is not felt."""
+_RANKED_CASES = 200
+"""The most new failures whose text is read to fold them. In a suite of over _SEARCHED_CASES, that takes --all."""
+
+Fold = tuple[str, Sequence[int]]
+"""What some cases share ("output", "reason", or "" for a case by itself), and their rows."""
+
+
+def unfolded(rows: Sequence[int]) -> list[Fold]:
+    return [("", [row]) for row in rows]
+
+
+def _rank(state: CaseState) -> tuple[str, bool, bool]:
+    return state.change, state.approved, not state.critical
+
+
+def _unless_hidden(state: CaseState, is_shown: bool) -> CaseState:
+    return state if is_shown else state._replace(change="")
+
+
+class ChangedCases:
+    """Cases go by their rows in the comparison's table. Each one's text is read once, when it is first asked for."""
+
+    def __init__(self, comparison: Comparison, decision: Decision, view: View, metrics: MetricBuilder | None) -> None:
+        self.comparison = comparison
+        self._findings, self._edit = decision.findings, decision.edit
+        self._view, self._metrics = view, metrics
+        self._reads_text = view.all or len(comparison.table) <= _SEARCHED_CASES
+        self._texts: dict[int, CaseText] = {}
+
+    @cached_property
+    def by_change(self) -> dict[str, list[int]]:
+        """The rows of each kind of change, worst first: unapproved, then critical, then the most surprising."""
+        table, states, view = self.comparison.table, self.comparison.states, self._view
+        if view.types:
+            states = states.zip(table.column(lambda group: view.has_type(group.type)), _unless_hidden)
+        ranks = states.map(_rank)
+        named = set(table.rows_of(view.cases))
+        by_change: dict[str, list[int]] = {change: [] for change in words.CHANGE_TITLES}
+        for rank in sorted(ranks.values):
+            change, _, _ = rank
+            if not change:
+                continue
+            rows = ranks.where(rank.__eq__)
+            if named:
+                rows = [row for row in rows if row in named]
+            if change == "newly_failing":
+                rows = self._by_surprise(rows)
+            by_change[change] += rows
+        return {change: rows for change, rows in by_change.items() if rows}
+
+    def _by_surprise(self, rows: list[int]) -> list[int]:
+        """Put the unusual groups first, and within each the failures that were least likely."""
+        edit = self._edit
+        if edit is None:
+            return rows
+        group_of: dict[int, int] = {}
+        for number, group in enumerate(edit.groups):
+            for row in group.rows:
+                group_of.setdefault(row, number)
+        no_group = len(edit.groups)
+        return sorted(rows, key=lambda row: (group_of.get(row, no_group), edit.chance(row)))
+
+    def selected(self, rows: Sequence[int]) -> Sequence[int]:
+        """Keep the rows that --case and --type leave."""
+        if not (self._view.cases or self._view.types):
+            return rows
+        return [row for row in rows if self._view.selects(self.comparison.table[row])]
+
+    @cached_property
+    def flagged(self) -> dict[int, Finding]:
+        """The selected rows that a block or a warning names, worst first, each with its worst finding."""
+        flagged: dict[int, Finding] = {}
+        for finding in self._findings:
+            if finding.level != "note":
+                for row in self.selected(finding.rows):
+                    flagged.setdefault(row, finding)
+        return flagged
+
+    def text(self, row: int) -> CaseText:
+        if row not in self._texts:
+            self._texts[row] = cases.read_text(self.comparison, row)
+        return self._texts[row]
+
+    def _story(self, row: int) -> str:
+        state = self.comparison.states[row]
+        parts = [cases.story(state)]
+        if self._metrics and not (state.change or self._view.cases):
+            parts.append(self._metrics.case_falls(row))
+        if state.renamed:
+            parts.append(f"was {self.comparison.old_id(row)}")
+        if self._edit and state.change == "newly_failing":
+            parts.append(words.recent(self._edit.recent(row)))
+        return "; ".join(filter(None, parts))
+
+    def case(self, row: int, *, with_text: bool) -> CaseReport:
+        """Return a case with its story."""
+        case = cases.describe(self.comparison, row)
+        if with_text:
+            return case._replace(story=self._story(row), text=self.text(row))
+        return case._replace(story=self._story(row))
+
+    def names(self, rows: Sequence[int], most: int | None) -> CaseList:
+        return CaseList([cases.describe(self.comparison, row) for row in rows[:most]], len(rows))
+
+    def folded(self, rows: Sequence[int]) -> list[Fold]:
+        """Put together the cases with the same new output, or else the same reason. The order is kept."""
+        read = rows[:_RANKED_CASES] if self._reads_text else ()
+        # In stored order, so that each block of text is read once.
+        outputs = Counter(self.text(row).new for row in sorted(read))
+        alike: dict[tuple[str, object, bool], list[int]] = {}
+        for row in read:
+            text, approved = self.text(row), self.comparison.states[row].approved
+            if text.new and outputs[text.new] > 1:
+                alike.setdefault(("output", text.new, approved), []).append(row)
+            elif text.reason:
+                alike.setdefault(("reason", text.reason, approved), []).append(row)
+            else:
+                alike["", row, approved] = [row]
+        folds: list[Fold] = [(shared, found) for (shared, _, _), found in alike.items()]
+        return folds + unfolded(rows[len(read) :])
+
+    def regraded(self) -> list[int]:
+        """Return the flipped cases whose output is the same throughout. In a large suite that takes --all."""
+        if not self._reads_text:
+            return []
+        flipped: list[int] = []
+        for change in ("newly_failing", "flaky", "newly_passing"):
+            flipped += self.by_change.get(change, ())
+        unedited = sorted(row for row in flipped if not self.comparison.states[row].edited)
+        try:
+            return [row for row in unedited if cases.grader_changed(*self.comparison.trials(row, ["output"]))]
+        except DamageError:
+            return []

@@ -1,0 +1,111 @@
+"""What there is to approve, group by group, and the commands that approve it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from evalstore.baseline.assessment import Assessment
+from evalstore.gate.finding import Finding
+from evalstore.model.text import count, safe, typeable
+from evalstore.report import words
+from evalstore.report.builders import cases
+from evalstore.report.builders.advice import REASON, approve_command, approve_words, command, steps
+from evalstore.report.builders.suite import headline, sides
+from evalstore.report.document import CaseReport
+
+_MOST_COMMANDS = 50
+
+
+class ReviewGroup(NamedTuple):
+    """What one key press can approve."""
+
+    title: str
+    cases: dict[str, list[int]]
+    """Rows by id. An approval names an id, so the variants of a case are decided together."""
+    key: str = ""
+    """For a finding that is approved as a whole."""
+
+
+def _title(finding: Finding, left: int) -> str:
+    """`left` counts the finding's cases that no earlier group has."""
+    if finding.rule == "regression":
+        return f"{count(left, 'new failure')} that an ordinary edit explains"
+    if left < len(finding.approvable_rows) and finding.rule != "unusual":
+        return f"{finding.message} ({left:,} left to review)"
+    return finding.message
+
+
+def groups(assessment: Assessment) -> list[ReviewGroup]:
+    """Return the critical cases first, then what else stands out, and the ordinary failures last."""
+    ids = assessment.comparison.table.ids if assessment.comparison else ()
+    findings = [finding for finding in assessment.findings if finding.level != "note"]
+    findings.sort(key=lambda finding: finding.rule == "regression")
+    found = []
+    seen: set[str] = set()
+    for finding in findings:
+        rows_by_id: dict[str, list[int]] = {}
+        for row in finding.approvable_rows:
+            if ids[row] not in seen:
+                rows_by_id.setdefault(ids[row], []).append(row)
+        seen.update(rows_by_id)
+        if rows_by_id or finding.key:
+            found.append(ReviewGroup(_title(finding, len(rows_by_id)), rows_by_id, finding.key))
+    return found
+
+
+def reviewed_case(assessment: Assessment, row: int, *, with_text: bool) -> CaseReport:
+    comparison = assessment.comparison
+    assert comparison is not None
+    case = cases.describe(comparison, row)._replace(story=cases.story(comparison.states[row]))
+    if with_text:
+        return case._replace(text=cases.read_text(comparison, row))
+    return case
+
+
+def other_blocks(assessment: Assessment) -> Iterator[str]:
+    """Name the blocks that no case's approval lifts."""
+    findings = [finding for finding in assessment.findings if finding.level == "block" and not finding.approvable_rows]
+    for finding in findings:
+        yield f"# Blocked: {safe(finding.message)}."
+    for step in steps(assessment.with_findings(findings)):
+        if not step.needs_edit:
+            yield f"# {step.purpose}:"
+            yield step.command
+
+
+def _approving(assessment: Assessment, case_id: str, rows: list[int], baseline: str) -> Iterator[str]:
+    for row in rows:
+        yield f"# {safe(reviewed_case(assessment, row, with_text=False).summary)}"
+    if typeable(case_id):
+        yield command(assessment.suite, "approve", *approve_words([case_id], [baseline, REASON]))
+    else:
+        yield "# Its id cannot be typed."
+
+
+def commands(assessment: Assessment, baseline: str) -> list[str]:
+    """Return a script that approves each case. `baseline` is the option, if any, that chose the baseline."""
+    rows_by_id: dict[str, list[int]] = {}
+    for group in groups(assessment):
+        rows_by_id |= group.cases
+    blocks = list(other_blocks(assessment))
+    if not rows_by_id:
+        if blocks:
+            return blocks
+        return [f"# No case needs approval ({safe(words.between(sides(assessment)))}): {safe(headline(assessment))}."]
+    lines = [f"# {count(len(rows_by_id), 'case')} to review. On a terminal, `evalstore approve` steps through them."]
+    for case_id, rows in list(rows_by_id.items())[:_MOST_COMMANDS]:
+        lines += _approving(assessment, case_id, rows, baseline)
+    if len(rows_by_id) > _MOST_COMMANDS:
+        lines.append(f"# Not shown: {count(len(rows_by_id) - _MOST_COMMANDS, 'case')}.")
+    if len(rows_by_id) > 1 or not all(map(typeable, rows_by_id)):
+        every_row = []
+        for rows in rows_by_id.values():
+            every_row += rows
+        lines += ["# Or all of them at once:", approve_command(assessment, every_row)]
+    return lines + blocks
+
+
+def review_data(assessment: Assessment) -> dict[str, Any]:
+    found = [{"title": each.title, "cases": list(each.cases), "key": each.key or None} for each in groups(assessment)]
+    return {"groups": found, "commands": [step.command for step in steps(assessment)]}

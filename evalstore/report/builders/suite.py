@@ -1,0 +1,195 @@
+"""The parts of one suite's report that several formats share."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from evalstore.baseline.assessment import Assessment, Report
+from evalstore.config import DEFAULT, Suite
+from evalstore.gate.compare import Comparison, differences
+from evalstore.gate.finding import Finding
+from evalstore.gate.slices import slices
+from evalstore.model.snapshot import Snapshot
+from evalstore.model.text import clip, count, listed
+from evalstore.report.builders import advice
+from evalstore.report.builders.changes import ChangedCases
+from evalstore.report.document import Heading, RateRow, Remark, SuiteReport
+from evalstore.report.view import View
+from evalstore.report.words import VERDICT_TITLES
+from evalstore.stats.estimates import Interval
+
+if TYPE_CHECKING:
+    from evalstore.report.builders.metrics import MetricBuilder
+
+
+def _lead(assessment: Assessment) -> Finding | None:
+    """Return the finding that makes the headline. A note never does."""
+    if assessment.verdict == "pass":
+        return None
+    return assessment.findings[0]
+
+
+def _what_was_compared(assessment: Assessment, comparison: Comparison) -> str:
+    on_both_sides = approved = 0
+    for state, cases in comparison.counts.items():
+        if state.before.ran and state.after.ran:
+            on_both_sides += cases
+        if state.approved and state.change:
+            approved += cases
+    parts = [f"{count(comparison.delta.paired or on_both_sides, 'case')} compared"]
+    ordinary = len(assessment.ordinary_rows)
+    if ordinary:
+        parts.append(f"{ordinary:,} newly failing, as after any ordinary edit")
+    if approved:
+        parts.append(f"{count(approved, 'change')} approved")
+    if comparison.delta.paired and not (ordinary or approved):
+        parts.append("none newly failing")
+    return ", ".join(parts)
+
+
+def headline(assessment: Assessment) -> str:
+    """Return the one sentence that goes with the verdict."""
+    lead = _lead(assessment)
+    if lead:
+        if lead.rule == "unusual":
+            return f"likely a break: {lead.message}"
+        if lead.rule == "regression" and not assessment.rows_of("unusual"):
+            return f"{lead.message} (a routine review: nothing stands out)"
+        return lead.message
+    comparison, version = assessment.comparison, assessment.new.version[:8]
+    if comparison is None and assessment.new.results:
+        return f"version {version} is the first baseline; there is nothing to compare it with"
+    if comparison is None:
+        return f"version {version} has no results, so nothing was compared"
+    if assessment.same_results and not assessment.new.evaluated:
+        return f"version {version} is approved to stand on earlier results; nothing was compared"
+    if assessment.same_results:
+        return "both sides have the same version and the same results"
+    return _what_was_compared(assessment, comparison)
+
+
+def sides(assessment: Assessment) -> list[tuple[str, str]]:
+    return [(side.name, side.version[:8]) for side in (assessment.old, assessment.new) if side]
+
+
+def notes(assessment: Assessment) -> list[str]:
+    found = list(assessment.notes)
+    later = assessment.blocks_on_merge
+    if later:
+        found.insert(0, f"This branch may be pushed, but the check of its pull request will block: {later[0].message}.")
+    return found
+
+
+def means(suite: Suite, results: Snapshot) -> str:
+    """Such as "faithfulness 0.91, latency p95 1.2 s"."""
+    if not results.extents:
+        return ""
+    from evalstore.gate.levels import whole_levels
+
+    shown = [f"{clip(metric.label, 40)} {metric.show(level)}" for metric, level in whole_levels(suite, results).items()]
+    return listed(shown, len(shown), 8)
+
+
+def remark(finding: Finding) -> Remark:
+    return Remark(finding.level, finding.rule, finding.message)
+
+
+def _explanation(assessment: Assessment) -> list[str]:
+    lead, edit = _lead(assessment), assessment.decision.edit
+    sentences = []
+    for finding in assessment.findings:
+        if finding.rule == "unusual" and finding is not lead:
+            sentences.append(f"Likely a break: {finding.message}.")
+    if edit and edit.ordinary_sentence and assessment.ordinary_rows:
+        sentences.append(edit.ordinary_sentence)
+    return sentences
+
+
+def _other_findings(assessment: Assessment) -> list[Remark]:
+    told = {"unusual"}
+    # New failures need no line of their own where they go through, or where all of them stand out.
+    if assessment.suite.unreviewed == "unusual" or not assessment.ordinary_rows:
+        told.add("regression")
+    lead = _lead(assessment)
+    return [remark(each) for each in assessment.findings if each is not lead and each.rule not in told]
+
+
+class SuiteBuilder:
+    """Each part is worked out when a format first asks for it."""
+
+    def __init__(self, assessment: Assessment, view: View, *, among_others: bool = False) -> None:
+        self.assessment, self.view = assessment, view
+        self._needs_name = among_others or assessment.suite.name != DEFAULT
+        self.comparison = assessment.comparison
+        # Results that a new version merely inherits would show as "no change", which nobody has measured.
+        if assessment.same_results and not assessment.new.evaluated:
+            self.comparison = None
+
+    def heading(self) -> Heading:
+        verdict = self.assessment.verdict
+        title = VERDICT_TITLES[verdict]
+        if verdict == "block" and not self.view.gate:
+            title = "WOULD BLOCK"
+        return Heading(self.assessment.suite.name, self._needs_name, verdict, title, headline(self.assessment))
+
+    @cached_property
+    def outline(self) -> SuiteReport:
+        """The report without its tables and cases."""
+        assessment = self.assessment
+        return SuiteReport(
+            heading=self.heading(),
+            sides=sides(assessment),
+            files=assessment.files,
+            explanation=_explanation(assessment),
+            findings=[remark(finding) for finding in assessment.findings],
+            other_findings=_other_findings(assessment),
+            approvals=assessment.approvals,
+            notes=notes(assessment),
+            # Nothing can be approved or run again for a result file.
+            steps=list(advice.steps(assessment)) if assessment.new.store else [],
+            hint=advice.hint(assessment),
+        )
+
+    def rates(self, by: str) -> list[RateRow]:
+        """Return the table by "type", "variant" or a tag, worst first."""
+        if self.comparison is None:
+            return []
+        view = self.view._replace(by=by)
+        return [RateRow(**row._asdict()) for row in slices(self.comparison, by) if view.has_row(row.name)]
+
+    @cached_property
+    def bootstrap(self) -> Interval | None:
+        if not (self.view.bootstrap and self.comparison and self.comparison.delta.paired):
+            return None
+        from evalstore.stats.bootstrap import bootstrap
+
+        return bootstrap(differences(self.comparison.counts))
+
+    @cached_property
+    def metrics(self) -> MetricBuilder | None:
+        review = self.assessment.decision.metrics
+        if self.comparison is None or not (review or self.view.metric or self.view.cases):
+            return None
+        from evalstore.gate.review import MetricReview
+        from evalstore.report.builders.metrics import MetricBuilder
+
+        old = self.assessment.old
+        baseline_commit = old.tree.commit if old and old.tree else None
+        return MetricBuilder(review or MetricReview(self.comparison), self.view, baseline_commit)
+
+    @cached_property
+    def cases(self) -> ChangedCases | None:
+        if self.comparison is None:
+            return None
+        return ChangedCases(self.comparison, self.assessment.decision, self.view, self.metrics)
+
+
+def suite_builders(report: Report, view: View) -> list[SuiteBuilder]:
+    """Return a builder for each suite, in the config's order."""
+    return [SuiteBuilder(assessment, view, among_others=len(report.suites) > 1) for assessment in report.suites]
+
+
+def worst_first(report: Report, view: View) -> list[SuiteBuilder]:
+    order = list(VERDICT_TITLES)
+    return sorted(suite_builders(report, view), key=lambda suite: order.index(suite.assessment.verdict))

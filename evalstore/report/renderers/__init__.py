@@ -1,0 +1,1 @@
+"""Renderers lay out plain data. They import nothing of gate/, baseline/ or history/."""
