@@ -105,11 +105,10 @@ def _spent(project: Project, suite: Suite, base: Tree | None, head: Tree, approv
 
 def _without(approval: Approval, names: set[str]) -> Approval:
     """Return an approval less some of its cases and findings."""
-    return approval._replace(
-        cases=tuple(case for case in approval.cases if case not in names),
-        findings=tuple(key for key in approval.findings if key not in names),
-        seen=tuple(seen for seen in approval.seen if seen.case not in names),
-    )
+    cases = tuple(case for case in approval.cases if case not in names)
+    findings = tuple(key for key in approval.findings if key not in names)
+    seen = tuple(reading for reading in approval.seen if reading.case not in names)
+    return approval._replace(cases=cases, findings=findings, seen=seen)
 
 
 def _order(approval: Approval) -> tuple[str, bool, str]:

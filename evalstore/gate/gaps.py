@@ -60,8 +60,11 @@ def _missing(metrics: Metrics, plan: Plan, accepted: Accepted, name: str) -> Mis
         return None
     lost_rows = set(rows)
     gained = {row for row in only_in(own, series.old) if states[row].before.answered}
-    tests = [*plan.configured, *(test for built_in in plan.built_in for test in built_in.tests)]
-    notable, under_rule = _loss(series, series.suite, lost_rows, gained).many, False
+    tests = list(plan.configured)
+    for built_in in plan.built_in:
+        tests += built_in.tests
+    notable = _loss(series, series.suite, lost_rows, gained).many
+    under_rule = False
     for test in tests:
         if test.series.metric == metric:
             loss = _loss(series, test.scope, lost_rows, gained)

@@ -99,9 +99,14 @@ class References:
         unlanded = self._comparison.past.unlanded
         if not isnan(sum(self.at_baseline.means)) or not unlanded:
             return {}
-        present = self._comparison.states.where(lambda state: state.after.ran)
-        rows = [row for row in present if isnan(self.at_baseline.means[row]) and row not in self._remembered]
-        return self._newest(list(unlanded)[::-1], rows) if rows else {}
+        rows = []
+        for row in self._comparison.states.where(lambda state: state.after.ran):
+            if isnan(self.at_baseline.means[row]) and row not in self._remembered:
+                rows.append(row)
+        if not rows:
+            return {}
+        oldest_first = list(unlanded)[::-1]
+        return self._newest(oldest_first, rows)
 
     @cached_property
     def shown(self) -> Series:
@@ -123,7 +128,12 @@ class References:
 
     def _clipped(self, values: Measurements) -> Measurements:
         low, high = self.metric.range.low - self.metric.scale, self.metric.range.high + self.metric.scale
-        far = {row: min(max(value, low), high) for row, value in enumerate(values.means) if value < low or value > high}
+        far = {}
+        for row, value in enumerate(values.means):
+            if value < low:
+                far[row] = low
+            elif value > high:
+                far[row] = high
         return values.replacing(far)
 
     @cached_property

@@ -53,8 +53,11 @@ class MetricReview:
         self.metrics = Metrics(comparison)
         self.accepted = Accepted(self.metrics)
         self.plan = Plan(self.metrics, self.accepted)
-        self._expired_keys = {key for approval in expired for key in approval.findings}
-        self._expired_rows = set(comparison.table.rows_of({case for each in expired for case in each.cases}))
+        self._expired_keys: set[str] = set()
+        self._expired_rows: set[int] = set()
+        for approval in expired:
+            self._expired_keys.update(approval.findings)
+            self._expired_rows.update(comparison.table.rows_of(set(approval.cases)))
 
     def _checked(self, test: GroupTest) -> Check:
         """Test a group against the baseline and, unless that blocks already, against its earlier levels."""
@@ -77,18 +80,24 @@ class MetricReview:
     @cached_property
     def checks(self) -> list[Check]:
         """What each configured rule finds, on each group that it matches."""
-        return [self._checked(test) for test in self.plan.configured if self.comparison.compares or test.rule.is_limit]
+        tests = self.plan.configured
+        if not self.comparison.compares:
+            tests = [test for test in tests if test.rule.is_limit]
+        return [self._checked(test) for test in tests]
 
     def _falls(self, built_in: BuiltIn) -> list[Check]:
         """Name the types that fell. Where several did and all the cases together say as much, say it once."""
         parts = [found for found in map(self._checked, built_in.parts) if found.outcome == "worse"]
         together = built_in.together
-        if together is None or len(parts) == 1 or (parts and together.critical):
+        if together is None or len(parts) == 1:
+            return parts
+        if parts and together.critical:
             return parts
         whole = self._checked(together)
         if whole.outcome != "worse":
             return parts
-        return parts if any(part.is_large for part in parts) and not whole.is_large else [whole]
+        only_a_part_blocks = any(part.is_large for part in parts) and not whole.is_large
+        return parts if only_a_part_blocks else [whole]
 
     @cached_property
     def moves(self) -> list[Check]:
@@ -97,16 +106,22 @@ class MetricReview:
             return []
         # Where a configured rule finds the whole suite worse, a finding about each type would only repeat it.
         told = {_subject(found) for found in self.checks if _speaks_for_the_suite(found)}
-        falls = [found for built_in in self.plan.built_in for found in self._falls(built_in)]
-        return [found for found in falls if found.test.critical or found.rule.by_case or _subject(found) not in told]
+        moves = []
+        for built_in in self.plan.built_in:
+            for found in self._falls(built_in):
+                if found.test.critical or found.rule.by_case or _subject(found) not in told:
+                    moves.append(found)
+        return moves
 
     def _ruled_case_by_case(self, references: References, sign: int) -> set[int]:
         """Return the rows for which a margin that has landed says how far each case may move."""
         rows: set[int] = set()
         for test in self.plan.configured:
             rule = test.rule
-            is_about_it = test.series.metric == references.metric and (rule.stat, rule.sign) == ("each", sign)
-            if is_about_it and rule.types and not rule.is_limit and rule.change != "added":
+            if test.series.metric != references.metric or rule.sign != sign:
+                continue
+            is_margin_on_each = rule.stat == "each" and not rule.is_limit
+            if is_margin_on_each and rule.types and rule.change != "added":
                 rows.update(test.scope.rows())
         return rows
 
@@ -145,7 +160,9 @@ class MetricReview:
                         tries = History(ERROR, ERROR * len(own.after.reruns))
                         states[row] = CaseState(was=History(PASS), before=History(PASS), after=tries, critical=True)
         for status in ("pending", "broken"):
-            states |= {loss.row: loss.state for loss in self.losses if loss.state.status == status}
+            for loss in self.losses:
+                if loss.state.status == status:
+                    states[loss.row] = loss.state
         return states
 
     def readings_of(self, rows: Sequence[int]) -> Iterator[Reading]:
@@ -158,7 +175,8 @@ class MetricReview:
             for row in bounded:
                 if not isnan(series.new[row]):
                     key = accepted.case_key(metric, row)
-                    yield from (case_reading(key, series, row, ids[row], sign) for sign in metric.watched_signs)
+                    for sign in metric.watched_signs:
+                        yield case_reading(key, series, row, ids[row], sign)
         for gap in self.gaps:
             for row in set(bounded).intersection(gap.rows):
                 yield gap_reading(accepted.gap_key(gap.series.metric, row), ids[row])

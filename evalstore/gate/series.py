@@ -303,13 +303,14 @@ class RateSeries(Series):
         return {tally: count for tally, count in counts.items() if tally[1] and tally[3]}
 
     def pairs(self, scope: Scope) -> Pairs:
-        counts = [(b / m, s / k, count) for (b, m, s, k), count in self._counts(scope).items()]
-        return Pairs(
-            n=sum(count for _, _, count in counts),
-            old=fsum(old * count for old, _, count in counts),
-            new=fsum(new * count for _, new, count in counts),
-            squares=fsum((new - old) ** 2 * count for old, new, count in counts),
-        )
+        counts = self._counts(scope)
+        olds, news, squares = [], [], []
+        for (before, trials_before, after, trials_after), count in counts.items():
+            old, new = before / trials_before, after / trials_after
+            olds.append(old * count)
+            news.append(new * count)
+            squares.append((new - old) ** 2 * count)
+        return Pairs(sum(counts.values()), fsum(olds), fsum(news), fsum(squares))
 
     def _mean_p(self, scope: Scope, sign: int, alpha: float) -> float:
         counts = self._counts(scope)

@@ -118,7 +118,8 @@ def _worst_by_key(situation: Situation, review: MetricReview) -> list[tuple[Chec
 
     failing = [found for found in review.checks if found.outcome in ("worse", "unsure")]
     worst: dict[tuple[Key | None, str], tuple[Check, Rule]] = {}
-    for found, cell in sorted(((found, _configured_cell(found, situation)) for found in failing), key=gravity):
+    with_cells = [(found, _configured_cell(found, situation)) for found in failing]
+    for found, cell in sorted(with_cells, key=gravity):
         worst.setdefault((key_of(found), cell.id), (found, cell))
     return list(worst.values())
 
@@ -136,22 +137,37 @@ def _failing(situation: Situation, review: MetricReview) -> Iterator[Finding]:
         yield Finding(cell, message, _named_rows(found), key_of(found), _readings(found, review))
 
 
+def _is_limit_on_each_critical_case(found: Check) -> bool:
+    if not found.rule.is_limit or found.series.metric.is_rate:
+        return False
+    return found.rule.stat == "each" and found.test.critical
+
+
+def _never_measured(found: Check, review: MetricReview) -> Iterator[int]:
+    """Yield the critical cases that answer, and have no value on either side."""
+    for row in found.scope.rows():
+        if isnan(found.series.new[row]) and isnan(found.series.old[row]):
+            state = review.comparison.states[row]
+            if state.critical and state.after.answered:
+                yield row
+
+
 def _without_values(situation: Situation, review: MetricReview) -> Iterator[Finding]:
     """A critical case that has never had a value is not shown to meet a limit on each case."""
     states, ids = review.comparison.states, review.comparison.table.ids
-    for found in review.checks:
-        rule, series = found.rule, found.series
-        if not (rule.is_limit and rule.stat == "each" and found.test.critical) or series.metric.is_rate:
+    for found in filter(_is_limit_on_each_critical_case, review.checks):
+        rows = list(_never_measured(found, review))
+        if not rows:
             continue
-        unmeasured = [row for row in found.scope.rows() if isnan(series.new[row]) and isnan(series.old[row])]
-        rows = [row for row in unmeasured if states[row].critical and states[row].after.answered]
-        if rows:
-            is_news = situation.mode == "release" or not situation.has_landed or any(states[row].new for row in rows)
-            cell = table.LIMIT if is_news and rule.level == "block" else table.LIMIT._replace(severity="warn")
-            key = found.test.key._replace(stat="missing")
-            message = f"{count(len(rows), 'critical case has', 'critical cases have')} no {series.metric.name}"
-            message += f" to meet {rule.setting} with: {listed((ids[row] for row in rows), len(rows), 3)}"
-            yield Finding(cell, message, rows, key, [gap_reading(key, ids[row]) for row in rows])
+        has_new_case = any(states[row].new for row in rows)
+        is_news = has_new_case or situation.mode == "release" or not situation.has_landed
+        cell = table.LIMIT._replace(severity="warn")
+        if is_news and found.rule.level == "block":
+            cell = table.LIMIT
+        key = found.test.key._replace(stat="missing")
+        message = f"{count(len(rows), 'critical case has', 'critical cases have')} no {found.series.metric.name}"
+        message += f" to meet {found.rule.setting} with: {listed((ids[row] for row in rows), len(rows), 3)}"
+        yield Finding(cell, message, rows, key, [gap_reading(key, ids[row]) for row in rows])
 
 
 def _notes(review: MetricReview, outcome: str, cell: Rule) -> Iterator[Finding]:
@@ -167,8 +183,10 @@ def _notes(review: MetricReview, outcome: str, cell: Rule) -> Iterator[Finding]:
 def group_findings(situation: Situation, review: MetricReview) -> Iterator[Finding]:
     # Results that hold nothing but errors are a finding already, and say nothing about the rules.
     if review.comparison.new.has_answers:
-        yield from (Finding(table.RULE_UNMATCHED, problem) for problem in review.plan.unmatched)
-    yield from (_built_in(found, review) for found in review.moves)
+        for problem in review.plan.unmatched:
+            yield Finding(table.RULE_UNMATCHED, problem)
+    for found in review.moves:
+        yield _built_in(found, review)
     yield from _failing(situation, review)
     yield from _without_values(situation, review)
     yield from _notes(review, "within", table.WITHIN)

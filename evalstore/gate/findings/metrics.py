@@ -54,6 +54,17 @@ def _stands_for_its_cases(finding: Finding, review: MetricReview) -> bool:
     return finding.subject.metric in review.metrics.references
 
 
+def _split(breaks: Sequence[ScoreLoss], metric: str, rows: set[int]) -> tuple[list[ScoreLoss], list[ScoreLoss]]:
+    """Return the breaks of one metric in some rows, and the others."""
+    within, others = [], []
+    for loss in breaks:
+        if loss.metric.name == metric and loss.row in rows:
+            within.append(loss)
+        else:
+            others.append(loss)
+    return within, others
+
+
 def metric_findings(situation: Situation, review: MetricReview) -> Iterator[Finding]:
     breaks, accepted = breaks_of(review), review.accepted
     for finding in group_findings(situation, review):
@@ -61,9 +72,7 @@ def metric_findings(situation: Situation, review: MetricReview) -> Iterator[Find
         # An approval that has values for single cases accepts just those. One with only the mean accepts the group.
         if _stands_for_its_cases(finding, review) and (left or not accepted.has_case_values(finding.key)):
             assert finding.subject is not None
-            name, rows = finding.subject.metric, set(finding.rows)
-            within = [loss for loss in breaks if loss.metric.name == name and loss.row in rows]
-            breaks = [loss for loss in breaks if loss.metric.name != name or loss.row not in rows]
+            within, breaks = _split(breaks, finding.subject.metric, set(finding.rows))
             readings = [*finding.readings, *_lowered_references(review, finding, within)]
             left = [each._replace(readings=readings) for each in left]
         yield from left

@@ -40,8 +40,12 @@ def _cell_of(loss: ScoreLoss) -> Rule | None:
 def breaks_of(review: MetricReview) -> list[ScoreLoss]:
     """Return the losses that are not shown to be noise, less those of cases whose verdicts say so already."""
     states = review.comparison.states
-    unexplained = [loss for loss in review.losses if _cell_of(loss)]
-    return [loss for loss in unexplained if states[loss.row].approved or not states[loss.row].broke]
+    breaks = []
+    for loss in review.losses:
+        verdict_says_so = states[loss.row].broke and not states[loss.row].approved
+        if _cell_of(loss) and not verdict_says_so:
+            breaks.append(loss)
+    return breaks
 
 
 def break_findings(review: MetricReview, breaks: Sequence[ScoreLoss]) -> Iterator[Finding]:
@@ -141,5 +145,6 @@ def other_score_findings(review: MetricReview) -> Iterator[Finding]:
     for built_in in review.plan.built_in:
         if built_in.parts and built_in.parts[0].critical and built_in.parts[0].series.metric.is_score:
             yield from _steep_fall(review, built_in)
-    yield from (_gap(review, gap) for gap in review.gaps)
+    for gap in review.gaps:
+        yield _gap(review, gap)
     yield from _strays(review)
