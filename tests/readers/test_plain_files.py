@@ -200,6 +200,22 @@ def test_large_files_stream_and_report_progress(header, tmp_path):
     assert sum(steps) == path.stat().st_size
 
 
+@pytest.mark.parametrize(
+    ("direction", "better"),
+    [
+        ("maximize", {"route": "higher"}),
+        ("minimize", {"route": "lower"}),
+        (["north", "east"], {}),
+        ({}, {}),
+        ([{}], {}),
+    ],
+)
+def test_a_nested_direction_may_hold_anything(load, direction, better):
+    reading = load([{"id": name, "passed": True, "route": {"score": 0.5, "direction": direction}} for name in "ab"])
+    assert [trial.outcome for trial in reading.trials] == ["1", "1"]
+    assert reading.better == better
+
+
 def test_standard_input(harness_files):
     code = "from evalstore.readers import *; print(len(list(read('-', ReadOptions()).trials)))"
     log = (harness_files / "inspect" / "before.eval").read_bytes()

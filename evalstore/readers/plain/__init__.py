@@ -190,11 +190,11 @@ class _PlainReader:
         if started:
             self.reading.began = min(filter(None, map(values.moment, started)), default=None)
         for column in self.roles.found.values():
-            if column.name == "direction" and column.parents:
+            if column.name == "direction" and column.parents and column.cells:
                 score_name = column.parents[-1]
-                if set(column.cells) == {"maximize"}:
+                if all(cell == "maximize" for cell in column.cells):
                     self.reading.better[score_name] = "higher"
-                elif set(column.cells) == {"minimize"}:
+                elif all(cell == "minimize" for cell in column.cells):
                     self.reading.better[score_name] = "lower"
 
     def finish(self) -> None:
