@@ -353,4 +353,5 @@ def test_adding_ten_cases_calls_the_model_for_those_alone(project, write):
     assert list(changes(report).values()) == ["added"] * 10 and report["suites"][0]["new"]["full"]
     if write is not pytest_rows:  # There the whole row is the case's input, with its id.
         write(project, [("first", questions[0][1]), *questions[1:]])
-        assert project.json("run", "--no-rerun")["carried"] == 16
+        assert project.json("run", "--no-rerun")["carried"] == 15
+        assert calls(project) == [questions[0][1]]
