@@ -9,15 +9,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, compress, repeat
-from operator import ne
 from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError, suggestion
-from evalstore.model.column import Column, Index, U, gather, marked
+from evalstore.model.column import Column, Index, U, differing, gather, marked
 from evalstore.model.trial import Tags
 
 UNTAGGED = "(none)"
 _NAMESAKE = re.compile(r" #[0-9a-f]{8}$")
+_INPUT, _EXPECTED = 0xFFFFFFFF << 32, 0xFFFFFFFF
+"""The two halves of a fingerprint, as masks."""
 
 
 class Group(NamedTuple):
@@ -79,13 +80,19 @@ class CaseTable:
 
     def rows_of(self, ids: Collection[str]) -> list[int]:
         """Return the rows with one of these ids, in every variant."""
-        return list(compress(range(len(self)), map(set(ids).__contains__, self.ids))) if ids else []
+        if not ids:
+            return []
+        is_wanted = map(set(ids).__contains__, self.ids)
+        return list(compress(range(len(self)), is_wanted))
 
     def labels(self, tag: str) -> Column[str]:
         """Return each case's value of a tag. A bare tag stands for itself."""
 
         def label(tags: Tags) -> str:
-            values = [value or key for key, value in tags if key == tag]
+            values = []
+            for key, value in tags:
+                if key == tag:
+                    values.append(value or key)
             return ", ".join(values) or UNTAGGED
 
         return self.tags.map(label)
@@ -103,12 +110,13 @@ class CaseTable:
 
     def select(self, rows: Sequence[int]) -> CaseTable:
         """Return the table of these rows, which must ascend."""
-        groups = [
-            group._replace(size=bisect_left(rows, stop) - bisect_left(rows, start))
-            for group, start, stop in self.spans()
-        ]
+        groups = []
+        for group, start, stop in self.spans():
+            size = bisect_left(rows, stop) - bisect_left(rows, start)
+            if size:
+                groups.append(group._replace(size=size))
         return CaseTable(
-            [group for group in groups if group.size],
+            groups,
             self.tags.pick(rows),
             lambda: list(gather(self.ids, rows)),
             lambda: array("Q", gather(self.fingerprints, rows)),
@@ -127,17 +135,25 @@ def shared_name(case: str) -> str:
     return _NAMESAKE.sub("", case)
 
 
+def _unchanged_groups(source: CaseTable, target: CaseTable) -> dict[int, int]:
+    """For each group with the same ids in both tables, map its first row in `target` to that in `source`."""
+    source_starts = {group: start for group, start, _ in source.spans()}
+    unchanged = {}
+    for group, start, stop in target.spans():
+        source_start = source_starts.get(group)
+        if source_start is None:
+            continue
+        if source.ids[source_start : source_start + group.size] == target.ids[start:stop]:
+            unchanged[start] = source_start
+    return unchanged
+
+
 def link(source: CaseTable, target: CaseTable) -> Index:
     """Within one version: for each row of `target`, find the row of `source` with the same variant and id."""
     if source is target or (source.groups == target.groups and source.ids == target.ids):
         return None
     # Most edits leave most types alone, and those need no look-up by id.
-    starts = {group: start for group, start, _ in source.spans()}
-    same = {
-        start: starts[group]
-        for group, start, stop in target.spans()
-        if group in starts and source.ids[starts[group] : starts[group] + group.size] == target.ids[start:stop]
-    }
+    same = _unchanged_groups(source, target)
     taken = set(same.values())
     rest: dict[str, dict[str, int]] = defaultdict(dict)
     for group, start, stop in source.spans():
@@ -161,28 +177,43 @@ def _link_namesakes(source: CaseTable, rest: dict[str, dict[str, int]], target: 
 
     def key(table: CaseTable, row: int) -> tuple[str, str, int]:
         case = table[row]
-        return case.variant, shared_name(case.id), table.fingerprints[row] >> 32
+        return case.variant, shared_name(case.id), table.fingerprints[row] & _INPUT
 
-    free = {row for ids in rest.values() for row in ids.values()}.difference(index)
-    by_input = {key(source, row): row for row in sorted(free) if source.fingerprints[row] >> 32}
-    for row in [row for row, found in enumerate(index) if found < 0]:
+    free: set[int] = set()
+    for rows_by_id in rest.values():
+        free.update(rows_by_id.values())
+    free.difference_update(index)
+    by_input = {key(source, row): row for row in sorted(free) if source.fingerprints[row] & _INPUT}
+    for row in unmatched(index):
         index[row] = by_input.pop(key(target, row), -1)
 
 
-def _only_holders(table: CaseTable, rows: Sequence[int], key: Callable[[int], int]) -> dict[tuple[str, int], int]:
-    """Return the rows by variant and key, leaving out keys that several rows share and inputs that are unknown."""
-    prints, variants = table.fingerprints, table.column(lambda group: group.variant)
+def _by_fingerprint(table: CaseTable, rows: Sequence[int], mask: int) -> dict[tuple[str, int], int]:
+    """Return the rows by variant and masked fingerprint, less those that share one and those with no known input."""
+    fingerprints = table.fingerprints
+    variants = table.column(lambda group: group.variant)
     found: dict[tuple[str, int], int] = {}
     for row in rows:
-        if prints[row] >> 32:
-            own = (variants[row], key(prints[row]))
-            found[own] = -1 if own in found else row
-    return {own: row for own, row in found.items() if row >= 0}
+        if fingerprints[row] & _INPUT:
+            key = (variants[row], fingerprints[row] & mask)
+            found[key] = -1 if key in found else row
+    return {key: row for key, row in found.items() if row >= 0}
+
+
+def unmatched(index: Index) -> list[int]:
+    """Return the rows for which an index found nothing."""
+    if index is None:
+        return []
+    return [row for row, found in enumerate(index) if found < 0]
+
+
+def _count_matched(index: Sequence[int]) -> int:
+    return len(index) - index.count(-1)
 
 
 def _unused(index: Sequence[int], size: int) -> list[int]:
     """Return the rows of a table of that size to which the index does not point."""
-    unused = bytearray([1]) * (size + 1)
+    unused = bytearray([1]) * (size + 1)  # The extra byte takes the -1s.
     for row in index:
         unused[row] = 0
     return marked(bytes(unused[:-1]))
@@ -195,15 +226,17 @@ def pair(source: CaseTable, target: CaseTable) -> Index:
     """
     source = source.named_like(target)
     linked = link(source, target)
-    if linked is None or -1 not in linked or len(linked) - linked.count(-1) == len(source):
+    if linked is None or -1 not in linked or _count_matched(linked) == len(source):
         return linked
     index = list(linked)
-    for key in (lambda both: both, lambda both: both >> 32):  # The input with the expected answer, then by itself.
-        new = _only_holders(target, [row for row, found in enumerate(index) if found < 0], key)
-        if new:
-            for own, row in _only_holders(source, _unused(index, len(source)), key).items():
-                if own in new:
-                    index[new[own]] = row
+    for mask in (_INPUT | _EXPECTED, _INPUT):
+        new_rows = _by_fingerprint(target, unmatched(index), mask)
+        if not new_rows:
+            continue
+        old_rows = _by_fingerprint(source, _unused(index, len(source)), mask)
+        for key, old_row in old_rows.items():
+            if key in new_rows:
+                index[new_rows[key]] = old_row
     return index
 
 
@@ -218,7 +251,7 @@ def paired_union(first: CaseTable, second: CaseTable) -> tuple[CaseTable, Index,
 
 
 def _joined(first: CaseTable, second: CaseTable, index: Index) -> tuple[CaseTable, Index, Index]:
-    if index is None or len(index) - index.count(-1) == len(second):
+    if index is None or _count_matched(index) == len(second):
         return first, None, index
     extra = _unused(index, len(second))
     tail = second.select(extra)
@@ -231,18 +264,23 @@ def _joined(first: CaseTable, second: CaseTable, index: Index) -> tuple[CaseTabl
     return table, [*range(len(first)), *repeat(-1, len(extra))], [*index, *extra]
 
 
+def _is_edited(old_fingerprint: int, new_fingerprint: int) -> bool:
+    for half in (_EXPECTED, _INPUT):
+        old, new = old_fingerprint & half, new_fingerprint & half
+        if old and new and old != new:
+            return True
+    return False
+
+
 def edited_rows(old: CaseTable, index: Index, new: CaseTable) -> list[int]:
     """Return the rows of `new` whose input or expected answer is known on both sides, and differs."""
     if old is new:
         return []
-    before = old.fingerprints if index is None else gather(old.fingerprints + array("Q", [0]), index)
+    before: Sequence[int] = old.fingerprints
+    if index is not None:
+        before = gather(old.fingerprints + array("Q", [0]), index)
     after = new.fingerprints
-    halves = (0xFFFFFFFF, 0xFFFFFFFF << 32)
-    return [
-        row
-        for row in compress(range(len(new)), map(ne, before, after))
-        if any(0 != before[row] & half != after[row] & half != 0 for half in halves)
-    ]
+    return [row for row in differing(before, after) if _is_edited(before[row], after[row])]
 
 
 def renamed_rows(old: CaseTable, index: Index, new: CaseTable) -> list[int]:
@@ -250,8 +288,11 @@ def renamed_rows(old: CaseTable, index: Index, new: CaseTable) -> list[int]:
     if index is None:
         return []
     before = gather([*old.ids, ""], index)
-    differing = compress(range(len(new)), map(ne, before, new.ids))
-    return [row for row in differing if before[row] and shared_name(before[row]) != shared_name(new.ids[row])]
+    renamed = []
+    for row in differing(before, new.ids):
+        if before[row] and shared_name(before[row]) != shared_name(new.ids[row]):
+            renamed.append(row)
+    return renamed
 
 
 def unknown_case(case: str, ids: Sequence[str]) -> EvalstoreError:

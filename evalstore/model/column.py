@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import compress
 from math import isnan
-from operator import eq, itemgetter
+from operator import eq, itemgetter, ne
 from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable, covariant=True)
@@ -21,9 +21,23 @@ V = TypeVar("V")
 Index = Sequence[int] | None
 """For each row of a new order, its row in the old one, or -1 if it has none. None keeps the order."""
 
+_BYTE_CODES = 256
+"""Up to so many distinct values, a code is one byte."""
+_FEW_VALUES = 48
+"""Up to so many distinct values, one search of the bytes for each is faster than one pass of a Counter."""
+
 
 def gather(items: Sequence[V], rows: Sequence[int]) -> Sequence[V]:
-    return itemgetter(*rows)(items) if len(rows) > 1 else [items[row] for row in rows]
+    """Return the items at these positions. To give -1 a value of its own, put that value after the items."""
+    if len(rows) < 2:
+        return [items[row] for row in rows]
+    gathered: tuple[V, ...] = itemgetter(*rows)(items)
+    return gathered
+
+
+def differing(first: Sequence[object], second: Sequence[object]) -> list[int]:
+    """Return the positions at which two sequences differ, with no Python code run for each one."""
+    return list(compress(range(len(first)), map(ne, first, second)))
 
 
 def is_number(values: Sequence[float]) -> bytes:
@@ -33,13 +47,16 @@ def is_number(values: Sequence[float]) -> bytes:
 
 def numbers_among(values: Sequence[float]) -> Sequence[float]:
     """Return the values that are not NaN."""
-    return tuple(compress(values, is_number(values))) if isnan(sum(values)) else values
+    if isnan(sum(values)):
+        return tuple(compress(values, is_number(values)))
+    return values
 
 
 def marked(mask: bytes) -> list[int]:
     """Return the positions of the bytes that are 1, in a mask of 0s and 1s."""
     if mask.count(1) * 8 > len(mask):
         return list(compress(range(len(mask)), mask))
+    # With few of them, it is faster to jump from one to the next.
     rows = []
     row = mask.find(1)
     while row >= 0:
@@ -50,7 +67,18 @@ def marked(mask: bytes) -> list[int]:
 
 def _pack(codes: Iterable[int], distinct: int) -> Sequence[int]:
     # Through an iterator, since either type would copy the other's raw memory.
-    return bytes(iter(codes)) if distinct <= 256 else array("I", iter(codes))
+    if distinct <= _BYTE_CODES:
+        return bytes(iter(codes))
+    return array("I", iter(codes))
+
+
+def _pair_codes(first: Sequence[int], second: Sequence[int], width: int) -> bytes:
+    """Return `first * width + second` for every row, all of which must fit a byte.
+
+    No byte then carries into the next, so one long multiplication and one addition do all the rows.
+    """
+    total = int.from_bytes(first, "little") * width + int.from_bytes(second, "little")
+    return total.to_bytes(len(first), "little")
 
 
 class Column(Generic[T]):
@@ -76,10 +104,13 @@ class Column(Generic[T]):
     def join(columns: Sequence[Column[U]]) -> Column[U]:
         """Put columns end to end."""
         code_of: dict[U, int] = {}
-        tables = [[code_of.setdefault(value, len(code_of)) for value in each.values] for each in columns]
+        tables = []
+        for column in columns:
+            tables.append([code_of.setdefault(value, len(code_of)) for value in column.values])
         parts = [each._recode(table, len(code_of)) for each, table in zip(columns, tables, strict=True)]
         raw = b"".join(map(bytes, parts))
-        return Column(list(code_of), raw if len(code_of) <= 256 else array("I", raw))
+        codes = raw if len(code_of) <= _BYTE_CODES else array("I", raw)
+        return Column(list(code_of), codes)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -91,11 +122,13 @@ class Column(Generic[T]):
         return map(self.values.__getitem__, self.codes)
 
     def _recode(self, table: Sequence[int], distinct: int) -> Sequence[int]:
-        if isinstance(self.codes, bytes) and distinct <= 256:
-            return self.codes.translate(bytes(table).ljust(256, b"\0"))
+        """Return the codes with each replaced by its entry in `table`. There are `distinct` new codes."""
+        if isinstance(self.codes, bytes) and distinct <= _BYTE_CODES:
+            return self.codes.translate(bytes(table).ljust(_BYTE_CODES, b"\0"))
         return _pack(gather(table, self.codes), distinct)
 
     def _used(self) -> list[int]:
+        """Return the codes that some row has."""
         if isinstance(self.codes, bytes):
             return [code for code in range(len(self.values)) if code in self.codes]
         return sorted(set(self.codes))
@@ -116,10 +149,8 @@ class Column(Generic[T]):
         mine, theirs, width = self.values, other.values, len(other.values)
         if width == 1:
             return self.map(lambda value: function(value, theirs[0]))
-        if len(mine) * width <= 256:
-            # No byte overflows, so one long multiplication and addition pairs up every row.
-            total = int.from_bytes(self.codes, "little") * width + int.from_bytes(other.codes, "little")
-            pairs = Column(range(len(mine) * width), total.to_bytes(len(self), "little"))
+        if len(mine) * width <= _BYTE_CODES:
+            pairs = Column(range(len(mine) * width), _pair_codes(self.codes, other.codes, width))
         else:
             pairs = Column.of([a * width + b for a, b in zip(self.codes, other.codes, strict=True)])
         return pairs.map(lambda pair: function(mine[pair // width], theirs[pair % width]))
@@ -130,18 +161,21 @@ class Column(Generic[T]):
 
     def counts(self, start: int = 0, stop: int | None = None) -> Counter[T]:
         part = Column(self.values, self.codes[start:stop])
-        if isinstance(part.codes, bytes) and len(self.values) <= 48:
+        if isinstance(part.codes, bytes) and len(self.values) <= _FEW_VALUES:
             return Counter({self.values[code]: part.codes.count(code) for code in part._used()})
         return Counter({self.values[code]: count for code, count in Counter(part.codes).items()})
 
     def where(self, test: Callable[[T], object]) -> list[int]:
         """Return the rows whose value passes the test."""
-        table = [1 if test(value) else 0 for value in self.values]
-        return marked(bytes(self._recode(table, 2))) if any(table) else []
+        passes = [bool(test(value)) for value in self.values]
+        if not any(passes):
+            return []
+        return marked(bytes(self._recode(passes, distinct=2)))
 
     def mask(self, test: Callable[[T], object]) -> bytes:
         """Return a byte for each row: 1 where its value passes the test, else 0."""
-        return bytes(self._recode([1 if test(value) else 0 for value in self.values], 2))
+        passes = [bool(test(value)) for value in self.values]
+        return bytes(self._recode(passes, distinct=2))
 
     def pick(self, rows: Sequence[int]) -> Column[T]:
         return Column(self.values, _pack(gather(self.codes, rows), len(self.values)))
@@ -163,4 +197,6 @@ class Column(Generic[T]):
         codes = bytearray(head) if isinstance(head, bytes) else array("I", head)
         for row, code in zip(rows, both.codes[len(self) :], strict=True):
             codes[row] = code
-        return Column(both.values, bytes(codes) if isinstance(codes, bytearray) else codes)
+        if isinstance(codes, bytearray):
+            return Column(both.values, bytes(codes))
+        return Column(both.values, codes)

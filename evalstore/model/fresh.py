@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping, Sequence
-from itertools import compress
 from math import isnan, nan
-from operator import eq
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.cases import CaseTable
-from evalstore.model.column import Column
+from evalstore.model.column import Column, numbers_among
 from evalstore.model.history import History, trial_count
 from evalstore.model.run import Extent, Header, Run
 
@@ -31,7 +29,10 @@ class FreshRun(Run):
         self.source_order = source_order
         """For each trial, its position among the rows as they were read."""
         self.id, self.header = "", Header()
-        self._table, self._histories, self._numbers, self.texts = table, histories, numbers, texts
+        self._table = table
+        self._histories = histories
+        self._numbers = numbers
+        self.texts = texts
         self.extents = {name: _extent(name, values) for name, values in numbers.items()}
 
     @property
@@ -65,15 +66,18 @@ class FreshRun(Run):
 
 
 def _mean(values: Sequence[float]) -> float:
-    if isnan(total := sum(values)):
+    total = sum(values)
+    if isnan(total):
         values = [value for value in values if not isnan(value)]
         total = sum(values)
     return total / len(values) if values else nan
 
 
 def _extent(name: str, values: array[float]) -> Extent:
-    known = list(compress(values, map(eq, values, values))) if isnan(sum(values)) else values
+    known = numbers_among(values)
     low, high = min(known, default=0.0), max(known, default=0.0)
-    if max(-low, high) > _LARGEST_NUMBER:
-        raise EvalstoreError(f"{name} holds {max(-low, high)}, too large to average.", "Correct or drop it.")
-    return Extent(low, high, not {0.0, 1.0}.issuperset(known))
+    largest = max(-low, high)
+    if largest > _LARGEST_NUMBER:
+        raise EvalstoreError(f"{name} holds {largest}, too large to average.", "Correct or drop it.")
+    only_zeros_and_ones = {0.0, 1.0}.issuperset(known)
+    return Extent(low, high, not only_zeros_and_ones)

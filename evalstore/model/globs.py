@@ -6,27 +6,56 @@ from functools import cache
 
 _PATH_TOKEN = re.compile(r"(?:^|(?<=/))\*\*/|\*\*|\*|\?|\[!?\]?[^\]]*\]|.", re.DOTALL)
 _PATH_MEANING = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_MATCHES_NOTHING = "(?!)"
 
 
-def _path_regex(pattern: str, *, below: bool = True) -> str:
-    def piece(token: str) -> str:
-        if token.startswith("[") and len(token) > 2:
-            negated = token.startswith("[!")
-            members = re.escape(token[1 + negated : -1]).replace(r"\-", "-")
-            # Brackets also name themselves, so that a folder such as `app/[lang]` needs no escaping.
-            return f"(?:[{'^/' if negated else ''}{members}]|{re.escape(token)})"
-        return _PATH_MEANING.get(token) or re.escape(token)
+def _token_regex(token: str) -> str:
+    if token in _PATH_MEANING:
+        return _PATH_MEANING[token]
+    if not token.startswith("[") or len(token) <= 2:
+        return re.escape(token)
+    if token.startswith("[!"):
+        negation, members = "^/", token[2:-1]
+    else:
+        negation, members = "", token[1:-1]
+    members = re.escape(members).replace(r"\-", "-")
+    # Brackets also name themselves, so that a folder such as `app/[lang]` needs no escaping.
+    return f"(?:[{negation}{members}]|{re.escape(token)})"
 
-    body = "".join(map(piece, _PATH_TOKEN.findall(pattern)))
-    return body + "(?:/.*)?" if below else body
+
+def _exact_regex(pattern: str) -> str:
+    return "".join(map(_token_regex, _PATH_TOKEN.findall(pattern)))
+
+
+def _path_regex(pattern: str) -> str:
+    """Return a regex for what a pattern names, and for everything below that."""
+    return _exact_regex(pattern) + "(?:/.*)?"
+
+
+def _any_of(regexes: Sequence[str]) -> str:
+    return "|".join(regexes) or _MATCHES_NOTHING
 
 
 @cache
 def path_matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
     """Match paths from the root. `*` stays within a folder, a folder takes all below it, `!` excludes."""
-    wanted = "|".join(_path_regex(p) for p in patterns if not p.startswith("!")) or "(?!)"
-    unwanted = "|".join(_path_regex(p[1:]) for p in patterns if p.startswith("!")) or "(?!)"
-    return re.compile(f"(?!(?:{unwanted})\\Z)(?:{wanted})\\Z", re.DOTALL).match
+    wanted, unwanted = [], []
+    for pattern in patterns:
+        if pattern.startswith("!"):
+            unwanted.append(_path_regex(pattern[1:]))
+        else:
+            wanted.append(_path_regex(pattern))
+    return re.compile(f"(?!(?:{_any_of(unwanted)})\\Z)(?:{_any_of(wanted)})\\Z", re.DOTALL).match
+
+
+def _fixed_depth_parts(pattern: str) -> list[str]:
+    """Return the parts of a pattern that come before any `**`."""
+    parts = []
+    for part in pattern.split("/"):
+        if "**" in part:
+            break
+        parts.append(part)
+    return parts
 
 
 @cache
@@ -35,12 +64,14 @@ def folder_matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
     within: list[str] = []
     on_the_way: list[str] = []
     for pattern in patterns:
-        if not pattern.startswith("!"):
-            parts = pattern.split("/")
-            fixed = next((depth for depth, part in enumerate(parts) if "**" in part), len(parts))
-            within.append("/".join(parts[:fixed]) or "**")
-            on_the_way += (_path_regex("/".join(parts[:depth]), below=False) for depth in range(1, fixed))
-    return re.compile(f"(?:{'|'.join([*map(_path_regex, within), *on_the_way])})\\Z", re.DOTALL).match
+        if pattern.startswith("!"):
+            continue
+        parts = _fixed_depth_parts(pattern)
+        within.append(_path_regex("/".join(parts) or "**"))
+        for depth in range(1, len(parts)):
+            on_the_way.append(_exact_regex("/".join(parts[:depth])))
+    folders = "|".join(within + on_the_way)
+    return re.compile(f"(?:{folders})\\Z", re.DOTALL).match
 
 
 def literal_prefix(pattern: str) -> str:
@@ -54,4 +85,5 @@ def name_matches(name: str, patterns: Sequence[str]) -> bool:
     from fnmatch import fnmatchcase
 
     folded = name.casefold()
-    return any(folded == p.casefold() or fnmatchcase(folded, p.casefold()) for p in patterns)
+    folded_patterns = map(str.casefold, patterns)
+    return any(folded == pattern or fnmatchcase(folded, pattern) for pattern in folded_patterns)

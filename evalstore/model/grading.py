@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from math import inf
+from math import inf, isnan
 
 from evalstore.model.column import Column
 from evalstore.model.history import History
@@ -14,58 +14,87 @@ from evalstore.model.trial import FAIL, PASS, SCORED, Trial
 Thresholds = tuple[tuple[str, float, float], ...]
 """For each metric that has a `pass_at`: its name, and the lowest and the highest value that passes."""
 _MET, _MISSED = 1, 2
+"""The bits of a trial's flags: it meets some threshold, and it misses some."""
 
 
 def thresholds_of(metrics: Iterable[MetricSettings]) -> Thresholds:
-    return tuple(sorted((each.name, *each.passing) for each in metrics if each.passing != ANY_VALUE))
+    thresholds = [(metric.name, *metric.passing) for metric in metrics if metric.passing != ANY_VALUE]
+    return tuple(sorted(thresholds))
 
 
 def _applying(run: Run, thresholds: Thresholds) -> Iterator[tuple[str, Sequence[float], float, float]]:
+    """For each threshold whose metric the run has, yield the name, each trial's value, and the two limits."""
     columns = {metric_name(column): column for column in run.extents}
     for wanted, low, high in thresholds:
-        if name := find_name(wanted, columns):
+        name = find_name(wanted, columns)
+        if name:
             yield name, run.numbers(columns[name]), low, high
 
 
-def _outcome(own: str, found: int) -> str:
+def _outcome(own: str, flags: int) -> str:
     """A trial that lacks a metric is graded by those that it has."""
-    if own not in (PASS, SCORED) or not found:
+    if own not in (PASS, SCORED) or not flags:
         return own
-    return FAIL if found & _MISSED else PASS
+    return FAIL if flags & _MISSED else PASS
 
 
-def _regraded(history: History, found: bytes) -> History:
-    marks = "".join(map(_outcome, history.marks, found))
-    return history._replace(scheduled=marks[: len(history.scheduled)], reruns=marks[len(history.scheduled) :])
+def _regraded(history: History, flags: bytes) -> History:
+    marks = "".join(map(_outcome, history.marks, flags))
+    scheduled = len(history.scheduled)
+    return history._replace(scheduled=marks[:scheduled], reruns=marks[scheduled:])
+
+
+def _trial_flags(run: Run, thresholds: Thresholds) -> bytes:
+    """Return a byte of flags for each trial, or nothing if no trial has any. NaN neither meets nor misses."""
+    # The bytes are kept as one long number, so that a single `|` combines those of every trial.
+    flags = trials = 0
+    for _, values, low, high in _applying(run, thresholds):
+        if high == inf:
+            meets, misses = low.__le__, low.__gt__
+        else:
+            meets, misses = high.__ge__, high.__lt__
+        flags |= _MET * int.from_bytes(bytes(map(meets, values)))
+        flags |= _MISSED * int.from_bytes(bytes(map(misses, values)))
+        trials = len(values)
+    return flags.to_bytes(trials) if flags else b""
+
+
+def _flags_by_case(run: Run, flags: bytes, cases: int) -> Column[bytes]:
+    """Cut the trials' flags into those of each case."""
+    if len(flags) == cases:
+        # With one trial a case, the flags can serve as a column's codes.
+        every_value = [bytes([code]) for code in range((_MET | _MISSED) + 1)]
+        return Column(every_value, flags)
+    starts = list(run.starts[:cases])
+    stops = [*starts[1:], len(flags)]
+    spans = map(slice, starts, stops)
+    return Column.of(map(flags.__getitem__, spans))
 
 
 def graded_histories(run: Run, histories: Column[History], thresholds: Thresholds) -> Column[History]:
     """`histories` are the run's, or some of them."""
-    flags, trials = 0, 0
-    for _, values, low, high in _applying(run, thresholds):
-        # A byte a trial, combined as one long number. NaN neither meets a threshold nor misses it.
-        meets, misses = (low.__le__, low.__gt__) if high == inf else (high.__ge__, high.__lt__)
-        flags |= _MET * int.from_bytes(bytes(map(meets, values))) | _MISSED * int.from_bytes(bytes(map(misses, values)))
-        trials = len(values)
+    flags = _trial_flags(run, thresholds)
     if not flags:
         return histories
-    found = flags.to_bytes(trials)
-    if trials == len(histories):
-        return histories.zip(Column([bytes([code]) for code in range(4)], found), _regraded)
-    starts = list(run.starts[: len(histories)])
-    return histories.zip(Column.of(map(found.__getitem__, map(slice, starts, [*starts[1:], trials]))), _regraded)
+    return histories.zip(_flags_by_case(run, flags, len(histories)), _regraded)
 
 
 def graded_trials(run: Run, row: int, trials: Sequence[Trial], thresholds: Thresholds) -> Iterator[Trial]:
     """Give one case's trials their verdicts, with the thresholds that they miss as the reason."""
     applying = list(_applying(run, thresholds))
     for at, trial in enumerate(trials, run.starts[row]):
-        own = [(name, values[at], low, high) for name, values, low, high in applying if values[at] == values[at]]
-        missed = [
-            f"{name} is {value:g}, {'below' if value < low else 'above'} pass_at {low if value < low else high:g}."
-            for name, value, low, high in own
-            if not low <= value <= high
-        ]
-        if own and trial.outcome in (PASS, SCORED):
-            trial = trial._replace(outcome=FAIL if missed else PASS, reason=" ".join([*missed, trial.reason]).strip())
+        has_value = False
+        missed = []
+        for name, values, low, high in applying:
+            value = values[at]
+            if isnan(value):
+                continue
+            has_value = True
+            if value < low:
+                missed.append(f"{name} is {value:g}, below pass_at {low:g}.")
+            elif value > high:
+                missed.append(f"{name} is {value:g}, above pass_at {high:g}.")
+        if has_value and trial.outcome in (PASS, SCORED):
+            reason = " ".join([*missed, trial.reason]).strip()
+            trial = trial._replace(outcome=FAIL if missed else PASS, reason=reason)
         yield trial

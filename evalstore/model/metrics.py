@@ -98,8 +98,11 @@ def find_name(wanted: str, names: Iterable[str]) -> str | None:
     short = wanted.removeprefix("scores.")
     if short in known and short not in BUILT_IN:
         return short
-    alike = (name for name in sorted(known, key=len) if plain_name(name.removeprefix("scores.")) == plain_name(short))
-    return next(alike, None)
+    plain = plain_name(short)
+    for name in sorted(known, key=len):
+        if plain_name(name.removeprefix("scores.")) == plain:
+            return name
+    return None
 
 
 _HIGHER = """accuracy adherence bertscore bleu chrf coherence completeness completion conciseness correct correctness
@@ -114,13 +117,16 @@ _NEGATIONS = "anti avoid avoids inverse inverted lack low missing no non not per
 
 def _subject(name: str) -> str:
     """Return the word that says what a name measures: the last, less units and the like. Negations have none."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"[(\[].*", "", name))
-    words = re.findall(r"f1|[a-z]+", spaced.casefold())
+    before_brackets = re.sub(r"[(\[].*", "", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", before_brackets)  # camelCase is two words.
+    words: list[str] = re.findall(r"f1|[a-z]+", spaced.casefold())
     while len(words) > 1 and words[-1] in _SUFFIXES.split():
         words.pop()
     if not words or set(words) & set(_NEGATIONS.split()):
         return ""
-    return "noise sensitivity" if words[-2:] == ["noise", "sensitivity"] else words[-1]
+    if words[-2:] == ["noise", "sensitivity"]:
+        return "noise sensitivity"
+    return words[-1]
 
 
 def is_spending(name: str) -> bool:

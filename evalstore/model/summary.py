@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from math import dist, isnan
-from operator import eq, sub
+from operator import sub
 from typing import NamedTuple
 
+from evalstore.model.column import is_number
 from evalstore.model.history import History
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP
 from evalstore.stats.estimates import Interval, rate
@@ -42,7 +43,17 @@ def summarize(histories: Mapping[History, int]) -> Summary:
         if trials:
             fractions[passes / trials] += count
     mean, interval = rate(fractions) if fractions else (None, None)
-    return Summary(cases, marks.total(), marks[PASS], marks[FAIL], marks[ERROR], marks[SKIP], reruns, mean, interval)
+    return Summary(
+        cases=cases,
+        trials=marks.total(),
+        passed=marks[PASS],
+        failed=marks[FAIL],
+        errors=marks[ERROR],
+        skipped=marks[SKIP],
+        reruns=reruns,
+        rate=mean,
+        interval=interval,
+    )
 
 
 def error_fraction(history: History) -> tuple[int, int]:
@@ -63,14 +74,16 @@ class Pairs(NamedTuple):
     @staticmethod
     def of(old: Sequence[float], new: Sequence[float]) -> Pairs:
         old, new = tuple(old), tuple(new)
-        distance = dist(old, new)
+        distance = dist(old, new)  # The root of the sum of squared differences, in one C loop.
         if isnan(distance):
             differences = list(map(sub, old, new))
-            both = list(map(eq, differences, differences))  # NaN alone differs from itself.
+            both = is_number(differences)
             old, new = tuple(compress(old, both)), tuple(compress(new, both))
             distance = dist(old, new)
         return Pairs(len(old), sum(old), sum(new), distance * distance)
 
     @property
     def moments(self) -> tuple[int, float, float]:
-        return self.n, self.new - self.old if self.squares else 0.0, self.squares
+        """The count, the sum and the sum of squares of the differences."""
+        total = self.new - self.old if self.squares else 0.0
+        return self.n, total, self.squares

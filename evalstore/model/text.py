@@ -9,6 +9,8 @@ from itertools import islice
 # Control codes, the marks that reorder text, and what a CI runner would read as a command in its log.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]|^\\s*:(?=:)|#(?=#\\w*\\[)")
 
+_SHORT_ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r"}
+
 
 def safe(text: str) -> str:
     """Return users' text as one line that a terminal or a CI log only displays."""
@@ -16,10 +18,10 @@ def safe(text: str) -> str:
 
 
 def _escaped(character: str) -> str:
+    if character in _SHORT_ESCAPES:
+        return _SHORT_ESCAPES[character]
     code = ord(character)
-    return {"\n": "\\n", "\t": "\\t", "\r": "\\r"}.get(character) or (
-        f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}"
-    )
+    return f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}"
 
 
 def safe_lines(text: str) -> list[str]:
@@ -28,9 +30,14 @@ def safe_lines(text: str) -> list[str]:
 
 def clip(text: str, width: int, start: int = 0) -> str:
     """Return one safe line of about `width` characters, from near `start`."""
-    part = " ".join(text[start : start + 4 * width].split())
-    part = safe(("..." if start else "") + part)
-    return part if len(part) <= width and start + 4 * width >= len(text) else part[: width - 3] + "..."
+    stop = start + 4 * width  # More than fits, since runs of white space shrink.
+    part = " ".join(text[start:stop].split())
+    if start:
+        part = "..." + part
+    part = safe(part)
+    if len(part) <= width and stop >= len(text):
+        return part
+    return part[: width - 3] + "..."
 
 
 def typeable(text: str) -> bool:
@@ -38,10 +45,15 @@ def typeable(text: str) -> bool:
 
 
 def count(n: int, noun: str, plural: str = "") -> str:
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+    if n != 1:
+        noun = plural or noun + "s"
+    return f"{n:,} {noun}"
 
 
 def listed(names: Iterable[str], total: int, most: int | None) -> str:
     """Join safe names, saying how many were left out."""
     shown = list(islice(names, most))
-    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+    text = ", ".join(shown)
+    if total > len(shown):
+        text += f" and {total - len(shown):,} more"
+    return text

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, compress, groupby, islice, pairwise
-from operator import ne
 from typing import Any, NamedTuple
 
 from evalstore.baseline.project import Project
@@ -16,7 +15,7 @@ from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.model.cases import CaseTable, Group
-from evalstore.model.column import Column, gather
+from evalstore.model.column import Column, differing, gather
 from evalstore.model.fresh import FreshRun
 from evalstore.model.globs import name_matches
 from evalstore.model.history import History
@@ -52,11 +51,6 @@ def _sorted_positions(*keys: Sequence[Any]) -> list[int]:
     for key in reversed(keys):
         order.sort(key=key.__getitem__)
     return order
-
-
-def _differing_positions(one: Sequence[object], other: Sequence[object]) -> list[int]:
-    """Return where two columns differ, with no Python code run for each row."""
-    return list(compress(range(len(one)), map(ne, one, other)))
 
 
 def _groups(variants: Sequence[str], types: Sequence[str]) -> list[Group]:
@@ -141,7 +135,7 @@ class Builder:
         cases = list(zip(self._fields["variant"], self._fields["id"], strict=True))
         type_of = dict(compress(zip(cases, types, strict=True), types))
         agreed = [type_of.get(case, "") for case in cases]
-        for trial in _differing_positions(types, agreed):
+        for trial in differing(types, agreed):
             if types[trial]:
                 other = list(zip(cases, types, strict=True)).index((cases[trial], agreed[trial]))
                 raise self._clash(trial, other, "type")
@@ -268,7 +262,7 @@ class Builder:
         order = _sorted_positions(variants, types, ids, reruns, trial_numbers)
         cases = list(zip(gather(variants, order), gather(ids, order), strict=True))
         previous_cases = [None, *cases]
-        starts = _differing_positions(cases, previous_cases)
+        starts = differing(cases, previous_cases)
         return _Layout(order=order, starts=[*starts, size], firsts=gather(order, starts))
 
     def _stored_numbers(self, layout: _Layout) -> dict[str, array[float]]:
