@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 from math import comb
 from typing import Literal, NamedTuple
 
-from evalstore.model.cases import Case, edited_rows, pair
+from evalstore.model.cases import Case, CaseTable, edited_rows, pair
 from evalstore.model.column import Column, Index
 from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import LOOKBACK
@@ -47,8 +47,20 @@ def _evidence(past: CasePast) -> Evidence:
     if any(history.disagrees for history in past):
         return "repeats"
     verdicts = [history.verdicts for history in past]
-    trios = zip(verdicts, verdicts[1:], verdicts[2:], strict=False)
-    return "lineage" if any(len(own) == 1 and newer[0] == older[0] != own for newer, own, older in trios) else ""
+    for newer, own, older in zip(verdicts, verdicts[1:], verdicts[2:], strict=False):
+        neighbours_agree = newer[0] == older[0]
+        if len(own) == 1 and neighbours_agree and own != newer[0]:
+            return "lineage"
+    return ""
+
+
+def _all_verdicts(past: CasePast) -> str:
+    return "".join(history.verdicts for history in past)
+
+
+def _is_mixed(past: CasePast) -> bool:
+    """Whether the case has both passed and failed."""
+    return len(set(_all_verdicts(past))) > 1
 
 
 def disagreement(pasts: Mapping[CasePast, int]) -> Disagreement:
@@ -61,9 +73,12 @@ def disagreement(pasts: Mapping[CasePast, int]) -> Disagreement:
             total += count * passes * (trials - passes) / comb(trials, 2)
             repeats += count
         elif len(past) > 1:
-            total += count * sum(new.batch != old.batch for new, old in pairwise(past)) / (len(past) - 1)
+            changes = sum(new.batch != old.batch for new, old in pairwise(past))
+            total += count * changes / (len(past) - 1)
             lineage += count
-    return Disagreement(total / (repeats + lineage) if repeats + lineage else None, repeats, lineage)
+    cases = repeats + lineage
+    rate = total / cases if cases else None
+    return Disagreement(rate, from_repeats=repeats, from_lineage=lineage)
 
 
 def pass_all(histories: Mapping[History, int]) -> Iterator[tuple[int, float, int]]:
@@ -73,15 +88,62 @@ def pass_all(histories: Mapping[History, int]) -> Iterator[tuple[int, float, int
         if history.batch:
             fractions[history.fraction] += count
     for k in range(1, LARGEST_K + 1):
-        enough = {(s, n): count for (s, n), count in fractions.items() if n >= k}
-        cases = sum(enough.values())
+        chances = []
+        cases = 0
+        for (passes, trials), count in fractions.items():
+            if trials >= k:
+                chances.append(count * comb(passes, k) / comb(trials, k))
+                cases += count
         if 2 * cases <= fractions.total():
             return
-        yield k, sum(count * comb(s, k) / comb(n, k) for (s, n), count in enough.items()) / cases, cases
+        yield k, sum(chances) / cases, cases
 
 
-def _open(past: CasePast) -> bool:
-    return not (past and _has_repeats(past[0]))
+def _needs_ancestors(past: CasePast) -> bool:
+    """Repeats in the newest version that has a verdict are evidence enough."""
+    return not past or not _has_repeats(past[0])
+
+
+def _extended(past: CasePast, older: History) -> CasePast:
+    if older.batch and _needs_ancestors(past):
+        return (*past, older)
+    return past
+
+
+def _ancestors(results: Snapshot, lineage: Iterable[Snapshot]) -> Iterator[Snapshot]:
+    """Yield the versions that share no run with the results. A stand-in for an unevaluated merge has its parents'."""
+    own_runs = {run.id for run in results.runs}
+    for version in lineage:
+        if version is not results and own_runs.isdisjoint(run.id for run in version.runs):
+            yield version
+
+
+def _pair_unedited(old: CaseTable, new: CaseTable) -> Index:
+    """Pair two tables, taking a case with another input or expected answer for another case."""
+    index = pair(old, new)
+    edited = edited_rows(old, index, new)
+    if not edited:
+        return index
+    unedited = list(index or range(len(new)))
+    for row in edited:
+        unedited[row] = -1
+    return unedited
+
+
+class _PastTally(NamedTuple):
+    passed: int
+    trials: int
+    evidence: Evidence
+
+
+def _tally(past: CasePast) -> _PastTally:
+    verdicts = _all_verdicts(past)
+    return _PastTally(passed=verdicts.count(PASS), trials=len(verdicts), evidence=_evidence(past))
+
+
+def _predictability(case: FlakyCase) -> tuple[bool, float]:
+    """Cases whose repeats disagree sort first, and then those that pass nearest to half of the time."""
+    return case.evidence != "repeats", abs(2 * case.passed / case.trials - 1)
 
 
 class Flakiness:
@@ -89,49 +151,41 @@ class Flakiness:
 
     def __init__(self, results: Snapshot, lineage: Iterable[Snapshot] = ()) -> None:
         self.results = results
-        self.table = table = results.table
+        self.table = results.table
         self.versions: list[tuple[Snapshot, Index]] = [(results, None)]
-        self.pasts: Column[CasePast] = results.histories.map(lambda history: (history,) if history.batch else ())
-        # A stand-in for an unevaluated merge is made of runs that the lineage has too.
-        own = {run.id for run in results.runs}
-        earlier = (each for each in lineage if each is not results and own.isdisjoint(run.id for run in each.runs))
-        for ancestor in islice(earlier, LOOKBACK - 1 if any(map(_open, self.pasts.values)) else 0):
-            index = pair(ancestor.table, table)
-            # With another input or expected answer, it was another case.
-            edited = set(edited_rows(ancestor.table, index, table))
-            if edited:
-                index = [-1 if row in edited else own for row, own in enumerate(index or range(len(table)))]
+        self.pasts: Column[CasePast] = results.histories.map(lambda history: _extended((), history))
+        if not any(map(_needs_ancestors, self.pasts.values)):
+            return
+        for ancestor in islice(_ancestors(results, lineage), LOOKBACK - 1):
+            index = _pair_unedited(ancestor.table, self.table)
             self.versions.append((ancestor, index))
-            self.pasts = self.pasts.zip(
-                ancestor.histories.take(index, ABSENT),
-                lambda past, older: (*past, older) if older.batch and _open(past) else past,
-            )
+            self.pasts = self.pasts.zip(ancestor.histories.take(index, ABSENT), _extended)
 
     def by_type(self) -> dict[str, Counter[CasePast]]:
         return dict(sorted(self.table.tally(self.pasts).items()))
 
     def cases(self) -> list[FlakyCase]:
         """Return the flaky cases, the least predictable first."""
-
-        def facts(past: CasePast) -> tuple[int, int, Evidence]:
-            verdicts = "".join(history.verdicts for history in past)
-            return verdicts.count(PASS), len(verdicts), _evidence(past)
-
-        column = self.pasts.map(facts)
-        found = [FlakyCase(row, self.table[row], *column[row]) for row in column.where(lambda each: each[2])]
-        return sorted(found, key=lambda each: (each.evidence != "repeats", abs(2 * each.passed / each.trials - 1)))
+        tallies = self.pasts.map(_tally)
+        found = []
+        for row in tallies.where(lambda tally: tally.evidence):
+            found.append(FlakyCase(row, self.table[row], *tallies[row]))
+        return sorted(found, key=_predictability)
 
     def same_output(self) -> list[int]:
         """Return the rows of the cases where one and the same output both passed and failed."""
-        mixed = self.pasts.where(lambda past: len({mark for each in past for mark in each.verdicts}) > 1)
-        unrepeated = self.pasts.map(_open)
+        mixed = self.pasts.where(_is_mixed)
+        needs_ancestors = self.pasts.mask(_needs_ancestors)
+        unrepeated = [row for row in mixed if needs_ancestors[row]]
         seen: dict[int, dict[str, set[int]]] = defaultdict(lambda: {PASS: set(), FAIL: set()})
         # A version at a time, so that each block of text is read once.
         for snapshot, index in self.versions:
-            rows: Sequence[int] = mixed if snapshot is self.results else [row for row in mixed if unrepeated[row]]
+            rows = mixed if snapshot is self.results else unrepeated
             for row in rows:
-                own = row if index is None else index[row]
-                for trial in snapshot.trials(own, ["output"], numbers=False) if own >= 0 else ():
+                own_row = row if index is None else index[row]
+                if own_row < 0:
+                    continue
+                for trial in snapshot.trials(own_row, ["output"], numbers=False):
                     if trial.output and trial.outcome in (PASS, FAIL):
                         seen[row][trial.outcome].add(hash(trial.output))
         return sorted(row for row, outputs in seen.items() if outputs[PASS] & outputs[FAIL])

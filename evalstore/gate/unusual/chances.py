@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evalstore.gate.unusual.edit import Edit, Step, Verdicts
+from evalstore.gate.unusual.edit import EditWithHistory, Flips, VersionVerdicts
 from evalstore.gate.unusual.rowsets import RowSet
 
 TYPICAL_FLIPS = 0.08
@@ -37,29 +37,29 @@ def expected(chances: Sequence[tuple[RowSet, float]], among: RowSet) -> float:
     return sum((cases & among).bit_count() * chance for cases, chance in chances)
 
 
-def _one_sided(step: Step) -> bool:
-    """Whether a step is a break or a fix, rather than the churn of an ordinary edit."""
-    fewer, more = sorted((step.fell.bit_count(), step.rose.bit_count()))
-    return abs(step.drop) >= _LARGE_DROP and more > 3 * fewer + 3
+def _one_sided(flips: Flips) -> bool:
+    """Whether these flips are a break or a fix, rather than the churn of an ordinary edit."""
+    fewer, more = sorted((flips.fell.bit_count(), flips.rose.bit_count()))
+    return abs(flips.drop) >= _LARGE_DROP and more > 3 * fewer + 3
 
 
-def _without_breaks(version: Verdicts, baseline: Verdicts) -> Verdicts:
+def _without_breaks(version: VersionVerdicts, baseline: VersionVerdicts) -> VersionVerdicts:
     """Forget the verdicts that a break or a fix has changed since, so that they excuse nothing."""
-    step = Step.between(version, baseline)
-    if not _one_sided(step):
+    flips = Flips.between(version, baseline)
+    if not _one_sided(flips):
         return version
-    if step.net_loss > 0:
-        return version._replace(passed=version.passed & ~step.fell)
-    return version._replace(failed=version.failed & ~step.rose)
+    if flips.net_loss > 0:
+        return version._replace(passed=version.passed & ~flips.fell)
+    return version._replace(failed=version.failed & ~flips.rose)
 
 
-def _extended(records: Records, version: Verdicts) -> Records:
+def _extended(records: Records, version: VersionVerdicts) -> Records:
     longer: Records = defaultdict(int)
-    judged = version.judged
+    with_verdict = version.with_verdict
     for (passes, failures), cases in records.items():
         longer[passes + 1, failures] |= cases & version.passed
         longer[passes, failures + 1] |= cases & version.failed
-        longer[passes, failures] |= cases ^ (cases & judged)
+        longer[passes, failures] |= cases ^ (cases & with_verdict)
     return {record: cases for record, cases in longer.items() if cases}
 
 
@@ -86,7 +86,7 @@ class _Prior(NamedTuple):
         weight = mixed / (1 - mixed)
         return _Prior(passes=weight * (1 - rate), failures=weight * rate)
 
-    def strata(self, records: Records, last: Verdicts) -> tuple[Stratum, Stratum]:
+    def strata(self, records: Records, last: VersionVerdicts) -> tuple[Stratum, Stratum]:
         steady, unsteady = Stratum([], []), Stratum([], [])
         for (passes, failures), cases in records.items():
             fails = (self.failures + failures) / (self.passes + self.failures + passes + failures)
@@ -99,35 +99,35 @@ class _Prior(NamedTuple):
         return steady, unsteady
 
 
-def flip_chances(older: Sequence[Verdicts], baseline: Verdicts) -> tuple[Stratum, Stratum]:
+def flip_chances(older: Sequence[VersionVerdicts], baseline: VersionVerdicts) -> tuple[Stratum, Stratum]:
     """Return the steady cases and the others."""
-    records: Records = {(0, 0): baseline.judged}
+    records: Records = {(0, 0): baseline.with_verdict}
     for version in older:
         records = _extended(records, _without_breaks(version, baseline))
     records = _extended(records, baseline)
     return _Prior.fitted(records).strata(records, baseline)
 
 
-def is_still(edit: Edit) -> bool:
+def is_still(edit: EditWithHistory) -> bool:
     """Whether nothing shows that edits, this one included, move cases at random.
 
     Such edits move cases both ways. One that only loses or only gains may be a break or a fix, and is weaker evidence.
     """
     if edit.same_prompt:
         return True
-    steps = edit.steps
+    flips_by_edit = edit.flips_by_edit
     # A version that ran only some of the cases had only that much chance to show a flip.
-    sizes = [step.paired.bit_count() for step in steps]
+    sizes = [flips.paired.bit_count() for flips in flips_by_edit]
     edits = sum(sizes) / max(1, *sizes)
     both = down = up = 0
-    for step in steps:
-        if step.fell and step.rose:
+    for flips in flips_by_edit:
+        if flips.fell and flips.rose:
             both += 1
-        elif step.fell:
+        elif flips.fell:
             down += 1
-        elif step.rose:
+        elif flips.rose:
             up += 1
-    if both > 1 and edit.step.rose:
+    if both > 1 and edit.flips.rose:
         # The edits between them may have changed nothing that the model sees.
         return False
     return both + min(down, up) / 2 <= edits / 4

@@ -7,29 +7,46 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from evalstore.gate.unusual.rowsets import RowSet
+from evalstore.model.trial import FAIL, PASS
+
+NO_VERDICT = "-"
 
 
-class Verdicts(NamedTuple):
-    """One version. A case with no verdict is in neither set."""
+class VersionVerdicts(NamedTuple):
+    """The cases that passed in one version, and those that failed. A case with no verdict is in neither set."""
 
     passed: RowSet
     failed: RowSet
 
     @property
-    def judged(self) -> RowSet:
+    def with_verdict(self) -> RowSet:
         return self.passed | self.failed
 
+    def without(self, cases: RowSet) -> VersionVerdicts:
+        return VersionVerdicts(passed=self.passed & ~cases, failed=self.failed & ~cases)
 
-class Step(NamedTuple):
+    def mark(self, row: int) -> str:
+        """Return `PASS`, `FAIL` or `NO_VERDICT`."""
+        if self.passed >> row & 1:
+            return PASS
+        if self.failed >> row & 1:
+            return FAIL
+        return NO_VERDICT
+
+
+class Flips(NamedTuple):
     """The cases that moved between two versions."""
 
     fell: RowSet
     rose: RowSet
     paired: RowSet
+    """The cases that have a verdict in both versions."""
 
     @staticmethod
-    def between(old: Verdicts, new: Verdicts) -> Step:
-        return Step(fell=old.passed & new.failed, rose=old.failed & new.passed, paired=old.judged & new.judged)
+    def between(old: VersionVerdicts, new: VersionVerdicts) -> Flips:
+        return Flips(
+            fell=old.passed & new.failed, rose=old.failed & new.passed, paired=old.with_verdict & new.with_verdict
+        )
 
     @property
     def net_loss(self) -> int:
@@ -41,34 +58,35 @@ class Step(NamedTuple):
         return self.net_loss / max(1, self.paired.bit_count())
 
 
-class Edit(NamedTuple):
-    before: Verdicts
-    after: Verdicts
+class EditWithHistory(NamedTuple):
+    """The verdicts at the baseline, at the candidate, and in the versions that led to the baseline."""
+
+    before: VersionVerdicts
+    after: VersionVerdicts
     lost: RowSet
     """The new failures. Other cases that fell are known to be flaky, and only show how far the edit reaches."""
-    older: Sequence[Verdicts] = ()
+    older: Sequence[VersionVerdicts] = ()
     """The versions before the baseline, oldest first."""
     same_prompt: bool = False
     """Only cases were edited, so the others had no reason to move."""
 
     @property
-    def distinct_older(self) -> list[Verdicts]:
+    def distinct_older(self) -> list[VersionVerdicts]:
         """The older versions, less those whose verdicts the next one repeats: they are not more evidence."""
         return [old for old, new in pairwise([*self.older, self.before]) if old != new]
 
     @property
-    def step(self) -> Step:
-        return Step.between(self.before, self.after)
+    def flips(self) -> Flips:
+        return Flips.between(self.before, self.after)
 
     @property
-    def steps(self) -> list[Step]:
+    def flips_by_edit(self) -> list[Flips]:
         """Every edit in the window, ending with this one. A case moves from its last verdict, however old."""
         versions = [*self.older, self.before, self.after]
-        last, steps = versions[0], []
+        last = versions[0]
+        flips = []
         for version in versions[1:]:
-            steps.append(Step.between(last, version))
-            last = Verdicts(
-                passed=version.passed | (last.passed & ~version.failed),
-                failed=version.failed | (last.failed & ~version.passed),
-            )
-        return steps
+            flips.append(Flips.between(last, version))
+            gaps = last.without(version.with_verdict)
+            last = VersionVerdicts(passed=version.passed | gaps.passed, failed=version.failed | gaps.failed)
+        return flips

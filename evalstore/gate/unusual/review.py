@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 from evalstore.gate.unusual.candidates import Kind
 from evalstore.gate.unusual.chances import is_still
-from evalstore.gate.unusual.edit import Edit
+from evalstore.gate.unusual.edit import EditWithHistory
 from evalstore.gate.unusual.rowsets import RowSet, rows_in
 from evalstore.gate.unusual.search import Search, Standout
 from evalstore.gate.unusual.slide import find_slide
 from evalstore.model.cases import CaseTable
 from evalstore.model.text import count
-from evalstore.model.trial import FAIL, PASS
 
-NO_VERDICT = "-"
 _WHOLE_SUITE = 0.9
 
 
@@ -48,7 +46,7 @@ class EditReview:
 
     def __init__(
         self,
-        edit: Edit,
+        edit: EditWithHistory,
         table: CaseTable,
         inputs: Callable[[], Sequence[bytes]],
         *,
@@ -56,29 +54,54 @@ class EditReview:
         critical: RowSet = 0,
     ) -> None:
         self._edit, self._approved = edit, approved
-        self._search = search = Search(edit, table, inputs)
-        self._chances: dict[int, float] = {}
-        for stratum in search.strata:
-            for cases, chance in stratum.passing:
-                if fell := cases & edit.step.fell:
-                    self._chances.update(dict.fromkeys(rows_in(fell), chance))
-        groups, rest = [], edit.lost
-        for standout in search.run():
-            groups.append(self._group(standout, self._sentence(standout, others=rest != edit.lost)))
-            rest &= ~standout.lost
-        if rest and (sentence := self._still_sentence(rest) or self._slide_sentence()):
-            whole = search.whole_suite()
-            kind: Kind = "suite" if is_still(edit) else "slide"
-            groups.append(self._group(whole._replace(candidate=whole.candidate._replace(kind=kind)), sentence))
-            rest = 0
-        for standout in search.wiped_out() if rest else ():
-            groups.append(self._group(standout, self._wiped_out_sentence(standout, others=rest != edit.lost)))
-            rest &= ~standout.lost
+        self._search = Search(edit, table, inputs)
+        self._chances = self._chances_of_falling()
+        groups, unexplained = self._find_groups()
         self.groups = [group for group in groups if group.rows]
         """Most striking first. No row is in two of them."""
-        ordinary = rest & ~approved & ~critical
+        ordinary = unexplained & ~approved & ~critical
         self.ordinary = self._ordered(ordinary)
         self.ordinary_sentence = self._ordinary_sentence(ordinary, others=bool(edit.lost & ~approved & ~ordinary))
+
+    def _chances_of_falling(self) -> dict[int, float]:
+        """Return, for each case that fell, the chance that an ordinary edit breaks it."""
+        chances: dict[int, float] = {}
+        all_fell = self._edit.flips.fell
+        for stratum in self._search.strata:
+            for cases, chance in stratum.passing:
+                fell = cases & all_fell
+                if fell:
+                    chances.update(dict.fromkeys(rows_in(fell), chance))
+        return chances
+
+    def _find_groups(self) -> tuple[list[UnusualGroup], RowSet]:
+        """Return the unusual groups, and the new failures that are in none of them."""
+        lost = self._edit.lost
+        groups = []
+        rest = lost
+        for standout in self._search.run():
+            groups.append(self._group(standout, self._sentence(standout, others=rest != lost)))
+            rest &= ~standout.lost
+        if not rest:
+            return groups, 0
+        whole_suite = self._whole_suite_group(rest)
+        if whole_suite:
+            return [*groups, whole_suite], 0
+        for standout in self._search.wiped_out():
+            groups.append(self._group(standout, self._wiped_out_sentence(standout, others=rest != lost)))
+            rest &= ~standout.lost
+        return groups, rest
+
+    def _whole_suite_group(self, rest: RowSet) -> UnusualGroup | None:
+        """Group all the remaining failures if edits do not move this suite at random, or if it is sliding."""
+        kind: Kind
+        if is_still(self._edit):
+            kind, sentence = "suite", self._still_sentence(rest)
+        else:
+            kind, sentence = "slide", self._slide_sentence()
+        if not sentence:
+            return None
+        return self._group(self._search.whole_suite(), sentence)._replace(kind=kind)
 
     def chance(self, row: int) -> float:
         """Return the chance that an ordinary edit breaks a case that fell; 1 for any other case."""
@@ -86,11 +109,7 @@ class EditReview:
 
     def recent(self, row: int) -> str:
         """Return a mark for each version up to the baseline, oldest first: `PASS`, `FAIL` or `NO_VERDICT`."""
-        marks = (
-            PASS if version.passed >> row & 1 else FAIL if version.failed >> row & 1 else NO_VERDICT
-            for version in (*self._edit.older, self._edit.before)
-        )
-        return "".join(marks)
+        return "".join(version.mark(row) for version in (*self._edit.older, self._edit.before))
 
     def _ordered(self, cases: RowSet) -> list[int]:
         return sorted(rows_in(cases), key=self.chance)
@@ -117,7 +136,8 @@ class EditReview:
         elif weight.share >= _WHOLE_SUITE and weight.lost > self._search.weigher.rose.bit_count():
             return f"the whole suite broke ({weight.lost:,} of the {weight.size:,} {cases}); {usual}"
         broke = f"{weight.lost:,} of the {weight.size:,} {cases} broke"
-        if self._edit.older and (steady := (standout.lost & self._search.steady).bit_count()):
+        steady = (standout.lost & self._search.steady).bit_count()
+        if self._edit.older and steady:
             broke += f", {steady:,} of them with a clean record"
         return f"{broke}, and {_newly_pass(self._search.weigher.rose)}; {usual}"
 
@@ -126,13 +146,13 @@ class EditReview:
         if candidate.kind == "type":
             broke = f"every passing case {candidate.phrase} broke ({weight.lost:,})"
         else:
-            broke = f"{weight.lost:,} of {count(weight.size, 'other passing case' if others else 'passing case')} broke"
+            noun = "other passing case" if others else "passing case"
+            broke = f"{weight.lost:,} of {count(weight.size, noun)} broke"
         return f"{broke}, and no case newly passes"
 
     def _still_sentence(self, lost: RowSet) -> str:
-        if not is_still(self._edit):
-            return ""
-        broke = f"{count(lost.bit_count(), 'other case' if lost != self._edit.lost else 'case')} broke"
+        noun = "case" if lost == self._edit.lost else "other case"
+        broke = f"{count(lost.bit_count(), noun)} broke"
         if self._edit.same_prompt:
             return f"{broke}, though only cases were edited"
         if self._edit.older:
@@ -140,7 +160,7 @@ class EditReview:
         return f"{broke}, none newly passes, and no earlier edit shows that cases move at random"
 
     def _slide_sentence(self) -> str:
-        slide = find_slide(self._edit.steps)
+        slide = find_slide(self._edit.flips_by_edit)
         if slide is None:
             return ""
         return (
@@ -156,14 +176,15 @@ class EditReview:
             failed_before |= version.failed
         flipped = (ordinary & failed_before).bit_count()
         start = "The other" if others else "The"
-        rose = self._edit.step.rose
+        rose = self._edit.flips.rose
         reasons = _newly_pass(rose) if rose else "earlier edits moved cases too"
         if total == 1:
             if flipped:
                 reasons += ", and it has flipped before"
             return f"{start} new failure looks ordinary: {reasons}."
         if flipped:
-            reasons += f", and {flipped:,} of the {total:,} {'has' if flipped == 1 else 'have'} flipped before"
+            have = "has" if flipped == 1 else "have"
+            reasons += f", and {flipped:,} of the {total:,} {have} flipped before"
         return f"{start} {total:,} new failures look ordinary: {reasons}."
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 from evalstore.gate.unusual import labels, slices
 from evalstore.gate.unusual.candidates import FEWEST_LOSSES, CandidateSet, Kind, SampledCases
 from evalstore.gate.unusual.chances import covered, flip_chances
-from evalstore.gate.unusual.edit import Edit
+from evalstore.gate.unusual.edit import EditWithHistory
 from evalstore.gate.unusual.rowsets import RowSet, rows_in
 from evalstore.gate.unusual.weighing import Weigher, Weight
 from evalstore.model.cases import CaseTable
@@ -48,7 +48,7 @@ def _most_striking(standouts: Iterable[Standout]) -> Standout:
 class Search:
     """`inputs` gives each row's input, and is called only if there are enough losses to share something."""
 
-    def __init__(self, edit: Edit, table: CaseTable, inputs: Callable[[], Sequence[bytes]]) -> None:
+    def __init__(self, edit: EditWithHistory, table: CaseTable, inputs: Callable[[], Sequence[bytes]]) -> None:
         self._edit, self._table, self._read_inputs = edit, table, inputs
         older = edit.distinct_older
         self.strata = flip_chances(older, edit.before)
@@ -57,7 +57,7 @@ class Search:
         self._bars: dict[str, float] = {}
         for test, bar in _BARS_WITHOUT_HISTORY.items():
             self._bars[test] = (1 - known) * bar + known * _BARS_WITH_HISTORY[test]
-        self._narrow(edit.step.paired)
+        self._narrow(edit.flips.paired)
 
     @cached_property
     def _inputs(self) -> slices.Inputs:
@@ -82,7 +82,7 @@ class Search:
                 return plain._replace(evidence=plain.evidence - _RECORDS_DOUBT)
         return weight
 
-    def _judged(self, candidate: CandidateSet) -> Standout | None:
+    def _standout(self, candidate: CandidateSet) -> Standout | None:
         """Return None unless the candidate's net loss has a real size."""
         weigher, members = self.weigher, candidate.members
         if candidate.kind in _LABELS:
@@ -99,16 +99,16 @@ class Search:
         margin = weight.evidence * self._independence(lost) - candidate.choices - bar
         return Standout(candidate=candidate, weight=weight, lost=lost, margin=margin)
 
-    def _all_judged(self, candidates: Iterable[CandidateSet]) -> list[Standout]:
+    def _standouts(self, candidates: Iterable[CandidateSet]) -> list[Standout]:
         """Weigh the candidates, and leave out those whose net loss is too small."""
-        return [each for each in map(self._judged, candidates) if each]
+        return [each for each in map(self._standout, candidates) if each]
 
     def _joined(self, words: list[Standout]) -> Iterator[Standout]:
         """A subject has several words, so try the best one together with others."""
         best = _most_striking(words)
         for _ in range(_MOST_WORDS - 1):
             unions = [_either(best.candidate, word.candidate) for word in words if word.lost & ~best.lost]
-            better = [each for each in self._all_judged(unions) if each.margin > best.margin - 1]
+            better = [each for each in self._standouts(unions) if each.margin > best.margin - 1]
             if not better:
                 return
             best = _most_striking(better)
@@ -120,11 +120,11 @@ class Search:
             return []
         sample = SampledCases.of(weigher.lost, weigher.at_risk & ~weigher.lost, self.steady)
         candidates = [*labels.labelled(self._table, sample), *self._inputs.slices(sample)]
-        judged = self._all_judged(candidates)
-        words = [each for each in judged if each.candidate.kind == "words"]
+        weighed = self._standouts(candidates)
+        words = [each for each in weighed if each.candidate.kind == "words"]
         if words:
-            judged += self._joined(words)
-        return judged
+            weighed += self._joined(words)
+        return weighed
 
     def whole_suite(self) -> Standout:
         weigher = self.weigher
@@ -141,14 +141,14 @@ class Search:
 
         These may be too few cases to weigh, but nothing about them looks like an edit that moves cases both ways.
         """
-        step, weigher = self._edit.step, self.weigher
-        if step.rose or not weigher.lost:
+        flips, weigher = self._edit.flips, self.weigher
+        if flips.rose or not weigher.lost:
             return []
-        if 2 * self._edit.lost.bit_count() > (step.paired & self._edit.before.passed).bit_count():
+        if 2 * self._edit.lost.bit_count() > (flips.paired & self._edit.before.passed).bit_count():
             return [self.whole_suite()]
         found = []
         for candidate in labels.whole_types(self._table):
-            members = candidate.members & step.paired
+            members = candidate.members & flips.paired
             lost = members & weigher.lost
             still_passing = members & self._edit.after.passed
             # The last passing case of a type that mostly fails is not the type.
@@ -165,14 +165,14 @@ class Search:
             best = _plainest(standing)
             yield best
             self._narrow(self.weigher.pool & ~best.candidate.members)
-            again = self._all_judged(each.candidate for each in standing)
+            again = self._standouts(each.candidate for each in standing)
             standing = [each for each in again if each.margin > 0]
 
     def _apart(self, found: Sequence[Standout]) -> list[Standout]:
         """Say what is usual for each set without taking the other breaks for the reach of an ordinary edit."""
         apart, taken = [], 0
         for each in found:
-            members = each.candidate.members & self._edit.step.paired & ~taken
+            members = each.candidate.members & self._edit.flips.paired & ~taken
             taken |= members
             weigher = Weigher(self._edit, self.strata, self.weigher.pool | members)
             usual = min(each.weight.expected, weigher.weigh(members, least=_LABEL_BREAK).expected)

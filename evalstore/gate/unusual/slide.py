@@ -7,7 +7,7 @@ from itertools import accumulate
 from math import sqrt
 from typing import NamedTuple
 
-from evalstore.gate.unusual.edit import Step
+from evalstore.gate.unusual.edit import Flips
 from evalstore.stats.distributions import student_p
 
 _FEWEST_EDITS = 4
@@ -33,39 +33,39 @@ def _trend_p(levels: Sequence[float]) -> float:
     return student_p(sqrt(explained / residual * (n - 2)), n - 2)
 
 
-def _as_slide(steps: Sequence[Step]) -> Slide | None:
-    """Return None unless these steps are a steady decline whose last edit reaches a new low."""
-    drops = [step.drop for step in steps]
+def _as_slide(edits: Sequence[Flips]) -> Slide | None:
+    """Return None unless these edits are a steady decline that ends at a new low."""
+    drops = [flips.drop for flips in edits]
     levels = [0.0, *accumulate(drops)]
     total = levels[-1]
     if total < _LEAST_DROP - 1e-9 or total <= max(levels[:-1]):
         return None
-    # One large step is a break, which was judged when it was pushed.
+    # One large drop is a break, which was checked when it was pushed.
     if 2 * max(drops) > total:
         return None
-    lost_cases = sum(step.net_loss for step in steps)
+    lost_cases = sum(flips.net_loss for flips in edits)
     if lost_cases < _FEWEST_CASES or _trend_p(levels) > _LEVEL:
         return None
-    return Slide(edits=len(steps), drop=total)
+    return Slide(edits=len(edits), drop=total)
 
 
-def _slide_at_end(steps: Sequence[Step]) -> Slide | None:
-    """Return the longest slide that ends with the last step."""
-    for start in range(len(steps) - _FEWEST_EDITS + 1):
-        slide = _as_slide(steps[start:])
+def _slide_at_end(edits: Sequence[Flips]) -> Slide | None:
+    """Return the longest slide that ends with the last edit."""
+    for start in range(len(edits) - _FEWEST_EDITS + 1):
+        slide = _as_slide(edits[start:])
         if slide:
             return slide
     return None
 
 
-def find_slide(steps: Sequence[Step]) -> Slide | None:
-    """`steps` end with this edit. A slide that an earlier version showed has landed, and is not counted again."""
-    earlier_moves = [step for step in steps[:-1] if step.fell | step.rose]
-    steps = [*earlier_moves, steps[-1]]
-    if not _slide_at_end(steps):
+def find_slide(edits: Sequence[Flips]) -> Slide | None:
+    """`edits` end with this one. A slide that an earlier version showed has landed, and is not counted again."""
+    earlier_moves = [flips for flips in edits[:-1] if flips.fell | flips.rose]
+    edits = [*earlier_moves, edits[-1]]
+    if not _slide_at_end(edits):
         return None
     start = 0
-    for stop in range(1, len(steps)):
-        if _slide_at_end(steps[start:stop]):
+    for stop in range(1, len(edits)):
+        if _slide_at_end(edits[start:stop]):
             start = stop
-    return _slide_at_end(steps[start:])
+    return _slide_at_end(edits[start:])

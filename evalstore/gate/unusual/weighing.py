@@ -6,7 +6,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from evalstore.gate.unusual.chances import Stratum, covered, expected
-from evalstore.gate.unusual.edit import Edit
+from evalstore.gate.unusual.edit import EditWithHistory
 from evalstore.gate.unusual.rowsets import RowSet
 from evalstore.stats.excess import Failures, log_likelihood_ratio
 
@@ -52,13 +52,13 @@ def _usual_failures(counts: list[Failures]) -> float:
 class Weigher:
     """Weighs sets of cases within `pool`: the paired cases that no break has explained so far."""
 
-    def __init__(self, edit: Edit, strata: tuple[Stratum, Stratum], pool: RowSet) -> None:
-        step = edit.step
+    def __init__(self, edit: EditWithHistory, strata: tuple[Stratum, Stratum], pool: RowSet) -> None:
+        moved = edit.flips
         self.pool = pool
         self.lost = edit.lost & pool
-        self.fell = step.fell & pool
-        self.rose = step.rose & pool
-        flaky_falls = step.fell & ~edit.lost
+        self.fell = moved.fell & pool
+        self.rose = moved.rose & pool
+        flaky_falls = moved.fell & ~edit.lost
         self.at_risk = pool & edit.before.passed & ~flaky_falls
         self._failing = pool & edit.before.failed
         self._totals = []
