@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Judge the candidate and write the reports. The exit code is an output, so that a block still gets its comment.
+# Check the candidate and write the reports. The exit code is an output, so that a block still gets its comment.
 set -euo pipefail
 
 source "$GITHUB_ACTION_PATH/action/common.sh"

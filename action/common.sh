@@ -35,7 +35,7 @@ choose_baseline() {
 	local how=--base base=$STEP_BASE
 	if [ -z "$base" ]; then
 		base=$STEP_DEFAULT_BRANCH
-		# The default branch already contains a push to it, so that is judged against what was there before.
+		# The default branch already contains a push to it, so that is compared with what was there before.
 		if [ "$GITHUB_EVENT_NAME" = push ] && [ "$GITHUB_REF" = "refs/heads/$STEP_DEFAULT_BRANCH" ] && [ -n "$STEP_BEFORE" ]; then
 			how=--against base=$STEP_BEFORE
 		fi

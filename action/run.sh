@@ -2,7 +2,7 @@
 # Evaluate what the candidate lacks, and commit the results to its branch. The next step gives the verdict.
 #
 # Outputs: `head` and `before`, the commits to compare; `commit`, a commit of results that no job of its own will
-# judge; `notice`, for the report; and `problem`, which makes the check fail.
+# check; `notice`, for the report; and `problem`, which makes the check fail.
 set -euo pipefail
 
 source "$GITHUB_ACTION_PATH/action/common.sh"

@@ -18,7 +18,7 @@ from evalstore.cli.common import exit_with, screen, show_report, view_options
 def check(
     *, base: str | None, against: str | None, head: str, full: bool, suite: str | None, format: str, **view: Any
 ) -> None:
-    """Judge --head against its merge base with --base. Exits 1 if it is blocked.
+    """Check --head against its merge base with --base. Exits 1 if it is blocked.
 
     A shallow clone is deepened as far as the merge base.
     """

@@ -76,7 +76,7 @@ def _tidy_working_directory(project: Project, suite: Suite, request: Request) ->
 
 
 def _assessments(project: Project, receipt: Receipt, request: Request) -> list[Assessment]:
-    """Judge the new results against the last commit, as `diff` would. A dry run has them only in memory."""
+    """Check the new results against the last commit, as `diff` would. A dry run has them only in memory."""
     suite, at_work = receipt.suite, request.at in (None, WORK)
     if not request.dry_run:
         project = Project(git=project.git)

@@ -104,7 +104,7 @@ _LINK = r"(?:.*\W)?(?:is|was|to|be|now|provided|value|ist|est|es)\W+|.*[:=]\W*|[
 _OPENING = rf"(?:(?:[A-Za-z]{{0,9}}[(\[]|[brfu])(?={_QUOTE}))?(\"\"\"|'''|{_QUOTE})"
 _CLOSING = {"“".encode(): "”".encode(), "\N{LEFT SINGLE QUOTATION MARK}".encode(): b"\xe2\x80\x99"}
 _BARE = r"(?:(?!\\+[nr\"']|</|\]\]>|[&;,][\w.-]{1,40}=|%26|[\"'`](?!\w)|\xe3\x80|\xef\xbc)[^\s\xff])"
-_JUDGED = 200
+_EXAMINED = 200
 """How much of a value is looked at."""
 
 
@@ -138,7 +138,7 @@ def value_at(text: bytes, at: int) -> Value:
             if b"\n" not in content or len(opening[1]) == 3:
                 return Value(start, content, quoted=True)
         at = start
-    return _word_at(text, at, repeat=f"{{0,{_JUDGED}}}")
+    return _word_at(text, at, repeat=f"{{0,{_EXAMINED}}}")
 
 
 def _word_at(text: bytes, at: int, *, repeat: str) -> Value:
@@ -185,7 +185,7 @@ def _assigned_password(sign: bytes, text: bytes, *, quoted: bool) -> bool:
 
 
 def _assigned_key(label: Label, name: bytes, sign: bytes, text: bytes, *, quoted: bool) -> bool:
-    """Judge the value of a SECRET or VAGUE label."""
+    """Whether the value of a SECRET or VAGUE label is a secret."""
     if is_generated(text):
         return label is Label.SECRET or not regex(r".*(?: |\.[a-z]{2,4}\Z)").match(text)
     if label is Label.SECRET:
@@ -207,7 +207,7 @@ def _assigned_key(label: Label, name: bytes, sign: bytes, text: bytes, *, quoted
 
 def _assigned_secret(label: Label, name: bytes, sign: bytes, value: Value) -> bool:
     """Whether a value that is given to a name, as in `name = value`, is a secret."""
-    text = value.text[:_JUDGED]
+    text = value.text[:_EXAMINED]
     if label is Label.PIN:
         return _is_pin(text)
     if label is Label.PASSWORD:
@@ -244,7 +244,7 @@ def _nearby_bare_password(gap: bytes, text: bytes) -> bool:
 
 def _nearby_secret(label: Label, name: bytes, gap: bytes, value: Value) -> bool:
     """Whether a value that comes a few words after a name is a secret. `gap` is the text between them."""
-    text = value.text[:_JUDGED]
+    text = value.text[:_EXAMINED]
     if label is Label.PIN:
         return name.endswith(b"PIN") and _is_pin(text) and _is_link(gap)
     if label is Label.PASSWORD:
@@ -270,8 +270,8 @@ def _is_address(text: bytes) -> bool:
 
 
 def _is_secret(form: str, label: Label, name: bytes, between: bytes, value: Value) -> bool:
-    """Judge a value by how it follows its name: `form` is a key of `_FORMS`."""
-    text = value.text[:_JUDGED]
+    """Whether a value is a secret, given how it follows its name: `form` is a key of `_FORMS`."""
+    text = value.text[:_EXAMINED]
     if is_placeholder(text) or is_path(text) or text.lower().startswith((b"http://", b"https://")):
         return False
     if not value.quoted and (is_code(text) or text.startswith((b"{", b"[", b"("))):
