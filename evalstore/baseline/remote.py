@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -65,15 +65,21 @@ class Remote:
 
     def tip(self, ref: str) -> str:
         """Ask the remote what it has at a ref; empty if nothing."""
-        return next((value for value, name in self._ask("--", self._location, ref) if name == ref), "")
+        for value, name in self._ask("--", self._location, ref):
+            if name == ref:
+                return value
+        return ""
 
     def tracked(self, ref: str) -> str | None:
         return self._git.commit(f"refs/remotes/{self.name}/{short(ref)}")
 
     def destination(self, branch: str) -> str:
         """Return the ref to which a plain `git push` sends a branch."""
-        tracking, prefix = self._git.ask("for-each-ref", "--format=%(push)", branch), f"refs/remotes/{self.name}/"
-        return HEADS + tracking.removeprefix(prefix) if tracking.startswith(prefix) else branch
+        tracking = self._git.ask("for-each-ref", "--format=%(push)", branch)
+        prefix = f"refs/remotes/{self.name}/"
+        if tracking.startswith(prefix):
+            return HEADS + tracking.removeprefix(prefix)
+        return branch
 
     def branches(self, containing: str) -> list[tuple[str, str]]:
         """Return the ref and the commit of each branch that has a commit, as last fetched. A server has its own."""
@@ -98,14 +104,17 @@ class Remote:
                 head = value.removeprefix("ref: ")
         if head and "HEAD" in commits:
             return Branch(head, commits["HEAD"])
-        return next((Branch(ref, commits[ref]) for ref in usual if ref in commits), None)
+        for ref in usual:
+            if ref in commits:
+                return Branch(ref, commits[ref])
+        return None
 
     @cached_property
     def default(self) -> Branch | None:
         """The default branch; else `main` or `master`. Its commit may need fetching."""
         prefix = f"refs/remotes/{self.name}/"
         name = self._git.ask("symbolic-ref", "-q", prefix + "HEAD").removeprefix(prefix)
-        own = self._first_tracked([HEADS + name] if name else [])
+        own = self._first_tracked([HEADS + name]) if name else None
         # With a second remote, as in a fork, a branch can start from commits that the tracking ref has not seen.
         if own and (self._as_fetched or len(self._git.text("remote").split()) == 1):
             return own
@@ -135,11 +144,10 @@ class Remote:
 
     def merge_base(self, first: str, second: str) -> str | None:
         """Deepen a shallow clone as far as needed, so that it finds the merge base that a full one would."""
+        cuts = cuts_above_merge_base(self._git, first, second)
         for step in ("--deepen=50", "--deepen=1000", "--unshallow"):
-            cuts = cuts_above_merge_base(self._git, first, second)
             if not cuts or not self._deepen(step, first, second, cuts):
                 break
-        else:
             cuts = cuts_above_merge_base(self._git, first, second)
         found = self._git.ask("merge-base", first, second)
         if found and cuts and not self._as_fetched:
@@ -175,15 +183,23 @@ class Remote:
         # A release branch follows its own tip; a tag that is moved does not.
         if not ref.startswith(HEADS):
             found.pop(ref, None)
-        if found and is_shallow(self._git):
+        if not found:
+            return
+        if is_shallow(self._git):
             try:
                 self._fetch("--unshallow", "--", self._location, *found.values())
             except GitError as error:
                 raise EvalstoreError(error.cause, "Run `git fetch --unshallow --tags` and try again.") from None
-        order = self._git.text("rev-list", "--topo-order", tip).split() if found else []
+        yield from self._nearest_first(found, ref, tip)
+
+    def _nearest_first(self, found: Mapping[str, str], ref: str, tip: str) -> Iterator[tuple[str, str]]:
+        """Yield the name and the commit of those releases that come before `ref`, whose commit is `tip`."""
+        order = self._git.text("rev-list", "--topo-order", tip).split()
         depth = {commit: number for number, commit in enumerate(order)}
         by_name = sorted(found, key=_version_order, reverse=True)
-        for name in sorted((name for name in by_name if found[name] in depth), key=lambda name: depth[found[name]]):
+        ancestors = [name for name in by_name if found[name] in depth]
+        ancestors.sort(key=lambda name: depth[found[name]])
+        for name in ancestors:
             yield name, found[name]
         # Releases cut from side branches are not ancestors, and then their names give the order.
         for name in by_name:

@@ -46,11 +46,22 @@ class TrackedCase:
         tables = list(dict.fromkeys(point.results.table for point in timeline.everything))
         having = [place for place, table in enumerate(tables) if self._find(table, name) is not None]
         if having:
-            self._follow(tables[having[-1] :: -1])
-            self._follow(tables[having[-1] :])
+            last = having[-1]
+            self._follow(tables[last::-1])  # Back to the first table.
+            self._follow(tables[last:])
 
     def _find(self, table: CaseTable, case: str) -> int | None:
-        return next((row for row in _rows(table, case) if self.variant in (None, table[row].variant)), None)
+        for row in _rows(table, case):
+            if self.variant in (None, table[row].variant):
+                return row
+        return None
+
+    def _find_by_any_id(self, table: CaseTable) -> int | None:
+        for case in dict.fromkeys(self._ids):
+            row = self._find(table, case)
+            if row is not None:
+                return row
+        return None
 
     def _follow(self, tables: Sequence[CaseTable]) -> None:
         """Pair each table, as `diff` would, with the last one that had the case. The first has it by its name."""
@@ -58,10 +69,13 @@ class TrackedCase:
         assert known_row is not None
         for table in tables:
             row = self._find(table, known.ids[known_row])
-            if row is None and (index := pair(table, known)) and index[known_row] >= 0:
-                # Beside a matrix, a lone variant may be another one than was asked for.
-                row = self._find(table, table.ids[index[known_row]])
-                self._ids.append(table.ids[index[known_row]])
+            if row is None:
+                index = pair(table, known)
+                if index and index[known_row] >= 0:
+                    other_id = table.ids[index[known_row]]
+                    self._ids.append(other_id)
+                    # Beside a matrix, a lone variant may be another one than was asked for.
+                    row = self._find(table, other_id)
             if row is None:
                 row = self._find(table, self.name)
             self._rows[table] = row
@@ -70,8 +84,7 @@ class TrackedCase:
 
     def row(self, table: CaseTable) -> int | None:
         if table not in self._rows:
-            rows = (self._find(table, case) for case in dict.fromkeys(self._ids))
-            self._rows[table] = next((row for row in rows if row is not None), None)
+            self._rows[table] = self._find_by_any_id(table)
         return self._rows[table]
 
     def history(self, results: Snapshot) -> History:
@@ -89,22 +102,50 @@ def variants_of(timeline: Timeline, case: str) -> Sequence[str | None]:
     """Return the variants that have a case; nothing if no version has it."""
     tables = dict.fromkeys(point.results.table for point in timeline.points)
     if any(len(table.variants) > 1 for table in tables):
-        return sorted({table[row].variant for table in tables for row in _rows(table, case)})
-    return [None] if any(case in table.ids for table in tables) else []
+        variants: set[str] = set()
+        for table in tables:
+            variants.update(table[row].variant for row in _rows(table, case))
+        return sorted(variants)
+    if any(case in table.ids for table in tables):
+        return [None]
+    return []
 
 
-def _sighting(steps: Steps, case: TrackedCase, point: Point) -> Sighting:
-    after = case.history(point.results)
-    befores = [case.history(parent.results) for parent in point.parents]
-    quiet = (
-        CaseState(was=each, before=each, after=after).settled and bool(after.verdicts) == bool(each.verdicts)
-        for each in befores
-    )
-    # Under a lower pass_at than its parent's, a pass may be a new failure.
-    same_bar = len({(each.results.pass_at, each.results.thresholds) for each in (point, *point.parents)}) == 1
-    step = None if same_bar and all(quiet) else steps.step(point)
-    row = case.row(step.table) if step else None
-    return Sighting(after, step.changes[row] if step and row is not None else "")
+def _may_have_changed(case: TrackedCase, point: Point) -> bool:
+    """Whether it takes a full comparison with a point's parents to tell what became of the case there."""
+    results = point.results
+    after = case.history(results)
+    for parent in point.parents:
+        # Under a lower pass_at than its parent's, a pass may be a new failure.
+        if (parent.results.pass_at, parent.results.thresholds) != (results.pass_at, results.thresholds):
+            return True
+        before = case.history(parent.results)
+        if not CaseState(was=before, before=before, after=after).settled:
+            return True
+        if bool(after.verdicts) != bool(before.verdicts):
+            return True
+    return False
+
+
+def _change_at(steps: Steps, case: TrackedCase, point: Point) -> Change:
+    if not _may_have_changed(case, point):
+        return ""
+    step = steps.step(point)
+    if not step:
+        return ""
+    row = case.row(step.table)
+    return "" if row is None else step.changes[row]
+
+
+def _sides_with_outcome(steps: Steps, case: TrackedCase, tips: Sequence[Point]) -> Sequence[Point]:
+    """Return the sides of a merge in which the case fared as it does in all of them combined; if none, all."""
+    combined = case.history(steps.combined(tips))
+    alike = []
+    for tip in tips:
+        own = case.history(tip.results)
+        if own.ran == combined.ran and own.passes == combined.passes:
+            alike.append(tip)
+    return alike or tips
 
 
 def _trail(steps: Steps, case: TrackedCase, tips: Sequence[Point]) -> list[Point]:
@@ -112,9 +153,7 @@ def _trail(steps: Steps, case: TrackedCase, tips: Sequence[Point]) -> list[Point
     trail = []
     while tips:
         if len(tips) > 1:
-            outcome = case.history(steps.combined(tips))
-            ranks = {tip: (case.history(tip.results).ran, case.history(tip.results).passes) for tip in tips}
-            tips = [tip for tip in tips if ranks[tip] == (outcome.ran, outcome.passes)] or tips
+            tips = _sides_with_outcome(steps, case, tips)
         trail.append(tips[0])
         tips = tips[0].parents
     return trail
@@ -130,42 +169,83 @@ def _diagnosis(trail: Sequence[Point], seen: Mapping[Point, Sighting]) -> tuple[
             return "broken", point
         if change == "newly_erroring" and not failed:
             erred = point
-        flaky = flaky or history.disagrees or bool(change == "flaky" and (failed or not history.passes))
+        if history.disagrees:
+            flaky = True
+        if change == "flaky" and (failed or not history.passes):
+            flaky = True
         if FAIL in history.verdicts:
             failed = point
-        elif history.verdicts and not (failed and change == "flaky"):
-            if failed and not flaky:
-                # It went without a verdict for longer than a comparison looks back.
-                return "broken", failed
-            return ("erroring", erred) if erred else ("flaky" if flaky else "passing", None)
-    return "flaky" if flaky else "never_passed" if failed else "no_verdict", None
+            continue
+        if not history.verdicts or (failed and change == "flaky"):
+            continue
+        # The case was sound here.
+        if failed and not flaky:
+            # It went without a verdict for longer than a comparison looks back.
+            return "broken", failed
+        if erred:
+            return "erroring", erred
+        if flaky:
+            return "flaky", None
+        return "passing", None
+    if flaky:
+        return "flaky", None
+    if failed:
+        return "never_passed", None
+    return "no_verdict", None
+
+
+def _last_break(points: Sequence[Point], seen: Mapping[Point, Sighting]) -> Point | None:
+    for point in reversed(points):
+        if seen[point].change == "newly_failing":
+            return point
+    return None
+
+
+def _first_pass_after(broke: Point, points: Sequence[Point], seen: Mapping[Point, Sighting]) -> Point | None:
+    for point in points:
+        if point is not broke and point.descends_from(broke) and seen[point].history.passes:
+            return point
+    return None
+
+
+def _leading_to(broke: Point, steps: Steps, case: TrackedCase) -> list[Point]:
+    """Return the points from the last one with a verdict before a break, to the break."""
+    points = [broke]
+    for point in _trail(steps, case, broke.parents):
+        points.append(point)
+        if case.history(point.results).verdicts:
+            break
+    return points[::-1]
+
+
+def _is_removed(trail: Sequence[Point], seen: Mapping[Point, Sighting]) -> bool:
+    """Whether a whole run has lacked the case since it last ran."""
+    for point in trail:
+        if seen[point].history.ran:
+            return False
+        if point.results.whole:
+            return True
+    return False
 
 
 def blame(timeline: Timeline, steps: Steps, case: TrackedCase) -> Blame:
     trail = _trail(steps, case, timeline.tips)
-    seen = {point: _sighting(steps, case, point) for point in dict.fromkeys([*timeline.points, *trail])}
+    seen = {}
+    for point in dict.fromkeys([*timeline.points, *trail]):
+        seen[point] = Sighting(case.history(point.results), _change_at(steps, case, point))
     standing, broke = _diagnosis(trail, seen)
     fixed = None
     if standing == "passing":
-        breaks = (point for point in timeline.points[::-1] if seen[point].change == "newly_failing")
-        if broke := next(breaks, None):
-            later = (point for point in timeline.points if point is not broke and point.descends_from(broke))
-            fixed = next((point for point in later if seen[point].history.passes), None)
-    between = []
-    for point in [broke, *_trail(steps, case, broke.parents)] if broke else ():
-        between.append(point)
-        if point is not broke and case.history(point.results).verdicts:
-            break
-    last = next((point for point in trail if point.results.whole or seen[point].history.ran), None)
-    removed = last is not None and not seen[last].history.ran
-    shown = {point: seen[point] for point in timeline.points}
+        broke = _last_break(timeline.points, seen)
+        if broke:
+            fixed = _first_pass_after(broke, timeline.points, seen)
     return Blame(
         case=case.name,
         variant=case.variant,
-        sightings=shown,
+        sightings={point: seen[point] for point in timeline.points},
         standing=standing,
-        removed=removed,
+        removed=_is_removed(trail, seen),
         broke=broke,
         fixed=fixed,
-        between=between[::-1],
+        between=_leading_to(broke, steps, case) if broke else [],
     )

@@ -71,17 +71,23 @@ class _Finder:
                 found[name] = self.side(name)
             except UnknownName as error:
                 unknown[name] = error
-        variants = [variant for side in found.values() for variant in _variants(side)]
-        if unknown and not variants and not self._has_files:
+        if not unknown:
+            return [found[name] for name in names], []
+        variants = []
+        for side in found.values():
+            variants += _variants(side)
+        if not variants and not self._has_files:
             variants = _variants(self._names.side(WORK, self.suite))
         known = {variant.name: variant for variant in reversed(variants)}
         for name, failure in unknown.items():
-            if name not in known and known:
+            if name in known:
+                found[name] = known[name]
+            elif known:
                 remedy = f"{suggestion(name, known)}The variants are {listed(sorted(known), len(known), 12)}."
                 raise EvalstoreError(f"{name!r} is not a version, a result file or a variant.", remedy)
-            if name not in known:
+            else:
                 raise failure
-        return [found.get(name) or known[name] for name in names], variants if unknown else []
+        return [found[name] for name in names], variants
 
     def assessed(self, base: Side, candidate: Side) -> Assessment:
         # Nothing is rerun for a ranking, so suspects are checked on the trials at hand.
@@ -103,9 +109,11 @@ def _expanded(base: Side, sides: Sequence[Side]) -> list[Side]:
     return candidates
 
 
-def _is_same(first: Side, second: Side) -> bool:
+def _is_same_variant(first: Side, second: Side) -> bool:
     old, new = first.results, second.results
-    return isinstance(old, Variant) and isinstance(new, Variant) and (old.name, old.runs) == (new.name, new.runs)
+    if isinstance(old, Variant) and isinstance(new, Variant):
+        return (old.name, old.runs) == (new.name, new.runs)
+    return False
 
 
 def assess_candidates(
@@ -115,9 +123,12 @@ def assess_candidates(
     wanted = list(dict.fromkeys([base_name, *names]))
     finder = _Finder(wanted, suite_name, reading)
     (base, *sides), variants = finder.sides(wanted)
-    if not sides and (variants := variants or _variants(base)):
-        base, sides = base if isinstance(base.results, Variant) else variants[0], variants
-    candidates = [side for side in _expanded(base, sides) if not _is_same(base, side)]
+    if not sides:
+        # One name alone ranks a matrix: against the variant that it names, or else against the first.
+        sides = variants or _variants(base)
+        if sides and not isinstance(base.results, Variant):
+            base = sides[0]
+    candidates = [side for side in _expanded(base, sides) if not _is_same_variant(base, side)]
     if not candidates:
         raise EvalstoreError(
             f"There is nothing to compare with {base_name}.",

@@ -10,7 +10,7 @@ from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.git.watch import Files, sketch_of
-from evalstore.model.cases import CaseTable, link, union
+from evalstore.model.cases import CaseTable, link, union, unmatched
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Kind, Run
 from evalstore.store.suite import SuiteStore
@@ -39,15 +39,20 @@ class Request(NamedTuple):
 def _parents(project: Project, suite: Suite, store: SuiteStore, tree: Tree, version: str) -> list[str]:
     """Return the nearest earlier committed versions that have results."""
     own = project.version(tree, suite)
-    if store.run_ids(own):
-        return [own] if own != version else ancestry.named_by(store.runs(version))
-    return list(project.side(tree, suite).inherited_from)
+    if not store.run_ids(own):
+        return list(project.side(tree, suite).inherited_from)
+    if own == version:
+        return ancestry.named_by(store.runs(version))
+    return [own]
 
 
 def _lineage(project: Project, suite: Suite, store: SuiteStore, at: Tree, version: str) -> tuple[str, ...]:
     def parents_in(*revisions: str) -> list[str]:
-        trees = filter(None, map(project.tree, revisions))
-        found = (each for tree in trees for each in _parents(project, suite, store, tree, version))
+        found = []
+        for revision in revisions:
+            tree = project.tree(revision)
+            if tree:
+                found += _parents(project, suite, store, tree, version)
         return [each for each in dict.fromkeys(found) if each != version]
 
     if at.commit:
@@ -59,36 +64,53 @@ def _lineage(project: Project, suite: Suite, store: SuiteStore, at: Tree, versio
 
 
 def _is_backfill(project: Project, suite: Suite, at: Tree, version: str) -> bool:
+    """Whether the results are for a commit whose version is neither the working one nor HEAD's."""
+    if not at.commit:
+        return False
     current = filter(None, (project.work, project.tree("HEAD")))
-    return bool(at.commit) and all(project.version(tree, suite) != version for tree in current)
+    return all(project.version(tree, suite) != version for tree in current)
 
 
-def _strangers(table: CaseTable, known: CaseTable) -> list[int]:
+def _unknown_rows(table: CaseTable, known: CaseTable) -> list[int]:
     """Return the rows of the cases that `known` lacks."""
-    return [row for row, found in enumerate(link(known, table) or ()) if found < 0]
+    return unmatched(link(known, table))
 
 
 def _check_reruns(run: Run, standing: Recorded | None, version: str) -> None:
     if standing is None:
         cause = f"Version {version[:8]} has no results yet, so there is nothing to rerun."
         raise EvalstoreError(cause, "Record them without --rerun first.")
-    if unknown := _strangers(run.table, standing.table):
+    unknown = _unknown_rows(run.table, standing.table)
+    if unknown:
         case = run.table[unknown[0]]
+        variant = f" of {case.variant!r}" if case.variant else ""
         raise EvalstoreError(
-            f"The reruns include {case.id!r}{f' of {case.variant!r}' if case.variant else ''}, "
-            f"which is not among the cases of version {version[:8]}.",
+            f"The reruns include {case.id!r}{variant}, which is not among the cases of version {version[:8]}.",
             "Rerun only recorded cases, under the same ids; --add adds new ones.",
         )
 
 
 def _completes(run: Run, standing: Recorded, store: SuiteStore) -> bool:
     """Whether adding a run makes a subset or a partial run the whole suite. Repeats and stray cases do not."""
-    brings_cases, covers = bool(_strangers(run.table, standing.table)), not _strangers(standing.table, run.table)
-    if (brings_cases and covers) or (standing.partial and (brings_cases or covers)):
+    brings_cases = bool(_unknown_rows(run.table, standing.table))
+    covers = not _unknown_rows(standing.table, run.table)
+    if brings_cases and covers:
         return True
-    both = union(standing.table, run.table)[0]
-    last = next((each for each in ancestry.snapshots(store, [standing.version]) if each.whole), None)
-    return last is not None and not _strangers(last.table.named_like(both), both)
+    if standing.partial and (brings_cases or covers):
+        return True
+    both, _, _ = union(standing.table, run.table)
+    for earlier in ancestry.snapshots(store, [standing.version]):
+        if earlier.whole:
+            return not _unknown_rows(earlier.table.named_like(both), both)
+    return False
+
+
+def _scheduled_ids(standing: Recorded | None) -> tuple[str, ...]:
+    """Return the content ids of a version's scheduled runs."""
+    if not standing:
+        return ()
+    ids = {run.content_id for run in standing.runs if run.header.kind == "scheduled"}
+    return tuple(sorted(ids))
 
 
 def header_for(
@@ -100,22 +122,23 @@ def header_for(
     header = run.header._replace(version=version, kind=request.kind, clock=graph.next_clock, subset=request.subset)
     if request.kind == "rerun":
         _check_reruns(run, standing, version)
-    scheduled = [run for run in standing.runs if run.header.kind == "scheduled"] if standing else []
-    adds = request.add or request.kind != "scheduled"
-    header = header._replace(adds_to=tuple(sorted({run.content_id for run in scheduled})) if adds else ())
     if request.kind != "scheduled":
-        return header._replace(against=request.against, source=request.source)
-    if request.add and header.whole and standing and not standing.whole and not _completes(run, standing, store):
-        first = standing.runs[0].header
-        header = header._replace(subset=first.subset, partial=first.partial)
+        return header._replace(adds_to=_scheduled_ids(standing), against=request.against, source=request.source)
+
+    if request.add:
+        header = header._replace(adds_to=_scheduled_ids(standing), replaces=(), source=request.source)
+        if standing and not standing.whole:
+            stays_incomplete = header.whole and not _completes(run, standing, store)
+            if stays_incomplete:
+                first = standing.runs[0].header
+                header = header._replace(subset=first.subset, partial=first.partial)
+    else:
+        header = header._replace(adds_to=(), replaces=tuple(sorted(store.run_ids(version))), source=0)
+
     backfill = _is_backfill(project, suite, at, version)
     lineage = _lineage(project, suite, store, at, version)
+    follows = () if backfill else graph.next_follows
+    milestones = ancestry.choose_milestones(store, lineage, header.clock) if run.extents else ()
     return header._replace(
-        replaces=() if request.add else tuple(sorted(store.run_ids(version))),
-        follows=() if backfill else graph.next_follows,
-        lineage=lineage,
-        milestones=ancestry.choose_milestones(store, lineage, header.clock) if run.extents else (),
-        sketch=sketch_of(files),
-        backfill=backfill,
-        source=request.source if request.add else 0,
+        follows=follows, lineage=lineage, milestones=milestones, sketch=sketch_of(files), backfill=backfill
     )

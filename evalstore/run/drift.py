@@ -11,6 +11,7 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.noise import UNEXPLAINED
 from evalstore.git.trees import Tree
 from evalstore.git.watch import changed_files
+from evalstore.model.history import History
 from evalstore.model.text import count, safe
 from evalstore.model.trial import FAIL, PASS
 from evalstore.record.placement import Request
@@ -23,42 +24,60 @@ CONTROLS = 3
 _BY_HAND = "If you know that the model changed, accept the cases with `evalstore approve`."
 
 
+def _trials_needed(history: History) -> int:
+    """One pass on the baseline's files settles that a case did not drift."""
+    if PASS in history.verdicts:
+        return 0
+    return DRIFT_TRIALS - len(history.verdicts)
+
+
 def _lacking(runner: Runner, comparison: Comparison) -> dict[int, int]:
-    """Return the trials on the baseline's files that each broken case still needs. One pass there settles it."""
+    """Return the trials on the baseline's files that each broken case still needs."""
     table, results = comparison.table, runner.results
     rows = comparison.states.where(lambda state: state.status in UNEXPLAINED and not state.approved)
     earlier = results.drift(comparison.old.version) if results else None
     if earlier is None:
         return dict.fromkeys(rows, DRIFT_TRIALS)
-    histories = earlier.aligned(table)
-    lacking = histories.map(lambda history: 0 if PASS in history.verdicts else DRIFT_TRIALS - len(history.verdicts))
+    lacking = earlier.aligned(table).map(_trials_needed)
     return {row: lacking[row] for row in rows if lacking[row] > 0}
+
+
+def _crashed(output: Output, asked: Asked) -> bool:
+    """Exit status 1 with a result for every case that was asked for only says that some failed."""
+    if output.finished:
+        return False
+    return output.status != 1 or not set(output.ids).issuperset(asked)
+
+
+def _has_pass(output: Output) -> bool:
+    return any(trial.outcome == PASS for trial in output.trials)
 
 
 def _require_sound(output: Output, asked: Asked) -> None:
     if output.interrupted:
         raise KeyboardInterrupt
-    crashed = not output.finished and (output.status != 1 or not asked.keys() <= set(output.ids))
+    crashed = _crashed(output, asked)
     if crashed or not any(trial.outcome in (PASS, FAIL) for trial in output.trials):
+        problem = "crashed" if crashed else "gave no verdict"
         raise EvalstoreError(
-            f"On the baseline's files the command {'crashed' if crashed else 'gave no verdict'}, so nothing counts "
-            "as drift.",
+            f"On the baseline's files the command {problem}, so nothing counts as drift.",
             "See its messages above. That checkout has the tracked files, and links to virtual environments, "
             f"node_modules and .env files. {_BY_HAND}",
         )
 
 
-def _control(runner: Runner, comparison: Comparison, command: Command) -> None:
+def _require_working_checkout(runner: Runner, comparison: Comparison, command: Command) -> None:
     """A checkout that lacks something can fail every case, so some case must be seen to pass in it."""
     rows = comparison.states.where(lambda state: state.before.only_passes and state.after.only_passes)
-    spread = rows[:: max(1, len(rows) // CONTROLS)][:CONTROLS]
+    stride = max(1, len(rows) // CONTROLS)
+    spread = rows[::stride][:CONTROLS]
     order = Order.of_rows(comparison.table, dict.fromkeys(spread, 1), runner.results)
     runner.budget.require(order.calls)
     asked = order.asked
     if asked:
         title = f"Checking that checkout with {count(len(asked), 'case')} that should pass"
         with runner.started(title, asked, command) as output:
-            if any(trial.outcome == PASS for trial in output.trials):
+            if _has_pass(output):
                 return
     raise EvalstoreError(
         "No case passes on the baseline's files, so the command may just not work in a fresh checkout. Nothing "
@@ -67,22 +86,26 @@ def _control(runner: Runner, comparison: Comparison, command: Command) -> None:
     )
 
 
-def _trials(runner: Runner, comparison: Comparison, command: Command, where: str, *, once: bool) -> None:
+def _run_trials(runner: Runner, comparison: Comparison, command: Command, where: str, *, once: bool) -> None:
+    """Give the broken cases the trials that they lack in a checkout; with `once`, only each one's first."""
     works = False
     # A command that runs a listed case only once needs a start for each trial.
-    for _ in range(1 if once else DRIFT_TRIALS):
-        lacking = _lacking(runner, comparison)
-        wanted = {row: 1 for row, times in lacking.items() if times == DRIFT_TRIALS} if once else lacking
+    starts = 1 if once else DRIFT_TRIALS
+    for _ in range(starts):
+        wanted = _lacking(runner, comparison)
+        if once:
+            wanted = {row: 1 for row, times in wanted.items() if times == DRIFT_TRIALS}
         order = runner.affordable(Order.of_rows(comparison.table, wanted, runner.results))
         asked = order.asked
         if not runner.selects:
             runner.note("--drift needs a command that runs only the listed cases.")
-        if not asked or not runner.selects:
+            break
+        if not asked:
             break
         with runner.started(f"Looking for drift on {where}: {order}", asked, command) as output:
             _require_sound(output, asked)
-            if not works and all(trial.outcome != PASS for trial in output.trials):
-                _control(runner, comparison, command)
+            if not works and not _has_pass(output):
+                _require_working_checkout(runner, comparison, command)
             works = True
             runner.record(output.only(set(asked)), Request(kind="drift", against=comparison.old.version))
 
@@ -119,6 +142,6 @@ def look_for_drift(runner: Runner, assessment: Assessment) -> None:
     extras = untracked(runner.git, changed)
     if extras:
         with checked_out(runner.git, tree.commit, suite, changed, extras) as command:
-            _trials(runner, comparison, command, f"{where}, with your untracked files", once=True)
+            _run_trials(runner, comparison, command, f"{where}, with your untracked files", once=True)
     with checked_out(runner.git, tree.commit, suite, changed) as command:
-        _trials(runner, comparison, command, where, once=False)
+        _run_trials(runner, comparison, command, where, once=False)

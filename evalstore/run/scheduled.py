@@ -29,9 +29,15 @@ class Options(NamedTuple):
 
 
 def _known_cases(assessment: Assessment) -> Snapshot | None:
-    sides = [side for side in (assessment.new, assessment.old) if side]
-    found = [completed(side.results, side.lineage()) for side in sides if side.results]
-    return next((each for each in found if each.whole), found[0] if found else None)
+    """Return the results that best list the suite's cases: whole ones first, and the candidate's first."""
+    found = []
+    for side in (assessment.new, assessment.old):
+        if side and side.results:
+            found.append(completed(side.results, side.lineage()))
+    for results in found:
+        if results.whole:
+            return results
+    return found[0] if found else None
 
 
 def _possible_subset(runner: Runner, assessment: Assessment, goal: Goal) -> str:
@@ -39,7 +45,8 @@ def _possible_subset(runner: Runner, assessment: Assessment, goal: Goal) -> str:
     if not (goal.known and goal.known.whole):
         runner.note("A subset is chosen from the cases of a whole run, and there is none yet.")
         return ""
-    if path := file_with_new_critical_cases(assessment, goal.known.table, runner.git.root):
+    path = file_with_new_critical_cases(assessment, goal.known.table, runner.git.root)
+    if path:
         runner.note(f"{safe(path)} seems to have new critical cases, which only a whole run can find.")
         return ""
     return goal.subset
@@ -55,7 +62,10 @@ def _first_pass(runner: Runner, goal: Goal, *, add: bool) -> Output:
 def _agrees_to_repeat(runner: Runner, goal: Goal, last: Output | None) -> bool:
     """Say what the rest of a first version's trials will cost, and ask."""
     results = runner.verdicts
-    calls = sum(plan.lacking(goal, results)[1].values()) if results else 0
+    if not results:
+        return True
+    _, lacking = plan.lacking(goal, results)
+    calls = sum(lacking.values())
     if not calls:
         return True
     price = ""
@@ -69,35 +79,46 @@ def _agrees_to_repeat(runner: Runner, goal: Goal, last: Output | None) -> bool:
 
 def _add_trials(runner: Runner, goal: Goal, attempts: Attempts) -> bool:
     """Return whether every case now has its trials."""
-    while results := runner.verdicts:
+    while True:
+        results = runner.verdicts
+        if not results:
+            return False
         step = plan.next_pass(goal, results, attempts, selects=runner.selects)
         if step is None:
-            return not plan.lacking(goal, results)[1]
+            _, lacking = plan.lacking(goal, results)
+            return not lacking
         if not isinstance(step, WholePass):
             listed_pass(runner, "Further trials", step, goal.subset, add=True)
         elif runner.affords(step.calls):
             title = f"Trial {step.trial} of {goal.repeat}: {count(step.calls, 'call')}"
             whole_pass(runner, title, goal.known, add=True)
         else:
-            break
-    return False
+            return False
+
+
+def _goal(runner: Runner, assessment: Assessment, options: Options) -> Goal:
+    goal = Goal(assessment.suite, _known_cases(assessment), options.repeat or runner.suite.repeat, options.subset)
+    if options.rerun is False:
+        policy = goal.policy._replace(critical_repeat=1, rules=())
+        return goal._replace(policy=policy, repeat=options.repeat or 1)
+    return goal
 
 
 def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> None:
     kept = None if options.again else runner.verdicts
     lacks_cases = not (kept and kept.whole)
-    goal = Goal(assessment.suite, _known_cases(assessment), options.repeat or runner.suite.repeat, options.subset)
-    if options.rerun is False:
-        goal = goal._replace(policy=goal.policy._replace(critical_repeat=1, rules=()), repeat=options.repeat or 1)
-    if lacks_cases and runner.suite.cases and not options.again and run_changed_rows(runner):
+    goal = _goal(runner, assessment, options)
+    may_carry = bool(runner.suite.cases) and not options.again
+    if lacks_cases and may_carry and run_changed_rows(runner):
         kept, lacks_cases = runner.verdicts, False
     if lacks_cases and goal.subset:
         goal = goal._replace(subset=_possible_subset(runner, assessment, goal))
 
     measuring = markers.measuring_noise(runner.git, runner.suite, runner.version)
+    has_baseline = bool(assessment.old and assessment.old.results)
     if options.repeat is not None:
         measuring.clear()
-    elif lacks_cases and not (assessment.old and assessment.old.results):
+    elif lacks_cases and not has_baseline:
         measuring.set()
     measures = measuring.is_set and options.rerun is not False
 
@@ -119,5 +140,6 @@ def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> N
             goal = repeated
         else:
             measuring.clear()
-    if _add_trials(runner, goal, attempts) and measures:
+    complete = _add_trials(runner, goal, attempts)
+    if complete and measures:
         measuring.clear()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+from collections.abc import Callable, Iterable
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.approval import Approval, Reading
@@ -14,23 +15,34 @@ PARKED = ".parked.toml"
 
 def dumps(approval: Approval, stamp: str) -> bytes:
     """Each line ends in `stamp`, or Git would take one approval for another that was renamed, and see conflicts."""
-    lines = [f"{key} = {_quoted(getattr(approval, key))}" for key in ("reason", "who", "when")]
-    lines += [
-        f"{key} = {_quoted(getattr(approval, key))}"
-        for key in ("version", "unevaluated", "until")
-        if getattr(approval, key)
-    ]
-    for key in ("cases", "findings"):
-        if names := getattr(approval, key):
-            lines += [f"{key} = [", *(f"  {_quoted(name)}," for name in names), "]"]
-    if approval.only:
-        lines += ["only = [", *(f"  [{', '.join(map(_quoted, each))}]," for each in approval.only), "]"]
-    if approval.seen:
-        rows = (
-            f"  [{_quoted(key)}, {_quoted(case)}, {value!r}, {limit!r}]," for key, case, value, limit in approval.seen
-        )
-        lines += ["seen = [", *rows, "]"]
+    lines = []
+    for key in ("reason", "who", "when"):
+        lines.append(f"{key} = {_quoted(getattr(approval, key))}")
+    for key in ("version", "unevaluated", "until"):
+        value = getattr(approval, key)
+        if value:
+            lines.append(f"{key} = {_quoted(value)}")
+    lines += _array_lines("cases", map(_quoted, approval.cases))
+    lines += _array_lines("findings", map(_quoted, approval.findings))
+    lines += _array_lines("only", map(_inline_names, approval.only))
+    lines += _array_lines("seen", map(_inline_reading, approval.seen))
     return "".join(f"{line}  # {stamp}\n" for line in lines).encode(errors="replace")
+
+
+def _array_lines(key: str, items: Iterable[str]) -> list[str]:
+    """Write an array with one item a line, or nothing if it is empty."""
+    lines = [f"  {item}," for item in items]
+    if not lines:
+        return []
+    return [f"{key} = [", *lines, "]"]
+
+
+def _inline_names(names: Iterable[str]) -> str:
+    return "[" + ", ".join(map(_quoted, names)) + "]"
+
+
+def _inline_reading(reading: Reading) -> str:
+    return f"[{_quoted(reading.key)}, {_quoted(reading.case)}, {reading.value!r}, {reading.limit!r}]"
 
 
 def _quoted(text: str) -> str:
@@ -38,8 +50,16 @@ def _quoted(text: str) -> str:
     return '"' + re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", text) + '"'
 
 
+def _is_list_of(value: object, is_item: Callable[[object], bool]) -> bool:
+    return isinstance(value, list) and all(map(is_item, value))
+
+
 def _is_names(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def _is_three_names(value: object) -> bool:
+    return isinstance(value, list) and len(value) == 3 and _is_names(value)
 
 
 def _is_reading(value: object) -> bool:
@@ -54,25 +74,29 @@ def parse(path: str, data: bytes) -> Approval:
         table = tomllib.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise EvalstoreError(f"{path} is not valid TOML: {error}.", remedy) from None
-    reason, version, until = table.get("reason"), table.get("unevaluated", ""), str(table.get("until", ""))
-    cases, findings = table.get("cases", []), table.get("findings", [])
-    names = map(_is_names, (cases, findings))
-    explained = isinstance(reason, str) and reason.strip()
-    if not (explained and all(names) and isinstance(version, str) and (cases or findings or version)):
+    reason = table.get("reason")
+    cases = table.get("cases", [])
+    findings = table.get("findings", [])
+    unevaluated = table.get("unevaluated", "")
+    has_reason = isinstance(reason, str) and reason.strip() != ""
+    well_typed = _is_names(cases) and _is_names(findings) and isinstance(unevaluated, str)
+    accepts_something = any((cases, findings, unevaluated))
+    if not (has_reason and well_typed and accepts_something):
         raise EvalstoreError(f"{path} is not a valid approval.", remedy)
     only = table.get("only", [])
-    if not (isinstance(only, list) and all(_is_names(each) and len(each) == 3 for each in only)):
+    if not _is_list_of(only, _is_three_names):
         raise EvalstoreError(f"{path}: only is {only!r}.", 'Write it as [["CASE", "VARIANT", "removed"], ...].')
     seen = table.get("seen", [])
-    if not (isinstance(seen, list) and all(map(_is_reading, seen))):
+    if not _is_list_of(seen, _is_reading):
         raise EvalstoreError(f"{path}: seen is {seen!r}.", 'Write it as [["KEY", "CASE", VALUE, LIMIT], ...].')
+    until = str(table.get("until", ""))
     if until and not re.fullmatch(r"\d{4}-\d\d-\d\d", until):
         raise EvalstoreError(f"{path}: until is {until!r}.", 'Write a date, such as until = "2030-01-31".')
     return Approval(
         reason=str(reason),
         cases=tuple(cases),
         findings=tuple(findings),
-        unevaluated=version,
+        unevaluated=unevaluated,
         until=until,
         version=str(table.get("version", "")),
         only=tuple(map(tuple, only)),
