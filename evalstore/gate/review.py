@@ -10,7 +10,7 @@ from evalstore.gate.accepted import Accepted, case_reading, gap_reading
 from evalstore.gate.breaks import BreakFinder, ScoreLoss
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.falls import Check, GroupTest, check, is_past
+from evalstore.gate.falls import Check, GroupTest, check, is_large_enough, is_past
 from evalstore.gate.gaps import MissingValues, missing_values
 from evalstore.gate.measures import Metric
 from evalstore.gate.paired import Metrics
@@ -59,8 +59,22 @@ class MetricReview:
             self._expired_keys.update(approval.findings)
             self._expired_rows.update(comparison.table.rows_of(set(approval.cases)))
 
+    def _without_lone_breaks(self, test: GroupTest) -> GroupTest:
+        """Leave out of a critical group the cases that lost half the scale, unless the group's fall is clear.
+
+        Each of them is a finding of its own, which names the case, and which reruns can clear.
+        """
+        if not test.critical or not test.rule.built_in:
+            return test
+        series, sign = test.series, test.rule.sign
+        rows = [loss.row for loss in self.losses if (loss.metric, loss.sign) == (series.metric, sign)]
+        if not rows or not is_large_enough(test) or series.is_clear(test.scope, sign, test.alpha):
+            return test
+        return test._replace(scope=test.scope.where(mask_without(rows, len(series.old))))
+
     def _checked(self, test: GroupTest) -> Check:
         """Test a group against the baseline and, unless that blocks already, against its earlier levels."""
+        test = self._without_lone_breaks(test)
         found, rule, metric = check(test), test.rule, test.series.metric
         if _is_as_bad_as_can_be(found) or not metric.is_measure:
             return found

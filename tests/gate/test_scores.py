@@ -168,6 +168,16 @@ def test_run_reruns_a_score_as_it_does_a_verdict(repo, prompt, verdict, calls):
     assert (report["verdict"], report["calls"]) == (verdict, calls)
 
 
+@pytest.mark.parametrize(("prompt", "blocks"), [("broken", {"case-score-drop": ["refund-1"]}), ("noisy", {})])
+def test_one_collapse_in_a_steady_suite_is_named_and_rerun_rather_than_blamed_on_its_group(repo, prompt, blocks):
+    repo.write("evalstore.toml", f"{CONFIG}command = {json.dumps([sys.executable, '-S', 'run.py'])}\n")
+    repo.write("run.py", HARNESS)
+    repo.run("run", "--repeat", "5")
+    repo.commit()
+    repo.write("prompts/system.txt", prompt)
+    assert rules(repo.json("run", "--repeat", "1"), "block") == blocks
+
+
 @pytest.mark.parametrize("gap", [1, 14])
 def test_accepting_a_gap_accepts_nothing_behind_it(team, gap):
     assert team.blocks(scored({"refund-1": None})) == {"score-missing": ["refund-1"]}
