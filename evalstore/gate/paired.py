@@ -119,17 +119,21 @@ class Metrics:
             return self._is_graded(series) or not self.has_verdicts
         return bool(series.metric.column)
 
+    def _are_alike(self, first: str, second: str) -> bool:
+        """Two metrics that look alike in a report may still differ in what an earlier version of the push had."""
+        return _alike(self.gated(first), self.gated(second))
+
     def _repeats_verdict(self, series: Series) -> bool:
         if not series.metric.column.startswith(NAMED_SCORE) or not self.has_verdicts or self._is_graded(series):
             return False
-        return _alike(series, self.series["passed"])
+        return self._are_alike(series.metric.name, "passed")
 
     def _repeats_named_score(self, series: Series) -> bool:
         """A harness's headline score is often one of its named scores over again."""
         if series.metric.name != "score":
             return False
-        for other in self.series.values():
-            if other.metric.column.startswith(NAMED_SCORE) and other.metric.worse and _alike(series, other):
+        for name, other in self.series.items():
+            if other.metric.column.startswith(NAMED_SCORE) and other.metric.worse and self._are_alike("score", name):
                 return not self._repeats_verdict(other)
         return False
 

@@ -329,3 +329,20 @@ def test_an_earlier_version_of_the_push_hides_no_gap_under_a_rule(repo):
 def test_an_earlier_version_of_the_push_does_not_water_down_a_subset(team):
     team.commit(scored())
     assert "score-drop" in team.blocks(scored({"faq": less(0.3)}, cases=IDS[:18]), "--subset", "fast")
+
+
+def test_accepting_a_groups_fall_accepts_its_broken_case_only_down_to_its_value(team):
+    team.blocks(scored({"refund": less(0.15), "refund-1": 0.22}))
+    team.accept()
+    assert team.blocks(scored({"refund": less(0.15), "refund-1": 0})) == {"case-score-drop": ["refund-1"]}
+
+
+def test_an_error_does_not_hide_a_check_that_broke_earlier_in_the_push(repo):
+    def results(changed=None):
+        return [row | {"passed": True} for row in scored({"refund": 1, "faq": 1} | (changed or {}))]
+
+    team = Team(repo, first=results())
+    team.commit(results({"refund-1": 0}))
+    erring = results()
+    erring[1] = {"id": "refund-1", "type": "refund", "input": "ask refund-1", "error": "timeout"}
+    assert team.blocks(erring) == {"critical-error": ["refund-1"], "case-score-drop": ["refund-1"]}

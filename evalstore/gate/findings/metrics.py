@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from math import sqrt
 
 from evalstore.gate.accepted import Accepted, case_reading
 from evalstore.gate.breaks import ScoreLoss
@@ -14,9 +13,10 @@ from evalstore.gate.measures import SMALLEST_FALL
 from evalstore.gate.review import MetricReview
 from evalstore.gate.situation import Situation
 from evalstore.model.approval import Reading
-from evalstore.stats.means import Spread
+from evalstore.stats.percentiles import percentile
 
 _JUST_UNDER_HALF = 0.499
+_DEVIATIONS_PER_MEDIAN = 1.48
 
 
 def _not_accepted(findings: Iterable[Finding], accepted: Accepted) -> Iterator[Finding]:
@@ -25,6 +25,14 @@ def _not_accepted(findings: Iterable[Finding], accepted: Accepted) -> Iterator[F
             yield finding
         elif not accepted.covers(finding.readings):
             yield finding._replace(message=f"{finding.message}; this goes beyond what was approved")
+
+
+def _usual_deviation(moves: Sequence[float]) -> float:
+    """Estimate a standard deviation from the median one, which a few collapses do not widen."""
+    if not moves:
+        return 0.0
+    middle = percentile(moves, 0.5)
+    return _DEVIATIONS_PER_MEDIAN * percentile([abs(move - middle) for move in moves], 0.5)
 
 
 def _lowered_references(review: MetricReview, finding: Finding, within: Sequence[ScoreLoss]) -> Iterator[Reading]:
@@ -37,12 +45,12 @@ def _lowered_references(review: MetricReview, finding: Finding, within: Sequence
     series, comparison = review.metrics.gated(finding.subject.metric), review.comparison
     moves = {row: series.new[row] - series.old[row] for row in finding.rows if comparison.states[row].critical}
     half, least = _JUST_UNDER_HALF * series.metric.scale, SMALLEST_FALL * series.metric.scale
-    spread = Spread.of(len(moves), sum(moves.values()), sum(move * move for move in moves.values()))
+    room = min(half, 3 * _usual_deviation(list(moves.values())))
     broken = {loss.row: loss.sign for loss in within}
     for row, move in moves.items():
         key, case = review.accepted.case_key(series.metric, row), comparison.table.ids[row]
         if row in broken:
-            yield case_reading(key, series, row, case, broken[row], room=min(half, 3 * sqrt(spread.variance)))
+            yield case_reading(key, series, row, case, broken[row], room=room)
         elif abs(move) >= least / 2:
             yield case_reading(key, series, row, case, 1 if move > 0 else -1, room=half)
 
