@@ -46,6 +46,7 @@ class _Session:
     def __init__(self, project: Project, assessment: Assessment, reason: str) -> None:
         self._project, self._assessment, self._reason = project, assessment, reason
         self._view = screen()
+        self._cases = review.ReviewedCases(assessment)
         self.written: dict[str, Approval] = {}
 
     def _approve(self, group: ReviewGroup) -> bool:
@@ -80,11 +81,11 @@ class _Session:
             most = None if in_full else _NAMES
             top += wrap(listed(map(safe, group.cases), len(group.cases), most), view.width)
         yield from top
-        rows = next(iter(group.cases.values()), [])
+        rows = self._cases.example(group)
         room = shutil.get_terminal_size().lines - _OWN_LINES - len(top)
         for row in rows:
             height = None if in_full else max(1, room // len(rows))
-            yield from case_screen(review.reviewed_case(self._assessment, row, with_text=True), view, height)
+            yield from case_screen(self._cases.case(row, with_text=True), view, height)
 
     def _decide_on(self, group: ReviewGroup, counter: str) -> bool:
         """Ask until the group is approved or skipped. Return whether to go on."""

@@ -127,3 +127,18 @@ def test_a_word_diff_holds_both_texts():
         old, new = ("".join(rng.choices(["a", "bc", " ", "\n", ".", "日"], k=rng.randrange(20))) for _ in "12")
         found = worddiff.pieces(old, new)
         assert ["".join(text for sign, text in found if sign != other) for other in "+-"] == [old, new]
+
+
+@pytest.mark.parametrize("others", [0.9, 0.6], ids=["alone", "with its type"])
+def test_a_case_that_broke_by_a_score_is_reviewed_with_its_text(repo, others):
+    for prompt, score, rest in (("good", 0.9, 0.9), ("poor", 0.0, others)):
+        repo.write("prompts/system.txt", prompt)
+        steady = [{"id": f"refund-{number}", "type": "refund", "score": rest} for number in range(2, 12)]
+        case = {"id": "refund-1", "type": "refund", "score": score, "input": "Why?", "output": f"A {prompt} answer"}
+        repo.record([case, *steady])
+        repo.commit(prompt)
+    terminal = Terminal(repo, "--against", "HEAD~1")
+    screen = terminal.press("q")
+    assert "Broken by a score: refund-1 (refund, critical): score 0.900 -> 0.000" in screen
+    assert "input    | Why?" in screen and "A [-good -]{+poor +}answer" in screen
+    assert terminal.wait() == 0

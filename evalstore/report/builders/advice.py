@@ -110,9 +110,12 @@ def approve_command(assessment: Assessment, rows: Sequence[int], options: Sequen
 def _getting_results(assessment: Assessment, remedies: set[str]) -> Iterator[Advice]:
     if remedies & {"evaluate", "evaluate-again", "evaluate-fully"} and not assessment.retired:
         purpose = "Evaluate this version"
+        option = ""
+        if "evaluate-again" in remedies:
+            purpose += " again"
+            option = "--again"
         if "evaluate-fully" in remedies:
             purpose += " on the whole suite"
-        option = "--again" if "evaluate-again" in remedies else ""
         yield Advice(purpose, evaluate(assessment.suite, option))
     if "approve-unevaluated" in remedies and assessment.can_inherit:
         purpose = "Or, if the edit cannot change a result, let it stand on earlier results"

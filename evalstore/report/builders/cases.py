@@ -49,9 +49,8 @@ def _tallies(state: CaseState) -> str:
     return f"{before} before, {now} now"
 
 
-def story(state: CaseState) -> str:
-    """Such as "passed 10 of 10 before, 0 of 7 now"."""
-    parts = [_tallies(state)]
+def remarks(state: CaseState) -> list[str]:
+    parts = []
     if state.status in STATUS_REMARKS:
         parts.append(STATUS_REMARKS[state.status])
     if state.after.others and state.change == "newly_failing":
@@ -60,7 +59,12 @@ def story(state: CaseState) -> str:
         parts.append("edited")
     if state.approved:
         parts.append("approved")
-    return "; ".join(parts)
+    return parts
+
+
+def story(state: CaseState) -> str:
+    """Such as "passed 10 of 10 before, 0 of 7 now"."""
+    return "; ".join([_tallies(state), *remarks(state)])
 
 
 def grader_changed(before: list[Trial], after: list[Trial]) -> bool:
@@ -71,7 +75,7 @@ def grader_changed(before: list[Trial], after: list[Trial]) -> bool:
     return len(outputs) == 1 and "" not in outputs and len(outcomes) == 2
 
 
-def _example(trials: list[Trial], outcomes: Sequence[str]) -> Trial | None:
+def example(trials: list[Trial], outcomes: Sequence[str]) -> Trial | None:
     """Return the first trial with the first of these outcomes that any has."""
     for outcome in outcomes:
         for trial in trials:
@@ -103,8 +107,8 @@ def read_text(comparison: Comparison, row: int) -> CaseText:
         return DAMAGED
     state = comparison.states[row]
     if state.before.passes:
-        old, new = _example(before, _PASS_BEFORE_ERROR), _example(after, _WORST_FIRST)
+        old, new = example(before, _PASS_BEFORE_ERROR), example(after, _WORST_FIRST)
     else:
-        old, new = _example(before, _WORST_FIRST), _example(after, _BEST_FIRST)
+        old, new = example(before, _WORST_FIRST), example(after, _BEST_FIRST)
     same_output = not state.edited and grader_changed(before, after)
     return text_of(after + before, old, new)._replace(same_output=same_output)

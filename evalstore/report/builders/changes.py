@@ -18,6 +18,7 @@ from evalstore.report.document import CaseList, CaseReport, CaseText
 from evalstore.report.view import View
 
 if TYPE_CHECKING:
+    from evalstore.report.builders.breaks import OtherBreaks
     from evalstore.report.builders.metrics import MetricBuilder
 
 _SEARCHED_CASES = 2000
@@ -41,8 +42,18 @@ def _unless_hidden(state: CaseState, is_shown: bool) -> CaseState:
     return state if is_shown else state._replace(change="")
 
 
+def other_breaks(comparison: Comparison, decision: Decision) -> OtherBreaks | None:
+    """Most reports have none, and need not import what finds them."""
+    for finding in decision.findings:
+        if finding.level == "block" and (finding.subject or finding.rule == "added-failing"):
+            from evalstore.report.builders.breaks import OtherBreaks
+
+            return OtherBreaks(comparison, decision)
+    return None
+
+
 class ChangedCases:
-    """Cases go by their rows in the comparison's table. Each one's text is read once, when it is first asked for."""
+    """Cases go by their rows in the comparison's table. Text is read only when it is asked for."""
 
     def __init__(self, comparison: Comparison, decision: Decision, view: View, metrics: MetricBuilder | None) -> None:
         self.comparison = comparison
@@ -50,6 +61,7 @@ class ChangedCases:
         self._view, self._metrics = view, metrics
         self._reads_text = view.all or len(comparison.table) <= _SEARCHED_CASES
         self._texts: dict[int, CaseText] = {}
+        self._breaks = other_breaks(comparison, decision)
 
     @cached_property
     def by_change(self) -> dict[str, list[int]]:
@@ -71,6 +83,22 @@ class ChangedCases:
                 rows = self._by_surprise(rows)
             by_change[change] += rows
         return {change: rows for change, rows in by_change.items() if rows}
+
+    @cached_property
+    def by_section(self) -> dict[str, list[int]]:
+        """The same, with the other breaks in sections of their own. Only critical new failures come before those."""
+        if not (self._breaks and self._breaks.kinds):
+            return self.by_change
+        kinds = self._breaks.kinds
+        sections: dict[str, list[int]] = {}
+        failing = self.by_change.get("newly_failing")
+        if failing and self.comparison.states[failing[0]].critical:
+            sections["newly_failing"] = failing
+        for row in self.selected(sorted(kinds)):
+            sections.setdefault(kinds[row], []).append(row)
+        for change, rows in self.by_change.items():
+            sections[change] = [row for row in rows if row not in kinds]
+        return {change: rows for change, rows in sections.items() if rows}
 
     def _by_surprise(self, rows: list[int]) -> list[int]:
         """Put the unusual groups first, and within each the failures that were least likely."""
@@ -101,6 +129,12 @@ class ChangedCases:
         return flagged
 
     def text(self, row: int) -> CaseText:
+        if self._breaks and row in self._breaks.kinds:
+            return self._breaks.text(row)
+        return self.text_of_change(row)
+
+    def text_of_change(self, row: int) -> CaseText:
+        """Return the outputs at the baseline and the candidate that best show a change of verdict."""
         if row not in self._texts:
             self._texts[row] = cases.read_text(self.comparison, row)
         return self._texts[row]
@@ -108,7 +142,9 @@ class ChangedCases:
     def _story(self, row: int) -> str:
         state = self.comparison.states[row]
         parts = [cases.story(state)]
-        if self._metrics and not (state.change or self._view.cases):
+        if self._breaks and row in self._breaks.kinds:
+            parts = [self._breaks.story(row)]
+        elif self._metrics and not (state.change or self._view.cases):
             parts.append(self._metrics.case_falls(row))
         if state.renamed:
             parts.append(f"was {self.comparison.old_id(row)}")
@@ -119,6 +155,8 @@ class ChangedCases:
     def case(self, row: int, *, with_text: bool) -> CaseReport:
         """Return a case with its story."""
         case = cases.describe(self.comparison, row)
+        if self._breaks and row in self._breaks.kinds:
+            case = case._replace(change=self._breaks.kinds[row])
         if with_text:
             return case._replace(story=self._story(row), text=self.text(row))
         return case._replace(story=self._story(row))
@@ -130,10 +168,11 @@ class ChangedCases:
         """Put together the cases with the same new output, or else the same reason. The order is kept."""
         read = rows[:_RANKED_CASES] if self._reads_text else ()
         # In stored order, so that each block of text is read once.
-        outputs = Counter(self.text(row).new for row in sorted(read))
+        texts = {row: self.text(row) for row in sorted(read)}
+        outputs = Counter(text.new for text in texts.values())
         alike: dict[tuple[str, object, bool], list[int]] = {}
         for row in read:
-            text, approved = self.text(row), self.comparison.states[row].approved
+            text, approved = texts[row], self.comparison.states[row].approved
             if text.new and outputs[text.new] > 1:
                 alike.setdefault(("output", text.new, approved), []).append(row)
             elif text.reason:

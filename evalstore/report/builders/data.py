@@ -93,7 +93,7 @@ def _changes(suite: SuiteBuilder) -> list[dict[str, Any]]:
         if edit and state.change == "newly_failing":
             change |= {"chance": edit.chance(row), "recent": edit.recent(row)}
         if with_text:
-            change |= text_data(cases.text(row))
+            change |= text_data(cases.text_of_change(row))
         changes[row] = change
     return [changes[row] for row in rows]
 

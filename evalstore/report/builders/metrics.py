@@ -24,6 +24,7 @@ from evalstore.stats.significance import holm
 
 _WITH_TEXT = 3
 _CHANCE = 0.05
+_ROUNDING = 1e-9
 _NOTICEABLE = 0.05
 """Time, tokens and money must move by this share to get a row of their own."""
 
@@ -70,6 +71,13 @@ def _is_clear(question: Question, values: Values, adjusted_p: float, tests: int)
         return True
     sign = 1 if values.change > 0 else -1
     return series.is_clear(scope, sign, _CHANCE / 2 / tests, stat)
+
+
+def _has_moved_cases(series: Series) -> bool:
+    values = series.values(series.suite)
+    if values is None:
+        return False
+    return abs(values.change) > _ROUNDING or bool(series.moved(series.suite, -1) or series.moved(series.suite, 1))
 
 
 def _shown(metric: Metric, value: float) -> str:
@@ -209,9 +217,12 @@ class MetricBuilder:
         """Say how to see the cases behind the first finding about a score."""
         names = [name for name, _, _ in self._flags if name not in ("passed", "errors")]
         names += [loss.metric.name for loss in self.review.losses if loss.state.broke]
-        if not names:
+        # A fall may lie wholly in other versions than these two, and then there are no such cases to list.
+        listable = (name for name in dict.fromkeys(names) if _has_moved_cases(self.metrics.series[name]))
+        name = next(listable, None)
+        if name is None:
             return ""
-        option = f"--metric {quote(names[0])}"
+        option = f"--metric {quote(name)}"
         how = f"add {option}"
         if self.view.gate and self._baseline_commit:
             how = command(self.review.comparison.suite, "diff", self._baseline_commit[:12], option)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from evalstore.baseline.assessment import Assessment
@@ -11,6 +11,7 @@ from evalstore.model.text import count, safe, typeable
 from evalstore.report import words
 from evalstore.report.builders import cases
 from evalstore.report.builders.advice import REASON, approve_command, approve_words, command, steps
+from evalstore.report.builders.changes import other_breaks
 from evalstore.report.builders.suite import headline, sides
 from evalstore.report.document import CaseReport
 
@@ -25,6 +26,8 @@ class ReviewGroup(NamedTuple):
     """Rows by id. An approval names an id, so the variants of a case are decided together."""
     key: str = ""
     """For a finding that is approved as a whole."""
+    rows: Sequence[int] = ()
+    """All the cases that the finding is about."""
 
 
 def _title(finding: Finding, left: int) -> str:
@@ -50,17 +53,34 @@ def groups(assessment: Assessment) -> list[ReviewGroup]:
                 rows_by_id.setdefault(ids[row], []).append(row)
         seen.update(rows_by_id)
         if rows_by_id or finding.key:
-            found.append(ReviewGroup(_title(finding, len(rows_by_id)), rows_by_id, finding.key))
+            found.append(ReviewGroup(_title(finding, len(rows_by_id)), rows_by_id, finding.key, finding.rows))
     return found
 
 
-def reviewed_case(assessment: Assessment, row: int, *, with_text: bool) -> CaseReport:
-    comparison = assessment.comparison
-    assert comparison is not None
-    case = cases.describe(comparison, row)._replace(story=cases.story(comparison.states[row]))
-    if with_text:
-        return case._replace(text=cases.read_text(comparison, row))
-    return case
+class ReviewedCases:
+    """Describes the cases that there are to approve."""
+
+    def __init__(self, assessment: Assessment) -> None:
+        self._comparison = assessment.comparison
+        self._breaks = other_breaks(self._comparison, assessment.decision) if self._comparison else None
+
+    def example(self, group: ReviewGroup) -> list[int]:
+        """Return the rows of a group's first case or, if it is approved as a whole, of its first that broke."""
+        if group.cases:
+            return next(iter(group.cases.values()))
+        if self._breaks is None:
+            return []
+        return [row for row in group.rows if row in self._breaks.kinds][:1]
+
+    def case(self, row: int, *, with_text: bool) -> CaseReport:
+        comparison, breaks = self._comparison, self._breaks
+        assert comparison is not None
+        case = cases.describe(comparison, row)
+        if breaks and row in breaks.kinds:
+            case = case._replace(change=breaks.kinds[row], story=breaks.story(row))
+            return case._replace(text=breaks.text(row)) if with_text else case
+        case = case._replace(story=cases.story(comparison.states[row]))
+        return case._replace(text=cases.read_text(comparison, row)) if with_text else case
 
 
 def other_blocks(assessment: Assessment) -> Iterator[str]:
@@ -74,13 +94,10 @@ def other_blocks(assessment: Assessment) -> Iterator[str]:
             yield step.command
 
 
-def _approving(assessment: Assessment, case_id: str, rows: list[int], baseline: str) -> Iterator[str]:
-    for row in rows:
-        yield f"# {safe(reviewed_case(assessment, row, with_text=False).summary)}"
-    if typeable(case_id):
-        yield command(assessment.suite, "approve", *approve_words([case_id], [baseline, REASON]))
-    else:
-        yield "# Its id cannot be typed."
+def _approving(assessment: Assessment, case_id: str, baseline: str) -> str:
+    if not typeable(case_id):
+        return "# Its id cannot be typed."
+    return command(assessment.suite, "approve", *approve_words([case_id], [baseline, REASON]))
 
 
 def commands(assessment: Assessment, baseline: str) -> list[str]:
@@ -94,8 +111,10 @@ def commands(assessment: Assessment, baseline: str) -> list[str]:
             return blocks
         return [f"# No case needs approval ({safe(words.between(sides(assessment)))}): {safe(headline(assessment))}."]
     lines = [f"# {count(len(rows_by_id), 'case')} to review. On a terminal, `evalstore approve` steps through them."]
+    reviewed = ReviewedCases(assessment)
     for case_id, rows in list(rows_by_id.items())[:_MOST_COMMANDS]:
-        lines += _approving(assessment, case_id, rows, baseline)
+        lines += [f"# {safe(reviewed.case(row, with_text=False).summary)}" for row in rows]
+        lines.append(_approving(assessment, case_id, baseline))
     if len(rows_by_id) > _MOST_COMMANDS:
         lines.append(f"# Not shown: {count(len(rows_by_id) - _MOST_COMMANDS, 'case')}.")
     if len(rows_by_id) > 1 or not all(map(typeable, rows_by_id)):

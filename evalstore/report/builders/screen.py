@@ -9,7 +9,7 @@ from evalstore.report.builders.changes import ChangedCases, Fold, unfolded
 from evalstore.report.builders.suite import SuiteBuilder, means
 from evalstore.report.document import Entry, RateRow, Section, SuiteReport
 from evalstore.report.view import View
-from evalstore.report.words import CHANGE_TITLES, WORSE
+from evalstore.report.words import ADDED_BROKE, CASE_TITLES, SCORE_BROKE, WORSE
 
 _ENTRIES, _NAMES, _MOVED_CASES = 3, 12, 10
 """What one screen has room for."""
@@ -56,9 +56,9 @@ def _section(cases: ChangedCases, change: str, shown: Sequence[Fold], most_names
         case = cases.case(rows[0], with_text=change not in _WITHOUT_TEXT)
         entries.append(Entry(case, cases.names(rows[1:], most_names), shared))
         told.update(rows)
-    every_row = cases.by_change[change]
+    every_row = cases.by_section[change]
     rest = [row for row in every_row if row not in told]
-    return Section(change, CHANGE_TITLES[change], len(every_row), entries, cases.names(rest, most_names))
+    return Section(change, CASE_TITLES[change], len(every_row), entries, cases.names(rest, most_names))
 
 
 def _named_sections(suite: SuiteBuilder, cases: ChangedCases) -> list[Section]:
@@ -70,11 +70,19 @@ def _named_sections(suite: SuiteBuilder, cases: ChangedCases) -> list[Section]:
             case = case._replace(numbers=suite.metrics.case_sentence(row))
         title = "Unchanged"
         if case.change:
-            title = CHANGE_TITLES[case.change]
+            title = CASE_TITLES[case.change]
         elif words.tally(cases.comparison.states[row].after) == "scored":
             title = "Scored"
         sections.append(Section(case.change, title, 1, [Entry(case)]))
     return sections
+
+
+def _share_of(room: int, change: str, cases: ChangedCases) -> int:
+    """Return the entries that a section may take. Each later section of critical breaks keeps one."""
+    changes = list(cases.by_section)
+    later = changes[changes.index(change) + 1 :]
+    kept = later.count(SCORE_BROKE) + later.count(ADDED_BROKE)
+    return room - kept if room > kept else min(room, 1)
 
 
 def _terminal_sections(cases: ChangedCases, view: View) -> list[Section]:
@@ -82,12 +90,12 @@ def _terminal_sections(cases: ChangedCases, view: View) -> list[Section]:
     if len(cases.comparison.by_type) > _FEW_TYPES:
         room -= 1
     sections = []
-    for change, rows in cases.by_change.items():
+    for change, rows in cases.by_section.items():
         shown: list[Fold] = []
         if view.all:
             shown = unfolded(rows)
         elif change in WORSE and room:
-            shown = cases.folded(rows)[:room]
+            shown = cases.folded(rows)[: _share_of(room, change, cases)]
             room -= len(shown)
         sections.append(_section(cases, change, shown, view.most(_NAMES)))
     return sections
@@ -111,13 +119,13 @@ def for_terminal(suite: SuiteBuilder) -> SuiteReport:
 def _comment_sections(cases: ChangedCases, view: View, room: int) -> list[Section]:
     sections = []
     left = room
-    for change, rows in cases.by_change.items():
+    for change, rows in cases.by_section.items():
         if change in _WITHOUT_TEXT:
             shown = []
         elif view.all:
             shown = unfolded(rows[:left])
         elif change in WORSE:
-            shown = cases.folded(rows)[:left]
+            shown = cases.folded(rows)[: _share_of(left, change, cases)]
         else:
             shown = unfolded(rows[: left // 4])
         left -= len(shown)

@@ -8,7 +8,7 @@ from evalstore.config import DEFAULT
 from evalstore.model.text import count, typeable
 from evalstore.report.document import CaseList, CaseReport, SuiteReport
 from evalstore.report.renderers.excerpt import cut, fields
-from evalstore.report.words import CHANGE_TITLES, between
+from evalstore.report.words import CASE_TITLES, between
 
 MOST = 10
 """GitHub shows this many annotations of each level for a step, and drops the rest without a word."""
@@ -75,7 +75,7 @@ def _case(case: CaseReport, file: str) -> str:
     lines = [f"{cut(case.name, 200)} ({cut(case.kind, 110)}): {cut(case.story, 400)}"]
     for field in fields(case.text, 400).values():
         lines += field
-    title = f"{CHANGE_TITLES.get(case.change, case.finding.rule)}: {case.name}"
+    title = f"{CASE_TITLES.get(case.change, case.finding.rule)}: {case.name}"
     return annotation(_COMMANDS[case.finding.level], title, lines, file)
 
 

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evalstore.model.text import count
 from evalstore.report.document import CaseReport, SuiteReport
 from evalstore.report.renderers.excerpt import cut, fields
-from evalstore.report.words import CHANGE_TITLES, between
+from evalstore.report.words import CASE_TITLES, between
 
 MOST_CASES, MOST_WITH_TEXT = 10_000, 200
 """Over all suites, unless all is asked for. GitLab reads no report of 30 MB or more."""
@@ -56,7 +56,7 @@ def _case_test(suite: str, case: CaseReport) -> Element:
     group = f"{suite}.{case.type}"
     if case.passes and not (case.change or case.finding):
         return _test(group, case.name)
-    title = CHANGE_TITLES.get(case.change, "Unchanged")
+    title = CASE_TITLES.get(case.change, "Unchanged")
     if case.critical:
         title += ", critical"
     if case.finding:

@@ -165,7 +165,7 @@ def _resolution(suite: SuiteReport) -> Iterator[str]:
     for step in suite.steps:
         lines.append(f"# {cut(step.purpose, 600)}")
         lines.append(step.command if len(step.command) <= _LONGEST_COMMAND else "evalstore approve")
-    yield fenced("sh", [*lines, "# Then commit what that staged", "git commit"])
+    yield fenced("sh", [*lines, "# Then stage any file that you edited, and commit", "git commit"])
     yield suite.hint
 
 

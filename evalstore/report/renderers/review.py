@@ -8,7 +8,7 @@ from evalstore.report.renderers import worddiff
 from evalstore.report.renderers.excerpt import labelled
 from evalstore.report.renderers.terminal import paint, wrap
 from evalstore.report.view import View
-from evalstore.report.words import CHANGE_TITLES, SAME_OUTPUT
+from evalstore.report.words import CASE_TITLES, SAME_OUTPUT
 
 _FEW_LINES = 3
 
@@ -34,7 +34,7 @@ def case_screen(case: CaseReport, view: View, height: int | None) -> list[str]:
         changes = worddiff.folded(changes, room * view.width)
     fields = asked + _field("output", changes, view, room) + reason
 
-    title = f"{CHANGE_TITLES.get(case.change, 'Case')}: {safe(case.summary)}"
+    title = f"{CASE_TITLES.get(case.change, 'Case')}: {safe(case.summary)}"
     lines = [paint(line, "bold", view.colour) for line in wrap(title, view.width)]
     lines += fields or ["No text is stored for this case."]
     if text.same_output:

@@ -245,7 +245,7 @@ def _resolution(suite: SuiteReport, view: View) -> Iterator[str]:
         yield from wrap(purpose, view.width)
         yield f"    {paint(step.command, 'bold', view.colour)}"
     if suite.steps:
-        yield "Then commit what that staged: git commit"
+        yield "Then stage any file that you edited, and commit: git commit"
         yield from wrap(suite.hint, view.width)
 
 
