@@ -9,8 +9,9 @@ from evalstore.history.blaming import TrackedCase, variants_of
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import Timeline, timelines
 from evalstore.model.cases import unknown_case
-from evalstore.report.blame import Account
+from evalstore.report.builders.blame import Account
 from evalstore.report.renderers import json
+from evalstore.report.renderers.blame import blame_lines
 from evalstore.report.renderers.terminal import note_lines
 
 
@@ -60,7 +61,7 @@ def blame(
         lines = []
         if len(evaluated) > 1:
             lines.append(f"Suite {timeline.suite.name}")
-        lines.append(paragraphs(account.lines(view) for account in accounts))
+        lines.append(paragraphs(blame_lines(account.report(view), view) for account in accounts))
         lines += note_lines(timeline.notes, view)
         blocks.append(lines)
     say([paragraphs(blocks)])

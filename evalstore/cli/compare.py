@@ -7,8 +7,9 @@ import click
 from evalstore.cli.common import say, screen, suite_option
 from evalstore.cli.reading import reading_options
 from evalstore.record.candidates import assess_candidates
-from evalstore.report.compare import Ranking
+from evalstore.report.builders.compare import Ranking
 from evalstore.report.renderers import json
+from evalstore.report.renderers.compare import ranking_lines, ranking_markdown
 
 
 @click.command(short_help="Rank several versions, files or variants against one baseline.")
@@ -48,6 +49,6 @@ def compare(
     if format == "json":
         say([json.dumps(ranking.data())])
     elif format == "markdown":
-        say([ranking.markdown(view)])
+        say([ranking_markdown(ranking.report(every_metric=True))])
     else:
-        say(ranking.lines(view))
+        say(ranking_lines(ranking.report(every_metric=all), view))

@@ -9,9 +9,10 @@ from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.flakiness import Flakiness
 from evalstore.git.trees import WORK
-from evalstore.report import flaky as report
 from evalstore.report.builders.advice import evaluate
+from evalstore.report.builders.flaky import flaky_data, flaky_report
 from evalstore.report.renderers import json
+from evalstore.report.renderers.flaky import flaky_lines
 
 _SHOWN = 15
 
@@ -37,7 +38,7 @@ def flaky(version: str, suite: str | None, all: bool, format: str) -> None:
     """
     found = measured(version, suite)
     if format == "json":
-        say([json.dumps({"suites": [report.data(*each) for each in found]})])
+        say([json.dumps({"suites": [flaky_data(*each) for each in found]})])
     else:
         most = None if all else _SHOWN
-        say([paragraphs(report.lines(*each, most) for each in found)])
+        say([paragraphs(flaky_lines(flaky_report(*each), most) for each in found)])

@@ -18,8 +18,9 @@ from evalstore.cli.common import (
 from evalstore.gate.measures import require_metric
 from evalstore.history.timeline import Timeline, timelines
 from evalstore.model.metrics import RATES
-from evalstore.report.log import Log
+from evalstore.report.builders.log import Log
 from evalstore.report.renderers import json
+from evalstore.report.renderers.log import log_lines
 from evalstore.report.view import View, check_filters
 
 
@@ -73,6 +74,6 @@ def log(
     if format == "json":
         say([json.dumps({"suites": [each.data() for each in logs.values()]})])
     elif len(logs) > 1:
-        say([paragraphs([f"Suite {name}", *each.lines()] for name, each in logs.items())])
+        say([paragraphs([f"Suite {name}", *log_lines(each.report(), view)] for name, each in logs.items())])
     else:
-        say([paragraphs(each.lines() for each in logs.values())])
+        say([paragraphs(log_lines(each.report(), view) for each in logs.values())])

@@ -5,8 +5,9 @@ import click
 from evalstore.cli.common import json_option, paragraphs, say, suite_option
 from evalstore.cli.flaky import measured
 from evalstore.git.trees import WORK
-from evalstore.report.power import TERMS, USUAL_EFFECT, SuitePower, rate_data, rate_lines, score_data, score_lines
+from evalstore.report.builders.power import USUAL_EFFECT, SuitePower, rate_data, score_data
 from evalstore.report.renderers import json
+from evalstore.report.renderers.power import TERMS, power_lines, rate_lines, score_lines
 
 
 def _share(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
@@ -66,7 +67,7 @@ def power(
         measurements = measured(version or WORK, suite)
         found = [SuitePower(*each, share=share, cases=cases, effect=effect) for each in measurements]
         data = {"suites": [each.data for each in found]}
-        lines = [paragraphs(each.lines() for each in found)]
+        lines = [paragraphs(power_lines(each.report()) for each in found)]
     if format == "json":
         say([json.dumps(data)])
     else:

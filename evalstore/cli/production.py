@@ -12,8 +12,9 @@ from evalstore.git.trees import WORK
 from evalstore.history.production.gaps import Gaps, gaps
 from evalstore.history.production.samples import read_samples
 from evalstore.readers import ReadOptions
-from evalstore.report import production as shown
+from evalstore.report.builders.production import production_data, production_report
 from evalstore.report.renderers import json
+from evalstore.report.renderers.production import production_lines
 
 variant_option = click.option("--variant", metavar="NAME", help="The variant that is in production.")
 
@@ -58,6 +59,6 @@ def production(
         )
     found = measure(file, ReadOptions(source_format, mapping, pass_at), side, chosen, variant)
     if format == "json":
-        say([json.dumps({"suites": [{"name": chosen.name, **shown.data(found)}]})])
+        say([json.dumps({"suites": [{"name": chosen.name, **production_data(found)}]})])
     else:
-        say(shown.lines(found, screen(all=all)))
+        say(production_lines(production_report(found), screen(all=all)))

@@ -5,8 +5,9 @@ import click
 from evalstore.baseline.project import Project
 from evalstore.cli.common import json_option, say, suite_option
 from evalstore.maintenance import pruning
-from evalstore.report import prune as shown
+from evalstore.report.builders.prune import prune_data
 from evalstore.report.renderers import json
+from evalstore.report.renderers.prune import how_to_commit, prune_lines
 
 
 @click.command(short_help="Drop old versions from the tree; history keeps them.")
@@ -28,10 +29,10 @@ def prune(*, keep: int, dry_run: bool, suite: str | None, format: str) -> None:
     if changes:
         pruning.remove(project.git, plans)
     if format == "json":
-        say([json.dumps({"dry_run": dry_run, "suites": [shown.data(plan) for plan in plans]})])
+        say([json.dumps({"dry_run": dry_run, "suites": [prune_data(plan) for plan in plans]})])
         return
     for plan in plans:
-        say(shown.lines(plan, dry_run=dry_run))
+        say(prune_lines(prune_data(plan), dry_run=dry_run))
     if changes:
         staged = project.git.text("diff-index", "--cached", "--name-status", "--no-renames", "HEAD").splitlines()
-        say(shown.how_to_commit(staged))
+        say(how_to_commit(staged))

@@ -22,7 +22,7 @@ from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
 from evalstore.record.resultfiles import read_options
 from evalstore.record.staleness import check_files, unseen_files
-from evalstore.report import receipt as words
+from evalstore.report.builders import receipt as words
 from evalstore.report.builders.advice import evaluate
 from evalstore.report.renderers import json
 

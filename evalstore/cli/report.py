@@ -13,9 +13,9 @@ from evalstore.errors import EvalstoreError
 from evalstore.history.timeline import timelines
 from evalstore.model.text import count, safe
 from evalstore.readers import ReadOptions
-from evalstore.report.html.content import Limits, content
-from evalstore.report.html.page import page
+from evalstore.report.builders.page.content import Limits, content
 from evalstore.report.renderers import json
+from evalstore.report.renderers.html import page
 from evalstore.store.write import save
 
 

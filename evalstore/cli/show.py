@@ -1,18 +1,31 @@
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from evalstore.baseline.names import Names
-from evalstore.baseline.project import Project
+from evalstore.baseline.project import Project, Side
 from evalstore.cli.common import by_option, case_option, json_option, paragraphs, say, suite_option, type_option
+from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
-from evalstore.report import show as shown
+from evalstore.model.snapshot import Snapshot
 from evalstore.report.builders.advice import evaluate
+from evalstore.report.builders.show import named_cases, version_data, version_heading, version_results
 from evalstore.report.renderers import json
+from evalstore.report.renderers.show import case_lines, heading_lines, result_lines
 from evalstore.report.view import View, check_filters
+
+
+def _lines(suite: Suite, side: Side, results: Snapshot, view: View) -> Iterator[str]:
+    yield from heading_lines(version_heading(suite, side))
+    if view.cases:
+        for case in named_cases(results, view):
+            yield from case_lines(case)
+    else:
+        yield from result_lines(version_results(suite, results, view), view)
 
 
 @click.command(short_help="Show one version's results.")
@@ -37,6 +50,6 @@ def show(version: str, suite: str | None, format: str, **choices: Any) -> None:
     view = View(**choices)
     check_filters([results.table for _, _, results in found], view)
     if format == "json":
-        say([json.dumps({"suites": [shown.data(*each, view) for each in found]})])
+        say([json.dumps({"suites": [version_data(*each, view) for each in found]})])
     else:
-        say([paragraphs(shown.lines(*each, view) for each in found)])
+        say([paragraphs(_lines(*each, view) for each in found)])

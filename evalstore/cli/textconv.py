@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from evalstore.report.stored import describe
+from evalstore.report.builders.stored import describe
 from evalstore.store.frames import MAX_FILE
 
 

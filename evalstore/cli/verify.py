@@ -7,7 +7,7 @@ from evalstore.cli import COULD_NOT_RUN, complain
 from evalstore.cli.common import json_option, say
 from evalstore.git.trees import WORK, Tree
 from evalstore.maintenance.verifying import verify_store
-from evalstore.report import verify as shown
+from evalstore.report.builders import verify as shown
 from evalstore.report.renderers import json
 
 

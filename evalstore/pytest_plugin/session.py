@@ -20,7 +20,7 @@ from evalstore.pytest_plugin.running import CaseRunner, Collected
 from evalstore.record.masking import Masking
 from evalstore.record.recording import Receipt
 from evalstore.record.resultfiles import nearby_suite
-from evalstore.report.receipt import understood
+from evalstore.report.builders.receipt import understood
 
 _IDLE_OPTIONS = ("help", "collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "markers")
 """With any of these, pytest runs no test."""

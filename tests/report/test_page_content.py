@@ -7,7 +7,7 @@ import re
 import pytest
 from support import CASES, CONFIG, rows
 
-from evalstore.report.html import numbers
+from evalstore.report.builders.page import numbers
 
 
 def opened(chromium, repo, *options, fragment=""):

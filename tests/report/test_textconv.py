@@ -5,7 +5,7 @@ import shutil
 
 from support import evalstore
 
-from evalstore.report import stored
+from evalstore.report.builders import stored
 from evalstore.store import frames
 
 ROWS = [

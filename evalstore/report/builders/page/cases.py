@@ -22,10 +22,10 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import error_fraction
 from evalstore.model.trial import FAIL, PASS
-from evalstore.report.html.grid import Grid
-from evalstore.report.html.pool import Pool
-from evalstore.report.html.rules import CaseFacts, PairFacts, rule_book
-from evalstore.report.html.shapes import Shapes
+from evalstore.report.builders.page.grid import Grid
+from evalstore.report.builders.page.pool import Pool
+from evalstore.report.builders.page.rules import CaseFacts, PairFacts, rule_book
+from evalstore.report.builders.page.shapes import Shapes
 from evalstore.report.words import tally
 
 _UNSETTLED = History(FAIL + PASS)

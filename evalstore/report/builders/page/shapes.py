@@ -11,8 +11,8 @@ from evalstore.history.timeline import Point
 from evalstore.model.cases import CaseTable, shared_name
 from evalstore.model.column import Column, gather
 from evalstore.model.trial import Tags
-from evalstore.report.html.grid import Grid
-from evalstore.report.html.pool import Pool
+from evalstore.report.builders.page.grid import Grid
+from evalstore.report.builders.page.pool import Pool
 
 Kind = tuple[str, Tags, tuple[str, ...]]
 """A case's type, its tags, and the critical patterns of any version that match it."""

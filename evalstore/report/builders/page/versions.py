@@ -12,9 +12,9 @@ from evalstore.history.steps import Steps
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.summary import Summary
 from evalstore.report import words
-from evalstore.report.html.grid import Grid
-from evalstore.report.html.step import step
-from evalstore.report.log import by_type, identity, remarks
+from evalstore.report.builders.page.grid import Grid
+from evalstore.report.builders.page.step import step
+from evalstore.report.builders.versions import by_type, identity, remarks
 
 
 def names(points: Sequence[Point]) -> dict[Point, str]:

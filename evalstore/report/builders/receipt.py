@@ -7,11 +7,12 @@ from typing import Any
 
 from evalstore.baseline.assessment import Assessment, Report
 from evalstore.config import CONFIG
+from evalstore.gate.compare import Comparison
 from evalstore.model.column import Column
 from evalstore.model.grading import graded_histories, thresholds_of
 from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
-from evalstore.model.summary import summarize
+from evalstore.model.summary import Summary, summarize
 from evalstore.model.text import count, listed, safe
 from evalstore.record.build import UNTYPED
 from evalstore.record.placement import Request
@@ -23,15 +24,23 @@ from evalstore.report.view import View
 from evalstore.report.words import CHANGE_TITLES
 
 
+def _what_was_recorded(request: Request) -> str:
+    what = "results"
+    if request.kind == "rerun":
+        what = "reruns"
+    elif request.add:
+        what = "more trials"
+    if request.subset:
+        what += f" of the subset {safe(request.subset)}"
+    return what
+
+
 def outcome(receipt: Receipt, request: Request) -> str:
     header, version = receipt.run.header, receipt.run.header.version[:8]
     label = f", labelled {safe(request.label)}" if request.label else ""
     if not receipt.new:
         return f"Version {version} already has exactly these results; nothing changed{label}."
-    what = "reruns" if request.kind == "rerun" else "more trials" if request.add else "results"
-    if request.subset:
-        what += f" of the subset {safe(request.subset)}"
-    over = ""
+    what, over = _what_was_recorded(request), ""
     if header.replaces:
         over = ", replacing its earlier results" if header.whole else ", replacing those cases in its earlier results"
     if request.dry_run:
@@ -43,29 +52,55 @@ def _graded(receipt: Receipt) -> Column[History]:
     return graded_histories(receipt.run, receipt.run.histories, thresholds_of(receipt.suite.metrics))
 
 
+def _counts(summary: Summary) -> str:
+    size = count(summary.cases, "case")
+    if summary.trials != summary.cases:
+        size += f", {count(summary.trials, 'trial')}"
+    scored = summary.trials - summary.passed - summary.failed - summary.errors - summary.skipped
+    parts = []
+    if scored:
+        parts.append(f"{scored:,} scored with no verdict")
+    if summary.rate is not None or not scored:
+        parts += [f"{summary.passed:,} passed", f"{summary.failed:,} failed"]
+    parts.append(count(summary.errors, "error"))
+    if summary.skipped:
+        parts.append(f"{summary.skipped:,} skipped")
+    return f"{size}: {', '.join(parts)}"
+
+
+def _with_reruns_counted(history: History) -> History:
+    return history._replace(scheduled=history.marks, reruns="")
+
+
 def understood(receipt: Receipt) -> Iterator[str]:
     run = receipt.run
-    histories = _graded(receipt).map(lambda history: history._replace(scheduled=history.marks, reruns=""))
-    summary = summarize(histories.counts())
-    size = count(summary.cases, "case") + (
-        f", {count(summary.trials, 'trial')}" if summary.trials != summary.cases else ""
-    )
-    outcomes = f"{summary.passed:,} passed, {summary.failed:,} failed, {count(summary.errors, 'error')}"
-    if scored := summary.trials - summary.passed - summary.failed - summary.errors - summary.skipped:
-        others = outcomes if summary.rate is not None else count(summary.errors, "error")
-        outcomes = f"{scored:,} scored with no verdict, {others}"
-    yield f"{size}: {outcomes}" + (f", {summary.skipped:,} skipped" if summary.skipped else "")
+    yield _counts(summarize(_graded(receipt).map(_with_reruns_counted).counts()))
     types = run.table.column(lambda group: group.type).counts()
     yield "Types: " + listed((f"{safe(name)} {n:,}" for name, n in types.most_common()), len(types), 10)
     if set(types) == {UNTYPED}:
         yield f"note: Name the field that has the type with --map type=FIELD, or add [types] to {CONFIG}."
-    if run.extents and run.header.kind == "scheduled" and (found := means(receipt.suite, Recorded([run]))):
-        yield f"Metrics: {safe(found)}"
-    if len(variants := run.table.variants) > 1:
+    if run.extents and run.header.kind == "scheduled":
+        levels = means(receipt.suite, Recorded([run]))
+        if levels:
+            yield f"Metrics: {safe(levels)}"
+    variants = run.table.variants
+    if len(variants) > 1:
         yield "Variants: " + listed(map(safe, variants), len(variants), 6)
-    yield from (f"warning: {safe(warning)}" for warning in receipt.warnings)
+    for warning in receipt.warnings:
+        yield f"warning: {safe(warning)}"
     if receipt.masked:
         yield f"Masked {count(receipt.masked, 'secret')}."
+
+
+def _changes(comparison: Comparison, verdict: str) -> str:
+    counts, old, new = comparison.changes, comparison.old, comparison.new
+    changes = [f"{counts[kind]:,} {title.lower()}" for kind, title in CHANGE_TITLES.items() if counts[kind]]
+    if old.has_verdicts or new.has_verdicts:
+        rates = f"{words.percent(old.summary.rate)} -> {words.percent(new.summary.rate)}"
+        return f"{rates}; {', '.join(changes) or 'no case changed'}"
+    if verdict == "pass":
+        changes.append("no clear change for the worse")
+    return ", ".join(changes) or "the metrics have moved"
 
 
 def change(assessment: Assessment) -> Iterator[str]:
@@ -74,19 +109,14 @@ def change(assessment: Assessment) -> Iterator[str]:
     if comparison is None and not assessment.retired:
         yield "No earlier version has committed results, so this one is the baseline."
     elif comparison and assessment.old and not assessment.same_results:
-        old, new = (words.percent(side.summary.rate) for side in (comparison.old, comparison.new))
-        changes = [f"{n:,} {title.lower()}" for kind, title in CHANGE_TITLES.items() if (n := comparison.changes[kind])]
-        if comparison.new.has_verdicts or comparison.old.has_verdicts:
-            yield f"Against {safe(assessment.old.name)}: {old} -> {new}; {', '.join(changes) or 'no case changed'}."
-        else:
-            found = changes if assessment.verdict != "pass" else [*changes, "no clear change for the worse"]
-            yield f"Against {safe(assessment.old.name)}: {', '.join(found) or 'the metrics have moved'}."
+        yield f"Against {safe(assessment.old.name)}: {_changes(comparison, assessment.verdict)}."
     if assessment.verdict == "block":
         base = safe(assessment.old.name) if assessment.old else "no baseline"
         yield f"Against {base}, the gate would block this: {safe(headline(assessment))}. See `evalstore diff`."
     elif assessment.verdict == "warn" and assessment.findings[0].key:
         yield f"The gate would warn: {safe(headline(assessment))}. See `evalstore diff`."
-    yield from (f"note: {safe(note)}" for note in assessment.notes)
+    for note in assessment.notes:
+        yield f"note: {safe(note)}"
 
 
 def data(receipt: Receipt, request: Request, assessments: Sequence[Assessment]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from evalstore.gate.situation import Situation
 from evalstore.gate.unusual import UnusualGroup
 from evalstore.history.steps import COUNTED, Steps
 from evalstore.history.timeline import Point
-from evalstore.report.html.grid import Grid
+from evalstore.report.builders.page.grid import Grid
 
 _LABELLED = ("type", "variant", "tag", "id-prefix", "suite", "slide")
 """The kinds of unusual group that are described without a look at the cases' text."""

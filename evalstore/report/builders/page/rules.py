@@ -14,7 +14,7 @@ from evalstore.gate import noise
 from evalstore.gate.casestate import CaseState, Change, observed
 from evalstore.model.history import History
 from evalstore.model.trial import FAIL
-from evalstore.report.html.pool import Pool
+from evalstore.report.builders.page.pool import Pool
 
 Ladder = tuple[tuple[int, Change], ...]
 """(the fewest suspects, the change from there on), ascending."""

@@ -13,8 +13,8 @@ from evalstore.model.history import ABSENT
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Run
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP
-from evalstore.report.html.grid import Grid
-from evalstore.report.html.pool import Pool
+from evalstore.report.builders.page.grid import Grid
+from evalstore.report.builders.page.pool import Pool
 
 LONGEST = 20_000
 """Characters of one text."""

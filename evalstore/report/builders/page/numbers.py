@@ -18,8 +18,8 @@ from evalstore.history.timeline import Point
 from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot, take_numbers
 from evalstore.model.summary import error_fraction
-from evalstore.report.html.grid import Grid
-from evalstore.report.html.pool import Pool
+from evalstore.report.builders.page.grid import Grid
+from evalstore.report.builders.page.pool import Pool
 
 MOST_SCORES = 24
 MOST_NUMBERS = 1_000_000

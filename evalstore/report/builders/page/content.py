@@ -10,13 +10,15 @@ from evalstore.history.patch import patch
 from evalstore.history.production.gaps import Gaps
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.text import count
-from evalstore.report import production, words
-from evalstore.report.html.approvals import approvals
-from evalstore.report.html.cases import Cases
-from evalstore.report.html.grid import Grid, grids
-from evalstore.report.html.numbers import Numbers
-from evalstore.report.html.texts import Texts
-from evalstore.report.html.versions import names, summary, versions
+from evalstore.report import words
+from evalstore.report.builders import production
+from evalstore.report.builders.page.approvals import approvals
+from evalstore.report.builders.page.cases import Cases
+from evalstore.report.builders.page.grid import Grid, grids
+from evalstore.report.builders.page.numbers import Numbers
+from evalstore.report.builders.page.texts import Texts
+from evalstore.report.builders.page.versions import names, summary, versions
+from evalstore.report.renderers.production import FLAGS
 
 
 class Limits(NamedTuple):
@@ -34,7 +36,7 @@ def _production(gaps: Gaps) -> dict[str, Any]:
             "offline": summary(row.offline),
             "production": summary(row.production),
             "share": words.percent(row.share),
-            "title": production.FLAGS[row.flag],
+            "title": FLAGS[row.flag],
         }
         for row in gaps.types
     ]

@@ -1,1 +1,0 @@
-"""The report: one HTML page that holds its data, its style and its scripts."""
