@@ -170,7 +170,7 @@ class Ranking:
             return
         partial = [each for each in self.candidates if each.place.partial]
         if partial:
-            yield f"Too many cases are missing to judge, so ranked last: {_names(partial)}."
+            yield f"Too many cases are missing to tell, so ranked last: {_names(partial)}."
         ranked = [each for each in self.candidates if each.place.values and not each.place.partial]
         if not ranked:
             return

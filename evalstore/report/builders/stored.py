@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice, repeat
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 from evalstore.errors import EvalstoreError
@@ -26,12 +27,14 @@ def _find(version: str, name: str) -> Run | None:
     project = Project()
     home = project.work if project.git.has_worktree else project.require_tree("HEAD")
     for suite in home.names(STORE):
-        if name in (store := project.store(home, suite)).run_ids(version):
+        store = project.store(home, suite)
+        if name in store.run_ids(version):
             return store.run(version, name)
     for suite in home.names(STORE):
         options = ("-1", "--all", "--full-history", "--no-renames", "--diff-filter=A", "-s", "--format=%H")
         commit = project.git.ask("log", *options, "--", f"{STORE}/{suite}/{version}/{name}.msgpack")
-        if tree := commit and project.tree(commit):
+        tree = project.tree(commit) if commit else None
+        if tree:
             return project.store(tree, suite).run(version, name)
     return None
 
@@ -47,7 +50,8 @@ def _words(marks: str) -> str:
 
 def _outcomes(columns: Mapping[str, bytes]) -> Iterator[str]:
     histories = _names(columns["histories"])
-    size = len(frames.decompress(columns["codes"], 4 * frames.MAX_CASES)) // (4 if len(histories) > 256 else 1)
+    code_bytes = 4 if len(histories) > 256 else 1
+    size = len(frames.decompress(columns["codes"], 4 * frames.MAX_CASES)) // code_bytes
     yield from _cases([histories[code] for code in frames.unpack_codes(columns["codes"], size, len(histories))], None)
 
 
@@ -56,7 +60,8 @@ def _cases(marks: list[str], names: list[str] | None) -> Iterator[str]:
     words = {each: OUTCOME_NAMES.get(each.strip("+")) or _words(each) for each in set(marks)}
     # Whatever is cut off the end should be passes.
     for row in sorted(range(len(marks)), key=lambda row: not marks[row].strip(PASS + "+")):
-        yield f"{words[marks[row]]:<5}  {names[row] if names else f'case {row + 1}'}"
+        name = names[row] if names else f"case {row + 1}"
+        yield f"{words[marks[row]]:<5}  {name}"
 
 
 def _run(name: str, header: Mapping[str, Any], content: Mapping[str, Any]) -> Iterator[str]:
@@ -68,7 +73,8 @@ def _run(name: str, header: Mapping[str, Any], content: Mapping[str, Any]) -> It
     yield from (f"follows version {other}" for other in header["lineage"][:1])
     yield from (f"{number}: from {low:g} to {high:g}" for number, (low, high, _) in content["extents"].items())
     try:
-        if run := _find(header["version"], name):
+        run = _find(header["version"], name)
+        if run:
             table, marks = run.table, [each.marks for each in run.histories]
             kinds = table.column(lambda group: ", ".join(filter(None, (group.type, group.variant))))
             yield from _cases(marks, [f"{case} ({kind})" for case, kind in zip(table.ids, kinds, strict=True)])
@@ -94,8 +100,12 @@ def _texts(frame: bytes) -> Iterator[str]:
     data = frames.decompress(frame, frames.MAX_TEXT)
     yield f"one text field of {count(data.count(0xFF) + 1, 'trial')}"
     for number, cell in enumerate(data.split(b"\xff", MOST_LINES)[:MOST_LINES], 1):
-        lines = safe_lines(cell[: MOST_LINES * _WIDEST].decode(errors="replace")) if cell else []
-        yield from (f"{'' if at else number:>5}| {line}" for at, line in enumerate(lines))
+        if not cell:
+            continue
+        margin = str(number)
+        for line in safe_lines(cell[: MOST_LINES * _WIDEST].decode(errors="replace")):
+            yield f"{margin:>5}| {line}"
+            margin = ""
     if data.count(0xFF) >= MOST_LINES:
         yield "..."
 
@@ -103,7 +113,7 @@ def _texts(frame: bytes) -> Iterator[str]:
 def _numbers(columns: Mapping[str, bytes]) -> Iterator[str]:
     for name, frame in columns.items():
         size = len(frames.decompress(frame, 8 * frames.MAX_TRIALS)) // 8
-        known = [value for value in frames.unpack_array(frame, "d", size) if value == value]
+        known = [value for value in frames.unpack_array(frame, "d", size) if not isnan(value)]
         spread = f", mean {sum(known) / len(known):.4g}, from {min(known):g} to {max(known):g}" if known else ""
         yield f"{name}: {count(len(known), 'value')}{spread}"
 
@@ -125,6 +135,10 @@ def _content(data: bytes) -> Iterator[str]:
     return _outcomes(columns) if "histories" in columns else _numbers(columns)
 
 
+def _shortened(line: str) -> str:
+    return f"{line[:_WIDEST]}..." if len(line) > _WIDEST else line
+
+
 def describe(data: bytes) -> list[str]:
     """Never fails: Git would give up the whole diff. The digest makes different files differ as text too."""
     lines = [f"evalstore file {frames.digest(data)}"]
@@ -136,4 +150,4 @@ def describe(data: bytes) -> list[str]:
         lines.append("This file is damaged: it has the wrong shape. `evalstore verify` checks the store.")
     if len(lines) > MOST_LINES + 1:
         lines[-1] = "... and more: `evalstore export` writes all of it."
-    return [safe(f"{line[:_WIDEST]}..." if len(line) > _WIDEST else line) for line in lines]
+    return [safe(_shortened(line)) for line in lines]

@@ -13,13 +13,13 @@ from evalstore.report.renderers.log import VersionLine
 
 
 @cache
-def _summary(counts: frozenset[tuple[History, int]]) -> Summary:
+def _summary(counts: tuple[tuple[History, int], ...]) -> Summary:
     return summarize(dict(counts))
 
 
 def by_type(point: Point) -> dict[str, Summary]:
     tally = point.results.table.tally(point.results.histories)
-    return {name: _summary(frozenset(tally[name].items())) for name in sorted(tally)}
+    return {name: _summary(tuple(sorted(tally[name].items()))) for name in sorted(tally)}
 
 
 def remarks(point: Point) -> list[str]:

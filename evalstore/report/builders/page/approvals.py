@@ -24,7 +24,9 @@ def approvals(project: Project, points: Sequence[Point], notes: list[str]) -> li
 
     `versions` has the places of the points that hold one, and `parkedAt` those at which it parks its cases.
     """
-    earlier = {path for each in points[0].parents for path in each.store.approval_paths() if not path.endswith(PARKED)}
+    earlier: set[str] = set()
+    for parent in points[0].parents:
+        earlier.update(path for path in parent.store.approval_paths() if not path.endswith(PARKED))
     holders: dict[str, list[int]] = {}
     for place, point in enumerate(points):
         for path in point.store.approval_paths():
@@ -38,7 +40,10 @@ def approvals(project: Project, points: Sequence[Point], notes: list[str]) -> li
         except EvalstoreError as error:
             notes.append(f"An approval is left out: {error.cause}")
             continue
-        until = approval.until
+        until, parked_at, expired = approval.until, [], False
+        if until:
+            parked_at = [place for place in places if until >= day_at(place)]
+            expired = until < day_of(project.work)
         entry = {
             "reason": approval.reason,
             "cases": approval.cases,
@@ -47,8 +52,8 @@ def approvals(project: Project, points: Sequence[Point], notes: list[str]) -> li
             "when": approval.when[:10],
             "until": until,
             "versions": places,
-            "parkedAt": [place for place in places if until and until >= day_at(place)],
-            "expired": bool(until) and until < day_of(project.work),
+            "parkedAt": parked_at,
+            "expired": expired,
         }
         found.append(entry)
     return found

@@ -57,6 +57,27 @@ def _bare(state: CaseState) -> CaseState:
     return CaseState(was=_without_origin(state.was), before=before, after=ABSENT, new=state.new, record=record)
 
 
+def _lately_flaky(comparison: Comparison, rows: Sequence[int]) -> set[int]:
+    """Return those of these cases that disagreed with themselves in a recent version."""
+    flaky: set[int] = set()
+    for ancestor in comparison.past.landed.recent():
+        if any(history.disagrees for history in ancestor.histories.values):
+            places = comparison.memory.histories(ancestor, rows).where(lambda history: history.disagrees)
+            flaky.update(gather(rows, places))
+    return flaky
+
+
+def _pair_facts(versions: Sequence[dict[str, Any]], sides: Sequence[dict[str, Any]]) -> list[PairFacts]:
+    """Return every combination of facts that a pair of these versions could have."""
+    whole = {version["whole"] for version in versions}
+    command = {version["command"] for version in versions}
+    quiet, many_flaky = set(), {False}
+    for side in sides:
+        quiet |= {side["quietPast"], side["quietNow"]}
+        many_flaky.add(len(side["flaky"]) > noise.FEW_FLAKY)
+    return [PairFacts(*facts) for facts in sorted(product(whole, command, quiet, many_flaky))]
+
+
 class Cases:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
@@ -82,10 +103,8 @@ class Cases:
         past = past_at(point)
         comparison = Comparison(point.results, Snapshot(table, Column.full(_UNSETTLED, len(table))), suite, past)
         flaky: set[int] = set()
-        for ancestor in comparison.past.landed.recent() if len(critical) > noise.FEW_FLAKY else ():
-            if any(history.disagrees for history in ancestor.histories.values):
-                places = comparison.memory.histories(ancestor, critical).where(lambda history: history.disagrees)
-                flaky.update(gather(critical, places))
+        if len(critical) > noise.FEW_FLAKY:
+            flaky = _lately_flaky(comparison, critical)
         return {
             "baselines": list(comparison.states.map(_bare).map(self._baselines))[: len(table)],
             "flaky": sorted(flaky),
@@ -95,8 +114,10 @@ class Cases:
     def _as_candidate(self, point: Point, suite: Suite) -> dict[str, Any]:
         """Return a version's trials as they stand, and as each higher `pass_at` of another version would grade them."""
         results, own = point.results.graded(thresholds_of(suite.metrics)), point.results.pass_at
-        bars = {other.results.pass_at for other in self._grid.points}
-        higher = sorted(bar for bar in bars if bar is not None and own is not None and bar > own)
+        higher = []
+        if own is not None:
+            bars = {other.results.pass_at for other in self._grid.points}
+            higher = sorted(bar for bar in bars if bar is not None and bar > own)
 
         def numbered(graded: Snapshot) -> list[int]:
             return list(self._grid.histories(graded, point).map(_without_origin).map(self._histories))
@@ -109,10 +130,13 @@ class Cases:
 
     def _version(self, point: Point) -> dict[str, Any]:
         """Both sides of a pair get their verdicts from the stricter `[metrics]`, so a version has a side for each."""
-        own, others = point.suite.metrics, self._settings.values
-        possible = [stricter_metrics(*pair) for other in others for pair in ((own, other), (other, own))]
+        own = point.suite.metrics
+        possible = {}
+        for other in self._settings.values:
+            for metrics in (stricter_metrics(own, other), stricter_metrics(other, own)):
+                possible[thresholds_of(metrics)] = metrics
         sides = {}
-        for thresholds, metrics in {thresholds_of(each): each for each in possible}.items():
+        for thresholds, metrics in possible.items():
             suite = point.suite._replace(critical=(), command="", metrics=metrics)
             sides[self._gradings(thresholds)] = self._as_baseline(point, suite) | self._as_candidate(point, suite)
         known = self._grid.known[point]
@@ -129,34 +153,40 @@ class Cases:
 
     def _combinations(self, sides: Sequence[dict[str, Any]], *, carried: bool) -> Iterator[tuple[CaseFacts, int, int]]:
         """Yield what can come together in one row."""
-        candidates = [each["histories"] for each in sides] + [held for each in sides for _, held in each["heldTo"]]
+        candidates = []
+        for side in sides:
+            candidates.append(side["histories"])
+            candidates += [held for _, held in side["heldTo"]]
         olds = map(frozenset, zip(*(each["baselines"] for each in sides), strict=True))
         news = map(frozenset, zip(*candidates, strict=True))
         shapes, rows = self._shapes, range(len(self._grid.table))
         possible = ((row in shapes.critical, row in shapes.edited, row in shapes.renamed, carried) for row in rows)
         for facts, baselines, histories in set(zip(possible, olds, news, strict=True)):
-            options = [CaseFacts(*each) for each in product(*({False, fact} for fact in facts))]
+            # What holds of a case in some version need not hold in a given pair.
+            choices = [{False, fact} for fact in facts]
+            options = [CaseFacts(*choice) for choice in product(*choices)]
             yield from product(options, baselines, histories)
 
     def data(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         """Return what the versions share, and what each has of its own."""
         table, settings = self._grid.table, self._settings.values
         versions = list(map(self._version, self._grid.points))
-        sides = [side for each in versions for side in each["sides"].values()]
-        options = (
-            {each["whole"] for each in versions},
-            {each["command"] for each in versions},
-            {each[key] for each in sides for key in ("quietPast", "quietNow")},
-            {False, *(len(each["flaky"]) > noise.FEW_FLAKY for each in sides)},
-        )
-        pairs = [PairFacts(*each) for each in sorted(product(*options))]
+        sides = []
+        for version in versions:
+            sides += version["sides"].values()
+        pairs = _pair_facts(versions, sides)
         combinations = set(self._combinations(sides, carried=any(each["carriedFrom"] for each in versions)))
         states = self._baselines.values
         book = rule_book(combinations, states, self._histories.values, pairs, len(table))
-        gradings = [[self._gradings(thresholds_of(stricter_metrics(old, new))) for new in settings] for old in settings]
+        gradings = []
+        for old in settings:
+            gradings.append([self._gradings(thresholds_of(stricter_metrics(old, new))) for new in settings])
+        variants = None
+        if self._grid.has_variants:
+            variants = list(table.column(lambda group: group.variant))
         shared = {
             "ids": table.ids,
-            "variants": list(table.column(lambda group: group.variant)) if self._grid.has_variants else None,
+            "variants": variants,
             "shapes": self._shapes.described,
             "kinds": self._shapes.kinds.values,
             "gradings": gradings,

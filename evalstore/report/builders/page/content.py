@@ -50,8 +50,10 @@ def _patches(project: Project, points: Sequence[Point], texts: Texts) -> dict[Po
     for point in reversed(points):
         if texts.room <= 0:
             break
-        if point.parents and (text := patch(point.parents[0].side(project), point.side(project), point.suite)):
-            found[point] = texts.add(text)
+        if point.parents:
+            text = patch(point.parents[0].side(project), point.side(project), point.suite)
+            if text:
+                found[point] = texts.add(text)
     return found
 
 
@@ -90,7 +92,8 @@ def _number_notes(numbers: Numbers) -> Iterator[str]:
 
 def content(project: Project, timeline: Timeline, limits: Limits, gaps: Gaps | None) -> dict[str, Any]:
     points, notes = timeline.points[-limits.versions :], [*timeline.notes]
-    if older := len(timeline.points) - len(points):
+    older = len(timeline.points) - len(points)
+    if older:
         notes.append(f"The page leaves out {count(older, 'older version')}. Raise -n for more.")
     places = {point: place for place, point in enumerate(points)}
 
@@ -108,6 +111,9 @@ def content(project: Project, timeline: Timeline, limits: Limits, gaps: Gaps | N
     for point, version in zip(points, listed, strict=True):
         version |= {"patch": patches.get(point), "text": texts.status(point), "trends": numbers.trends(point)}
     approved = approvals(project, points, notes)
+    notes += [*_text_notes(points, texts, limits), *_number_notes(numbers)]
+    if gaps:
+        notes += gaps.notes
     return {
         "project": project.git.root.name,
         "suite": timeline.suite.name,
@@ -120,5 +126,5 @@ def content(project: Project, timeline: Timeline, limits: Limits, gaps: Gaps | N
         "numbers": numbers.pool.values,
         "approvals": approved,
         "production": _production(gaps) if gaps else None,
-        "notes": [*notes, *_text_notes(points, texts, limits), *_number_notes(numbers), *(gaps.notes if gaps else ())],
+        "notes": notes,
     }

@@ -33,8 +33,10 @@ class Grid:
     def __init__(self, points: Sequence[Point]) -> None:
         self.points = points
         self.known = {point: all_cases(point) for point in points}
-        both = ((self.known[point].table, point.results.table) for point in reversed(points))
-        tables = list(dict.fromkeys(table for two in both for table in two))
+        newest_first = []
+        for point in reversed(points):
+            newest_first += [self.known[point].table, point.results.table]
+        tables = list(dict.fromkeys(newest_first))
         # Lone variants pair whatever their names, but beside a matrix each goes by its name.
         matrix = next((table for table in tables if len(table.variants) > 1), None)
         self.has_variants = matrix is not None
@@ -50,7 +52,10 @@ class Grid:
 
     def _padded(self, index: Index, size: int) -> Index:
         rows = range(size) if index is None else index
-        return index if len(rows) == len(self.table) else [*rows, *[-1] * (len(self.table) - len(rows))]
+        missing = len(self.table) - len(rows)
+        if not missing:
+            return index
+        return list(rows) + [-1] * missing
 
     def index(self, table: CaseTable) -> Index:
         """For each row of the grid, its row in a version's table."""
@@ -64,7 +69,8 @@ class Grid:
         """Return, by row, the ids that a version's table has in place of the grid's."""
         index = self.index(table)
         own = table.ids if index is None else gather([*table.ids, ""], index)
-        return {row: own[row] for row in compress(range(len(own)), map(ne, own, self.table.ids)) if own[row]}
+        differing = compress(range(len(own)), map(ne, own, self.table.ids))
+        return {row: own[row] for row in differing if own[row]}
 
 
 def grids(points: Sequence[Point]) -> list[Grid]:

@@ -60,6 +60,10 @@ def _packed(values: Sequence[float]) -> str:
     return b64encode(floats).decode()
 
 
+def _rounded(level: float | None) -> float | None:
+    return None if level is None else float(f"{level:.6g}")
+
+
 def _trend(results: Snapshot, metric: Metric) -> dict[str, Any]:
     """Return the figures that `log` shows: overall, and by type."""
     scopes = [whole_suite(results.table), *scopes_by(results.table)]
@@ -68,15 +72,34 @@ def _trend(results: Snapshot, metric: Metric) -> dict[str, Any]:
         found = [level_of([shares], scope, metric.stat) for scope in scopes]
     else:
         found = levels(results, metric, scopes, metric.stat)
-    whole, *parts = (None if level is None else float(f"{level:.6g}") for level in found)
+    whole, *parts = map(_rounded, found)
     return {"value": whole, "types": [[scope.name, level] for scope, level in zip(scopes[1:], parts, strict=True)]}
+
+
+def _described(metric: Metric) -> dict[str, Any]:
+    kind = "score"
+    if metric.is_rate:
+        kind = "share"
+    elif metric.spending:
+        kind = "spending"
+    has_fixed_decimals = metric.scale <= 10 and not metric.spending
+    return {
+        "name": metric.name,
+        "label": metric.label,
+        "stat": metric.stat,
+        "better": metric.better if metric.worse else None,
+        "kind": kind,
+        "unit": "s" if metric.name == "latency" else "",
+        "decimals": metric.decimals if has_fixed_decimals else None,
+    }
 
 
 class Numbers:
     def __init__(self, suite: Suite, points: Sequence[Point]) -> None:
         found = shown_metrics(suite, [point.results for point in reversed(points)])
         # The first score stands for a suite without verdicts, so it should be one whose direction is known.
-        scores = sorted((each for each in found if not each.spending), key=lambda each: not each.worse)
+        scores = [metric for metric in found if not metric.spending]
+        scores.sort(key=lambda metric: not metric.worse)
         self.metrics = scores[:MOST_SCORES] + [each for each in found if each.spending]
         self.unlisted = len(found) - len(self.metrics)
         if any(point.results.summary.errors for point in points):
@@ -86,18 +109,7 @@ class Numbers:
         self._room = MOST_NUMBERS
 
     def described(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "name": each.name,
-                "label": each.label,
-                "stat": each.stat,
-                "better": each.better if each.worse else None,
-                "kind": "share" if each.is_rate else "spending" if each.spending else "score",
-                "unit": "s" if each.name == "latency" else "",
-                "decimals": each.decimals if each.scale <= 10 and not each.spending else None,
-            }
-            for each in self.metrics
-        ]
+        return [_described(metric) for metric in self.metrics]
 
     def trends(self, point: Point) -> list[dict[str, Any]]:
         return [_trend(point.results, metric) for metric in self.metrics]

@@ -1,7 +1,7 @@
 """The gate's case check as a look-up table, so that the page can compare any two versions without repeating it.
 
 A case's change depends on its state at the old version, its trials at the new one, a few facts about the case and
-about the pair, and how many cases are suspect at once. Few of the combinations occur, and the gate judges each.
+about the pair, and how many cases are suspect at once. Few of the combinations occur, and the gate decides on each.
 """
 
 from __future__ import annotations
@@ -51,11 +51,12 @@ def _ladder(state: CaseState, facts: PairFacts, most_suspects: int) -> Ladder:
         )
         return observed(state, conditions, whole=facts.whole).change
 
-    if FAIL not in state.after.batch:
-        return ((0, change(1)),)
-    few = noise.FEW_FLAKY
-    stretches = ((1, few), (few, few + 1), (few + 1, most_suspects))
-    return ((0, change(1)), *(rung for low, high in stretches for rung in _rungs(change, low, high)))
+    ladder: Ladder = ((0, change(1)),)
+    if FAIL in state.after.batch:
+        few = noise.FEW_FLAKY
+        for low, high in ((1, few), (few, few + 1), (few + 1, most_suspects)):
+            ladder += _rungs(change, low, high)
+    return ladder
 
 
 def rule_book(
@@ -65,7 +66,7 @@ def rule_book(
     pairs: Sequence[PairFacts],
     most_suspects: int,
 ) -> dict[str, Any]:
-    """Judge each combination of a case's facts, a baseline's number and a history's number, for every kind of pair."""
+    """Find the change for each combination of a case's facts, a baseline and a history, in every kind of pair."""
     rules: Pool[tuple[bool, bool, float | None, tuple[Ladder, ...]]] = Pool()
     table: dict[int, dict[int, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
     for facts, baseline, history in sorted(combinations):

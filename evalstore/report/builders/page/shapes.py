@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from operator import add
+from functools import partial
 from typing import Any
 
 from evalstore.gate.policy import matching
@@ -24,9 +24,13 @@ _HALVES = {"expected": 0, "input": 32}
 def _kinds_of(table: CaseTable, patterns: Sequence[str]) -> Column[Kind]:
     hits: Column[tuple[str, ...]] = Column.full((), len(table))
     for pattern in patterns:
-        hits = hits.zip(matching(table, [pattern]).map({True: (pattern,), False: ()}.__getitem__), add)
-    names = table.column(lambda group: group.type).zip(table.tags, lambda name, tags: (name, tags))
+        hits = hits.zip(matching(table, [pattern]), partial(_with_hit, pattern))
+    names = table.column(lambda group: group.type).beside(table.tags)
     return names.zip(hits, lambda named, matched: (*named, matched))
+
+
+def _with_hit(pattern: str, hits: tuple[str, ...], matches: bool) -> tuple[str, ...]:
+    return (*hits, pattern) if matches else hits
 
 
 class Shapes:
@@ -34,7 +38,10 @@ class Shapes:
 
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
-        self._patterns = list(dict.fromkeys(pattern for point in grid.points for pattern in point.suite.critical))
+        patterns: list[str] = []
+        for point in grid.points:
+            patterns += point.suite.critical
+        self._patterns = list(dict.fromkeys(patterns))
         self._tables = Pool(*dict.fromkeys(known.table for known in grid.known.values()))
         self._drafts: dict[tuple[str, int, int], int] = {}
         self._first_prints: dict[str, list[int]] = {half: [0] * len(grid.table) for half in _HALVES}
@@ -43,7 +50,9 @@ class Shapes:
         """The rows that are critical in some version."""
         self.edited: set[int] = set()
         self.described = list(map(self._describe, self._tables.values))
-        self.renamed = {row for shape in self.described for row in shape["ids"]}
+        self.renamed: set[int] = set()
+        for shape in self.described:
+            self.renamed.update(shape["ids"])
         for shape in self.described:
             # An id that only gained or lost the suffix that tells it from its namesakes is no new name.
             shape["names"] = {row: shared_name(shape["ids"].get(row, grid.table.ids[row])) for row in self.renamed}

@@ -33,9 +33,9 @@ def _grid_rows(comparison: Comparison, grid: Grid, point: Point) -> dict[int, in
     for table in (grid.known[point.parents[0]].table, point.results.table):
         every = range(len(table))
         in_grid = {own: row for row, own in enumerate(grid.index(table) or every)}
-        found.update(
-            (row, in_grid[own]) for row, own in enumerate(comparison.memory.index_of(table) or every) if own >= 0
-        )
+        for row, own in enumerate(comparison.memory.index_of(table) or every):
+            if own >= 0:
+                found[row] = in_grid[own]
     return found
 
 
@@ -54,20 +54,41 @@ def _alerts(findings: Iterable[Finding]) -> Iterator[dict[str, Any]]:
 
 def _intervals(decision: Decision, metrics: Sequence[Metric]) -> list[Any]:
     """Return the interval of the change in each metric's mean."""
-    series = decision.metrics.metrics.series if decision.metrics else {}
-    found = (series.get(metric.name) for metric in metrics)
-    return [each.interval(each.suite) if each and each.values(each.suite) else None for each in found]
+    if decision.metrics is None:
+        return [None] * len(metrics)
+    intervals = []
+    for metric in metrics:
+        series = decision.metrics.metrics.series.get(metric.name)
+        if series and series.values(series.suite):
+            intervals.append(series.interval(series.suite))
+        else:
+            intervals.append(None)
+    return intervals
+
+
+def _groups(decision: Decision, in_grid: Mapping[int, int], *, quotes: bool) -> list[dict[str, Any]]:
+    """Return the unusual groups that are findings."""
+    if decision.edit is None:
+        return []
+    reported = [list(finding.rows) for finding in decision.findings if finding.rule == "unusual"]
+    groups = []
+    for group in decision.edit.groups:
+        if group.rows in reported:
+            groups.append({"sentence": _sentence(group, quotes=quotes), "rows": [in_grid[row] for row in group.rows]})
+    return groups
+
+
+def _run_ids(point: Point) -> list[str]:
+    return [run.id for run in point.results.runs]
 
 
 def step(steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, quotes: bool) -> dict[str, Any]:
     """Cases go by their rows in the grid, which has both versions. `quotes` allows words of their inputs."""
     # Where only a threshold changed, both sides are the same trials under the same one.
-    same = [run.id for run in point.parents[0].results.runs] == [run.id for run in point.results.runs]
-    comparison = steps.comparison(replace(point, parents=[point] if same else point.parents[:1]))
+    same = _run_ids(point.parents[0]) == _run_ids(point)
+    baseline = point if same else point.parents[0]
+    comparison = steps.comparison(replace(point, parents=[baseline]))
     decision = decide(Situation(comparison.suite, comparison, same_results=same))
-    findings = decision.findings
-    reported = [list(finding.rows) for finding in findings if finding.rule == "unusual"]
-    groups = [group for group in decision.edit.groups if group.rows in reported] if decision.edit else []
     in_grid = _grid_rows(comparison, grid, point)
     changes = comparison.states.map(lambda state: state.change)
     changed = changes.where(bool)
@@ -77,11 +98,8 @@ def step(steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, q
         "mergeChanges": _counted(merge.counts()) if merge else None,
         "rows": [in_grid[row] for row in changed],
         "kinds": list(changes.pick(changed)),
-        "groups": [
-            {"sentence": _sentence(group, quotes=quotes), "rows": [in_grid[row] for row in group.rows]}
-            for group in groups
-        ],
+        "groups": _groups(decision, in_grid, quotes=quotes),
         "ordinary": decision.edit.ordinary_sentence if decision.edit else "",
-        "alerts": list(_alerts(findings)),
+        "alerts": list(_alerts(decision.findings)),
         "intervals": _intervals(decision, metrics),
     }

@@ -40,12 +40,14 @@ def _is_local(run: Run) -> bool:
 @cache
 def _examples(marks: tuple[str, ...]) -> tuple[Place, ...]:
     """Given a case's outcomes in each layer, return its first trial, its best and its worst."""
-    trials = [((layer, offset), mark) for layer, own in enumerate(marks) for offset, mark in enumerate(own)]
-    if not trials:
+    first_with: dict[str, Place] = {}
+    for layer, own in enumerate(marks):
+        for offset, mark in enumerate(own):
+            first_with.setdefault(mark, (layer, offset))
+    if not first_with:
         return ()
-    best = min(trials, key=lambda trial: _BEST_FIRST.index(trial[1]))
-    worst = min(trials, key=lambda trial: _WORST_FIRST.index(trial[1]))
-    return trials[0][0], best[0], worst[0]
+    best, worst = min(first_with, key=_BEST_FIRST.index), min(first_with, key=_WORST_FIRST.index)
+    return min(first_with.values()), first_with[best], first_with[worst]
 
 
 class _Reader:
@@ -58,14 +60,17 @@ class _Reader:
         marks: Column[tuple[str, ...]] = Column.full((), len(results.table))
         for layer, index in self._layers:
             marks = marks.zip(layer.histories.take(index, ABSENT).map(lambda history: (history.marks,)), add)
-        self._fields = {field for run in runs for field in _text_fields(run)}
+        self._fields: set[str] = set()
+        for run in runs:
+            self._fields |= _text_fields(run)
         self.examples = marks.map(_examples)
 
     def _positions(self, rows: Sequence[int], places: Sequence[Place]) -> list[tuple[Run, int]]:
         found = []
         for row, (number, offset) in zip(rows, places, strict=True):
             layer, index = self._layers[number]
-            found.append((layer.run, layer.run.starts[row if index is None else index[row]] + offset))
+            own = row if index is None else index[row]
+            found.append((layer.run, layer.run.starts[own] + offset))
         return found
 
     def read(self, rows: Sequence[int]) -> Iterator[tuple[str, ...]]:
@@ -80,8 +85,8 @@ class _Reader:
             return [run.text(field, at) for run, at in positions(places)]
 
         first, best, worst = zip(*examples, strict=True)
-        asked = [cells(field, first) for field in ("input", "expected")]
-        answered = [cells(field, places) for places in (best, worst) for field in ("output", "reason")]
+        asked = cells("input", first), cells("expected", first)
+        answered = cells("output", best), cells("reason", best), cells("output", worst), cells("reason", worst)
         return zip(*asked, *answered, strict=True)
 
 
@@ -99,7 +104,10 @@ class Texts:
         self._record_numbers: dict[tuple[str, ...], int] = {}
 
     def _runs(self, point: Point) -> list[Run]:
-        return [run for run in point.results.runs if _text_fields(run) and (self._local or not _is_local(run))]
+        with_text = [run for run in point.results.runs if _text_fields(run)]
+        if self._local:
+            return with_text
+        return [run for run in with_text if not _is_local(run)]
 
     def status(self, point: Point) -> str:
         """Say whether a version's text is "stored", is "local" and so kept from the page, or is "none"."""
@@ -130,11 +138,9 @@ class Texts:
                 found[row] = self._record_numbers.get(texts) or self._record(texts)
                 self.room -= _PER_CASE
 
-    def of_grid(self, grid: Grid) -> list[list[list[int]]]:
-        """Return, for each point, the rows whose record differs from the point before's, and their records."""
-        readers = {point: _Reader(point.results, runs) for point in grid.points if (runs := self._runs(point))}
-        found: dict[Point, dict[int, int]] = {point: {} for point in grid.points}
-        for point, rows in _by_interest(grid) if readers else ():
+    def _fill(self, grid: Grid, readers: dict[Point, _Reader], found: dict[Point, dict[int, int]]) -> None:
+        """Read the most wanted texts until the room is used up."""
+        for point, rows in _by_interest(grid):
             if self.room <= 0:
                 break
             if point not in readers or point in self.damaged:
@@ -142,10 +148,22 @@ class Texts:
             index = grid.index(point.results.table)
             has_text = readers[point].examples.take(index, ()).where(bool)
             fresh = set(has_text).intersection(rows).difference(found[point])
+            own_rows = range(len(grid.table)) if index is None else index
             try:
-                self._read(readers[point], {row: row if index is None else index[row] for row in fresh}, found[point])
+                self._read(readers[point], {row: own_rows[row] for row in fresh}, found[point])
             except DamageError:
                 self.damaged.append(point)
+
+    def of_grid(self, grid: Grid) -> list[list[list[int]]]:
+        """Return, for each point, the rows whose record differs from the point before's, and their records."""
+        readers = {}
+        for point in grid.points:
+            runs = self._runs(point)
+            if runs:
+                readers[point] = _Reader(point.results, runs)
+        found: dict[Point, dict[int, int]] = {point: {} for point in grid.points}
+        if readers:
+            self._fill(grid, readers, found)
         self.wanted += sum(len(reader.examples.where(bool)) for reader in readers.values())
         self.kept += sum(map(len, found.values()))
         return list(_differences(list(found.values())))
@@ -165,7 +183,8 @@ def _by_interest(grid: Grid) -> Iterator[tuple[Point, Sequence[int]]]:
     """Yield (point, rows), most wanted first: what each version changed, what fails now, then whole versions."""
     histories = {point: grid.histories(point.results, point) for point in grid.points}
     for point in reversed(grid.points):
-        if point.parents and (parent := point.parents[0]) in histories:
+        if point.parents and point.parents[0] in histories:
+            parent = point.parents[0]
             rows = histories[parent].zip(histories[point], ne).where(bool)
             yield point, rows
             yield parent, rows

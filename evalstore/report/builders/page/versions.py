@@ -19,9 +19,28 @@ from evalstore.report.builders.versions import by_type, identity, remarks
 
 def names(points: Sequence[Point]) -> dict[Point, str]:
     """Name each version by its commit, as `log` does; one that no commit has, by its own hash."""
-    hashes = {point: point.version if point.files is None else point.commit for point in points}
-    short = Counter(each[:7] for each in hashes.values())
-    return {point: each[:7] if short[each[:7]] == 1 else each[:16] for point, each in hashes.items()}
+    hashes = {}
+    for point in points:
+        hashes[point] = point.version if point.files is None else point.commit
+    uses = Counter(full[:7] for full in hashes.values())
+    found = {}
+    for point, full in hashes.items():
+        length = 7 if uses[full[:7]] == 1 else 16
+        found[point] = full[:length]
+    return found
+
+
+def _grid_of(grids: Sequence[Grid], old: Point, new: Point) -> Grid:
+    """Return the last grid that has both versions. The first has all."""
+    having = [grid for grid in grids if old in grid.known and new in grid.known]
+    return having[-1]
+
+
+def _types(point: Point) -> list[list[Any]]:
+    """Return each type's name, its summary, and whether it has critical cases."""
+    table = point.results.table
+    critical = table.tally(matching(table, point.suite.critical))
+    return [[name, summary(each), True in critical[name]] for name, each in by_type(point).items()]
 
 
 def summary(of: Summary) -> dict[str, Any]:
@@ -41,11 +60,10 @@ def versions(
     steps, found = Steps(timeline), []
     for point, name in names(list(places)).items():
         results = point.results
-        critical = results.table.tally(matching(results.table, point.suite.critical))
         parent = places.get(point.parents[0]) if point.parents else None
         made = None
         if parent is not None:
-            grid = next(each for each in reversed(grids) if {point, point.parents[0]} <= each.known.keys())
+            grid = _grid_of(grids, point.parents[0], point)
             made = step(steps, point, grid, metrics, quotes=point in quotable)
         version = {
             **identity(timeline, point),
@@ -57,7 +75,7 @@ def versions(
             "parent": parent,
             "step": made,
             "total": summary(results.summary),
-            "types": [[kind, summary(each), True in critical[kind]] for kind, each in by_type(point).items()],
+            "types": _types(point),
             "whole": results.whole,
             "passAt": results.pass_at,
             "critical": point.suite.critical,
