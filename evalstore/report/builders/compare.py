@@ -109,7 +109,8 @@ class Ranking:
         spent = ("latency", "cost") if has_cost else ("latency", "tokens")
         scores = [metric for metric in self.others if not metric.spending and not metric.is_rate]
         kept = scores[:1] if self.has_verdicts else scores[:2]
-        return [metric for metric in self.others if metric in kept or metric.is_rate or metric.name in spent]
+        kept += [metric for metric in self.others if metric.is_rate or metric.name in spent]
+        return [metric for metric in self.others if metric in kept]
 
     def _baseline_cell(self, metric: Metric, stat: str) -> str:
         for each in self.candidates:

@@ -195,7 +195,8 @@ class MetricBuilder:
                 flagged.add(whole.series)
         blocks.sort(key=lambda block: block[0].series not in flagged)
 
-        everything = view.all or view.stats or view.types or self.chosen or not self.metrics.has_verdicts
+        asked_for_detail = view.all or view.stats or view.types or self.chosen
+        everything = asked_for_detail or not self.metrics.has_verdicts
         rows, steady = [], []
         for whole, parts in blocks:
             if everything or parts or whole.clear:

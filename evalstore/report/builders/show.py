@@ -48,7 +48,9 @@ def _listed_rows(results: Snapshot, view: View) -> list[int]:
         return results.table.rows_of(view.cases)
 
     def is_listed(history: History, is_selected: bool) -> bool:
-        return is_selected and history.ran and (view.all or FAIL in history.verdicts or history.errored)
+        if not (is_selected and history.ran):
+            return False
+        return view.all or FAIL in history.verdicts or history.errored
 
     selected = results.table.column(lambda group: view.has_type(group.type))
     return results.histories.zip(selected, is_listed).where(bool)
