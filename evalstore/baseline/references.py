@@ -45,7 +45,7 @@ def _acceptances(store: SuiteStore | None) -> Iterator[Acceptance]:
             continue  # One that has landed cannot be mended, and without it the gate is only stricter.
         if approval.version:
             clock = ancestry.first_clock(store, approval.version)
-            yield from (Acceptance(seen.key, seen.case, clock) for seen in approval.seen)
+            yield from (Acceptance(seen.key, seen.case, seen.value, clock) for seen in approval.seen)
 
 
 def past_of(old: Side, new: Side | None = None) -> Past:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import isnan, sqrt
 
 from evalstore.gate.finding import Key
-from evalstore.gate.measures import Metric
+from evalstore.gate.measures import HALF, Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.scopes import Scope
 from evalstore.gate.series import Series
-from evalstore.model.approval import Reading
+from evalstore.model.approval import Approval, Reading
+from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL
 from evalstore.stats.distributions import normal_quantile
 
@@ -50,15 +51,47 @@ class Accepted:
         self._metrics, self._comparison = metrics, metrics.comparison
         self._seen: dict[tuple[str, str], list[Reading]] = defaultdict(list)
         self._parked: set[str] = set()
+        self._bounded: set[str] = set()
+        """The cases that were approved with their values."""
         self.keys: set[str] = set()
         """Those that somebody has approved, at whatever value."""
         for approval in self._comparison.approvals:
             self.keys.update(approval.findings)
             if approval.until:
                 self._parked.update(approval.cases)
+            spent = set(self._spent(approval))
             for reading in approval.seen:
-                self._seen[reading.key, reading.case].append(reading)
-        self._bounded = {case for _, case in self._seen}
+                self._bounded.add(reading.case)
+                if reading not in spent:
+                    self._seen[reading.key, reading.case].append(reading)
+
+    def _versions_after(self, approval: Approval) -> list[Snapshot]:
+        """Return the earlier versions of this push that came after the one in which an approval was given."""
+        later: list[Snapshot] = []
+        if approval.seen and approval.version not in ("", self._comparison.new.version):
+            for version in self._comparison.past.unlanded:
+                if version.version == approval.version:
+                    return later
+                later.append(version)
+        return []
+
+    def _spent(self, approval: Approval) -> Iterator[Reading]:
+        """Yield the accepted values of cases that have been mended since, so that this is another break."""
+        later, table = self._versions_after(approval), self._comparison.table
+        if not later:
+            return
+        rows = table.rows_of({reading.case for reading in approval.seen})
+        for references in self._metrics.measures:
+            metric = references.metric
+            row_of = {(str(self.case_key(metric, row)), table.ids[row]): row for row in rows}
+            for reading in approval.seen:
+                row = row_of.get((reading.key, reading.case))
+                if row is None:
+                    continue
+                worse = 1 if reading.limit > reading.value else -1
+                values = (references.of_version(version).means[row] for version in later)
+                if any(worse * (reading.value - value) > HALF * metric.scale for value in values):
+                    yield reading
 
     def _covers(self, now: Reading) -> bool:
         return any(seen.covers(now) for seen in self._seen.get((now.key, now.case), ()))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from evalstore.gate import noise
 from evalstore.gate.accepted import Accepted
 from evalstore.gate.casestate import CaseState
-from evalstore.gate.measures import Metric
+from evalstore.gate.measures import HALF, Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.references import Landmark, References
 from evalstore.gate.scopes import Scope, rows_beyond
@@ -22,9 +22,6 @@ from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR, FAIL, PASS
-
-HALF = 0.5 - 1e-9
-"""The share of the scale whose loss breaks a critical case."""
 
 
 class ScoreLoss(NamedTuple):
@@ -111,7 +108,7 @@ class BreakFinder:
             if newest.only_fails:
                 return True
         key = str(self._accepted.case_key(self._series.metric, row))
-        return any(self._references.is_superseded(landmark, key, name) for name in comparison.names_of(row))
+        return any(self._references.is_superseded(landmark, value, key, name) for name in comparison.names_of(row))
 
     def _baselines_side(self) -> list[Snapshot]:
         return [self._comparison.known, *(landmark.version for landmark in self._references.landmarks)]

@@ -93,6 +93,8 @@ class Check(NamedTuple):
     """For a built-in rule: the fall meets `for_a_block`."""
     since: str | None = None
     """For a slide: the version that `old` is from."""
+    was_parked: bool = False
+    """For a slide: it landed under a parking that is over."""
 
     @property
     def rule(self) -> MetricRule:

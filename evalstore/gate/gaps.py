@@ -1,4 +1,4 @@
-"""Cases that answer, and no longer have a metric that they had."""
+"""Cases that no longer have a metric that they had."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evalstore.gate.accepted import Accepted
+from evalstore.gate.casestate import CaseState
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import Plan
 from evalstore.gate.references import only_in
@@ -47,15 +48,24 @@ def _loss(series: Series, scope: Scope, lost_rows: set[int], gained_rows: set[in
     return _Loss(is_net=True, many=most or a_tenth)
 
 
+def _answered_twice(state: CaseState) -> bool:
+    return state.before.answered and state.after.answered
+
+
+def _has_own_finding(state: CaseState) -> bool:
+    """An error, a skip or a removal is a finding about the case, except for a critical one that failed before."""
+    failed_before = bool(state.was.verdicts) and not state.was_sound
+    return not state.after.answered and not (state.critical and failed_before)
+
+
 def _missing(metrics: Metrics, plan: Plan, accepted: Accepted, name: str) -> MissingValues | None:
     series, states = metrics.gated(name), metrics.comparison.states
     metric = series.metric
     own = metrics.references[name].own.means if metric.is_measure else series.new
-    # Errors, skips and removals have findings of their own.
-    lost = [row for row in only_in(series.old, own) if states[row].after.answered]
+    lost = [row for row in only_in(series.old, own) if not _has_own_finding(states[row])]
     rows = [row for row in lost if not accepted.covers_gap(metric, row)]
     if not metric.is_measure:
-        rows = [row for row in rows if states[row].before.answered and not states[row].approved]
+        rows = [row for row in rows if _answered_twice(states[row]) and not states[row].approved]
     if not rows:
         return None
     lost_rows = set(rows)

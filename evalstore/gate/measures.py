@@ -26,6 +26,8 @@ from evalstore.model.text import listed
 
 SMALLEST_FALL, ORDINARY_FALL, LARGE_FALL = 0.02, 0.05, 0.1
 """Shares of the scale. Harmless edits really do move a score by amounts between the first two."""
+HALF = 0.5 - 1e-9
+"""The share of the scale whose loss breaks a critical case."""
 _LEAST_SLOWDOWN, _LEAST_RISE = 0.25, 0.1
 """For time, tokens and money, as a share of the baseline. A provider's speed varies from hour to hour."""
 _LEAST_SECONDS = 0.1
@@ -178,7 +180,12 @@ def _scale(metric: Metric, settings: MetricSettings, having: Sequence[Snapshot])
         extents = [snapshot.extents[metric.column] for snapshot in having]
         return declared or spanning(min(each.low for each in extents), max(each.high for each in extents))
     inferred = scale_of(metric.column, having, is_score=metric.is_score)
-    return declared if declared and declared.width <= inferred.width else inferred
+    if declared is None:
+        return inferred
+    if declared.width <= inferred.width:
+        return declared
+    # Until a wider range has landed, it says which values are real, and does not make a fall smaller.
+    return inferred._replace(plausible=declared.plausible)
 
 
 def _metric(column: str, settings: MetricSettings, stated: Better | None, having: Sequence[Snapshot]) -> Metric:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress
-from math import isnan, nan
+from math import isclose, isnan, nan
 from operator import gt
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.measurements import Measurements, Stored
 from evalstore.gate.series import Series
 from evalstore.model.column import is_number
+from evalstore.model.lineage import Acceptance
 from evalstore.model.snapshot import Snapshot
 
 
@@ -160,12 +161,16 @@ class References:
         return self._since[landmark, series]
 
     @cached_property
-    def _accepted(self) -> dict[tuple[str, str], int]:
-        clocks: dict[tuple[str, str], int] = {}
-        for key, case, clock in self._comparison.past.acceptances:
-            clocks[key, case] = max(clock, clocks.get((key, case), 0))
-        return clocks
+    def _last_accepted(self) -> dict[tuple[str, str], Acceptance]:
+        oldest_first = sorted(self._comparison.past.acceptances, key=lambda each: each.clock)
+        return {(each.key, each.case): each for each in oldest_first}
 
-    def is_superseded(self, landmark: Landmark, key: str, case: str = "") -> bool:
-        """Whether a person has accepted a later value of a group, or of one case."""
-        return landmark.version.clock < self._accepted.get((key, case), 0)
+    def is_superseded(self, landmark: Landmark, value: float, key: str, case: str = "") -> bool:
+        """Whether a person has since accepted another value of a group, or of one case, than it had at a landmark.
+
+        Behind a gap, the accepted value is itself from an earlier version than the approval.
+        """
+        accepted = self._last_accepted.get((key, case))
+        if accepted is None or accepted.clock <= landmark.version.clock:
+            return False
+        return not isclose(value, accepted.value, rel_tol=1e-6)

@@ -11,8 +11,9 @@ from evalstore.gate.breaks import BreakFinder, ScoreLoss
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.falls import Check, GroupTest, check, is_large_enough, is_past
+from evalstore.gate.finding import Finding
 from evalstore.gate.gaps import MissingValues, missing_values
-from evalstore.gate.measures import Metric
+from evalstore.gate.measures import PASSED, Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import BuiltIn, Plan
 from evalstore.gate.references import References
@@ -179,18 +180,30 @@ class MetricReview:
                     states[loss.row] = loss.state
         return states
 
-    def readings_of(self, rows: Sequence[int]) -> Iterator[Reading]:
-        """Yield what a person sees of these cases' scores, so that approving the cases accepts that and no more."""
+    def _named_rows(self, metric: Metric, findings: Sequence[Finding]) -> set[int]:
+        """Return the cases whose values of a score are held against the candidate."""
+        rows = {loss.row for loss in self.losses if loss.metric == metric}
+        for finding in findings:
+            if finding.subject and finding.subject.metric == metric.name:
+                rows.update(finding.rows)
+        return rows
+
+    def readings_of(self, rows: Sequence[int], findings: Sequence[Finding]) -> Iterator[Reading]:
+        """Yield what a person sees of these cases' measures, so that approving the cases accepts that and no more."""
         ids, states, accepted = self.comparison.table.ids, self.comparison.states, self.accepted
         # The scores of a failing case that is not critical only explain its failure.
         bounded = [row for row in rows if states[row].critical or FAIL not in states[row].latest.verdicts]
         for references in self.metrics.measures:
             metric, series = references.metric, references.gated
-            for row in bounded:
+            for row in self._named_rows(metric, findings).intersection(bounded):
                 if not isnan(series.new[row]):
                     key = accepted.case_key(metric, row)
                     for sign in metric.watched_signs:
                         yield case_reading(key, series, row, ids[row], sign)
+        for row in bounded:
+            # With no reading at all, the approval of a failure would cover the case's scores too.
+            if self.metrics.measures and FAIL in states[row].latest.verdicts:
+                yield Reading(key=str(accepted.case_key(PASSED, row)), case=ids[row], value=0, limit=0)
         for gap in self.gaps:
             for row in set(bounded).intersection(gap.rows):
                 yield gap_reading(accepted.gap_key(gap.series.metric, row), ids[row])

@@ -251,8 +251,9 @@ class Series:
         """Return the interval of the change, if there are cases enough to give one."""
         if stat in SHARES:
             return self._percentile_interval(scope, tails, stat)
-        interval = self.mean_change(scope).interval(tails)
-        if interval and self.step:
+        change = self.mean_change(scope)
+        interval = change.interval(tails)
+        if interval and self.step and abs(change.mean) <= self.metric.scale:
             return max(interval[0], -self.metric.scale), min(interval[1], self.metric.scale)
         return interval
 

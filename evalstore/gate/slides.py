@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from evalstore.gate.breaks import HALF
 from evalstore.gate.falls import DOUBT, Check, GroupTest, got_worse, is_large_enough
+from evalstore.gate.measures import HALF
 from evalstore.gate.references import Landmark, References
 from evalstore.gate.scopes import mask_without
+from evalstore.gate.series import STEEP
 
 
 def _without_accepted_breaks(test: GroupTest, at_baseline: GroupTest) -> tuple[GroupTest, GroupTest]:
@@ -25,6 +26,14 @@ def _loss(test: GroupTest) -> float:
     return test.rule.sign * (pairs.new - pairs.old)
 
 
+def _has_slid(test: GroupTest) -> bool:
+    """The best of many earlier versions was a lucky one, so short of a steep loss the evidence must be stronger."""
+    values = test.series.values(test.scope)
+    if values is None or test.rule.sign * values.change < STEEP * test.series.metric.scale:
+        test = test._replace(alpha=test.alpha / DOUBT)
+    return got_worse(test)
+
+
 def find_slide(test: GroupTest, references: References, unaccepted: Collection[str]) -> Check | None:
     """Return the slide, if this push is the one that takes the group clearly below one of its earlier levels.
 
@@ -34,9 +43,7 @@ def find_slide(test: GroupTest, references: References, unaccepted: Collection[s
     series, key = test.series, str(test.key)
     if _loss(test) <= 1e-9 * series.metric.scale and key not in unaccepted:
         return None
-    # The best of many earlier versions was a lucky one, so the evidence must be stronger.
     strict = test.for_a_block()
-    strict = strict._replace(alpha=strict.alpha / DOUBT)
     candidates: list[tuple[GroupTest, Landmark]] = []
     for landmark in references.landmarks:
         against = strict._replace(series=references.since(landmark, series))
@@ -45,13 +52,13 @@ def find_slide(test: GroupTest, references: References, unaccepted: Collection[s
     for against, landmark in sorted(candidates, key=lambda each: -_loss(each[0])):
         at_baseline = strict._replace(series=series.between(landmark.values, series.before))
         against, at_baseline = _without_accepted_breaks(against, at_baseline)
-        if not got_worse(against):
+        if not _has_slid(against):
             continue
-        if got_worse(at_baseline) and key not in unaccepted:
-            continue
-        if references.is_superseded(landmark, key):
+        if _has_slid(at_baseline) and key not in unaccepted:
             continue
         values = against.series.values(against.scope)
         assert values is not None
-        return Check(against, "worse", *values, is_large=True, since=landmark.version.version)
+        if not references.is_superseded(landmark, values.old, key):
+            since = landmark.version.version
+            return Check(against, "worse", *values, is_large=True, since=since, was_parked=key in unaccepted)
     return None

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import isnan
 from typing import NamedTuple
 
-from evalstore.gate.breaks import HALF
-from evalstore.gate.measures import Metric
+from evalstore.gate.measures import HALF, Metric
 from evalstore.gate.review import MetricReview
 from evalstore.gate.series import STEEP
 from evalstore.history.blaming import TrackedCase
@@ -55,10 +54,13 @@ def _may_have_fallen(scores: Scores, metric: Metric) -> Iterator[Point]:
         best = badness if best is None else min(best, badness)
 
 
-def _has_recovered(scores: Scores, tips: Sequence[Point], metric: Metric, halfway: float) -> bool:
-    for point in reversed(list(scores)):
-        if metric in scores[point] and any(tip.descends_from(point) for tip in tips):
-            return metric.worse * (scores[point][metric] - halfway) < 0
+def _has_recovered(scores: Scores, fell: Point, tips: Sequence[Point], metric: Metric, halfway: float) -> bool:
+    """Whether the score has been back in the better half of a fall, at any point between that and the tips."""
+    for point, values in scores.items():
+        if metric not in values or metric.worse * (values[metric] - halfway) >= 0:
+            continue
+        if point.descends_from(fell) and any(tip.descends_from(point) for tip in tips):
+            return True
     return False
 
 
@@ -73,13 +75,15 @@ def _fall_at(
     series = review.metrics.gated(metric.name)
     old, new, is_break = series.old[row], series.new[row], False
     for loss in review.losses:
-        if (loss.metric.name, loss.row) == (metric.name, row) and loss.state.broke:
+        if (loss.metric.name, loss.row) == (metric.name, row):
+            if not loss.state.broke:
+                return None  # Noise explains it.
             old, is_break = loss.reference, True
     if not is_break and not metric.worse * (new - old) >= STEEP * metric.scale:
         return None
     earlier = (each for each in reversed(list(scores)) if each is not point and point.descends_from(each))
     before = next((each for each in earlier if scores[each].get(metric) == old), point.parents[0])
-    recovered = _has_recovered(scores, tips, metric, (old + new) / 2)
+    recovered = _has_recovered(scores, point, tips, metric, (old + new) / 2)
     return Fall(metric=metric, before=before, point=point, old=old, new=new, recovered=recovered, is_break=is_break)
 
 
@@ -91,10 +95,13 @@ def steepest_fall(scores: Scores, steps: Steps, case: TrackedCase, tips: Sequenc
             fall = _fall_at(point, metric, scores, steps, case, tips)
             if fall:
                 falls.append(fall)
-                if not fall.recovered:
+                if fall.recovered:
                     break
 
-    def weight(fall: Fall) -> tuple[bool, int, float]:
-        return not fall.recovered, fall.point.ancestry, abs(fall.new - fall.old) / fall.metric.scale
+    def weight(fall: Fall) -> tuple[bool, bool, int, float]:
+        """A case is broken by the first break that it has not recovered from. Of other falls, the last counts."""
+        still_broken = fall.is_break and not fall.recovered
+        order = -fall.point.ancestry if still_broken else fall.point.ancestry
+        return not fall.recovered, still_broken, order, abs(fall.new - fall.old) / fall.metric.scale
 
     return max(falls, key=weight, default=None)

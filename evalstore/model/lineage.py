@@ -55,6 +55,7 @@ class Acceptance(NamedTuple):
 
     key: str
     case: str
+    value: float
     clock: int
     """That of the version in which they saw it."""
 

@@ -63,7 +63,7 @@ def _readings(assessment: Assessment, rows: Sequence[int], keys: Sequence[str]) 
         if finding.key in keys:
             readings.update(finding.readings)
     if assessment.decision.metrics and rows:
-        readings.update(assessment.decision.metrics.readings_of(rows))
+        readings.update(assessment.decision.metrics.readings_of(rows, assessment.findings))
     return tuple(sorted(readings))
 
 

@@ -129,7 +129,7 @@ def _baseline_files(runner: Runner, old: Side) -> Tree:
 def look_for_drift(runner: Runner, assessment: Assessment) -> None:
     comparison, old = assessment.comparison, assessment.old
     if comparison is None or old is None or not _lacking(runner, comparison):
-        runner.note("No broken case is left to try on the baseline's files.")
+        runner.note("No failing case is left to try on the baseline's files.")
         return
     tree = _baseline_files(runner, old)
     where = f"version {comparison.old.version[:8]}" if old.inherited_from else safe(old.name)

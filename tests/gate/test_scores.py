@@ -346,3 +346,90 @@ def test_an_error_does_not_hide_a_check_that_broke_earlier_in_the_push(repo):
     erring = results()
     erring[1] = {"id": "refund-1", "type": "refund", "input": "ask refund-1", "error": "timeout"}
     assert team.blocks(erring) == {"critical-error": ["refund-1"], "case-score-drop": ["refund-1"]}
+
+
+def with_verdicts(rows, failing=()):
+    return [row | {"passed": row["id"] not in failing} for row in rows]
+
+
+def test_approving_one_score_of_a_case_lowers_no_other_reference(team):
+    def results(recall, fluency):
+        rows = scored({"refund-1": recall})
+        rows[1]["scores"]["fluency"] = fluency
+        return rows
+
+    team.land(results(0.55, 0.9))
+    team.blocks(results(0.55, 0.2))
+    team.accept()
+    team.force()
+    assert team.blocks(results(0.15, 0.2)) == {"case-score-drop": ["refund-1"]}
+
+
+def test_an_approval_is_spent_once_the_score_is_mended(team):
+    team.blocks(scored({"refund-1": 0.2}))
+    team.accept()
+    assert team.blocks(scored({"refund-1": 0.2})) == {}
+    team.commit(scored())
+    assert team.blocks(scored({"refund-1": 0.2})) == {"case-score-drop": ["refund-1"]}
+
+
+def test_a_value_that_was_accepted_behind_a_gap_is_the_reference(team):
+    team.commit(scored({"refund": less(0.3)}))
+    team.blocks(scored(cases=IDS[10:]), "--subset", "fast")
+    team.accept()
+    team.force()
+    for value in (0.5, 0.35, 0.2):
+        team.land(scored({"refund": less(0.3), "refund-4": value}))
+    assert team.blocks(scored({"refund": less(0.3), "refund-4": 0.1})) == {"case-score-drop": ["refund-4"]}
+
+
+def test_a_type_cannot_slide_one_case_at_a_time(repo):
+    few = IDS[:5] + IDS[10:]
+    team = Team(repo, first=scored(cases=few))
+    for fallen in range(1, 5):
+        blocks = team.blocks(scored(dict.fromkeys(IDS[:fallen], less(0.45)), cases=few))
+        if blocks:
+            break
+        team.force()
+    assert list(blocks) == ["critical-score-drop"]
+
+
+def test_a_failing_critical_case_may_not_lose_its_scores_unseen(repo):
+    team = Team(repo, first=with_verdicts(scored(), failing=["refund-1"]))
+    others = [case for case in IDS if case != "refund-1"]
+    assert team.blocks(with_verdicts(scored(cases=others))) == {"score-missing": ["refund-1"]}
+    team.accept()
+
+
+@pytest.mark.parametrize(("score", "rules_that_block"), [(0.9, []), (0.1, ["unpaired"])])
+def test_accepting_a_removal_accepts_no_worse_case_in_its_place(team, score, rules_that_block):
+    team.commit(scored({"refund-11": score}, cases=[*IDS[1:], "refund-11"]))
+    team.repo.run("approve", "refund-0", "--reason", "Reworded")
+    team.repo.commit()
+    assert list(team.blocks()) == rules_that_block
+    if rules_that_block:
+        team.accept()
+
+
+def test_a_suite_of_scores_may_gain_verdicts(team):
+    assert team.blocks(with_verdicts(scored())) == {}
+
+
+def test_declaring_the_range_lifts_a_block_for_values_outside_the_guessed_one(repo):
+    team = Team(repo, first=scored({"refund": 4, "faq": 3}, name="quality"))
+    assert "score-missing" in team.blocks(scored({"refund": 10, "faq": 9}, name="quality"))
+    repo.write("evalstore.toml", f"{CONFIG}[metrics.quality]\nrange = [0, 10]\n")
+    repo.commit()
+    assert team.blocks() == {}
+
+
+def test_blame_names_the_first_break_of_a_slide_and_no_noise(team):
+    team.commit(scored({"refund-2": 0}))
+    team.repo.record(scored(cases=["refund-2"] * 3), "--rerun")
+    team.repo.commit()
+    for value in (0.7, 0.55, 0.4, 0.2, 0):
+        team.commit(scored({"refund-1": value}))
+    (slid,) = team.repo.json("blame", "refund-1")["suites"][0]["cases"]
+    assert (slid["fell"]["old"], slid["fell"]["new"]) == (0.92, 0.4)
+    (noisy,) = team.repo.json("blame", "refund-2")["suites"][0]["cases"]
+    assert noisy["fell"] is None

@@ -14,7 +14,7 @@ from evalstore.gate.findings.unpaired import in_anothers_place
 from evalstore.gate.situation import Situation
 from evalstore.model.history import History
 from evalstore.model.text import count, listed
-from evalstore.model.trial import FAIL, SCORED
+from evalstore.model.trial import COST_FIELDS, FAIL, SCORED
 from evalstore.stats.estimates import rate_delta
 
 if TYPE_CHECKING:
@@ -166,10 +166,16 @@ def _unusual(comparison: Comparison, edit: EditReview) -> Iterator[Finding]:
             yield Finding(table.UNUSUAL, group.sentence, group.rows)
 
 
+def _has_paired_scores(comparison: Comparison) -> bool:
+    """Whether cases that had only scores have one of those still, with or without a verdict."""
+    shared = comparison.known.extents.keys() & comparison.new.extents.keys()
+    if shared.issubset(COST_FIELDS):
+        return False
+    return any(SCORED in state.before.marks and state.after.answered for state in comparison.counts)
+
+
 def _nothing_paired(comparison: Comparison) -> Iterator[Finding]:
-    if comparison.delta.paired:
-        return
-    if any(SCORED in state.before.marks and SCORED in state.after.marks for state in comparison.counts):
+    if comparison.delta.paired or _has_paired_scores(comparison):
         return
     rows = _rows_where(comparison, lambda state: state.before.answered)
     if rows:

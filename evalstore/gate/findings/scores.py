@@ -10,13 +10,16 @@ from evalstore.gate import table
 from evalstore.gate.accepted import case_reading, gap_reading
 from evalstore.gate.breaks import ScoreLoss
 from evalstore.gate.finding import Finding, Key, Rule
+from evalstore.gate.findings.unpaired import replacing_critical_cases
 from evalstore.gate.findings.wording import NO_DIRECTION, cases_with_values, subject
 from evalstore.gate.gaps import MissingValues
+from evalstore.gate.measures import HALF
 from evalstore.gate.plan import BuiltIn
 from evalstore.gate.review import MetricReview
 from evalstore.gate.scopes import Scope
 from evalstore.gate.series import STEEP, Series
 from evalstore.model.approval import Reading
+from evalstore.model.column import numbers_among
 from evalstore.model.text import count, listed
 from evalstore.stats.significance import excess_p
 
@@ -104,6 +107,39 @@ def _steep_fall(review: MetricReview, built_in: BuiltIn) -> Iterator[Finding]:
     yield Finding(cell, message, rows, key, [case_reading(key, series, row, ids[row], metric.worse) for row in rows])
 
 
+def _far_below_the_removed(review: MetricReview, series: Series) -> dict[int, float]:
+    """Return the added cases that are half a scale worse than any that they may replace, with the worst of those."""
+    metric, found = series.metric, {}
+    for came, went in replacing_critical_cases(review.comparison):
+        olds = numbers_among([series.old[row] for row in went])
+        if not olds:
+            continue
+        worst = max(olds) if metric.worse > 0 else min(olds)
+        for row in came:
+            if metric.worse * (series.new[row] - worst) > HALF * metric.scale:
+                found[row] = worst
+    return found
+
+
+def _in_anothers_place(review: MetricReview, series: Series) -> Iterator[Finding]:
+    metric, accepted = series.metric, review.accepted
+    ids, states = review.comparison.table.ids, review.comparison.states
+    named, readings, rows = [], [], []
+    for row, old in _far_below_the_removed(review, series).items():
+        # For a case that fails, its verdict says so already.
+        if not states[row].after.only_fails and not accepted.covers_value(series, row, metric.worse):
+            rows.append(row)
+            named.append((ids[row], old, series.new[row]))
+            readings.append(case_reading(accepted.case_key(metric, row), series, row, ids[row], metric.worse))
+    if rows:
+        message = (
+            f"{metric.name} is worse by half its scale in {count(len(rows), 'added case')} that may have taken the "
+            f"place of removed critical ones: {cases_with_values(metric, named)}"
+        )
+        key = accepted.case_key(metric, rows[0])
+        yield Finding(table.FAILS_IN_ANOTHERS_PLACE.critical, message, rows, key, readings)
+
+
 def _gap_cell(gap: MissingValues) -> Rule:
     if gap.critical:
         return table.SCORE_MISSING.critical
@@ -145,6 +181,8 @@ def other_score_findings(review: MetricReview) -> Iterator[Finding]:
     for built_in in review.plan.built_in:
         if built_in.parts and built_in.parts[0].critical and built_in.parts[0].series.metric.is_score:
             yield from _steep_fall(review, built_in)
+    for references in review.metrics.measures:
+        yield from _in_anothers_place(review, references.gated)
     for gap in review.gaps:
         yield _gap(review, gap)
     yield from _strays(review)

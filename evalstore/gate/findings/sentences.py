@@ -17,6 +17,8 @@ def _change(found: Check) -> str:
     words = f"{_subject(found)} {movement(found.series.metric, found.old, found.new)}"
     if found.since is None:
         return words
+    if found.was_parked:
+        return f"{words} since version {found.since[:8]} (its parking is over)"
     return f"{words} step by step since version {found.since[:8]}"
 
 

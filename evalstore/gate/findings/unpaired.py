@@ -1,12 +1,12 @@
 """A case that changes its id or variant, and cannot be found by its input, looks like one removed and one added.
 
-So failing cases that come while passing ones go are taken for the same. Approving the removal does not lift that.
+So bad cases that come while good ones go are taken for the same. Approving the removal does not lift that.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from evalstore.gate.compare import Comparison
 from evalstore.model.snapshot import Snapshot
@@ -43,3 +43,23 @@ def in_anothers_place(comparison: Comparison, added_failing: Sequence[int]) -> d
         if went_passing and len(came) > went_failing:
             found |= dict.fromkeys(came, any(state.critical for state in went_passing))
     return found
+
+
+def replacing_critical_cases(comparison: Comparison) -> Iterator[tuple[list[int], list[int]]]:
+    """Yield some added cases, and the removed critical ones in whose place they may stand."""
+    ids, states = comparison.table.ids, comparison.states
+    removed = states.where(lambda state: state.change == "removed" and state.critical)
+    if not removed:
+        return
+    by_id: dict[str, list[int]] = defaultdict(list)
+    for row in removed:
+        by_id[ids[row]].append(row)
+    with_new_ids = []
+    for row in states.where(lambda state: state.change == "added"):
+        if ids[row] in by_id:
+            yield [row], by_id[ids[row]]
+        else:
+            with_new_ids.append(row)
+    went = _by_type(comparison, removed)
+    for name, came in _by_type(comparison, with_new_ids).items():
+        yield came, went[name]

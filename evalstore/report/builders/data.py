@@ -59,9 +59,6 @@ def _trials(history: History) -> dict[str, int]:
 
 
 def _state(state: CaseState) -> dict[str, Any]:
-    record = None
-    if state.record:
-        record = {"passed": state.record.passes, "trials": state.record.trials}
     return {
         "change": state.change,
         "critical": state.critical,
@@ -70,7 +67,6 @@ def _state(state: CaseState) -> dict[str, Any]:
         "edited": state.edited,
         "old": _trials(state.before),
         "new": _trials(state.after),
-        "record": record,
     }
 
 
@@ -84,10 +80,13 @@ def _changes(suite: SuiteBuilder) -> list[dict[str, Any]]:
         rows += found
     with_text = suite.view.all or len(rows) <= _WITH_TEXT
     facts = {state: _state(state) for state in comparison.counts}
+    in_stored_order = sorted(rows)  # So that each block of text is read once.
     changes = {}
-    for row in sorted(rows):  # In stored order, so that each block of text is read once.
+    for row, record in zip(in_stored_order, comparison.records(in_stored_order), strict=True):
         case, state = comparison.table[row], comparison.states[row]
         change = {"id": case.id, "type": case.type, "variant": case.variant or None, **facts[state]}
+        record = state.record or record
+        change["record"] = {"passed": record.passes, "trials": record.trials}
         if state.renamed:
             change["old_id"] = comparison.old_id(row)
         if edit and state.change == "newly_failing":
