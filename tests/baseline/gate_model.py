@@ -3,6 +3,8 @@
 A *cell* is one measure of one case. Values are hundredths of the scale, so a pass is 100 and a fail is 0. A version
 maps cells to values, with None for a gap: an error, a skip, a missing score or a stray one. A subset lacks cells.
 
+A check is a named score that is 0 or 1. In a case that is not critical it counts only in its group, as any score does.
+
 The verdict is "block", "pass" or "open". It is open where statistics decide, as for a small fall in a few cases.
 """
 
@@ -83,7 +85,7 @@ class Main:
     def breaks(self, push):
         found = set()
         for cell in push.values:
-            can_break = cell.type == CRITICAL or cell.measure != SCORE
+            can_break = cell.type == CRITICAL or cell.measure == VERDICT
             if can_break and cell.type in self.guarded and self.loss(push, cell, self.low) >= HALF:
                 found.add(cell)
         return found

@@ -167,11 +167,12 @@ def _unusual(comparison: Comparison, edit: EditReview) -> Iterator[Finding]:
 
 
 def _has_paired_scores(comparison: Comparison) -> bool:
-    """Whether cases that had only scores have one of those still, with or without a verdict."""
+    """Whether cases that had only scores are still scored, or have gained verdicts beside the same scores."""
+    were_scored = [state for state in comparison.counts if SCORED in state.before.marks]
+    if any(SCORED in state.after.marks for state in were_scored):
+        return True
     shared = comparison.known.extents.keys() & comparison.new.extents.keys()
-    if shared.issubset(COST_FIELDS):
-        return False
-    return any(SCORED in state.before.marks and state.after.answered for state in comparison.counts)
+    return not shared.issubset(COST_FIELDS) and any(state.after.answered for state in were_scored)
 
 
 def _nothing_paired(comparison: Comparison) -> Iterator[Finding]:
