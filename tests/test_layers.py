@@ -22,7 +22,6 @@ LAYERS = [
     ["model", "stats", "errors"],
     ["masking"],
 ]
-STILL_USED_TWICE = {"Branch", "References"}
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
 
@@ -116,7 +115,7 @@ def test_no_class_name_is_used_twice():
             if isinstance(node, ast.ClassDef):
                 homes[node.name].append(module)
     twice = {name: modules for name, modules in homes.items() if len(modules) > 1}
-    assert twice.keys() <= STILL_USED_TWICE, twice
+    assert not twice
 
 
 def test_there_are_at_most_four_loose_modules():

@@ -45,7 +45,10 @@ def _acceptances(store: SuiteStore | None) -> Iterator[Acceptance]:
             continue  # One that has landed cannot be mended, and without it the gate is only stricter.
         if approval.version:
             clock = ancestry.first_clock(store, approval.version)
-            yield from (Acceptance(seen.key, seen.case, seen.value, clock) for seen in approval.seen)
+            for seen in approval.seen:
+                yield Acceptance(key=seen.key, case=seen.case, value=seen.value, clock=clock)
+            for case in approval.accepted_failures:
+                yield Acceptance(key="", case=case, value=0, clock=clock)
 
 
 def past_of(old: Side, new: Side | None = None) -> Past:

@@ -48,12 +48,12 @@ def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str
 
 
 def _show_with_patch(report: Report, view: View, format: str) -> None:
-    from evalstore.history.patch import patch
+    from evalstore.history.patch import masker_of_patches, patch
     from evalstore.report.builders.data import report_data
     from evalstore.report.renderers import json
     from evalstore.report.renderers.patch import patch_lines
 
-    patches = [patch(assessment.old, assessment.new, assessment.suite) for assessment in report.suites]
+    patches = [patch(each.old, each.new, masker_of_patches(each.suite)) for each in report.suites]
     if format == "text":
         show_report(report, view)
         # Suites often watch the same files.

@@ -63,6 +63,7 @@ class Accepted:
             for reading in approval.seen:
                 self._bounded.add(reading.case)
                 if reading not in spent:
+                    self.keys.add(reading.key)
                     self._seen[reading.key, reading.case].append(reading)
 
     def _versions_after(self, approval: Approval) -> list[Snapshot]:

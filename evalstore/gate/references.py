@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Key
 from evalstore.gate.measurements import Measurements, Stored
 from evalstore.gate.series import Series
 from evalstore.model.column import is_number
@@ -164,6 +165,15 @@ class References:
     def _last_accepted(self) -> dict[tuple[str, str], Acceptance]:
         oldest_first = sorted(self._comparison.past.acceptances, key=lambda each: each.clock)
         return {(each.key, each.case): each for each in oldest_first}
+
+    def accepted_since(self, landmark: Landmark) -> list[int]:
+        """Return the cases whose failures, or whose own values of this score, a person has accepted since."""
+        own_key, cases = str(Key(self.metric.name, "cases")), set()
+        for accepted in self._last_accepted.values():
+            is_about_it = not accepted.key or accepted.key.startswith(own_key)
+            if is_about_it and accepted.clock > landmark.version.clock:
+                cases.add(accepted.case)
+        return self._comparison.table.rows_of(cases)
 
     def is_superseded(self, landmark: Landmark, value: float, key: str, case: str = "") -> bool:
         """Whether a person has since accepted another value of a group, or of one case, than it had at a landmark.

@@ -10,10 +10,10 @@ from evalstore.gate.accepted import Accepted, case_reading, gap_reading
 from evalstore.gate.breaks import BreakFinder, ScoreLoss
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.falls import Check, GroupTest, check, is_large_enough, is_past
+from evalstore.gate.falls import Check, GroupTest, check, is_large_enough, is_past, margin_of
 from evalstore.gate.finding import Finding
 from evalstore.gate.gaps import MissingValues, missing_values
-from evalstore.gate.measures import PASSED, Metric
+from evalstore.gate.measures import HALF, PASSED, Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import BuiltIn, Plan
 from evalstore.gate.references import References
@@ -129,14 +129,15 @@ class MetricReview:
         return moves
 
     def _ruled_case_by_case(self, references: References, sign: int) -> set[int]:
-        """Return the rows for which a margin that has landed says how far each case may move."""
+        """Return the rows that a margin, which has landed, lets move by half the scale or more."""
         rows: set[int] = set()
         for test in self.plan.configured:
             rule = test.rule
             if test.series.metric != references.metric or rule.sign != sign:
                 continue
             is_margin_on_each = rule.stat == "each" and not rule.is_limit
-            if is_margin_on_each and rule.types and rule.change != "added":
+            allows_a_break = margin_of(rule, references.metric.scale) > HALF * references.metric.scale
+            if is_margin_on_each and allows_a_break and rule.types and rule.change != "added":
                 rows.update(test.scope.rows())
         return rows
 

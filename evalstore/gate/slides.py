@@ -7,18 +7,19 @@ from collections.abc import Collection
 from evalstore.gate.falls import DOUBT, Check, GroupTest, got_worse, is_large_enough
 from evalstore.gate.measures import HALF
 from evalstore.gate.references import Landmark, References
-from evalstore.gate.scopes import mask_without
+from evalstore.gate.scopes import Scope, mask_without
 from evalstore.gate.series import STEEP
 
 
-def _without_accepted_breaks(test: GroupTest, at_baseline: GroupTest) -> tuple[GroupTest, GroupTest]:
-    """A critical case that had broken by the baseline was accepted by itself, and does not count against its group."""
-    series = at_baseline.series
-    broken = series.moved(test.scope, test.rule.sign, HALF * series.metric.scale) if test.critical else []
-    if not broken:
-        return test, at_baseline
-    scope = test.scope.where(mask_without(broken, len(series.old)))
-    return test._replace(scope=scope), at_baseline._replace(scope=scope)
+def _still_counted(at_baseline: GroupTest, references: References, landmark: Landmark) -> Scope:
+    """A case whose fall has been accepted by itself, or a critical one that had broken, no longer counts in a slide."""
+    series, scope = at_baseline.series, at_baseline.scope
+    rows = references.accepted_since(landmark)
+    if at_baseline.critical:
+        rows += series.moved(scope, at_baseline.rule.sign, HALF * series.metric.scale)
+    if not rows:
+        return scope
+    return scope.where(mask_without(rows, len(series.old)))
 
 
 def _loss(test: GroupTest) -> float:
@@ -51,7 +52,8 @@ def find_slide(test: GroupTest, references: References, unaccepted: Collection[s
             candidates.append((against, landmark))
     for against, landmark in sorted(candidates, key=lambda each: -_loss(each[0])):
         at_baseline = strict._replace(series=series.between(landmark.values, series.before))
-        against, at_baseline = _without_accepted_breaks(against, at_baseline)
+        scope = _still_counted(at_baseline, references, landmark)
+        against, at_baseline = against._replace(scope=scope), at_baseline._replace(scope=scope)
         if not _has_slid(against):
             continue
         if _has_slid(at_baseline) and key not in unaccepted:

@@ -18,7 +18,12 @@ _PATHS_A_CALL = 100
 """Few enough for the shortest limit on a command line."""
 
 
-def patch(old: Side | None, new: Side, suite: Suite) -> str | None:
+def masker_of_patches(suite: Suite) -> Masker:
+    """Making one searches the repository for `.env` files, so many patches should share it."""
+    return Masker(suite.mask, personal=False)
+
+
+def patch(old: Side | None, new: Side, masker: Masker) -> str | None:
     """Return Git's unified diff, which is users' text; None if no tree is known to have one side's files.
 
     Its secrets are masked, since it goes into pages and logs, and a watched file need not be one that Git has.
@@ -30,7 +35,7 @@ def patch(old: Side | None, new: Side, suite: Suite) -> str | None:
     paths = list(changed_files(old.files, new.files))
     if not paths:
         return ""
-    return Masker(suite.mask, personal=False).text(_diff_trees(old.tree, new.tree, paths))
+    return masker.text(_diff_trees(old.tree, new.tree, paths))
 
 
 def _diff_trees(old: Tree, new: Tree, paths: Sequence[str]) -> str:

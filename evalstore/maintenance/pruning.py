@@ -28,7 +28,7 @@ class PrunePlan(NamedTuple):
     """The files of each version that goes. Both are in the order in which it is safe to delete them."""
 
 
-class Branch(NamedTuple):
+class OpenBranch(NamedTuple):
     """Commits that may yet be merged."""
 
     name: str
@@ -109,14 +109,14 @@ class Pruner:
         self.index = GitTree.of_index(git)
 
     @cached_property
-    def _branches(self) -> list[Branch]:
+    def _branches(self) -> list[OpenBranch]:
         git = self.project.git
         branches = []
         for commit, name in _open_tips(git, self.head.commit).items():
             base_ids = git.ask("merge-base", "--all", self.head.commit, commit).split()
             if base_ids:
                 bases = [GitTree.of_commit(git, base) for base in base_ids]
-                branches.append(Branch(name=name, tip=GitTree.of_commit(git, commit), bases=bases))
+                branches.append(OpenBranch(name=name, tip=GitTree.of_commit(git, commit), bases=bases))
         return branches
 
     @cached_property
@@ -149,7 +149,7 @@ class Pruner:
             if landed.token(folder) != self.head.token(folder):
                 yield version
 
-    def _for_branch(self, suite: Suite, branch: Branch) -> Iterator[str]:
+    def _for_branch(self, suite: Suite, branch: OpenBranch) -> Iterator[str]:
         project = self.project
         folder = f"{STORE}/{suite.name}"
         theirs = project.store(branch.tip, suite.name)
@@ -212,7 +212,7 @@ class Pruner:
         versions = sorted(store.versions, key=lambda version: (_age(store, version), version))
         kept = dict.fromkeys(versions[-keep:], "the newest")
         for reason, needed in self._reasons(suite, store, everything):
-            for version in set(needed).intersection(versions):
+            for version in sorted(set(needed).intersection(versions)):
                 kept.setdefault(version, reason)
         start = self._awaiting_baseline(suite)
         for version in retention.first_evaluated(store, start):

@@ -53,6 +53,12 @@ class Approval(NamedTuple):
         """Who gave it, without the address."""
         return self.who.partition(" <")[0]
 
+    @property
+    def accepted_failures(self) -> set[str]:
+        """Its cases, less those that are accepted only in a state short of failing."""
+        short_of_failing = {case for case, _, fate in self.only if fate != "failing"}
+        return set(self.cases) - short_of_failing
+
 
 def fate(history: History) -> str:
     """Say what became of a case, in the words of an approval."""

@@ -54,6 +54,7 @@ class Acceptance(NamedTuple):
     """A value that a person accepted, in an approval that has landed."""
 
     key: str
+    """Empty for a case's failure."""
     case: str
     value: float
     clock: int

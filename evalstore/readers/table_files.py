@@ -11,7 +11,7 @@ from evalstore.readers.source import SourceFile, not_utf8
 from evalstore.readers.tables import Chunk, Table, chunk_of, in_chunks
 
 _FEWEST_FIRST_ROWS = 100
-"""What the columns hold is judged by the first chunk."""
+"""What the columns hold is decided by the first chunk."""
 _START_KEYS = ("startedat", "starttime", "runstartedat", "startedatutc")
 
 

@@ -433,3 +433,23 @@ def test_blame_names_the_first_break_of_a_slide_and_no_noise(team):
     assert (slid["fell"]["old"], slid["fell"]["new"]) == (0.92, 0.4)
     (noisy,) = team.repo.json("blame", "refund-2")["suites"][0]["cases"]
     assert noisy["fell"] is None
+
+
+def test_a_strict_margin_on_each_case_does_not_let_one_slide(repo):
+    team = Team(repo, '[[rules]]\nmetric = "recall"\ntypes = ["refund"]\nstat = "each"\nmax_drop = 0.2\n')
+    for value in (0.77, 0.62, 0.47):
+        team.land(scored({"refund-1": value}))
+    assert team.blocks(scored({"refund-1": 0.32})) == {"case-score-drop": ["refund-1"]}
+
+
+def test_the_scores_of_accepted_failures_are_no_slide(repo):
+    def results(drop):
+        failing = IDS[10:20]
+        return with_verdicts(scored({"faq": less(drop)} | dict.fromkeys(failing, 0.1)), failing)
+
+    team = Team(repo, first=with_verdicts(scored()))
+    team.commit(results(0))
+    repo.run("approve", *IDS[10:20], "--reason", "Intended")
+    repo.commit()
+    team.force()
+    assert team.blocks(results(0.001)) == {}

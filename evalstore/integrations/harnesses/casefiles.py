@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from evalstore.integrations.harnesses.references import References
+from evalstore.integrations.harnesses.references import FileReferences
 from evalstore.model.globs import path_matcher
 from evalstore.record.reuse.rows import EXTENSIONS
 from evalstore.record.reuse.sources import ROWS_INTERACT
@@ -46,7 +46,7 @@ def _mentions(paths: Iterable[str], texts: Collection[str]) -> int:
     return total
 
 
-def case_files(references: References, config: str, named: Iterable[str]) -> list[str]:
+def case_files(references: FileReferences, config: str, named: Iterable[str]) -> list[str]:
     """Return patterns for those of the files that nothing else uses, as a prompt with examples from them would."""
     texts = {path: references.text(path) for path in references.sources([config])}
     if any(ROWS_INTERACT.search(text) or _NOT_EACH_ROW.search(text) for text in texts.values()):

@@ -56,7 +56,7 @@ def _possible_paths(text: str) -> set[str]:
     return paths
 
 
-class References:
+class FileReferences:
     """Errs towards too many: a needless file costs a run, and a missing one lets a change ride on old results."""
 
     def __init__(self, root: Path, files: Iterable[str]) -> None:

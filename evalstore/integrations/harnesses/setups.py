@@ -11,7 +11,7 @@ from evalstore.config import DEFAULT, STORE
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
 from evalstore.integrations.harnesses.casefiles import case_files, named_by_inspect, named_by_promptfoo
-from evalstore.integrations.harnesses.references import References
+from evalstore.integrations.harnesses.references import FileReferences
 from evalstore.model.globs import path_matcher
 
 _LIKELY_FOLDER = re.compile(r"((?:[^/]+/){0,3}?(?:prompts?|evals?|evaluations?|graders?|judges?))/", re.IGNORECASE)
@@ -50,7 +50,7 @@ class WorkingFiles:
         listing = git.text("ls-files", "-z", "-c", "-o", "--exclude-standard").split("\0")
         own = {path for path in listing if not _FOREIGN.search(path)}
         self.paths = sorted(path for path in own if (git.root / path).is_file())
-        self._references = References(git.root, (path for path in self.paths if not _RESULTS.search(path)))
+        self._references = FileReferences(git.root, (path for path in self.paths if not _RESULTS.search(path)))
 
     def text(self, path: str) -> str:
         return self._references.text(path)

@@ -165,7 +165,7 @@ def _summary_indexes(chunk: Chunk) -> set[int]:
     if len(ends) == len(rows):
         # Unless cases came before them, these rows are all that the file has.
         return ends if chunk.rows[0] > 1 else set()
-    # Among rows of its own kind, one that looks like a summary is judged with the rest.
+    # Among rows of its own kind, one that looks like a summary is read with the rest.
     if any(rows[index].keys() == rows[first_case].keys() for index in ends):
         return set()
     return ends

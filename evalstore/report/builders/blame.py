@@ -14,7 +14,7 @@ from evalstore.gate.measures import Metric
 from evalstore.git.trees import WORK
 from evalstore.history.blaming import TrackedCase, blame
 from evalstore.history.falls import scores_along, steepest_fall
-from evalstore.history.patch import patch
+from evalstore.history.patch import masker_of_patches, patch
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.history import History
@@ -65,7 +65,7 @@ def _bad_step(project: Project, case: TrackedCase, comparison: Comparison, betwe
     if row is None:
         return None
     good, bad = between[0], between[-1]
-    edit = patch(good.side(project), bad.side(project), bad.suite)
+    edit = patch(good.side(project), bad.side(project), masker_of_patches(bad.suite))
     return _BadStep(between, comparison.states[row], cases.read_text(comparison, row), edit)
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalstore.baseline.project import Project
-from evalstore.history.patch import patch
+from evalstore.history.patch import masker_of_patches, patch
 from evalstore.history.production.gaps import Gaps
 from evalstore.history.timeline import Point, Timeline
+from evalstore.masking import Masker
 from evalstore.model.text import count
 from evalstore.report import words
 from evalstore.report.builders import production
@@ -47,11 +48,14 @@ def _production(gaps: Gaps) -> dict[str, Any]:
 def _patches(project: Project, points: Sequence[Point], texts: Texts) -> dict[Point, int]:
     """Return the number in `texts` of each version's patch, newest first while there is room."""
     found = {}
+    maskers: dict[tuple[str, ...], Masker] = {}
     for point in reversed(points):
         if texts.room <= 0:
             break
         if point.parents:
-            text = patch(point.parents[0].side(project), point.side(project), point.suite)
+            if point.suite.mask not in maskers:
+                maskers[point.suite.mask] = masker_of_patches(point.suite)
+            text = patch(point.parents[0].side(project), point.side(project), maskers[point.suite.mask])
             if text:
                 found[point] = texts.add(text)
     return found
