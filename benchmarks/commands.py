@@ -144,7 +144,9 @@ def main() -> None:
                 table.setdefault(name, {})[f"{cases:,}" + ", rich" * rich] = timing
             if cases <= 10_000 and not rich:
                 files = harness_files(Path(scratch), cases)
-                jobs = {name: Job(folder, [EVALSTORE, "record", "--dry-run", path]) for name, path in files}
+                jobs = {
+                    name: Job(folder, [EVALSTORE, "record", "--dry-run", "--at", "WORK", path]) for name, path in files
+                }
                 for name, timing in in_turn(jobs | pytest_jobs(folder, cases), options.rounds).items():
                     others.setdefault(name, {})[f"{cases:,}"] = timing
     print_table(table)

@@ -80,7 +80,7 @@ class BreakFinder:
     def _may_have_broken(self) -> set[int]:
         """Return the critical cases that need a closer look, so that most pushes read no earlier version."""
         states, series = self._comparison.states, self._series
-        critical = series.suite.where(self._metrics.critical)
+        critical = self._metrics.critical_cases
         if self._retried:
             return set(critical.rows())
         rows = self._in_worse_half(critical)

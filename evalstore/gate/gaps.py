@@ -9,7 +9,6 @@ from evalstore.gate.accepted import Accepted
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import Plan
-from evalstore.gate.references import only_in
 from evalstore.gate.scopes import Scope, mask_without
 from evalstore.gate.series import Series
 from evalstore.stats.significance import mcnemar
@@ -61,15 +60,15 @@ def _has_own_finding(state: CaseState) -> bool:
 def _missing(metrics: Metrics, plan: Plan, accepted: Accepted, name: str) -> MissingValues | None:
     series, states = metrics.gated(name), metrics.comparison.states
     metric = series.metric
-    own = metrics.references[name].own.means if metric.is_measure else series.new
-    lost = [row for row in only_in(series.old, own) if not _has_own_finding(states[row])]
+    own = metrics.references[name].own if metric.is_measure else series.after
+    lost = [row for row in series.before.rows_missing_from(own) if not _has_own_finding(states[row])]
     rows = [row for row in lost if not accepted.covers_gap(metric, row)]
     if not metric.is_measure:
         rows = [row for row in rows if _answered_twice(states[row]) and not states[row].approved]
     if not rows:
         return None
     lost_rows = set(rows)
-    gained = {row for row in only_in(own, series.old) if states[row].before.answered}
+    gained = {row for row in own.rows_missing_from(series.before) if states[row].before.answered}
     tests = list(plan.configured)
     for built_in in plan.built_in:
         tests += built_in.tests

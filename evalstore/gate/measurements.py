@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from math import fsum
-from operator import mul, sub
+from itertools import compress
+from math import fsum, isnan
+from operator import gt, mul, sub
 
 from evalstore.gate.compare import Comparison
-from evalstore.model.column import Index, numbers_among
+from evalstore.model.column import Index, is_number, numbers_among
 from evalstore.model.snapshot import Snapshot, take_numbers
 from evalstore.stats.means import Spread
 
@@ -31,6 +32,16 @@ class Measurements(ABC):
     @cached_property
     def repeats(self) -> Repeats:
         return [self.means]
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return isnan(sum(self.means))
+
+    def rows_missing_from(self, other: Measurements) -> list[int]:
+        """Return the rows that have a value here, and none in the other."""
+        if not other.has_gaps:
+            return []
+        return list(compress(range(len(self.means)), map(gt, is_number(self.means), is_number(other.means))))
 
     def replacing(self, values: Mapping[int, float]) -> Measurements:
         """Return the same measurements, with other values in some rows."""

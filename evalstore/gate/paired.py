@@ -95,6 +95,10 @@ class Metrics:
         return self.comparison.states.mask(lambda state: state.critical)
 
     @cached_property
+    def critical_cases(self) -> Scope:
+        return self.suite.where(self.critical)
+
+    @cached_property
     def has_verdicts(self) -> bool:
         return any(state.before.verdicts or state.after.verdicts for state in self.comparison.counts)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress
 from math import isclose, isnan, nan
-from operator import gt
 from typing import NamedTuple
 
 from evalstore.gate.casestate import CaseState
@@ -14,7 +13,6 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Key
 from evalstore.gate.measurements import Measurements, Stored
 from evalstore.gate.series import Series
-from evalstore.model.column import is_number
 from evalstore.model.lineage import Acceptance
 from evalstore.model.snapshot import Snapshot
 
@@ -24,13 +22,6 @@ class Landmark(NamedTuple):
 
     version: Snapshot
     values: Measurements
-
-
-def only_in(first: Sequence[float], second: Sequence[float]) -> list[int]:
-    """Return the rows that have a value in the first column, and none in the second."""
-    if not isnan(sum(second)):
-        return []
-    return list(compress(range(len(first)), map(gt, is_number(first), is_number(second))))
 
 
 def _answers_again(state: CaseState) -> bool:
@@ -84,14 +75,14 @@ class References:
     def _earlier_in_push(self) -> dict[int, float]:
         """A gap at the candidate must not land an earlier value of this push unseen, as the next reference."""
         comparison = self._comparison
-        if not isnan(sum(self.own.means)) or not comparison.past.unlanded:
+        if not self.own.has_gaps or not comparison.past.unlanded:
             return {}
         kept = comparison.states.where(lambda state: state.critical or state.change != "removed")
         return self._newest(comparison.past.unlanded, [row for row in kept if isnan(self.own.means[row])])
 
     def _on_baselines_side(self) -> dict[int, float]:
         comparison, at_baseline = self._comparison, self.at_baseline.means
-        rows = set(only_in(self._latest.means, at_baseline))
+        rows = set(self._latest.rows_missing_from(self.at_baseline))
         rows.update(row for row in comparison.states.where(_answers_again) if isnan(at_baseline[row]))
         return self._newest(comparison.past.landed, sorted(rows))
 
@@ -99,7 +90,7 @@ class References:
     def first_in_push(self) -> dict[int, float]:
         """The references of the cases that the baseline's side never measured: their first values in this push."""
         unlanded = self._comparison.past.unlanded
-        if not isnan(sum(self.at_baseline.means)) or not unlanded:
+        if not self.at_baseline.has_gaps or not unlanded:
             return {}
         rows = []
         for row in self._comparison.states.where(lambda state: state.after.ran):
