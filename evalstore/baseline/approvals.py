@@ -6,14 +6,15 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
-from evalstore.config import Suite
+from evalstore.config import STORE, Suite
 from evalstore.git.trees import GitTree, Tree
 from evalstore.git.watch import version_of, without_command
 from evalstore.model.approval import Approval
 from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
-from evalstore.store.suite import SuiteStore
+from evalstore.store.suite import APPROVALS, SuiteStore
 
 _Use = tuple[str, str]
 """An approval's path, and one of its cases."""
@@ -49,10 +50,11 @@ def _passing(results: Snapshot | None, cases: Sequence[str]) -> set[str]:
 
 def _fixed_in_versions(lineage: Lineage, approval: Approval) -> Iterator[_Use]:
     """Find fixes in the versions since the approved one. After a squash, no commit shows them."""
-    recent = list(lineage.recent())
-    versions = [results.version for results in recent]
-    if approval.version and approval.version in versions:
-        for results in recent[: versions.index(approval.version)]:
+    since = {approval.version}
+    for results in reversed(list(lineage.recent())):
+        # A merge also brings versions that were made beside the approved one, and never had its break.
+        if results.version != approval.version and since.intersection(ancestry.named_by(results.runs)):
+            since.add(results.version)
             yield from ((approval.path, case) for case in _passing(results, approval.cases))
 
 
@@ -131,12 +133,35 @@ def _still_open(store: SuiteStore, expired: Sequence[Approval]) -> Iterator[Appr
         yield _without(approval, settled)
 
 
+def _ended_parkings(store: SuiteStore, landed: SuiteStore | None) -> list[Approval]:
+    """Return the parkings of a suite's former names that are over. Renaming a suite accepts nothing."""
+    head, folders = store.tree, list(store.former)
+    if landed:
+        folders += landed.former
+    ended: dict[str, Approval] = {}
+    for former in folders:
+        over = [each for each in former.parked() if each.until < day_of(head) or head.token(each.path) is None]
+        for approval in _still_open(former, over):
+            ended.setdefault(approval.path, approval)
+    return list(ended.values())
+
+
+def _had_landed(project: Project, base: Tree | None, approval: Approval) -> bool:
+    """Whether the baseline ever had an approval, in any suite. Reverting a revert or moving a folder brings it back."""
+    if base is None or not base.commit:
+        return False
+    since = [f"--since={approval.when[:10]}T00:00:00Z"] if approval.when else []
+    name = approval.path.rpartition("/")[2]
+    paths = {approval.path, *(f"{STORE}/{suite}/{APPROVALS}/{name}" for suite in base.names(STORE))}
+    return bool(project.git.ask("rev-list", "-1", *since, base.commit, "--", *paths))
+
+
 def approvals_between(project: Project, suite: Suite, base: Tree | None, head: Tree) -> Approvals:
     """An approval counts until it has landed or its case is fixed. One that has a date counts until then."""
     store = project.store(head, suite.name)
     landed = project.store(base, suite.name) if base else None
     unlanded = store.approvals(landed)
-    plain = [approval for approval in unlanded if not approval.until]
+    plain = [approval for approval in unlanded if not approval.until and not _had_landed(project, base, approval)]
     spent = _spent(project, suite, base, head, plain)
     in_force = []
     for approval in plain:
@@ -149,6 +174,7 @@ def approvals_between(project: Project, suite: Suite, base: Tree | None, head: T
     expired = [approval for approval in dated if approval.until < today]
     if landed:  # Deleting a parking ends it; it accepts nothing.
         expired += [approval for approval in landed.parked() if head.token(approval.path) is None]
+    expired += _ended_parkings(store, landed)
     fixed = {case for _, case in spent}.difference(*(approval.cases for approval in in_force))
     return Approvals(in_force=in_force, expired=list(_still_open(store, expired)), fixed=sorted(fixed))
 

@@ -9,7 +9,7 @@ from evalstore.baseline.remote import HEADS, USUAL_DEFAULTS, Remote, cuts_above_
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import Mode, ref_matches
-from evalstore.git.trees import Tree
+from evalstore.git.trees import GitTree, Tree
 
 REMOTE_TIP = "the remote's tip"
 
@@ -112,6 +112,15 @@ def for_push(project: Project, suite: Suite, target: Target, tip: str, head: Tre
     return [_from_nearest(project, suite, target, tip, head)._replace(mode="wip")]
 
 
+def _fetched(project: Project, remote: Remote, name: str) -> GitTree | None:
+    """Fetch a branch or tag that a clone of one branch lacks."""
+    try:
+        found = remote.tip(HEADS + name) or remote.tip(f"refs/tags/{name}")
+    except EvalstoreError:  # With no connection, what matters is that the name is unknown here.
+        return None
+    return project.tree(remote.have(found), name) if found else None
+
+
 def _branch_to_merge_into(project: Project, remote: Remote | None, base: str | None) -> tuple[str, str]:
     """Return its name and its commit, which is empty if there is no such branch."""
     git = project.git
@@ -119,7 +128,7 @@ def _branch_to_merge_into(project: Project, remote: Remote | None, base: str | N
         # A CI checkout has `origin/main` and no `main`.
         other = project.tree(base)
         if other is None and remote:
-            other = project.tree(f"{remote.name}/{base}")
+            other = project.tree(f"{remote.name}/{base}") or _fetched(project, remote, base)
         other = other or project.require_tree(base)
         return other.name, other.commit
     if remote and remote.default:

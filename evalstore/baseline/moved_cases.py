@@ -23,16 +23,20 @@ def _found_in(results: Snapshot | None, table: CaseTable) -> set[int]:
     return {row for row, own in enumerate(index) if own >= 0}
 
 
-def successors(project: Project, base: Tree | None, head: Tree, before: Snapshot) -> dict[str, Snapshot]:
-    """Return the results of the candidate's suites that have gained cases of a retired one."""
+def successors(
+    project: Project, retired: Suite, base: Tree | None, head: Tree, before: Snapshot
+) -> dict[str, Snapshot]:
+    """Return the results of the candidate's suites that have gained cases of a retired one, the most alike first."""
+    suites = list(project.config(head).values())
+    suites.sort(key=lambda suite: (suite.watch != retired.watch, suite.command != retired.command))
     found = {}
-    for name, suite in project.config(head).items():
+    for suite in suites:
         results = project.side(head, suite).results
         gained = _found_in(results, before.table)
-        if base is not None and name in project.past_config(base):
+        if base is not None and suite.name in project.past_config(base):
             gained -= _found_in(project.side(base, suite, head).results, before.table)
         if results and gained:
-            found[name] = results
+            found[suite.name] = results
     return found
 
 

@@ -117,8 +117,9 @@ class Project:
         return suites[one_suite([suite.name for suite in suites])]
 
     def store(self, tree: Tree, suite: str, spare: Tree | None = None) -> SuiteStore:
-        metrics = self.past_config(tree).get(suite, Suite()).metrics
-        return SuiteStore(tree, suite, self.cache, spare, thresholds_of(metrics))
+        suites = self.past_config(tree)
+        thresholds = thresholds_of(suites.get(suite, Suite()).metrics)
+        return SuiteStore(tree, suite, self.cache, spare, thresholds, configured=suites)
 
     def watched_files(self, tree: Tree, suite: Suite) -> WatchedFiles:
         key = (tree, suite.watch)

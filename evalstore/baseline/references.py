@@ -34,6 +34,13 @@ def _milestones(side: Side) -> Iterator[Snapshot]:
         yield from ancestry.milestones(side.store, side.results)
 
 
+def _under_former_names(store: SuiteStore | None) -> Iterator[Snapshot]:
+    if store is None:
+        return
+    for former in store.former:
+        yield from ancestry.snapshots(former, ancestry.Graph(former).newest)
+
+
 def _acceptances(store: SuiteStore | None) -> Iterator[Acceptance]:
     """Yield the values that a store's approvals accepted."""
     if store is None:
@@ -59,4 +66,5 @@ def past_of(old: Side, new: Side | None = None) -> Past:
         unlanded=Lineage(_unlanded(old, new) if new else ()),
         milestones=Lineage(_milestones(old)),
         acceptances=Loaded(_acceptances(old.store if is_a_commit else None)),
+        former=Lineage(_under_former_names(old.store)),
     )

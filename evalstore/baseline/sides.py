@@ -10,6 +10,7 @@ from evalstore.baseline.approvals import Approvals, approvals_between, approves_
 from evalstore.baseline.moved_cases import successors, with_moved_cases
 from evalstore.baseline.project import Project, Side
 from evalstore.config import CONFIG, Suite
+from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import stricter, unmatched, weakenings
 from evalstore.git.client import split_records
 from evalstore.git.trees import Tree
@@ -89,6 +90,19 @@ def _unmatched_critical(project: Project, head: Tree, name: str, new: Side) -> l
     return patterns
 
 
+def _refuse_stranded_results(base: Tree | None, new: Side) -> None:
+    """A version that was evaluated while a teammate renamed its suite has results, which must not go unread."""
+    if base is None or new.store is None:
+        return
+    for former in new.store.former:
+        folder = f"{former.folder}/{new.version}"
+        if former.run_ids(new.version) and base.token(folder) is None:
+            raise EvalstoreError(
+                f"This version has results in {folder}, but {CONFIG} no longer has the suite {former.suite}.",
+                f"If that is now {new.store.suite}, move the folder into {new.store.folder}/. If not, delete it.",
+            )
+
+
 def _may_go_unevaluated(project: Project, head: Tree, sides: Sides) -> bool:
     old, new = sides.old, sides.new
     if new.evaluated:
@@ -104,7 +118,7 @@ def _retired(project: Project, sides: Sides, base: Tree | None, head: Tree) -> S
     if sides.old is None or sides.old.results is None:
         return sides
     before = completed(sides.old.results, sides.old.lineage())
-    heirs = successors(project, base, head, before)
+    heirs = successors(project, sides.suite, base, head, before)
     results = Snapshot(before.table, Column.full(ABSENT, len(before.table)), before.version)
     if heirs:
         results = side_by_side(list(heirs.values()))
@@ -126,9 +140,11 @@ def between_trees(
     sides = Sides(suite=suite, old=old, new=new, approvals=approvals, weakenings=weaker, has_landed=has_landed)
     if name not in project.config(head):
         return _retired(project, sides, base, head)
+    may_go_unevaluated = _may_go_unevaluated(project, head, sides)
+    if may_go_unevaluated:
+        _refuse_stranded_results(base, new)
     return sides._replace(
-        may_go_unevaluated=_may_go_unevaluated(project, head, sides),
-        unmatched_critical=_unmatched_critical(project, head, name, new),
+        may_go_unevaluated=may_go_unevaluated, unmatched_critical=_unmatched_critical(project, head, name, new)
     )
 
 

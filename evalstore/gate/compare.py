@@ -134,7 +134,7 @@ class Comparison:
 
     def _with_references(self, states: States) -> States:
         """Fill in, from other versions, the verdicts that either side lacks."""
-        memory, landed, unlanded = self.memory, self.past.landed, self.past.unlanded
+        memory, landed, unlanded = self.memory, self.past.remembered, self.past.unlanded
         states = _filled(states, "earlier", memory.newest_verdicts(unlanded, states.where(_has_lost_verdict)))
         # A case that has errored or been skipped all along would send every comparison through the whole history.
         with_verdict = states.where(lambda state: _needs_reference(state) and state.latest.verdicts)

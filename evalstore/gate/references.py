@@ -84,7 +84,7 @@ class References:
         comparison, at_baseline = self._comparison, self.at_baseline.means
         rows = set(self._latest.rows_missing_from(self.at_baseline))
         rows.update(row for row in comparison.states.where(_answers_again) if isnan(at_baseline[row]))
-        return self._newest(comparison.past.landed, sorted(rows))
+        return self._newest(comparison.past.remembered, sorted(rows))
 
     @cached_property
     def first_in_push(self) -> dict[int, float]:
@@ -140,7 +140,7 @@ class References:
     def landmarks(self) -> list[Landmark]:
         """The baseline's recent ancestors and its milestones, newest first."""
         comparison = self._comparison
-        recent = [version for version in comparison.past.landed.recent() if version is not comparison.old]
+        recent = [version for version in comparison.past.remembered.recent() if version is not comparison.old]
         seen = {version.version for version in recent}
         distant = [version for version in comparison.past.milestones if version.version not in seen]
         having = [version for version in (*recent, *distant) if self.metric.column in version.extents]

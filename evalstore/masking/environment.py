@@ -51,12 +51,20 @@ def _spellings(value: str) -> set[bytes]:
     return {each.encode(errors="backslashreplace") for each in spellings}
 
 
+def _keys_in_list(value: str) -> Iterator[bytes]:
+    """One variable may hold several keys to take turns with. Only those that no one would write as words count."""
+    for item in regex(r"[\s,;|\[\]\"']+").split(os.fsencode(value)):
+        if len(item) >= _FOUND_ANYWHERE and is_generated(item):
+            yield from _spellings(os.fsdecode(item))
+
+
 def secrets(environment: Mapping[str, str]) -> set[bytes]:
     found: set[bytes] = set()
     for name, value in environment.items():
         value = value.strip()
         if _is_secret(os.fsencode(name.upper()), value):
             found |= _spellings(value)
+            found.update(_keys_in_list(value))
         in_url = regex(r"[\w+]+://[^:/@]*:([^@]+)@").match(os.fsencode(value))
         if in_url:
             password = unquote(in_url[1])

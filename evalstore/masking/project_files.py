@@ -73,6 +73,16 @@ def _parse(data: bytes) -> dict[str, str]:
     return {name: value for name, value in variables.items() if value}
 
 
+def _every_assignment(data: bytes) -> Iterator[dict[str, str]]:
+    """A key that is commented out, or assigned over, may be the one that the results were made with."""
+    from dotenv.parser import parse_stream
+
+    for line in os.fsdecode(data).splitlines():
+        for binding in parse_stream(io.StringIO(line.lstrip("# \t"))):
+            if binding.key and binding.value:
+                yield {binding.key: binding.value}
+
+
 def env_variables(start: Path | None) -> Iterator[dict[str, str]]:
     """Yield the variables of each `.env` file. `start` is a folder of the project, by default the current one."""
     try:
@@ -83,3 +93,4 @@ def env_variables(start: Path | None) -> Iterator[dict[str, str]]:
         data = _read(path)
         if data:
             yield _parse(data)
+            yield from _every_assignment(data)

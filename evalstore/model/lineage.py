@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from itertools import tee
+from itertools import chain, tee
 from typing import Generic, NamedTuple, TypeVar
 
 from evalstore.model.grading import Thresholds
@@ -71,6 +71,17 @@ class Past(NamedTuple):
     milestones: Lineage = Lineage()
     """A few of the baseline's distant ancestors, against which a slow slide shows."""
     acceptances: Iterable[Acceptance] = ()
+    former: Lineage = Lineage()
+    """The versions of suites that have left the config. They give references, and say nothing about noise."""
+
+    @property
+    def remembered(self) -> Lineage:
+        """Where a case's reference is looked for."""
+        return Lineage(chain(self.landed, self.former))
 
     def graded(self, thresholds: Thresholds) -> Past:
-        return self._replace(landed=self.landed.graded(thresholds), unlanded=self.unlanded.graded(thresholds))
+        return self._replace(
+            landed=self.landed.graded(thresholds),
+            unlanded=self.unlanded.graded(thresholds),
+            former=self.former.graded(thresholds),
+        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from functools import cached_property
 from urllib.parse import quote, unquote
 
@@ -35,10 +36,19 @@ def parse_label(file_name: str) -> tuple[str, str] | None:
 
 
 class SuiteStore:
-    """`spare` is another tree that may have a sound copy of a damaged file. `thresholds` grade the snapshots."""
+    """`spare` is another tree that may have a sound copy of a damaged file. `thresholds` grade the snapshots.
+
+    `configured` has the names of the suites in the tree's config.
+    """
 
     def __init__(
-        self, tree: Tree, suite: str, cache: Cache, spare: Tree | None = None, thresholds: Thresholds = ()
+        self,
+        tree: Tree,
+        suite: str,
+        cache: Cache,
+        spare: Tree | None = None,
+        thresholds: Thresholds = (),
+        configured: Collection[str] = (),
     ) -> None:
         self.tree = tree
         self.suite = suite
@@ -46,6 +56,15 @@ class SuiteStore:
         self.thresholds = thresholds
         self._cache = cache
         self._spare = spare
+        self._configured = configured
+
+    @cached_property
+    def former(self) -> list[SuiteStore]:
+        """The folders of suites that have left the config. Any of them may be this suite under an earlier name."""
+        if self.suite not in self._configured:
+            return []
+        names = [name for name in self.tree.names(STORE) if name not in self._configured]
+        return [SuiteStore(self.tree, name, self._cache, self._spare, self.thresholds) for name in names]
 
     @cached_property
     def versions(self) -> list[str]:

@@ -488,3 +488,37 @@ def test_a_prompt_that_moves_out_of_watch_warns(pushed):
     pushed.record()
     pushed.commit()
     assert "system.txt no longer watched" in pushed.git("push")
+
+
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+@pytest.mark.parametrize("attempt", range(3))
+def test_a_teammates_version_that_never_had_the_break_spends_no_approval(pushed, how, attempt):
+    """The order of a merge's two sides goes by their hashes, so several are tried."""
+    teammate = pushed.clone("teammate")
+    teammate.version(f"unrelated {attempt}", file="other.txt")
+    teammate.git("push")
+    pushed.version("second", {"refund-1": "0"})
+    approve(pushed, "refund-1")
+    pushed.git("pull", how, "--no-edit")
+    pushed.record(CASES | {"refund-1": "0"})
+    pushed.commit()
+    assert blocks(pushed, "--against", "origin/main") == {}
+
+
+def test_an_approval_that_landed_does_not_come_back_with_a_reverted_revert(pushed):
+    pushed.write("prompts/system.txt", "second")
+    pushed.record(CASES | {"refund-1": "0"})
+    approve(pushed, "refund-1")
+    pushed.git("push")
+    pushed.git("revert", "--no-edit", "HEAD")
+    pushed.git("push")
+    pushed.git("revert", "--no-edit", "HEAD")
+    assert blocks(pushed, "--against", "origin/main") == {"critical-regression": ["refund-1"]}
+
+
+def test_check_fetches_a_base_that_a_clone_of_one_branch_lacks(pushed):
+    pushed.version("second", {"refund-1": "0"})
+    pushed.git("push", "--no-verify", "origin", "main:topic")
+    clone = pushed.clone("ci", "--depth=1", "--branch=topic")
+    assert blocks(clone, "--base", "main") == {"critical-regression": ["refund-1"]}
+    assert "'mian' is not a revision" in clone.run("check", "--base", "mian", code=2)

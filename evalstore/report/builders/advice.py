@@ -185,7 +185,10 @@ def _accepting(assessment: Assessment, blocks: Sequence[Finding], rows: Sequence
     options = ["--ordinary"] if ordinary else []
     options += [f"--finding {safe(quote(key))}" for key in dict.fromkeys(keys)]
     if others or keys:
-        purpose = "To accept that the suite's cases are gone" if assessment.retired else "Or accept the change"
+        only_removals = assessment.retired and all(
+            finding.rule in ("critical-removed", "vanished") for finding in blocks
+        )
+        purpose = "To accept that the suite's cases are gone" if only_removals else "Or accept the change"
         yield Advice(purpose, approve_command(assessment, others, options))
     elif ordinary:
         yield Advice("Or, after a look, accept these ordinary failures", approve_command(assessment, (), options))

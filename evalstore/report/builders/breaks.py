@@ -73,7 +73,7 @@ class OtherBreaks:
     def _held_at(self, loss: ScoreLoss) -> Snapshot:
         """Return the version that a case's reference is from."""
         known, past = self._comparison.known, self._comparison.past
-        return self._version_with(loss.reference, loss, chain([known], past.unlanded, past.landed)) or known
+        return self._version_with(loss.reference, loss, chain([known], past.unlanded, past.remembered)) or known
 
     def _lost_at(self, loss: ScoreLoss) -> Snapshot:
         """Return the candidate or, if that lacks the score, the version of this push that lost it."""

@@ -41,7 +41,7 @@ def _references(grid: Grid, point: Point, metric: Metric, means: Sequence[float]
     """Return what `diff` compares with, in the rows where a baseline has no value of a score."""
     if not (metric.column and metric.is_measure and isnan(sum(means))):
         return {}
-    landed = past_at(point).landed
+    landed = past_at(point).remembered
     if not any(metric.column in version.extents for version in landed):
         return {}
     gaps = [row for row, value in enumerate(means) if isnan(value)]
