@@ -9,6 +9,7 @@ from typing import NamedTuple
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
 from evalstore.config import STORE, Suite
+from evalstore.git.client import split_records
 from evalstore.git.trees import GitTree, Tree
 from evalstore.git.watch import version_of, without_command
 from evalstore.model.approval import Approval
@@ -50,10 +51,14 @@ def _passing(results: Snapshot | None, cases: Sequence[str]) -> set[str]:
 
 def _fixed_in_versions(lineage: Lineage, approval: Approval) -> Iterator[_Use]:
     """Find fixes in the versions since the approved one. After a squash, no commit shows them."""
+    recent = list(lineage.recent())
+    versions = [results.version for results in recent]
+    if approval.version not in versions:
+        return
     since = {approval.version}
-    for results in reversed(list(lineage.recent())):
+    for results in reversed(recent[: versions.index(approval.version)]):
         # A merge also brings versions that were made beside the approved one, and never had its break.
-        if results.version != approval.version and since.intersection(ancestry.named_by(results.runs)):
+        if since.intersection(ancestry.named_by(results.runs)):
             since.add(results.version)
             yield from ((approval.path, case) for case in _passing(results, approval.cases))
 
@@ -123,7 +128,7 @@ def _still_open(store: SuiteStore, expired: Sequence[Approval]) -> Iterator[Appr
         return
     # A file's name begins with its date.
     earliest = min(approval.when[:10] for approval in expired)
-    later = [store.approval(path) for path in store.approval_paths() if path.rpartition("/")[2] >= earliest]
+    later = [store.approval(path) for path in store.approval_paths() if _file_name(path) >= earliest]
     for approval in expired:
         settled: set[str] = set()
         for other in later:
@@ -146,14 +151,22 @@ def _ended_parkings(store: SuiteStore, landed: SuiteStore | None) -> list[Approv
     return list(ended.values())
 
 
-def _had_landed(project: Project, base: Tree | None, approval: Approval) -> bool:
-    """Whether the baseline ever had an approval, in any suite. Reverting a revert or moving a folder brings it back."""
-    if base is None or not base.commit:
-        return False
-    since = [f"--since={approval.when[:10]}T00:00:00Z"] if approval.when else []
-    name = approval.path.rpartition("/")[2]
-    paths = {approval.path, *(f"{STORE}/{suite}/{APPROVALS}/{name}" for suite in base.names(STORE))}
-    return bool(project.git.ask("rev-list", "-1", *since, base.commit, "--", *paths))
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _never_landed(base: Tree | None, approvals: list[Approval]) -> list[Approval]:
+    """Leave out those that the baseline once had in any suite, and that a revert or a moved folder brought back."""
+    if base is None or not base.commit or not approvals:
+        return approvals
+    first_day = min(approval.when[:10] for approval in approvals)
+    since = [f"--since={first_day}T00:00:00Z"] if first_day else []
+    folders = {approval.path.rpartition("/")[0] for approval in approvals}
+    folders.update(f"{STORE}/{suite}/{APPROVALS}" for suite in base.names(STORE))
+    options = ("--root", "--no-renames", "--no-follow", "--no-show-signature", "--name-only", "--format=", "-z")
+    changed = split_records(base.git.run("log", *options, *since, base.commit, "--", *folders))
+    landed = set(map(_file_name, changed))
+    return [approval for approval in approvals if _file_name(approval.path) not in landed]
 
 
 def approvals_between(project: Project, suite: Suite, base: Tree | None, head: Tree) -> Approvals:
@@ -161,7 +174,7 @@ def approvals_between(project: Project, suite: Suite, base: Tree | None, head: T
     store = project.store(head, suite.name)
     landed = project.store(base, suite.name) if base else None
     unlanded = store.approvals(landed)
-    plain = [approval for approval in unlanded if not approval.until and not _had_landed(project, base, approval)]
+    plain = _never_landed(base, [approval for approval in unlanded if not approval.until])
     spent = _spent(project, suite, base, head, plain)
     in_force = []
     for approval in plain:

@@ -40,6 +40,17 @@ def successors(
     return found
 
 
+def before_the_move(project: Project, base: Tree, head: Tree, new: Side) -> Side | None:
+    """Return a suite's baseline under its old name, if this change renames the suite and moves its folder too."""
+    assert new.store is not None
+    for name, suite in project.past_config(base).items():
+        if name not in project.config(head):
+            old = project.side(base, suite, spare=head)
+            if old.results and all(run.id in new.store.run_ids(run.header.version) for run in old.results.runs):
+                return old
+    return None
+
+
 def _possible_sources(project: Project, name: str, base: Tree, head: Tree, *, has_results: bool) -> Iterator[Suite]:
     """Yield the baseline's other suites. One that this change retires is compared with its successors instead."""
     landed, current = project.past_config(base), project.config(head)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.approvals import Approvals, approvals_between, approves_unevaluated, was_approved_unevaluated
-from evalstore.baseline.moved_cases import successors, with_moved_cases
+from evalstore.baseline.moved_cases import before_the_move, successors, with_moved_cases
 from evalstore.baseline.project import Project, Side
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
@@ -177,6 +177,8 @@ def resolve(project: Project, name: str, base: Tree | None, head: Tree, new: Sid
         project.require_files(head, own)
     new = new or project.side(head, suite)
     old = project.side(base, suite, spare=head) if base else None
+    if base and name not in project.past_config(base):
+        old = before_the_move(project, base, head, new) or old
     if not _has_answers(old):
         old = _first_evaluated(old, new)
         # A baseline that never had this suite is no reason to excuse missing results.

@@ -134,12 +134,12 @@ class Comparison:
 
     def _with_references(self, states: States) -> States:
         """Fill in, from other versions, the verdicts that either side lacks."""
-        memory, landed, unlanded = self.memory, self.past.remembered, self.past.unlanded
+        memory, past, unlanded = self.memory, self.past.remembered, self.past.unlanded
         states = _filled(states, "earlier", memory.newest_verdicts(unlanded, states.where(_has_lost_verdict)))
         # A case that has errored or been skipped all along would send every comparison through the whole history.
         with_verdict = states.where(lambda state: _needs_reference(state) and state.latest.verdicts)
         without = states.where(lambda state: _needs_reference(state) and not state.latest.verdicts)
-        references = memory.newest_verdicts(landed, with_verdict) | memory.newest_verdicts(landed.recent(), without)
+        references = memory.newest_verdicts(past, with_verdict) | memory.newest_verdicts(past.recent(), without)
         states = _filled(states, "before", references)
         failing = states.where(lambda state: not state.before.is_measured and FAIL in state.after.batch)
         return _filled(states, "earlier", memory.newest(unlanded, failing, self._passes))

@@ -522,3 +522,11 @@ def test_check_fetches_a_base_that_a_clone_of_one_branch_lacks(pushed):
     clone = pushed.clone("ci", "--depth=1", "--branch=topic")
     assert blocks(clone, "--base", "main") == {"critical-regression": ["refund-1"]}
     assert "'mian' is not a revision" in clone.run("check", "--base", "mian", code=2)
+
+
+def test_a_break_can_be_approved_on_a_return_to_its_version(pushed):
+    pushed.version("second", {"refund-1": "0"})
+    pushed.version("third")
+    pushed.version("second", {"refund-1": "0", "visa-3": "1"})
+    approve(pushed, "refund-1")
+    assert blocks(pushed, "--against", "origin/main") == {}

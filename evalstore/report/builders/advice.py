@@ -185,10 +185,9 @@ def _accepting(assessment: Assessment, blocks: Sequence[Finding], rows: Sequence
     options = ["--ordinary"] if ordinary else []
     options += [f"--finding {safe(quote(key))}" for key in dict.fromkeys(keys)]
     if others or keys:
-        only_removals = assessment.retired and all(
-            finding.rule in ("critical-removed", "vanished") for finding in blocks
-        )
-        purpose = "To accept that the suite's cases are gone" if only_removals else "Or accept the change"
+        purpose = "Or accept the change"
+        if assessment.retired and {finding.rule for finding in blocks} <= {"critical-removed", "vanished"}:
+            purpose = "To accept that the suite's cases are gone"
         yield Advice(purpose, approve_command(assessment, others, options))
     elif ordinary:
         yield Advice("Or, after a look, accept these ordinary failures", approve_command(assessment, (), options))

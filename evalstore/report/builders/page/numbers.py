@@ -41,11 +41,11 @@ def _references(grid: Grid, point: Point, metric: Metric, means: Sequence[float]
     """Return what `diff` compares with, in the rows where a baseline has no value of a score."""
     if not (metric.column and metric.is_measure and isnan(sum(means))):
         return {}
-    landed = past_at(point).remembered
-    if not any(metric.column in version.extents for version in landed):
+    past = past_at(point).remembered
+    if not any(metric.column in version.extents for version in past):
         return {}
     gaps = [row for row, value in enumerate(means) if isnan(value)]
-    return grid.memory.newest_scores(landed, gaps, metric.column, metric.usable)
+    return grid.memory.newest_scores(past, gaps, metric.column, metric.usable)
 
 
 def _error_share(history: History) -> float:
