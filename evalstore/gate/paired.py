@@ -124,8 +124,8 @@ class Metrics:
         return bool(series.metric.column)
 
     def _are_alike(self, first: str, second: str) -> bool:
-        """Two metrics that look alike in a report may still differ in what an earlier version of the push had."""
-        return _alike(self.gated(first), self.gated(second))
+        """They must agree in what the candidate has, and in what an earlier version of the push fills in."""
+        return _alike(self.series[first], self.series[second]) and _alike(self.gated(first), self.gated(second))
 
     def _repeats_verdict(self, series: Series) -> bool:
         if not series.metric.column.startswith(NAMED_SCORE) or not self.has_verdicts or self._is_graded(series):

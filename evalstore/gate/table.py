@@ -113,9 +113,13 @@ def level_of(severity: Severity, mode: Mode, suite: Suite) -> Level:
     return "block"
 
 
+def _stopped_working_in_push(state: CaseState) -> bool:
+    return state.new and state.critical and state.earlier.passes and state.after.errored
+
+
 def _had_nothing_to_lose(state: CaseState) -> bool:
     """It had no pass and no score to be held to, or it is not among the baseline's cases and has no verdict now."""
-    if state.broke:
+    if state.broke or _stopped_working_in_push(state):
         return False
     return not state.was_sound or (state.new and not state.latest.verdicts)
 

@@ -219,10 +219,16 @@ class Team:
                 return True
         return False
 
+    def ordinary_cases(self):
+        failures = [finding["cases"] for finding in self.report["findings"] if finding["rule"] == "regression"]
+        return {self.cases_by_id[case] for cases in failures for case in cases}
+
     def is_named(self, cell, words):
         keys = {cell.measure, f"{cell.measure}@{cell.type}", f"{cell.measure}:cases"}
         if "--type" in words:
             keys.add(cell.type)
+        if "--ordinary" in words and cell.measure == VERDICT and cell.case in self.ordinary_cases():
+            keys.add("--ordinary")
         return cell.case in map(self.cases_by_id.get, words) or not keys.isdisjoint(words)
 
     def approve(self, command):

@@ -284,6 +284,14 @@ def test_a_new_critical_case_may_fail_but_not_break_within_the_push(pushed):
     assert blocks(pushed) == {"added-failing": ["refund-9"]}
 
 
+def test_a_new_critical_case_that_worked_within_the_push_may_not_end_in_errors(pushed):
+    pushed.version("second", {"refund-8": "e", "refund-9": "1"})
+    pushed.version("third", {"refund-8": "e", "refund-9": "e"})
+    assert blocks(pushed) == {"critical-error": ["refund-9"]}
+    approve(pushed, "refund-9")
+    assert blocks(pushed) == {}
+
+
 @pytest.mark.parametrize(("lost", "level"), [(2, "warn"), (3, "block")])
 @pytest.mark.parametrize("how", [None, "s"])
 def test_passing_cases_that_vanish_in_numbers_need_review(pushed, lost, level, how):
