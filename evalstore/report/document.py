@@ -128,6 +128,7 @@ class RateRow(NamedTuple):
     new: Summary
     delta: Delta
     adjusted_p: float | None
+    """Holm-adjusted over the table's rows."""
     changes: Mapping[str, int]
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from evalstore.config import CONFIG
+from evalstore.model.approval import Approval
 from evalstore.model.cases import Case
 from evalstore.model.history import History
 from evalstore.model.summary import Summary
-from evalstore.model.text import count
+from evalstore.model.text import count, listed
 from evalstore.model.trial import FAIL, PASS, SCORED
 from evalstore.report.document import MetricRow
 from evalstore.stats.estimates import Delta, Interval
@@ -52,6 +53,14 @@ def between(sides: Iterable[tuple[str, str]]) -> str:
 
 def changed_file(path: str, how: str) -> str:
     return path if how == "edited" else f"{path} ({how})"
+
+
+def approved(approval: Approval, escape: Callable[[str], str], room: int) -> str:
+    """Say what an approval is for, naming at most `room` cases and findings."""
+    names = [*approval.cases, *approval.findings]
+    if names:
+        return listed(map(escape, names), len(names), room)
+    return f"version {escape(approval.unevaluated[:8])} without results"
 
 
 def percent(value: float | None) -> str:

@@ -9,11 +9,11 @@ from evalstore.baseline.assessment import Assessment, Report
 from evalstore.config import DEFAULT, Suite
 from evalstore.gate.compare import Comparison, differences
 from evalstore.gate.finding import Finding
-from evalstore.gate.slices import slices
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import clip, count, listed
 from evalstore.report.builders import advice
 from evalstore.report.builders.changes import ChangedCases
+from evalstore.report.builders.rates import rate_rows
 from evalstore.report.document import Heading, RateRow, Remark, SuiteReport
 from evalstore.report.view import View
 from evalstore.report.words import VERDICT_TITLES
@@ -156,7 +156,7 @@ class SuiteBuilder:
         if self.comparison is None:
             return []
         view = self.view._replace(by=by)
-        return [RateRow(**row._asdict()) for row in slices(self.comparison, by) if view.has_row(row.name)]
+        return [row for row in rate_rows(self.comparison, by) if view.has_row(row.name)]
 
     @cached_property
     def bootstrap(self) -> Interval | None:

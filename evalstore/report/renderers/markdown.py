@@ -50,10 +50,7 @@ def _about(suite: SuiteReport, room: int) -> str:
 
 
 def _approval(approval: Approval) -> str:
-    names = [*approval.cases, *approval.findings]
-    what = f"version {code(approval.unevaluated[:8])} without results"
-    if names:
-        what = listed(map(code, names), len(names), 5)
+    what = words.approved(approval, code, 5)
     done = f"**Parked** until {approval.until}" if approval.until else "**Approved**"
     if approval.name:
         done += f" by {code(approval.name)}"

@@ -214,10 +214,7 @@ def _changes(suite: SuiteReport, view: View) -> Iterator[str]:
 
 
 def _approval(approval: Approval) -> str:
-    names = [*approval.cases, *approval.findings]
-    what = f"version {safe(approval.unevaluated[:8])} without results"
-    if names:
-        what = listed(map(safe, names), len(names), 3)
+    what = words.approved(approval, safe, 3)
     done = f"parked until {approval.until}" if approval.until else "approved"
     if approval.name:
         done += f" by {safe(approval.name)}"

@@ -3,33 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison, changes_among, differences
-from evalstore.model.summary import Summary, summarize
+from evalstore.model.summary import summarize
+from evalstore.report.document import RateRow
 from evalstore.stats.estimates import Delta, rate_delta
 from evalstore.stats.significance import holm
 
 
-class Slice(NamedTuple):
-    """A row of the table."""
-
-    name: str
-    critical: bool
-    old: Summary
-    new: Summary
-    delta: Delta
-    adjusted_p: float | None
-    """Holm-adjusted over the table's rows."""
-    changes: Counter[str]
-
-
-def _worst_first(row: Slice) -> tuple[object, ...]:
+def _worst_first(row: RateRow) -> tuple[object, ...]:
     broke = bool(row.changes["newly_failing"] or row.changes["newly_erroring"])
     return not (broke and row.critical), not broke, row.delta.estimate or 0, row.name
 
 
-def slices(comparison: Comparison, by: str = "type") -> list[Slice]:
+def rate_rows(comparison: Comparison, by: str = "type") -> list[RateRow]:
     """Return the table by "type", "variant" or a tag, worst first."""
     old, new = comparison.old, comparison.new
     paired = comparison.by_type if by == "type" else comparison.table.tally(comparison.states, by)
@@ -41,7 +28,7 @@ def slices(comparison: Comparison, by: str = "type") -> list[Slice]:
     rows = []
     for name in before.keys() | after.keys():
         states = paired.get(name, Counter())
-        row = Slice(
+        row = RateRow(
             name=name,
             critical=any(state.critical for state in states),
             old=summarize(before.get(name, {})),
