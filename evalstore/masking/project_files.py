@@ -35,6 +35,15 @@ def _env_files_below(root: Path) -> Iterator[Path]:
                 yield Path(folder, name)
 
 
+def _checkouts(root: Path) -> list[Path]:
+    """Return a working directory and, for a linked worktree, the main one: ignored files exist only there."""
+    pointer = os.fsdecode(_read(root / ".git")).strip().removeprefix("gitdir: ")
+    directory = root / pointer
+    if pointer and directory.parts[-3:-1] == (".git", "worktrees"):
+        return [root, directory.parents[2]]
+    return [root]
+
+
 def _env_files(start: Path) -> set[Path]:
     """Return those of the repository around `start`, and any `.env` above `start`, where loaders look too."""
     paths = set()
@@ -42,7 +51,8 @@ def _env_files(start: Path) -> set[Path]:
         paths.add(folder / ".env")
         # A repository that does not use evalstore may be a whole home folder.
         if os.path.exists(folder / ".git") and os.path.exists(folder / CONFIG):
-            paths.update(_env_files_below(folder))
+            for checkout in _checkouts(folder):
+                paths.update(_env_files_below(checkout))
     return paths
 
 

@@ -62,6 +62,14 @@ def test_a_key_is_found_however_it_is_written(repo, caplog, content):
     assert not caplog.records and "ACME_KEY" not in os.environ
 
 
+def test_a_linked_worktree_masks_the_keys_of_the_main_checkout(repo):
+    repo.commit()
+    linked = repo.root.parent / "linked"
+    repo.git("worktree", "add", "-b", "other", linked)
+    repo.write(".env", f"ACME_KEY={KEY}")
+    assert Masker(folder=linked).text(DENIED) == MASKED
+
+
 def test_each_file_and_the_environment_keep_their_own_value_of_a_name(repo, monkeypatch):
     monkeypatch.setenv("ACME_TOKEN", "tangerine-dream")
     repo.write(".env", "ACME_TOKEN=apricot-morning\nMODEL=small-model")
