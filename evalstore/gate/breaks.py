@@ -1,4 +1,4 @@
-"""Critical cases whose score has lost half its scale.
+"""Cases that broke in a score: critical ones that lost half its scale, and any whose check went from pass to fail.
 
 Each trial of such a case is graded as a pass or a failure against its reference, and from there on it is checked for
 noise, rerun and approved just as a verdict is.
@@ -14,9 +14,10 @@ from typing import NamedTuple
 from evalstore.gate import noise
 from evalstore.gate.accepted import Accepted
 from evalstore.gate.casestate import CaseState
+from evalstore.gate.compare import Comparison
+from evalstore.gate.landmarks import Landmark
 from evalstore.gate.measures import HALF, Metric
-from evalstore.gate.paired import Metrics
-from evalstore.gate.references import Landmark, References
+from evalstore.gate.references import References
 from evalstore.gate.scopes import Scope, rows_beyond
 from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
@@ -47,9 +48,9 @@ class BreakFinder:
     """Looks at one score in one direction. `unaccepted` has the rows whose falls landed only while they were parked."""
 
     def __init__(
-        self, metrics: Metrics, references: References, sign: int, accepted: Accepted, unaccepted: Collection[int]
+        self, comparison: Comparison, references: References, sign: int, accepted: Accepted, unaccepted: Collection[int]
     ) -> None:
-        self._metrics, self._comparison = metrics, metrics.comparison
+        self._comparison = comparison
         self._references, self._series, self._sign = references, references.gated, sign
         self._accepted, self._unaccepted = accepted, unaccepted
         self._half = HALF * references.metric.scale
@@ -71,24 +72,23 @@ class BreakFinder:
             return History("")
         return version.graded_case(own, self._references.metric.column, partial(self._grade, reference))
 
-    def _in_worse_half(self, critical: Scope) -> set[int]:
+    def _in_worse_half(self, cases: Scope) -> set[int]:
         """Return the rows whose values are half the scale from the best that there can be."""
         lowest, highest = self._series.metric.bounds
         edge = lowest + self._half if self._sign > 0 else highest - self._half
-        return set(rows_beyond(critical, self._series.new, edge, self._sign))
+        return set(rows_beyond(cases, self._series.new, edge, self._sign))
 
-    def _may_have_broken(self) -> set[int]:
-        """Return the critical cases that need a closer look, so that most pushes read no earlier version."""
+    def _may_have_broken(self, cases: Scope) -> set[int]:
+        """Return the cases that need a closer look, so that most pushes read no earlier version."""
         states, series = self._comparison.states, self._series
-        critical = self._metrics.critical_cases
         if self._retried:
-            return set(critical.rows())
-        rows = self._in_worse_half(critical)
+            return set(cases.rows())
+        rows = self._in_worse_half(cases)
         if rows:
             old, new = series.old, series.new
             worse = [row for row in rows if self._sign * (new[row] - old[row]) > 0]
             rows &= {*worse, *states.where(_has_several_trials), *self._unaccepted, *self._references.first_in_push}
-        return rows.union(states.where(lambda state: state.critical and state.after.others))
+        return rows.union(cases.where(states.mask(lambda state: state.after.others)).rows())
 
     def _worst_now(self, row: int) -> float:
         """Return the case's mean or, if it was recorded twice or tried again, the worst of those trials."""
@@ -108,7 +108,8 @@ class BreakFinder:
             if newest.only_fails:
                 return True
         key = str(self._accepted.case_key(self._series.metric, row))
-        return any(self._references.is_superseded(landmark, value, key, name) for name in comparison.names_of(row))
+        landmarks = self._references.landmarks
+        return any(landmarks.is_superseded(landmark, value, key, name) for name in comparison.names_of(row))
 
     def _baselines_side(self) -> list[Snapshot]:
         return [self._comparison.known, *(landmark.version for landmark in self._references.landmarks)]
@@ -133,12 +134,12 @@ class BreakFinder:
                 record = record.extended(self._graded(version, row, reference))
         if row in self._unaccepted or PASS not in record.last.verdicts:
             record = noise.TrackRecord().extended(History(PASS))
-        after = self._graded(self._comparison.new, row, reference)
+        after, critical = self._graded(self._comparison.new, row, reference), self._comparison.states[row].critical
         if not after.verdicts:  # The value is from an earlier version of this push.
-            return CaseState(was=record.last, before=record.last, after=after, critical=True, status="broken")
+            return CaseState(was=record.last, before=record.last, after=after, critical=critical, status="broken")
         if any(FAIL in self._graded(earlier, row, reference).batch for earlier in self._retried):
             after = after.after_a_failure()
-        return CaseState(was=record.last, before=record.last, after=after, critical=True, record=record)
+        return CaseState(was=record.last, before=record.last, after=after, critical=critical, record=record)
 
     def _conditions(self, states: Sequence[CaseState]) -> noise.Conditions:
         records = [state.record for state in states if state.record]
@@ -152,10 +153,10 @@ class BreakFinder:
             many_flaky=False,
         )
 
-    def losses(self, exempt: Collection[int]) -> Iterator[ScoreLoss]:
-        """Yield the losses that no approval covers. `exempt` has the rows that a rule of the config takes over."""
+    def losses(self, cases: Scope) -> Iterator[ScoreLoss]:
+        """Yield the losses among some cases that no approval covers."""
         references: dict[int, float] = {}
-        for row in sorted(self._may_have_broken().difference(exempt)):
+        for row in sorted(self._may_have_broken(cases)):
             if isnan(self._series.old[row]) or isnan(self._series.new[row]):
                 continue
             reference = self._broken_reference(row)
@@ -165,5 +166,6 @@ class BreakFinder:
         conditions = self._conditions(list(states.values())) if states else noise.Conditions()
         for row, state in states.items():
             if state.record is not None:
-                state = state._replace(status=noise.status_of(state.record, state.after, conditions, critical=True))
+                status = noise.status_of(state.record, state.after, conditions, critical=state.critical)
+                state = state._replace(status=status)
             yield ScoreLoss(self._references, self._sign, row, references[row], state)

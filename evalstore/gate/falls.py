@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from math import inf, sqrt
 from typing import Literal, NamedTuple
 
@@ -24,6 +24,8 @@ DOUBT = 20
 _BLOCKING_DOUBT = 10
 """Tests of other than critical cases have the warnings' budget. To block, they get only this part of it."""
 _NOISE_SAMPLE = 200
+_SMALL_GROUP = 100
+"""In a larger group, a few cases cannot hide what the others did."""
 
 
 def margin_of(rule: MetricRule, old: float) -> float:
@@ -49,6 +51,11 @@ class GroupTest(NamedTuple):
     """For a built-in rule: the configured margins on the whole suite."""
     at_least: float = 0.0
     """A further size that a move must have."""
+    outliers: Sequence[int] | None = None
+    """Set by `without_outliers`: the rows that it left out of the group."""
+
+    def without(self, rows: Collection[int]) -> GroupTest:
+        return self._replace(scope=self.scope.without(rows))
 
     @property
     def key(self) -> Key:
@@ -124,9 +131,25 @@ def got_worse(test: GroupTest) -> bool:
     size, alpha = rule.sign * values.change, test.alpha
     if rule.built_in and series.metric.is_score and size < _just_under(ORDINARY_FALL * series.metric.scale):
         alpha /= DOUBT
+    if test.outliers is not None:
+        return series.change_beside_usual_noise(test.scope).p(rule.sign) <= alpha
     if series.is_clear(test.scope, rule.sign, alpha, rule.stat):
         return True
     return rule.stat == "mean" and not rule.by_case and series.dwarfs_noise(rule.sign, size)
+
+
+def without_outliers(test: GroupTest) -> GroupTest | None:
+    """Return a second test of a small group's mean score, in which a few large moves cannot drown the others.
+
+    A second look needs stronger evidence. A margin of the config is on the whole group, which must be past it too.
+    """
+    rule = test.rule
+    if rule.is_limit or rule.stat != "mean" or not test.series.metric.is_measure or test.scope.size > _SMALL_GROUP:
+        return None
+    if not rule.built_in and not is_large_enough(test):
+        return None
+    rows = test.series.outliers(test.scope)
+    return test.without(rows)._replace(alpha=test.alpha / DOUBT, outliers=rows)
 
 
 def _built_in(test: GroupTest, values: Values) -> Check:

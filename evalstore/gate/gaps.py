@@ -9,7 +9,7 @@ from evalstore.gate.accepted import Accepted
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import Plan
-from evalstore.gate.scopes import Scope, mask_without
+from evalstore.gate.scopes import Scope
 from evalstore.gate.series import Series
 from evalstore.stats.significance import mcnemar
 
@@ -41,7 +41,7 @@ def _loss(series: Series, scope: Scope, lost_rows: set[int], gained_rows: set[in
     if lost <= gained:
         return _Loss(is_net=False, many=False)
     # The series fills a gap with an earlier value of this push, which does not make the gap smaller.
-    paired = series.pairs(scope.where(mask_without(lost_rows, len(series.old)))).n
+    paired = series.pairs(scope.without(lost_rows)).n
     most = lost >= max(3, paired) or (lost >= 2 and not paired)
     a_tenth = 9 * lost >= paired and mcnemar(lost, gained) <= 0.02
     return _Loss(is_net=True, many=most or a_tenth)

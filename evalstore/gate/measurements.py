@@ -7,11 +7,11 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
-from math import fsum, isnan
+from math import fsum, isnan, nan
 from operator import gt, mul, sub
 
 from evalstore.gate.compare import Comparison
-from evalstore.model.column import Index, is_number, numbers_among
+from evalstore.model.column import Column, Index, is_number, numbers_among
 from evalstore.model.snapshot import Snapshot, take_numbers
 from evalstore.stats.means import Spread
 
@@ -63,6 +63,17 @@ class Stored(Measurements):
         if not any(len(history.scheduled + history.others) > 1 for history in self._results.histories.distinct()):
             return [self.means]
         return [take_numbers(trials, self._index) for trials in self._results.repeats(self._column)]
+
+
+class Shares(Measurements):
+    """Each case's passes or errors, out of its trials. Most comparisons never need it case by case."""
+
+    def __init__(self, fractions: Column[tuple[int, int]]) -> None:
+        self.fractions = fractions
+
+    @cached_property
+    def means(self) -> Sequence[float]:
+        return tuple(self.fractions.map(lambda fraction: fraction[0] / fraction[1] if fraction[1] else nan))
 
 
 class OneTrial(Measurements):

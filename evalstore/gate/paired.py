@@ -7,24 +7,27 @@ from math import isnan
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.measurements import RepeatNoise, Stored
+from evalstore.gate.landmarks import Landmarks
+from evalstore.gate.measurements import RepeatNoise, Shares, Stored
 from evalstore.gate.measures import ERRORS, PASSED, Metric, metrics_of
 from evalstore.gate.references import References
 from evalstore.gate.scopes import Scope, scopes_by, whole_suite
-from evalstore.gate.series import RateSeries, Series, Tally
+from evalstore.gate.series import RateSeries, Series
+from evalstore.model.column import Column
+from evalstore.model.history import History
 from evalstore.model.run import NAMED_SCORE
+from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import error_fraction
 
 _SAMPLE = 500
 
 
-def _passes(state: CaseState) -> Tally:
-    return state.before.fraction + state.after.fraction
+def _passes(histories: Column[History]) -> Shares:
+    return Shares(histories.map(lambda history: history.fraction))
 
 
-def _errors(state: CaseState) -> Tally:
-    baseline = state.was if state.was.ran else state.before
-    return error_fraction(baseline) + error_fraction(state.after)
+def _errors_before(state: CaseState) -> tuple[int, int]:
+    return error_fraction(state.was if state.was.ran else state.before)
 
 
 def _is_same(first: float, second: float) -> bool:
@@ -49,14 +52,25 @@ class Metrics:
         """As a report shows them."""
         self.references: dict[str, References] = {}
         """For the metrics that are about quality. Usage is only compared with the baseline itself."""
-        for rate, tally in ((PASSED, _passes), (ERRORS, _errors)):
-            noise = RepeatNoise(comparison, rate.name, rate.column)
-            self.series[rate.name] = RateSeries(rate, self.suite, comparison.states.map(tally), noise)
+        states = comparison.states
+        before, after = states.map(lambda state: state.before), states.map(lambda state: state.after)
+        self._add_rate(PASSED, _passes(before), _passes(after))
+        self._add_rate(ERRORS, Shares(states.map(_errors_before)), Shares(after.map(error_fraction)))
+        self.landmarks = {"passed": Landmarks(comparison, PASSED, self._passes_in)}
+        """For the measures, by name."""
         for name, metric in metrics_of(comparison.suite, [comparison.known, comparison.new]).items():
             self.series[name] = self._recorded(metric)
             if metric.is_measure:
                 self.references[name] = References(comparison, self.series[name])
                 self.series[name] = self.references[name].shown
+                self.landmarks[name] = self.references[name].landmarks
+
+    def _add_rate(self, rate: Metric, before: Shares, after: Shares) -> None:
+        noise = RepeatNoise(self.comparison, rate.name, rate.column)
+        self.series[rate.name] = RateSeries(rate, self.suite, before, after, noise)
+
+    def _passes_in(self, version: Snapshot) -> Shares:
+        return _passes(self.comparison.memory.histories(version))
 
     def _recorded(self, metric: Metric) -> Series:
         comparison, index_of = self.comparison, self.comparison.memory.index_of
@@ -104,8 +118,7 @@ class Metrics:
 
     @cached_property
     def has_errors(self) -> bool:
-        tallies = map(_errors, self.comparison.counts)
-        return any(before or after for before, _, after, _ in tallies)
+        return any(_errors_before(state)[0] or error_fraction(state.after)[0] for state in self.comparison.counts)
 
     @cached_property
     def names(self) -> list[str]:
@@ -116,6 +129,10 @@ class Metrics:
         """Whether it has values other than 0 and 1."""
         extents = (side.extents.get(series.metric.column) for side in (self.comparison.known, self.comparison.new))
         return any(extent.graded for extent in extents if extent)
+
+    def is_check(self, series: Series) -> bool:
+        """Whether a score only says pass or fail: it has a direction, and no values but 0 and 1."""
+        return series.metric.is_score and not self._is_graded(series)
 
     def is_listed(self, series: Series) -> bool:
         """Whether it is a number column, other than a `score` that is the verdict over again."""

@@ -1,27 +1,18 @@
-"""What a score is held to: each case's reference, and the earlier versions against which a slide shows."""
+"""What a score is held to: each case's reference."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress
-from math import isclose, isnan, nan
-from typing import NamedTuple
+from math import isnan, nan
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.finding import Key
+from evalstore.gate.landmarks import Landmarks
 from evalstore.gate.measurements import Measurements, Stored
 from evalstore.gate.series import Series
-from evalstore.model.lineage import Acceptance
 from evalstore.model.snapshot import Snapshot
-
-
-class Landmark(NamedTuple):
-    """An earlier version on the baseline's side, with its values of one score."""
-
-    version: Snapshot
-    values: Measurements
 
 
 def _answers_again(state: CaseState) -> bool:
@@ -45,7 +36,7 @@ class References:
         self._latest = self.own.replacing(self.from_earlier)
         self._remembered = self._on_baselines_side()
         self._versions: dict[Snapshot, Measurements] = {}
-        self._since: dict[tuple[Landmark, Series], Series] = {}
+        self.landmarks = Landmarks(comparison, self.metric, self.of_version)
 
     def strays(self, version: Snapshot, values: Sequence[float]) -> list[int]:
         """Return the rows in which a version's values lie outside the scale."""
@@ -135,43 +126,3 @@ class References:
         if not self.has_strays:
             return self.gated
         return self.gated.between(self._clipped(self.gated.before), self._clipped(self.gated.after))
-
-    @cached_property
-    def landmarks(self) -> list[Landmark]:
-        """The baseline's recent ancestors and its milestones, newest first."""
-        comparison = self._comparison
-        recent = [version for version in comparison.past.remembered.recent() if version is not comparison.old]
-        seen = {version.version for version in recent}
-        distant = [version for version in comparison.past.milestones if version.version not in seen]
-        having = [version for version in (*recent, *distant) if self.metric.column in version.extents]
-        return [Landmark(version, self.of_version(version)) for version in having]
-
-    def since(self, landmark: Landmark, series: Series) -> Series:
-        """Return a series from an earlier version instead of the baseline. Groups share it, and so its sums."""
-        if (landmark, series) not in self._since:
-            self._since[landmark, series] = series.between(landmark.values, series.after)
-        return self._since[landmark, series]
-
-    @cached_property
-    def _last_accepted(self) -> dict[tuple[str, str], Acceptance]:
-        oldest_first = sorted(self._comparison.past.acceptances, key=lambda each: each.clock)
-        return {(each.key, each.case): each for each in oldest_first}
-
-    def accepted_since(self, landmark: Landmark) -> list[int]:
-        """Return the cases whose failures, or whose own values of this score, a person has accepted since."""
-        own_key, cases = str(Key(self.metric.name, "cases")), set()
-        for accepted in self._last_accepted.values():
-            is_about_it = not accepted.key or accepted.key.startswith(own_key)
-            if is_about_it and accepted.clock > landmark.version.clock:
-                cases.add(accepted.case)
-        return self._comparison.table.rows_of(cases)
-
-    def is_superseded(self, landmark: Landmark, value: float, key: str, case: str = "") -> bool:
-        """Whether a person has since accepted another value of a group, or of one case, than it had at a landmark.
-
-        Behind a gap, the accepted value is itself from an earlier version than the approval.
-        """
-        accepted = self._last_accepted.get((key, case))
-        if accepted is None or accepted.clock <= landmark.version.clock:
-            return False
-        return not isclose(value, accepted.value, rel_tol=1e-6)

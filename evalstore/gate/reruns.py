@@ -28,7 +28,7 @@ ROUND_CALLS = 32
 ENOUGH_OF_A_GROUP = 10
 """A finding about a group stands once this many of its cases have failed a round of reruns, and one is broken."""
 
-_CRITICAL_BREAKS = (table.BROKE.critical, table.NEW_CASE_BROKE.critical, table.SCORE_BROKE, table.CASE_MOVED)
+_CRITICAL_BREAKS = (table.BROKE.critical, table.NEW_CASE_BROKE.critical, table.SCORE_BROKE.critical, table.CASE_MOVED)
 
 Wanted = dict[int, int]
 """Reruns, by row of the comparison's table."""
@@ -128,7 +128,7 @@ class Reruns:
         states = [self.states[row] for row in finding.rows]
         if not any(state.status == "broken" for state in states):
             return False
-        one_is_enough = finding.source in (*_CRITICAL_BREAKS, table.BROKE.other)
+        one_is_enough = finding.source in (*_CRITICAL_BREAKS, table.BROKE.other, table.SCORE_BROKE.other)
         return one_is_enough or sum(map(_keeps_failing, states)) >= ENOUGH_OF_A_GROUP
 
     def still_open(self) -> Wanted:

@@ -10,14 +10,14 @@ from evalstore.gate.accepted import Accepted, case_reading, gap_reading
 from evalstore.gate.breaks import BreakFinder, ScoreLoss
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.falls import Check, GroupTest, check, is_large_enough, is_past, margin_of
+from evalstore.gate.falls import Check, GroupTest, check, is_large_enough, is_past, margin_of, without_outliers
 from evalstore.gate.finding import Finding
 from evalstore.gate.gaps import MissingValues, missing_values
 from evalstore.gate.measures import HALF, PASSED, Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import BuiltIn, Plan
 from evalstore.gate.references import References
-from evalstore.gate.scopes import mask_without
+from evalstore.gate.scopes import Scope
 from evalstore.gate.slides import find_slide
 from evalstore.model.approval import Approval, Reading
 from evalstore.model.history import History
@@ -71,26 +71,36 @@ class MetricReview:
         rows = [loss.row for loss in self.losses if (loss.metric, loss.sign) == (series.metric, sign)]
         if not rows or not is_large_enough(test) or series.is_clear(test.scope, sign, test.alpha):
             return test
-        return test._replace(scope=test.scope.where(mask_without(rows, len(series.old))))
+        return test.without(rows)
+
+    def _second_looks(self, test: GroupTest) -> Iterator[GroupTest]:
+        """Yield the parts of a group whose fall the rest of it must not water down."""
+        references = self.metrics.references.get(test.series.metric.name)
+        if references and references.from_earlier:
+            yield test.without(references.from_earlier)  # What the candidate itself measured.
+        typical = without_outliers(test)
+        if typical:
+            yield typical
+
+    def _slide(self, test: GroupTest) -> Check | None:
+        rule, metric = test.rule, test.series.metric
+        landmarks = self.metrics.landmarks.get(metric.name)
+        if landmarks is None or rule.is_limit or rule.stat != "mean" or rule.sign not in metric.watched_signs:
+            return None
+        if not metric.worse and not test.critical:
+            return None  # It could only warn.
+        return find_slide(test, landmarks, was_parked=str(test.key) in self._expired_keys)
 
     def _checked(self, test: GroupTest) -> Check:
         """Test a group against the baseline and, unless that blocks already, against its earlier levels."""
         test = self._without_lone_breaks(test)
-        found, rule, metric = check(test), test.rule, test.series.metric
-        if _is_as_bad_as_can_be(found) or not metric.is_measure:
+        found = check(test)
+        if _is_as_bad_as_can_be(found):
             return found
-        references = self.metrics.references[metric.name]
-        if references.from_earlier:
-            # Values from earlier in this push must not water down what the candidate itself shows.
-            own = test.scope.where(mask_without(references.from_earlier, len(test.series.old)))
-            alone = check(test._replace(scope=own))
-            if _is_as_bad_as_can_be(alone):
-                return alone
-        if rule.is_limit or rule.stat != "mean" or rule.sign not in metric.watched_signs:
-            return found
-        if not metric.is_score and not test.critical:
-            return found
-        return find_slide(test, references, self._expired_keys) or found
+        for part in map(check, self._second_looks(test)):
+            if _is_as_bad_as_can_be(part):
+                return part
+        return self._slide(test) or found
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -128,29 +138,39 @@ class MetricReview:
                     moves.append(found)
         return moves
 
-    def _ruled_case_by_case(self, references: References, sign: int) -> set[int]:
-        """Return the rows that a margin, which has landed, lets move by half the scale or more."""
-        rows: set[int] = set()
+    def _can_break(self, references: References, sign: int) -> Scope:
+        """Return the critical cases and, for a check, the others whose verdict does not fail with it.
+
+        A margin of the config takes over once it has landed: for a critical case, only one that allows such a loss.
+        """
+        series, states = references.gated, self.comparison.states
+        cases = self.metrics.critical_cases
+        if self.metrics.is_check(series):
+            cases = series.suite.where(states.mask(lambda state: state.critical or FAIL not in state.after.verdicts))
+        ruled: list[int] = []
         for test in self.plan.configured:
             rule = test.rule
-            if test.series.metric != references.metric or rule.sign != sign:
+            if test.series.metric != series.metric or rule.sign != sign or rule.is_limit or rule.change == "added":
                 continue
-            is_margin_on_each = rule.stat == "each" and not rule.is_limit
-            allows_a_break = margin_of(rule, references.metric.scale) > HALF * references.metric.scale
-            if is_margin_on_each and allows_a_break and rule.types and rule.change != "added":
-                rows.update(test.scope.rows())
-        return rows
+            allows_a_break = margin_of(rule, series.metric.scale) > HALF * series.metric.scale
+            if rule.stat == "each" and rule.types and allows_a_break:
+                ruled += test.scope.rows()
+            elif self.metrics.is_check(series):
+                ruled += test.scope.where(states.mask(lambda state: not state.critical)).rows()
+        return cases.without(ruled)
 
     @cached_property
     def losses(self) -> list[ScoreLoss]:
-        """The critical cases that lost half a scale, unless that was accepted."""
+        """The cases that lost half a scale where that can break them, unless it was accepted."""
         found: list[ScoreLoss] = []
-        if not self.comparison.compares or 1 not in self.metrics.critical:
+        if not self.comparison.compares:
             return found
         for references in self.metrics.measures:
             for sign in references.metric.watched_signs:
-                finder = BreakFinder(self.metrics, references, sign, self.accepted, self._expired_rows)
-                found += finder.losses(exempt=self._ruled_case_by_case(references, sign))
+                cases = self._can_break(references, sign)
+                if cases.spans:
+                    finder = BreakFinder(self.comparison, references, sign, self.accepted, self._expired_rows)
+                    found += finder.losses(cases)
         return found
 
     @cached_property
@@ -165,7 +185,7 @@ class MetricReview:
         return [metric for metric in dict.fromkeys(moved) if metric.better is None]
 
     def cases_in_doubt(self) -> dict[int, CaseState]:
-        """Return the critical cases whose scores reruns bear on, as if those were verdicts. A lost one is an error."""
+        """Return the cases whose scores reruns bear on, as if those were verdicts. A lost one is an error."""
         states = {}
         for gap in self.gaps:
             # If no case has it, the harness has stopped giving it, and asking again would only waste calls.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress
 from typing import NamedTuple
 
@@ -54,6 +54,14 @@ class Scope(NamedTuple):
             spans += [range(*stretch.span()) for stretch in _KEPT.finditer(keep, span.start, span.stop)]
         return self._replace(spans=tuple(spans))
 
+    def without(self, rows: Collection[int]) -> Scope:
+        if not rows or not self.spans:
+            return self
+        keep = bytearray([1]) * max(max(rows) + 1, *(span.stop for span in self.spans))
+        for row in rows:
+            keep[row] = 0
+        return self.where(bytes(keep))
+
     def touches(self, mask: bytes) -> bool:
         return any(mask.find(1, span.start, span.stop) >= 0 for span in self.spans)
 
@@ -62,14 +70,6 @@ def rows_beyond(scope: Scope, values: Sequence[float], edge: float, sign: int) -
     """Return the rows whose values are above (1) or below (-1) an edge."""
     is_beyond = float(edge).__lt__ if sign > 0 else float(edge).__gt__
     return list(compress(scope.rows(), map(is_beyond, scope.pick(values))))
-
-
-def mask_without(rows: Iterable[int], size: int) -> bytes:
-    """Return a byte for each row of a table: 0 for these rows, else 1."""
-    mask = bytearray([1]) * size
-    for row in rows:
-        mask[row] = 0
-    return bytes(mask)
 
 
 def joined(name: str, scopes: Iterable[Scope]) -> Scope:

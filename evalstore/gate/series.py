@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
-from math import ceil, fsum, nan, sqrt
-from operator import ne, sub
+from math import ceil, fsum, sqrt
+from operator import add, ne, sub
 from typing import NamedTuple
 
 from evalstore.gate.levels import SHARES, level_of, pooled
-from evalstore.gate.measurements import ENOUGH_REPEATS, Measurements, RepeatNoise, Repeats
+from evalstore.gate.measurements import ENOUGH_REPEATS, Measurements, RepeatNoise, Repeats, Shares
 from evalstore.gate.measures import Metric
 from evalstore.gate.scopes import Scope
 from evalstore.model.column import Column, is_number, numbers_among
@@ -19,7 +19,7 @@ from evalstore.model.summary import Pairs
 from evalstore.stats.distributions import Z_ONE_SIDED, Z_POWER, normal_quantile
 from evalstore.stats.estimates import Interval, paired_centre, paired_interval
 from evalstore.stats.means import MeanChange, Spread, fewest_cases, signed_rank_p
-from evalstore.stats.percentiles import Percentiles, beyond, precedence_p
+from evalstore.stats.percentiles import Percentiles, beyond, percentile, precedence_p
 from evalstore.stats.significance import excess_p, type_p
 
 STEEP = 0.25 - 1e-9
@@ -31,6 +31,7 @@ _MOST_RANKED = 5000
 _HOPELESS = 0.2
 """Where the t test's p-value is above this, the slower tests are not tried."""
 _FEW_SPANS = 2000
+_SAMPLE = 2000
 _FAR = 5
 """In standard deviations of a single trial."""
 
@@ -76,7 +77,7 @@ class Series:
         """Return the same metric between two other sets of values."""
         if before is self.before and after is self.after:
             return self
-        return Series(self.metric, self.suite, before, after, self.noise)
+        return type(self)(self.metric, self.suite, before, after, self.noise)
 
     @property
     def old(self) -> Sequence[float]:
@@ -162,6 +163,18 @@ class Series:
         least = by * (1 + 1e-9) + 1e-13 * self.metric.scale
         return list(compress(scope.rows(), map(least.__lt__, moves)))
 
+    def outliers(self, scope: Scope) -> list[int]:
+        """Return the rows that moved more than twice as far as the median case, either way.
+
+        Only sizes decide, so leaving them out favours neither direction.
+        """
+        sizes = list(map(abs, map(sub, scope.pick(self.new), scope.pick(self.old))))
+        paired = numbers_among(sizes)
+        if not paired:
+            return []
+        edge = 2 * percentile(paired, 0.5)
+        return list(compress(scope.rows(), map(edge.__lt__, sizes)))
+
     @cached_property
     def step(self) -> float:
         """1 for ratings, which are whole numbers on a short scale; else 0."""
@@ -184,6 +197,18 @@ class Series:
         squares = max(0.0, total.squares - fsum(each.squares for each in own))
         others = Spread(squares, total.df - sum(each.df for each in own))
         return MeanChange.of(*self.pairs(scope).moments, others=others, step=self.step)
+
+    @cached_property
+    def _usual_spread(self) -> Spread:
+        """The spread of the suite's differences, less the largest twentieth."""
+        stride = 1 + len(self.old) // _SAMPLE
+        moves = sorted(numbers_among(tuple(map(sub, self.new[::stride], self.old[::stride]))), key=abs)
+        usual = moves[: len(moves) * 19 // 20]
+        return Spread.of(len(usual), fsum(usual), fsum(move * move for move in usual))
+
+    def change_beside_usual_noise(self, scope: Scope) -> MeanChange:
+        """Like `mean_change`, but a collapse elsewhere in the suite does not count as noise."""
+        return MeanChange.of(*self.pairs(scope).moments, others=self._usual_spread, step=self.step)
 
     def matched(self, scope: Scope, sign: int) -> Sequence[float]:
         """Return the moves in one direction, with as many trials behind each side.
@@ -275,23 +300,15 @@ Tally = tuple[int, int, int, int]
 """A case's passes or errors and its trials, at the baseline and then at the candidate."""
 
 
-class _Shares(Measurements):
-    """One side of some tallies. Most comparisons never need it case by case."""
-
-    def __init__(self, tallies: Column[Tally], start: int) -> None:
-        self._shares = tallies.map(lambda tally: tally[start] / tally[start + 1] if tally[start + 1] else nan)
-
-    @cached_property
-    def means(self) -> Sequence[float]:
-        return tuple(self._shares)
-
-
 class RateSeries(Series):
     """A share of each case's trials. The counts allow an exact test, and spare a pass over the cases."""
 
-    def __init__(self, metric: Metric, suite: Scope, tallies: Column[Tally], noise: RepeatNoise) -> None:
-        self.tallies = tallies
-        super().__init__(metric, suite, _Shares(tallies, 0), _Shares(tallies, 2), noise)
+    before: Shares
+    after: Shares
+
+    @cached_property
+    def tallies(self) -> Column[Tally]:
+        return self.before.fractions.zip(self.after.fractions, add)
 
     def case_variance(self, row: int) -> float:
         return self.new[row] * (1 - self.new[row]) / self.tallies[row][3]

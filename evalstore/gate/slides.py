@@ -2,65 +2,92 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from functools import cached_property
 
-from evalstore.gate.falls import DOUBT, Check, GroupTest, got_worse, is_large_enough
+from evalstore.gate.falls import DOUBT, Check, GroupTest, got_worse, is_large_enough, without_outliers
+from evalstore.gate.landmarks import Landmark, Landmarks
+from evalstore.gate.measurements import Measurements
 from evalstore.gate.measures import HALF
-from evalstore.gate.references import Landmark, References
-from evalstore.gate.scopes import Scope, mask_without
 from evalstore.gate.series import STEEP
 
 
-def _still_counted(at_baseline: GroupTest, references: References, landmark: Landmark) -> Scope:
-    """A case whose fall has been accepted by itself, or a critical one that had broken, no longer counts in a slide."""
-    series, scope = at_baseline.series, at_baseline.scope
-    rows = references.accepted_since(landmark)
-    if at_baseline.critical:
-        rows += series.moved(scope, at_baseline.rule.sign, HALF * series.metric.scale)
-    if not rows:
-        return scope
-    return scope.where(mask_without(rows, len(series.old)))
-
-
 def _loss(test: GroupTest) -> float:
-    pairs = test.series.pairs(test.scope)
-    return test.rule.sign * (pairs.new - pairs.old)
-
-
-def _has_slid(test: GroupTest) -> bool:
-    """The best of many earlier versions was a lucky one, so short of a steep loss the evidence must be stronger."""
     values = test.series.values(test.scope)
-    if values is None or test.rule.sign * values.change < STEEP * test.series.metric.scale:
-        test = test._replace(alpha=test.alpha / DOUBT)
-    return got_worse(test)
+    return test.rule.sign * values.change if values else 0.0
 
 
-def find_slide(test: GroupTest, references: References, unaccepted: Collection[str]) -> Check | None:
-    """Return the slide, if this push is the one that takes the group clearly below one of its earlier levels.
+class _Group:
+    """One group of cases, measured from its earlier levels by the test that a fall must meet to block."""
 
-    A level that the baseline is clearly below already was given up, by approval or by force. `unaccepted` has the
-    keys for which that does not hold, since their falls landed only while they were parked.
-    """
-    series, key = test.series, str(test.key)
-    if _loss(test) <= 1e-9 * series.metric.scale and key not in unaccepted:
+    def __init__(self, test: GroupTest, landmarks: Landmarks) -> None:
+        self._test, self._landmarks = test.for_a_block(), landmarks
+
+    def since(self, level: Landmark, later: Measurements) -> GroupTest:
+        return self._test._replace(series=self._landmarks.between(self._test.series, level, later))
+
+    def _settled_cases(self, level: Landmark) -> list[int]:
+        """Return the cases whose own falls were accepted since a level, and the critical scores that have broken."""
+        rows = self._landmarks.accepted_since(level)
+        test = self.since(level, self._test.series.before)
+        if test.critical and test.series.metric.is_measure:
+            rows += test.series.moved(test.scope, test.rule.sign, HALF * test.series.metric.scale)
+        return rows
+
+    def fall(self, level: Landmark, later: Measurements) -> GroupTest | None:
+        """Return the test by which some later values are clearly below a level, if they are."""
+        test = self.since(level, later)
+        if not is_large_enough(test):
+            return None
+        test = test.without(self._settled_cases(level))
+        # The best of many earlier versions was a lucky one, so the evidence must be stronger.
+        metric = test.series.metric
+        is_steep = metric.is_measure and _loss(test) >= STEEP * metric.scale
+        doubted = test if is_steep else test._replace(alpha=test.alpha / DOUBT)
+        for each in (doubted, without_outliers(test)):
+            if each and got_worse(each):
+                return each
         return None
-    strict = test.for_a_block()
-    candidates: list[tuple[GroupTest, Landmark]] = []
-    for landmark in references.landmarks:
-        against = strict._replace(series=references.since(landmark, series))
-        if is_large_enough(against):
-            candidates.append((against, landmark))
-    for against, landmark in sorted(candidates, key=lambda each: -_loss(each[0])):
-        at_baseline = strict._replace(series=series.between(landmark.values, series.before))
-        scope = _still_counted(at_baseline, references, landmark)
-        against, at_baseline = against._replace(scope=scope), at_baseline._replace(scope=scope)
-        if not _has_slid(against):
+
+    def _still_below(self, level: Landmark, newest_first: list[Landmark]) -> list[Landmark]:
+        """Return the versions in which the group has been clearly below a level ever since it fell."""
+        for count, later in enumerate(newest_first):
+            is_measured = self.since(level, later.values).series.values(self._test.scope)
+            if is_measured and not self.fall(level, later.values):
+                return newest_first[:count]
+        return newest_first
+
+    @cached_property
+    def held_levels(self) -> list[Landmark]:
+        """Return the levels since the last fall that landed.
+
+        If the baseline is clearly below a level, the gate blocked that, and somebody accepted it or forced it through.
+        """
+        levels = list(self._landmarks)
+        for level in reversed(levels):
+            if level in levels and self.fall(level, self._test.series.before):
+                levels = self._still_below(level, levels[: levels.index(level)])
+        return levels
+
+
+def find_slide(test: GroupTest, landmarks: Landmarks, *, was_parked: bool) -> Check | None:
+    """Return the slide, if this push takes the group clearly below one of the levels that it still holds.
+
+    `was_parked` says that its falls landed only under a parking that is over, so that it holds them all.
+    """
+    series, group = test.series, _Group(test, landmarks)
+    if not was_parked and not series.pairs(test.scope).squares:
+        return None
+    lost = [level for level in landmarks if is_large_enough(group.since(level, series.after))]
+    lost.sort(key=lambda level: -_loss(group.since(level, series.after)))
+    for level in lost:
+        against = group.fall(level, series.after)
+        if against is None:
             continue
-        if _has_slid(at_baseline) and key not in unaccepted:
+        is_this_pushs_doing = level in group.held_levels and series.moved(test.scope, test.rule.sign)
+        if not is_this_pushs_doing and not was_parked:
             continue
         values = against.series.values(against.scope)
         assert values is not None
-        if not references.is_superseded(landmark, values.old, key):
-            since = landmark.version.version
-            return Check(against, "worse", *values, is_large=True, since=since, was_parked=key in unaccepted)
+        if not landmarks.is_superseded(level, values.old, str(test.key)):
+            return Check(against, "worse", *values, is_large=True, since=level.version.version, was_parked=was_parked)
     return None

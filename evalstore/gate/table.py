@@ -36,7 +36,7 @@ BROKE = Row(_on_cases("critical-regression", "block"), _on_cases("regression", "
 NEW_CASE_BROKE = Row(_on_cases("added-failing", "block"), BROKE.other)
 BROKE_EARLIER = Row(_on_cases("unresolved", "block"), _on_cases("unresolved", "review"))
 FAILS_IN_ANOTHERS_PLACE = Row(_on_cases("unpaired", "block"), _on_cases("unpaired", "review"))
-SCORE_BROKE = _on_cases("case-score-drop", "block")
+SCORE_BROKE = Row(_on_cases("case-score-drop", "block"), _on_cases("case-score-drop", "by-unreviewed"))
 UNUSUAL = _on_cases("unusual", "review")
 
 # A group clearly fell, by a tenth of the scale or by less.

@@ -25,7 +25,7 @@ class Fall(NamedTuple):
     new: float
     recovered: bool
     is_break: bool
-    """The case is critical and lost half the scale, at once or slowly, and noise does not explain that."""
+    """The gate takes it for a break: a check failed or a critical case lost half the scale, beyond its noise."""
 
 
 def scores_along(points: Sequence[Point], case: TrackedCase, metrics: Sequence[Metric]) -> Scores:

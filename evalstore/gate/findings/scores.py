@@ -33,11 +33,12 @@ def _loss_reading(review: MetricReview, loss: ScoreLoss) -> Reading:
 
 
 def _cell_of(loss: ScoreLoss) -> Rule | None:
+    critical = loss.state.critical
     if loss.state.after.lucky:
-        return table.LUCKY.critical
+        return table.LUCKY.cell(critical=critical)
     if loss.state.status in ("cleared", "flaky", "unguarded") or loss.state.after.only_passes:
         return None
-    return table.SCORE_BROKE if loss.metric.worse else table.CASE_MOVED
+    return table.SCORE_BROKE.cell(critical=critical) if loss.metric.worse else table.CASE_MOVED
 
 
 def breaks_of(review: MetricReview) -> list[ScoreLoss]:
@@ -59,14 +60,17 @@ def break_findings(review: MetricReview, breaks: Sequence[ScoreLoss]) -> Iterato
     for (cell, key), losses in grouped.items():
         assert cell is not None
         series = losses[0].references.gated
-        what, cases = subject(series.metric, "mean", key.variant), count(len(losses), "critical case")
+        what = subject(series.metric, "mean", key.variant)
+        cases = count(len(losses), "critical case" if losses[0].state.critical else "non-critical case")
         named = cases_with_values(
             series.metric, [(ids[each.row], each.reference, series.new[each.row]) for each in losses]
         )
-        if cell is table.LUCKY.critical:
+        if cell in table.LUCKY:
             message = (
                 f"{what} broke in {cases}, and held only when run again in a subset; run the whole suite, or 3 trials"
             )
+        elif cell is table.SCORE_BROKE.other:
+            message = f"the check {what} newly fails in {cases}: {named}"
         elif cell is table.CASE_MOVED:
             message = f"{what} moved by half its scale in {cases}, {NO_DIRECTION}: {named}"
         else:

@@ -14,7 +14,13 @@ def _subject(found: Check) -> str:
 
 def _change(found: Check) -> str:
     assert found.old is not None and found.new is not None
-    words = f"{_subject(found)} {movement(found.series.metric, found.old, found.new)}"
+    metric, words = found.series.metric, _subject(found)
+    if found.test.outliers:
+        words += f", leaving out {count(len(found.test.outliers), 'case')} that moved far more,"
+    if found.rule.built_in and metric.name == "passed":
+        words += f" fell by {100 * (found.old - found.new):.1f} points"
+    else:
+        words += f" {movement(metric, found.old, found.new)}"
     if found.since is None:
         return words
     if found.was_parked:
@@ -24,9 +30,6 @@ def _change(found: Check) -> str:
 
 def built_in_sentence(found: Check, review: MetricReview) -> str:
     metric = found.series.metric
-    if metric.name == "passed":
-        assert found.old is not None and found.new is not None
-        return f"{_subject(found)} fell by {100 * (found.old - found.new):.1f} points, more than noise explains"
     margins = review.plan.margins(found.series, landed_only=False)
     is_awaited = any(test.rule.change == "added" and test.scope.name == found.scope.name for test in margins)
     if is_awaited:

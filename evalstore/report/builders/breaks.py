@@ -1,4 +1,4 @@
-"""Critical cases that block although they are not newly failing: a score lost half its scale, or a new case broke.
+"""Cases that block although they are not newly failing: a score lost half its scale, or a new case broke.
 
 Such a case may be held to a version other than the baseline, so its old output is read from that version.
 """
