@@ -122,14 +122,20 @@ def _order(approval: Approval) -> tuple[str, bool, str]:
     return approval.when, not approval.until, approval.until
 
 
-def _still_open(store: SuiteStore, expired: Sequence[Approval]) -> Iterator[Approval]:
-    """Yield the expired parkings, less what a later approval has parked again or accepted for good."""
-    if not expired:
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _still_open(stores: Sequence[SuiteStore], ended: Sequence[Approval]) -> Iterator[Approval]:
+    """Yield the parkings that have ended, less what a later approval has parked again or accepted for good."""
+    if not ended:
         return
     # A file's name begins with its date.
-    earliest = min(approval.when[:10] for approval in expired)
-    later = [store.approval(path) for path in store.approval_paths() if _file_name(path) >= earliest]
-    for approval in expired:
+    earliest = min(approval.when[:10] for approval in ended)
+    later = []
+    for store in stores:
+        later += [store.approval(path) for path in store.approval_paths() if _file_name(path) >= earliest]
+    for approval in ended:
         settled: set[str] = set()
         for other in later:
             if _order(other) > _order(approval):
@@ -138,21 +144,22 @@ def _still_open(store: SuiteStore, expired: Sequence[Approval]) -> Iterator[Appr
         yield _without(approval, settled)
 
 
-def _ended_parkings(store: SuiteStore, landed: SuiteStore | None) -> list[Approval]:
-    """Return the parkings of a suite's former names that are over. Renaming a suite accepts nothing."""
-    head, folders = store.tree, list(store.former)
-    if landed:
-        folders += landed.former
-    ended: dict[str, Approval] = {}
-    for former in folders:
-        over = [each for each in former.parked() if each.until < day_of(head) or head.token(each.path) is None]
-        for approval in _still_open(former, over):
-            ended.setdefault(approval.path, approval)
-    return list(ended.values())
+def _parkings(stores: Iterable[SuiteStore]) -> dict[str, Approval]:
+    """Return the parkings by file name, which stays when a suite's folder moves."""
+    found: dict[str, Approval] = {}
+    for store in stores:
+        found |= {_file_name(approval.path): approval for approval in store.parked()}
+    return found
 
 
-def _file_name(path: str) -> str:
-    return path.rpartition("/")[2]
+def _ended_parkings(store: SuiteStore, landed: SuiteStore | None, own: Sequence[Approval]) -> list[Approval]:
+    """Return the parkings whose day has passed or whose file was deleted, also under a suite's former names."""
+    stores = [store, *store.former]
+    kept = _parkings(store.former) | {_file_name(approval.path): approval for approval in own}
+    known = kept if landed is None else _parkings([landed, *landed.former]) | kept
+    today = day_of(store.tree) if known else ""
+    ended = [approval for name, approval in known.items() if approval.until < today or name not in kept]
+    return list(_still_open(stores, ended))
 
 
 def _never_landed(base: Tree | None, approvals: list[Approval]) -> list[Approval]:
@@ -181,15 +188,11 @@ def approvals_between(project: Project, suite: Suite, base: Tree | None, head: T
         left = _without(approval, {case for path, case in spent if path == approval.path})
         if left.cases or left.findings or left.unevaluated:
             in_force.append(left)
-    dated = {approval.path: approval for approval in (*store.parked(), *unlanded) if approval.until}.values()
+    dated = [approval for approval in dict.fromkeys([*store.parked(), *unlanded]) if approval.until]
     today = day_of(head) if dated else ""
     in_force += [approval for approval in dated if approval.until >= today]
-    expired = [approval for approval in dated if approval.until < today]
-    if landed:  # Deleting a parking ends it; it accepts nothing.
-        expired += [approval for approval in landed.parked() if head.token(approval.path) is None]
-    expired += _ended_parkings(store, landed)
     fixed = {case for _, case in spent}.difference(*(approval.cases for approval in in_force))
-    return Approvals(in_force=in_force, expired=list(_still_open(store, expired)), fixed=sorted(fixed))
+    return Approvals(in_force=in_force, expired=_ended_parkings(store, landed, dated), fixed=sorted(fixed))
 
 
 def _names_of(project: Project, tree: Tree, suite: Suite) -> tuple[str, str]:

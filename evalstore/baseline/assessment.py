@@ -136,7 +136,8 @@ def _replaced(old: Side | None, new: Side) -> list[Snapshot]:
 
 
 def _notes(sides: Sides) -> Iterator[str]:
-    yield from sides.notes
+    if sides.old and sides.old.renamed_from:
+        yield f"The suite {sides.suite.name} is compared with {sides.old.renamed_from.name}, whose cases it took."
     for side in (sides.old, None if sides.retired else sides.new):
         if side and side.inherited_from:
             versions = " + ".join(version[:8] for version in side.inherited_from)

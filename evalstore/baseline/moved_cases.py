@@ -1,90 +1,131 @@
-"""Follow cases from one suite to another, so that renaming, splitting or joining suites hides no break."""
+"""A case that moves to another suite takes its baseline along. Renaming, splitting and joining suites are such moves.
+
+The suite that has the case now compares it. The suite that it left answers only for the cases that nobody took.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project, Side
 from evalstore.config import STORE, Suite
+from evalstore.gate.policy import matching
 from evalstore.git.trees import Tree
-from evalstore.model.cases import CaseTable, pair
-from evalstore.model.combine import completed, side_by_side
+from evalstore.model.cases import CaseTable, pair, unmatched
+from evalstore.model.combine import side_by_side
 from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
 
 
-def _found_in(results: Snapshot | None, table: CaseTable) -> set[int]:
-    """Return the rows of the table whose cases are among the results."""
+class _Move(NamedTuple):
+    """The cases that one suite took from another."""
+
+    source: Suite
+    side: Side
+    """The source at the baseline."""
+    cases: Snapshot
+    """All that the source had there."""
+    rows: dict[int, int]
+    """For each case that moved, by its row in the suite that took it, its row among those."""
+    is_rename: bool
+    """The source is gone, and the other suite takes over its history and its policy."""
+
+
+def _lacking(results: Snapshot | None, table: CaseTable) -> set[int]:
+    """Return the rows of a table whose cases are not among some results."""
     if results is None:
-        return set()
-    index = pair(results.table, table)
-    if index is None:
         return set(range(len(table)))
-    return {row for row, own in enumerate(index) if own >= 0}
+    return set(unmatched(pair(results.table, table)))
 
 
-def successors(
-    project: Project, retired: Suite, base: Tree | None, head: Tree, before: Snapshot
-) -> dict[str, Snapshot]:
-    """Return the results of the candidate's suites that have gained cases of a retired one, the most alike first."""
-    suites = list(project.config(head).values())
-    suites.sort(key=lambda suite: (suite.watch != retired.watch, suite.command != retired.command))
-    found = {}
-    for suite in suites:
-        results = project.side(head, suite).results
-        gained = _found_in(results, before.table)
-        if base is not None and suite.name in project.past_config(base):
-            gained -= _found_in(project.side(base, suite, head).results, before.table)
-        if results and gained:
-            found[suite.name] = results
-    return found
+def _only(results: Snapshot, rows: set[int]) -> Snapshot:
+    return results if len(rows) == len(results.table) else Selection(results, sorted(rows))
 
 
-def before_the_move(project: Project, base: Tree, head: Tree, new: Side) -> Side | None:
-    """Return a suite's baseline under its old name, if this change renames the suite and moves its folder too."""
-    assert new.store is not None
-    for name, suite in project.past_config(base).items():
-        if name not in project.config(head):
-            old = project.side(base, suite, spare=head)
-            if old.results and all(run.id in new.store.run_ids(run.header.version) for run in old.results.runs):
-                return old
-    return None
+class Moves:
+    def __init__(self, project: Project, base: Tree, head: Tree) -> None:
+        self._project, self._base, self._head = project, base, head
+        self._landed, self._current = project.past_config(base), project.config(head)
 
+    def _at_baseline(self, suite: Suite) -> Side:
+        return self._project.side(self._base, suite, spare=self._head)
 
-def _possible_sources(project: Project, name: str, base: Tree, head: Tree, *, has_results: bool) -> Iterator[Suite]:
-    """Yield the baseline's other suites. One that this change retires is compared with its successors instead."""
-    landed, current = project.past_config(base), project.config(head)
-    for other in base.names(STORE):
-        if other == name or not base.names(f"{STORE}/{other}"):
-            continue
-        if other in landed and other in current:
-            yield landed[other]
-        elif other not in landed and name in landed and not has_results:
-            # The suite was renamed earlier, and has not been evaluated since. Its results are under the old name.
-            yield current[name]._replace(name=other)
+    def _sources(self, suite: Suite, *, has_baseline: bool) -> list[Suite]:
+        """Return the baseline's other suites, the most alike first."""
+        sources = [other for other in self._landed.values() if other.name != suite.name]
+        if suite.name in self._landed and not has_baseline:
+            # It may have been renamed earlier, and not evaluated since. Its results are then under the old name.
+            sources += [suite._replace(name=name) for name in self._base.names(STORE) if name not in self._landed]
+        return sorted(sources, key=lambda other: (other.watch != suite.watch, other.command != suite.command))
 
+    def _left(self, source: Suite, cases: Snapshot) -> set[int]:
+        """Return the rows of those of its cases that a suite no longer has."""
+        own = self._current.get(source.name)
+        return _lacking(self._project.side(self._head, own).all_cases() if own else None, cases.table)
 
-def with_moved_cases(project: Project, name: str, base: Tree, head: Tree, old: Side | None, new: Side) -> Side | None:
-    """Add to a baseline the cases that came to this suite from another, with the results that they had there."""
-    had = old.results if old else None
-    if new.results is None or (had and had.table is new.results.table):
-        return old
-    current = project.config(head)
-    parts: list[Snapshot] = []
-    for other in _possible_sources(project, name, base, head, has_results=had is not None):
-        source = project.side(base, other, spare=head)
-        if source.results is None:
-            continue
-        before = completed(source.results, source.lineage())
-        rows = _found_in(new.results, before.table) - _found_in(had, before.table)
-        if rows and other.name in current:
-            rows -= _found_in(project.side(head, current[other.name]).results, before.table)
-        if rows:
-            parts.append(Selection(before, sorted(rows)))
-    if not parts:
-        return old
-    if old is None:
-        old = Side(name=base.name, version=parts[0].version, results=None, tree=base)
-    if had:
-        parts.append(completed(had, old.lineage()))
-    return old._replace(results=side_by_side(parts))
+    def _arrivals(self, suite: Suite, old: Side | None, new: Side) -> Iterator[_Move]:
+        """Each new case comes from the first suite that it has left."""
+        had = old.all_cases() if old and suite.name in self._landed else None
+        sources = self._sources(suite, has_baseline=had is not None)
+        if new.results is None or not sources:
+            return
+        added, takes_history = _lacking(had, new.results.table), had is None
+        for source in sources:
+            if not added:
+                return
+            side = self._at_baseline(source)
+            cases = side.all_cases()
+            if cases is None:
+                continue
+            index, left = pair(cases.table, new.results.table) or range(len(cases.table)), self._left(source, cases)
+            if not takes_history:
+                # What lies behind a gap is known only to the source, which must go on answering for the case.
+                left.intersection_update(cases.histories.where(lambda history: history.answered))
+            rows = {row: index[row] for row in added if index[row] in left}
+            if rows:
+                yield _Move(source, side, cases, rows, is_rename=takes_history and source.name not in self._current)
+                added, takes_history = added - rows.keys(), False
+
+    def _taken_from(self, source: Suite) -> set[int]:
+        """Return the rows of the cases that other suites took, less the critical ones that nothing guards there."""
+        taken: set[int] = set()
+        for suite in self._current.values():
+            if suite.name == source.name:
+                continue
+            new = self._project.side(self._head, suite)
+            for move in self._arrivals(suite, self._at_baseline(suite), new):
+                if move.source.name == source.name and new.results:
+                    was, now = matching(move.cases.table, source.critical), matching(new.results.table, suite.critical)
+                    taken.update(own for row, own in move.rows.items() if move.is_rename or now[row] or not was[own])
+        return taken
+
+    def _without_departures(self, name: str, old: Side) -> Side:
+        source, cases = self._landed[name], old.all_cases()
+        if cases is None or not self._current.keys() - {name} or not self._left(source, cases):
+            return old
+        taken = self._taken_from(source)
+        if not taken:
+            return old
+        staying = set(range(len(cases.table))) - taken
+        return old._replace(results=_only(cases, staying) if staying else None)
+
+    def baseline_of(self, name: str, old: Side | None, new: Side) -> Side | None:
+        """Return a suite's baseline with the cases that came to it, and without those that went to others.
+
+        A suite with no baseline of its own takes over the history of the first that gave it cases.
+        """
+        if old and old.results and new.results and old.results.table is new.results.table and name in self._current:
+            return old
+        moves = list(self._arrivals(self._current[name], old, new)) if name in self._current else []
+        own = None
+        if old and old.results and name in self._landed:
+            old = self._without_departures(name, old)
+            own = old.all_cases()
+        if not moves:
+            return old
+        parts = [_only(move.cases, set(move.rows.values())) for move in moves]
+        if old and own:
+            return old._replace(results=side_by_side([own, *parts]))
+        first = moves[0]
+        return first.side._replace(results=side_by_side(parts), renamed_from=first.source if first.is_rename else None)

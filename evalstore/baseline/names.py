@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from evalstore.baseline.assessment import Assessment, Report, assess
+from evalstore.baseline.moved_cases import Moves
 from evalstore.baseline.project import Project, Side, chosen, one_suite
 from evalstore.baseline.sides import Sides, between_trees
 from evalstore.config import CONFIG, Config, Suite
@@ -101,10 +102,15 @@ class Names:
         past = (self.project.store(tree, suite.name) for tree in trees)
         return store_with_results(version, self._store(suite.name), past)
 
+    def in_history(self, version: str, suite: Suite) -> SuiteStore | None:
+        """Return the store of a commit that has a version's results, if the tree at hand lacks them."""
+        holder = self._holder(version, suite, self._trees_with(version, suite))
+        return holder if holder and holder.tree.commit else None
+
     def restoring(self, version: str, suite: Suite) -> str:
         """Return the command that brings back a version's results from history, as after a prune; or nothing."""
-        holder = self._holder(version, suite, self._trees_with(version, suite))
-        if holder is None or not holder.tree.commit:
+        holder = self.in_history(version, suite)
+        if holder is None:
             return ""
         return f"git restore --source={holder.tree.commit[:12]} --staged --worktree {holder.folder}/{version}"
 
@@ -188,10 +194,12 @@ class Names:
         base = old.tree if old else None
         sides = Sides(suite=suite, old=old, new=new)
         if new.tree and suite.name in project.past_config(new.tree) | project.past_config(base):
+            if base:
+                old = Moves(project, base, new.tree).baseline_of(suite.name, old, new)
             sides = between_trees(
                 project, suite.name, base, new.tree, old, new, approvals_in=new.tree if base else None
             )
-        return assess(sides._replace(needs_baseline=True))
+        return assess(sides._replace(needs_baseline=not sides.retired))
 
     def compare(self, old: str, new: str, only: str | None = None) -> Report:
         """Compare two versions in every suite that knows both names."""

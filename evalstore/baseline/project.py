@@ -14,6 +14,7 @@ from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, Tree, WorkTree
 from evalstore.git.watch import Files, WatchedFiles, prefixes_of, sketch_of, version_of, with_command, without_command
+from evalstore.model.combine import completed
 from evalstore.model.grading import thresholds_of
 from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
@@ -37,6 +38,8 @@ class Side(NamedTuple):
     files: Files | None = None
     inherited_from: tuple[str, ...] = ()
     """The versions whose results stand in, because nobody evaluated this one."""
+    renamed_from: Suite | None = None
+    """For a baseline: the suite under its old name, if this change renames it."""
 
     @property
     def evaluated(self) -> bool:
@@ -52,6 +55,10 @@ class Side(NamedTuple):
         if self.store is None:
             return Lineage(filter(None, [self.results]))
         return Lineage(ancestry.snapshots(self.store, self.versions))
+
+    def all_cases(self) -> Snapshot | None:
+        """Return its results; for a subset, with the other cases from its ancestors."""
+        return completed(self.results, self.lineage()) if self.results else None
 
 
 class Project:

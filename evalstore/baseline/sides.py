@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.approvals import Approvals, approvals_between, approves_unevaluated, was_approved_unevaluated
-from evalstore.baseline.moved_cases import before_the_move, successors, with_moved_cases
+from evalstore.baseline.moved_cases import Moves
 from evalstore.baseline.project import Project, Side
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
@@ -15,7 +15,6 @@ from evalstore.gate.policy import stricter, unmatched, weakenings
 from evalstore.git.client import split_records
 from evalstore.git.trees import Tree
 from evalstore.model.column import Column
-from evalstore.model.combine import completed, side_by_side
 from evalstore.model.history import ABSENT
 from evalstore.model.snapshot import Snapshot
 
@@ -34,7 +33,6 @@ class Sides(NamedTuple):
     needs_baseline: bool = False
     may_go_unevaluated: bool = False
     unmatched_critical: Sequence[str] = ()
-    notes: Sequence[str] = ()
 
 
 def _moved_out(project: Project, base: Tree, head: Tree, old: Suite, new: Suite) -> set[str]:
@@ -59,23 +57,25 @@ def _no_longer_watched(project: Project, base: Tree, head: Tree, old: Suite, new
         yield f"{min(lost)}{others} no longer watched"
 
 
-def _policy(project: Project, name: str, base: Tree | None, head: Tree) -> tuple[Suite, list[str]]:
+def _policy(project: Project, name: str, base: Tree | None, head: Tree, side: Side | None) -> tuple[Suite, list[str]]:
     """Return the stricter of two trees' policies for a suite, and the ways in which the newer is the weaker."""
     old, new = project.past_config(base).get(name), project.config(head).get(name)
     if new is None:
         assert old is not None
         return old, [f"the suite {name} is no longer in {CONFIG}"]
-    if old is None or base is None:
-        return new, []
-    return stricter(old, new), [*weakenings(old, new), *_no_longer_watched(project, base, head, old, new)]
+    if old and base:
+        return stricter(old, new), [*weakenings(old, new), *_no_longer_watched(project, base, head, old, new)]
+    if side and side.renamed_from:
+        return stricter(side.renamed_from, new), weakenings(side.renamed_from, new)
+    return new, []
 
 
 def patterns_without_cases(side: Side, patterns: Sequence[str]) -> list[str]:
     """Return the patterns that match none of a suite's cases; none at all if its cases are not known."""
     if side.results is None or not unmatched(side.results.table, patterns):
         return []
-    every_case = completed(side.results, side.lineage())
-    return unmatched(every_case.table, patterns) if every_case.whole else []
+    every_case = side.all_cases()
+    return unmatched(every_case.table, patterns) if every_case and every_case.whole else []
 
 
 def _unmatched_critical(project: Project, head: Tree, name: str, new: Side) -> list[str]:
@@ -112,34 +112,27 @@ def _may_go_unevaluated(project: Project, head: Tree, sides: Sides) -> bool:
     return approves_unevaluated(project, head, sides.suite, sides.approvals.in_force)
 
 
-def _retired(project: Project, sides: Sides, base: Tree | None, head: Tree) -> Sides:
-    """Removing a suite removes its cases, except those that another suite takes over."""
-    sides = sides._replace(retired=True)
-    if sides.old is None or sides.old.results is None:
-        return sides
-    before = completed(sides.old.results, sides.old.lineage())
-    heirs = successors(project, sides.suite, base, head, before)
-    results = Snapshot(before.table, Column.full(ABSENT, len(before.table)), before.version)
-    if heirs:
-        results = side_by_side(list(heirs.values()))
-        in_force = list(sides.approvals.in_force)
-        for name in heirs:
-            in_force += approvals_between(project, project.config(head)[name], base, head).in_force
-        note = f"The suite {sides.suite.name} is compared with what took its place: {', '.join(heirs)}."
-        sides = sides._replace(approvals=sides.approvals._replace(in_force=in_force), notes=[note])
-    return sides._replace(new=sides.new._replace(results=results, inherited_from=(results.version,)))
+def _retired(sides: Sides) -> Sides:
+    """Removing a suite removes its cases."""
+    new, before = sides.new, sides.old.all_cases() if sides.old else None
+    if before:
+        nothing = Snapshot(before.table, Column.full(ABSENT, len(before.table)), before.version)
+        new = new._replace(results=nothing, inherited_from=(before.version,))
+    return sides._replace(new=new, retired=True)
 
 
 def between_trees(
     project: Project, name: str, base: Tree | None, head: Tree, old: Side | None, new: Side, approvals_in: Tree | None
 ) -> Sides:
     """Add to two sides what their trees say: the policy and the approvals. One of the trees must have the suite."""
-    suite, weaker = _policy(project, name, base, head)
+    suite, weaker = _policy(project, name, base, head, old)
     approvals = approvals_between(project, suite, base, approvals_in) if approvals_in else Approvals()
-    has_landed = old is not None and old.tree is not None and name in project.past_config(base)
+    has_landed = (
+        old is not None and old.tree is not None and bool(old.renamed_from or name in project.past_config(base))
+    )
     sides = Sides(suite=suite, old=old, new=new, approvals=approvals, weakenings=weaker, has_landed=has_landed)
     if name not in project.config(head):
-        return _retired(project, sides, base, head)
+        return _retired(sides)
     may_go_unevaluated = _may_go_unevaluated(project, head, sides)
     if may_go_unevaluated:
         _refuse_stranded_results(base, new)
@@ -177,15 +170,13 @@ def resolve(project: Project, name: str, base: Tree | None, head: Tree, new: Sid
         project.require_files(head, own)
     new = new or project.side(head, suite)
     old = project.side(base, suite, spare=head) if base else None
-    if base and name not in project.past_config(base):
-        old = before_the_move(project, base, head, new) or old
-    if not _has_answers(old):
+    if base:
+        old = Moves(project, base, head).baseline_of(name, old, new)
+    if own and not _has_answers(old):
         old = _first_evaluated(old, new)
         # A baseline that never had this suite is no reason to excuse missing results.
         if old and not old.results and name not in project.past_config(base):
             old = None
-    if base and own:
-        old = with_moved_cases(project, name, base, head, old, new)
     # Results that were recorded later for a tag come with the approvals that stand beside them.
     assert new.store is not None
     return between_trees(project, name, base, head, old, new, approvals_in=new.store.tree)

@@ -82,7 +82,7 @@ def _write(project: Project, assessment: Assessment, choice: choosing.Choice, re
         from evalstore.record.recording import reaffirm
 
         version, head = assessment.new.version, project.tree("HEAD")
-        if head:
+        if head and not choosing.uncommitted_tries(project, assessment):
             reaffirm(project, assessment.suite, project.version(head, assessment.suite))
     return approving.approve(project, assessment, reason, cases, findings=findings, unevaluated=version, until=day)
 

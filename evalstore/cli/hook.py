@@ -170,6 +170,19 @@ def _input_lines() -> list[str]:
     return [os.fsdecode(line) for line in sys.stdin.buffer.read().splitlines() if line.strip()]
 
 
+def _refuse_kept_commits(project: Project, pushes: Sequence[PushedRef]) -> None:
+    """A ref that an earlier release kept leads to unmasked files, and `git push --mirror` would send them."""
+    if not any(push.local_ref.startswith("refs/evalstore/") for push in pushes):
+        return
+    from evalstore.store.kept import hide_from_pushes
+
+    if hide_from_pushes(project.git):
+        raise EvalstoreError(
+            "This push would send the files of versions that were only tried, which may hold secrets.",
+            "They are now out of its reach. Push again.",
+        )
+
+
 @hook.command("pre-push")
 @click.argument("remote", default="origin")
 @click.argument("url", default="")
@@ -190,6 +203,7 @@ def pre_push(*, remote: str, url: str, framework: bool) -> None:
         pushes.append(PushedRef(*words))
     if pushes:
         project = Project()
+        _refuse_kept_commits(project, pushes)
         _gate(project, Remote(project.git, remote, url), pushes)
 
 

@@ -91,6 +91,11 @@ class CaseState(NamedTuple):
         return self.paired and self.difference < 0 and not self.broke and not self.excused
 
     @property
+    def leaves(self) -> bool:
+        """Whether later versions may not find its results under the id that it had."""
+        return self.renamed or self.change in ("removed", "not_run")
+
+    @property
     def latest(self) -> History:
         """The candidate's trials or, if those give no verdict, the newest in this push that do."""
         if self.after.verdicts or not self.earlier.verdicts:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from evalstore.config import Suite
@@ -21,7 +22,7 @@ from evalstore.model.lineage import Lineage, Past
 from evalstore.model.memory import Memory
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.trial import FAIL, TEXT_FIELDS, Trial
+from evalstore.model.trial import FAIL, PASS, TEXT_FIELDS, Trial
 from evalstore.stats.estimates import Delta, rate_delta
 
 States = Column[CaseState]
@@ -71,9 +72,8 @@ def _with_criticality(state: CaseState, sides: tuple[bool, bool]) -> CaseState:
     return state._replace(critical=was or now, demoted=was and not now)
 
 
-def _with_drift(state: CaseState, on_baseline_files: History) -> CaseState:
-    enough = len(on_baseline_files.verdicts) >= DRIFT_TRIALS
-    return state._replace(drifted=enough and on_baseline_files.only_fails)
+def _shows_drift(on_earlier_files: History) -> bool:
+    return len(on_earlier_files.verdicts) >= DRIFT_TRIALS and on_earlier_files.only_fails
 
 
 def _needs_reference(state: CaseState) -> bool:
@@ -106,6 +106,7 @@ class Comparison:
         self.states = self._first_states()
         if self.compares:
             self.states = self._with_references(self.states)
+            self.states = _flagged(self.states, self._drifted_rows(self.states), drifted=True)
             self.states = self._checked(self.states)
         self.states = _flagged(self.states, self._approved_rows(), approved=True)
 
@@ -126,11 +127,25 @@ class Comparison:
             was_critical = matching(known, self.suite.critical).take(old_index, False)
         states = states.zip(was_critical.beside(critical), _with_criticality)
         states = _flagged(states, edited_rows(known, old_index, self.new.table), edited=True)
-        states = _flagged(states, renamed_rows(known, old_index, self.new.table), renamed=True)
-        drift = self.new.drift(baseline) if isinstance(self.new, Recorded) else None
-        if drift:
-            states = states.zip(memory.histories(drift), _with_drift)
-        return states
+        return _flagged(states, renamed_rows(known, old_index, self.new.table), renamed=True)
+
+    def _drifted_rows(self, states: States) -> list[int]:
+        """Return the failing cases that, since they last passed, were seen to fail on earlier files too."""
+        rows = states.where(lambda state: FAIL in state.after.batch and PASS in state.before.verdicts)
+        if not rows or not self.suite.command:
+            return []
+        found = self.memory.newest(chain([self.new], self.past.unlanded), rows, self._drift_or_pass)
+        return sorted(row for row, has_drifted in found.items() if has_drifted)
+
+    def _drift_or_pass(self, version: Snapshot, rows: Sequence[int]) -> dict[int, bool]:
+        """Give True for the rows that a version showed to have drifted, and False for those that it passed."""
+        found = dict.fromkeys(self._passes(version, rows), False)
+        if isinstance(version, Recorded):
+            for against in version.tried_against:
+                if against == self.old.version or any(against == each.version for each in self.past.unlanded):
+                    tries = self.memory.verdicts(version.drift(against), rows)
+                    found |= {row: True for row, history in tries.items() if _shows_drift(history)}
+        return found
 
     def _with_references(self, states: States) -> States:
         """Fill in, from other versions, the verdicts that either side lacks."""
@@ -156,18 +171,25 @@ class Comparison:
         return states.put(rows, unsettled).map(lambda state: observed(state, self.conditions, whole=whole))
 
     def _approved_rows(self) -> list[int]:
-        """An approval follows its case through a rename."""
+        """An approval follows its case through a rename. A parking does not let a critical case leave."""
         if not self.approvals:
             return []
-        covers = coverage(self.approvals)
-        named = self.table.rows_of({case for approval in self.approvals for case in approval.cases})
-        renamed = self.states.where(lambda state: state.renamed)
+        by_any = coverage(self.approvals)
+        for_good = coverage([approval for approval in self.approvals if not approval.until])
         approved = []
-        for row in sorted({*named, *renamed}):
-            variant, history = self.table[row].variant, self.states[row].to_approve
-            if any(covers(name, variant, history) for name in self.names_of(row)):
+        for row in self.rows_named({case for approval in self.approvals for case in approval.cases}):
+            state, case = self.states[row], self.table[row]
+            covers = for_good if state.critical and state.leaves else by_any
+            history = state.to_approve
+            parked_anew = state.renamed and by_any(case.id, case.variant, history)
+            if parked_anew or any(covers(name, case.variant, history) for name in self.names_of(row)):
                 approved.append(row)
         return approved
+
+    def rows_named(self, ids: Collection[str]) -> list[int]:
+        """Return the cases that have one of these ids, or had one at the baseline."""
+        renamed = [row for row in self.states.where(lambda state: state.renamed) if self.old_id(row) in ids]
+        return sorted({*self.table.rows_of(ids), *renamed})
 
     def old_id(self, row: int) -> str:
         """Return the id that a renamed case had at the baseline."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 from math import fsum, isnan, nan
@@ -36,6 +36,19 @@ class Measurements(ABC):
     @cached_property
     def has_gaps(self) -> bool:
         return isnan(sum(self.means))
+
+    @cached_property
+    def _totals(self) -> dict[range, float]:
+        return {}
+
+    def total(self, spans: Iterable[range]) -> float:
+        """Return the sum of some stretches of rows; NaN if they have a gap."""
+        total = 0.0
+        for span in spans:
+            if span not in self._totals:
+                self._totals[span] = sum(self.means[span.start : span.stop])
+            total += self._totals[span]
+        return total
 
     def rows_missing_from(self, other: Measurements) -> list[int]:
         """Return the rows that have a value here, and none in the other."""

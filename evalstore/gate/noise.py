@@ -134,8 +134,15 @@ class TrackRecord(NamedTuple):
             return False
         return self.last.passes or self._last_was_noise
 
+    @property
+    def _passed_by_a_fluke(self) -> bool:
+        """Whether all its credit is one pass, which the reruns that were to confirm it did not."""
+        return self.streak == 1 and FAIL not in self.last.batch and PASS not in self.last.later
+
     def must_pass_once(self, *, critical: bool, many_flaky: bool) -> bool:
         """Whether it would be a break if it never passed. Failures that were excused do not lower this bar."""
+        if self._passed_by_a_fluke:
+            return False
         enough_credit = PROVEN if many_flaky else 1
         if critical and (self.last.passes or self.streak >= enough_credit):
             return True

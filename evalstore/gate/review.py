@@ -58,7 +58,7 @@ class MetricReview:
         self._expired_rows: set[int] = set()
         for approval in expired:
             self._expired_keys.update(approval.findings)
-            self._expired_rows.update(comparison.table.rows_of(set(approval.cases)))
+            self._expired_rows.update(comparison.rows_named(approval.cases))
 
     def _without_lone_breaks(self, test: GroupTest) -> GroupTest:
         """Leave out of a critical group the cases that lost half the scale, unless the group's fall is clear.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from math import isnan
 
 from evalstore.gate.falls import DOUBT, Check, GroupTest, got_worse, is_large_enough, without_outliers
 from evalstore.gate.landmarks import Landmark, Landmarks
@@ -21,9 +22,19 @@ class _Group:
 
     def __init__(self, test: GroupTest, landmarks: Landmarks) -> None:
         self._test, self._landmarks = test.for_a_block(), landmarks
+        self._size = max(1, test.scope.size)
 
     def since(self, level: Landmark, later: Measurements) -> GroupTest:
         return self._test._replace(series=self._landmarks.between(self._test.series, level, later))
+
+    def may_be_below(self, level: Landmark) -> bool:
+        """Pass over most levels by their sums alone, which is several times as fast as pairing the cases."""
+        test, spans = self._test, self._test.scope.spans
+        if test.series.metric.is_measure:
+            old, new = level.values.total(spans) / self._size, test.series.after.total(spans) / self._size
+            if not isnan(old + new):
+                return test.rule.sign * (new - old) > test.tolerance(old)
+        return is_large_enough(self.since(level, test.series.after))
 
     def _settled_cases(self, level: Landmark) -> list[int]:
         """Return the cases whose own falls were accepted since a level, and the critical scores that have broken."""
@@ -77,7 +88,7 @@ def find_slide(test: GroupTest, landmarks: Landmarks, *, was_parked: bool) -> Ch
     series, group = test.series, _Group(test, landmarks)
     if not was_parked and not series.pairs(test.scope).squares:
         return None
-    lost = [level for level in landmarks if is_large_enough(group.since(level, series.after))]
+    lost = [level for level in landmarks if group.may_be_below(level)]
     lost.sort(key=lambda level: -_loss(group.since(level, series.after)))
     for level in lost:
         against = group.fall(level, series.after)

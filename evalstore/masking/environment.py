@@ -17,9 +17,13 @@ _SECRET_NAME = (
 _SETTING_NAME = (
     r"_(?:FILE|PATH|DIR|NAME|ID|TYPE|MODE|METHOD|PROVIDER|BACKEND|HEADER|PREFIX|LIMIT|LENGTH|COUNT|BUDGET|TTL|EXPIRY"
     r"|TIMEOUT|ENABLED|REGION|HOST|DOMAIN|ENDPOINT|URL|URI|USER|USERNAME|SOCK|VERSION|MODEL|RATE|AT)\Z"
-    r"|(?:PUBLIC|PUBLISHABLE|SORT|PARTITION|PRIMARY|CACHE|CONFIG|EOS|BOS|PAD|STOP|MAX)_(?:KEY|TOKEN)|ASKPASS|BYPASS"
 )
 """Such a variable says how a secret is used. Its value is one only if it is a webhook's address."""
+_DOUBTFUL_NAME = (
+    r"(?<![A-Z])(?:PUBLIC|PUBLISHABLE|SORT|PARTITION|PRIMARY|CACHE|CONFIG|EOS|BOS|PAD|STOP|MAX)_(?:KEY|TOKEN)"
+    r"|ASKPASS|BYPASS"
+)
+"""Such a variable mostly holds a setting, so its value must itself look like a key."""
 _DEFAULTS = {"postgres", "changeme", "default", "testing", "localhost", "development", "production", "placeholder"}
 _SHORTEST = 6
 _FOUND_ANYWHERE = 12
@@ -33,6 +37,8 @@ def _is_secret(name: bytes, value: str) -> bool:
     if regex(_SETTING_NAME).search(name) and not is_webhook:
         return False
     data = os.fsencode(value)
+    if regex(_DOUBTFUL_NAME).search(name) and not is_generated(data):
+        return False
     if len(value) < _SHORTEST or value.lower() in _DEFAULTS or is_placeholder(data):
         return False
     if is_path(data) or (os.sep in value and os.path.exists(value)):

@@ -313,11 +313,14 @@ class Recorded(Snapshot):
                 trials += graded_trials(layer.run, own, stored, self.thresholds)
         return trials
 
-    def drift(self, baseline: str) -> Snapshot | None:
-        """Return the trials that were made on that baseline's files while this version was evaluated."""
+    @property
+    def tried_against(self) -> set[str]:
+        """The baselines on whose files cases were tried while this version was evaluated."""
+        return {layer.run.header.against for layer in self._drift}
+
+    def drift(self, baseline: str) -> Snapshot:
+        """Return the trials that were made on the files of one of those."""
         layers = [layer for layer in self._drift if layer.run.header.against == baseline]
-        if not layers:
-            return None
         table, histories = layers[0].run.table, layers[0].histories
         for layer in layers[1:]:
             table, mine, theirs = union(table, layer.run.table)

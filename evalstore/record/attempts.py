@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.git.client import Git
@@ -76,13 +77,18 @@ def _text_may_be_committed(suite: Suite, *, recorded_under: Suite) -> bool:
     return set(suite.mask) <= set(recorded_under.mask)
 
 
-def bring_back(project: Project, suite: Suite) -> bool:
-    """Stage the working version's kept results, if the store has none. Return whether there were any."""
+def bring_back(project: Project, suite: Suite, *, from_history: bool = False) -> bool:
+    """Stage the working version's kept results, if the store has none. Return whether there were any.
+
+    `from_history` looks in every commit too, for results that were pruned or are on another branch.
+    """
     version = project.version(project.work, suite)
     if store_on_disk(project.git, suite).run_ids(version):
         return False
     kept = _kept_store(project, suite, version)
     if kept is None or not kept.run_ids(version):
+        kept = Names(project).in_history(version, suite) if from_history else None
+    if kept is None:
         return False
     paths = _result_paths(kept, version)
     if not _text_may_be_committed(suite, recorded_under=project.as_in(kept.tree, suite)):

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.choice import Baseline
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
+from evalstore.baseline.verdicts import assess_suite
+from evalstore.config import STORE
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding
@@ -38,6 +41,32 @@ def _check_names(assessment: Assessment, cases: Sequence[str]) -> None:
         raise unknown_case(case, known)
 
 
+def uncommitted_tries(project: Project, assessment: Assessment) -> list[str]:
+    """Return those of the versions that the working one stands on whose results no commit has."""
+    head = project.tree("HEAD")
+    committed = project.store(head, assessment.suite.name).versions if head else []
+    return [version for version in assessment.new.inherited_from if version not in committed]
+
+
+def _is_blocked(assessment: Assessment) -> bool:
+    return any(finding.level == "block" and finding.rule != "unevaluated" for finding in assessment.findings)
+
+
+def _refuse_to_guess(project: Project, assessment: Assessment) -> None:
+    """The files do not show whether an edit builds on a try, or replaces it. That matters if either is blocked."""
+    tries, head = uncommitted_tries(project, assessment), project.tree("HEAD")
+    if not tries or head is None or assessment.suite.name not in project.past_config(head):
+        return
+    baseline = Baseline(assessment.old.tree if assessment.old else None)
+    if _is_blocked(assessment) or _is_blocked(assess_suite(project, assessment.suite.name, [baseline], head)):
+        raise EvalstoreError(
+            f"Version {tries[0][:8]} was tried since the last commit, and the gate blocks one of the two. "
+            "It is not known which of them this edit builds on.",
+            "Evaluate this version. Or, if you gave that try up, drop its results first: "
+            f"git rm -r --force {STORE}/{assessment.suite.name}/{tries[0]}",
+        )
+
+
 def check_unevaluated(project: Project, assessment: Assessment) -> None:
     new = assessment.new
     if new.evaluated:
@@ -49,6 +78,7 @@ def check_unevaluated(project: Project, assessment: Assessment) -> None:
         raise EvalstoreError(f"History has results of version {new.version[:8]}.", f"Use them: {restore}")
     if not assessment.can_inherit:
         raise EvalstoreError("The working directory has no results to stand on.", "Evaluate this version.")
+    _refuse_to_guess(project, assessment)
 
 
 def _only_ordinary(assessment: Assessment, ids: Sequence[str]) -> list[str]:

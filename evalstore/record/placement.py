@@ -11,6 +11,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.git.watch import Files, sketch_of
 from evalstore.model.cases import CaseTable, link, union, unmatched
+from evalstore.model.history import trial_count
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Kind, Run
 from evalstore.store.suite import SuiteStore
@@ -138,7 +139,9 @@ def header_for(
     backfill = _is_backfill(project, suite, at, version)
     lineage = _lineage(project, suite, store, at, version)
     follows = () if backfill else graph.next_follows
-    milestones = ancestry.choose_milestones(store, lineage, header.clock) if run.extents else ()
+    # Without repeats or reruns every new failure is a finding, so a pass rate cannot slide.
+    can_slide = run.extents or suite.command or trial_count(run.histories) > len(run.table)
+    milestones = ancestry.choose_milestones(store, lineage, header.clock) if can_slide else ()
     return header._replace(
         follows=follows, lineage=lineage, milestones=milestones, sketch=sketch_of(files), backfill=backfill
     )

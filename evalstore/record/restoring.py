@@ -16,7 +16,7 @@ from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.client import Git, GitError
+from evalstore.git.client import Git, GitError, as_records
 from evalstore.git.trees import SUBMODULE, GitTree
 from evalstore.git.watch import Files, changed_files
 from evalstore.model.text import listed, safe
@@ -58,13 +58,9 @@ def _find(project: Project, suite: Suite, name: str) -> tuple[GitTree, str]:
     return tree, tree.commit
 
 
-def _path_list(paths: list[str]) -> bytes:
-    return os.fsencode("\0".join(paths))
-
-
 def _ignored(git: Git, paths: list[str]) -> set[str]:
     try:
-        found = git.run("--no-literal-pathspecs", "check-ignore", "-z", "--stdin", stdin=_path_list(paths))
+        found = git.run("--no-literal-pathspecs", "check-ignore", "-z", "--stdin", stdin=as_records(paths))
     except GitError:
         return set()  # It fails if none is.
     return set(os.fsdecode(found).split("\0"))
@@ -148,7 +144,7 @@ def _write_files(git: Git, revision: str, changes: Mapping[str, str]) -> None:
             written.append(path)
     if written:
         options = (f"--source={revision}", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git.run("restore", *options, stdin=_path_list(written))
+        git.run("restore", *options, stdin=as_records(written))
 
 
 def _write_config(git: Git, data: bytes) -> None:
@@ -176,7 +172,7 @@ def restore(project: Project, suite: Suite, name: str) -> Restored:
     suite = restored.suite(suite.name)
     version = restored.version(restored.work, suite)
     attempts.put_aside(restored, suite)
-    attempts.bring_back(restored, suite)
+    attempts.bring_back(restored, suite, from_history=True)
     reaffirm(restored, suite, version)
     requested_files = project.files(tree, project.as_in(tree, suite))
     return Restored(

@@ -29,7 +29,7 @@ CHANGE_TITLES = {
 """Worst first."""
 SCORE_BROKE, ADDED_BROKE = "score_broke", "added_broke"
 CASE_TITLES = CHANGE_TITLES | {SCORE_BROKE: "Broken by a score", ADDED_BROKE: "Added, then broken"}
-"""With the two ways in which a critical case breaks without being newly failing."""
+"""With the two ways in which a case breaks without being newly failing."""
 WORSE = ("newly_failing", SCORE_BROKE, ADDED_BROKE, "newly_erroring")
 """The changes whose cases are first to be shown with their text."""
 VERDICT_TITLES = {"block": "BLOCKED", "warn": "WARNING", "pass": "PASS"}

@@ -35,10 +35,9 @@ def _lacking(runner: Runner, comparison: Comparison) -> dict[int, int]:
     """Return the trials on the baseline's files that each broken case still needs."""
     table, results = comparison.table, runner.results
     rows = comparison.states.where(lambda state: state.status in UNEXPLAINED and not state.approved)
-    earlier = results.drift(comparison.old.version) if results else None
-    if earlier is None:
+    if results is None or comparison.old.version not in results.tried_against:
         return dict.fromkeys(rows, DRIFT_TRIALS)
-    lacking = earlier.aligned(table).map(_trials_needed)
+    lacking = results.drift(comparison.old.version).aligned(table).map(_trials_needed)
     return {row: lacking[row] for row in rows if lacking[row] > 0}
 
 

@@ -56,7 +56,7 @@ def _tidy_attempts(runner: Runner, options: Options) -> None:
     if names:
         runner.note(safe(attempts.put_aside_note(names)))
         runner.refresh()
-    if not options.again and attempts.bring_back(runner.project, runner.suite):
+    if not options.again and attempts.bring_back(runner.project, runner.suite, from_history=True):
         runner.note("This version was tried before, and has its results back.")
         runner.refresh()
 

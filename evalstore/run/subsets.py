@@ -64,9 +64,10 @@ def members(table: CaseTable, suite: Suite, name: str) -> list[int]:
     return table.rows_of(ids)
 
 
-def _longest_literal(pattern: str) -> bytes:
-    """Return the longest stretch of a `critical` pattern that a file would spell out."""
-    return max(re.split(r"[*?=]", pattern.casefold()), key=len).encode()
+def _literals(patterns: Sequence[str]) -> set[bytes]:
+    """Return the stretches of `critical` patterns that a file would spell out, such as a tag's key and its value."""
+    stretches = re.split(r"[*?=\s]", " ".join(patterns).casefold())
+    return {stretch.encode() for stretch in stretches if stretch}
 
 
 def _lists_most_cases(content: bytes, known: CaseTable) -> bool:
@@ -80,7 +81,7 @@ def file_with_new_critical_cases(assessment: Assessment, known: CaseTable, root:
     old = assessment.old.tree if assessment.old else None
     if old is None:
         return ""
-    words = list(filter(None, map(_longest_literal, assessment.suite.critical)))
+    words = _literals(assessment.suite.critical)
     for path, how in assessment.files.items():
         if how != "edited" or not (root / path).is_file():
             continue

@@ -96,8 +96,11 @@ def _never_expire_reflogs(git: Git) -> None:
             git.run("config", "--local", key, "never")
 
 
-def hide_from_pushes(git: Git) -> None:
-    """Replace each ref that leads to a kept commit by a pointer, which moves the commit into the ref's reflog."""
+def hide_from_pushes(git: Git) -> bool:
+    """Replace each ref that leads to a kept commit by a pointer, and return whether there was any.
+
+    That moves the commit into the ref's reflog.
+    """
     exposed = [ref for ref in _refs(git, _REFS) if not ref.is_pointer]
     if exposed:
         _never_expire_reflogs(git)
@@ -109,6 +112,7 @@ def hide_from_pushes(git: Git) -> None:
             # If the ref has moved meanwhile, another evalstore is at work on it.
             if ref in _refs(git, ref.name):
                 raise
+    return bool(exposed)
 
 
 def _write_tree(git: Git, start: str | None, paths: Collection[str], without: Collection[str]) -> str:

@@ -3,7 +3,7 @@
 A *cell* is one measure of one case. Values are hundredths of the scale, so a pass is 100 and a fail is 0. A version
 maps cells to values, with None for a gap: an error, a skip, a missing score or a stray one. A subset lacks cells.
 
-A check is a named score that is 0 or 1. In a case that is not critical it counts only in its group, as any score does.
+A check is a named score that is 0 or 1. It breaks any case, unless that is not critical and its verdict fails too.
 
 The verdict is "block", "pass" or "open". It is open where statistics decide, as for a small fall in a few cases.
 """
@@ -42,9 +42,10 @@ class Push:
 
     def add(self, version):
         self.versions.append(version)
+        answers_again = {cell.case for cell in self.gaps if cell.measure == VERDICT and version.get(cell) is not None}
         for cell, value in version.items():
             if value is None:
-                if cell not in self.gaps:
+                if cell not in self.gaps or cell.case in answers_again:
                     self.surely_accepted.discard(cell)
                 self.gaps.add(cell)
                 continue
@@ -85,7 +86,8 @@ class Main:
     def breaks(self, push):
         found = set()
         for cell in push.values:
-            can_break = cell.type == CRITICAL or cell.measure == VERDICT
+            is_own_check = cell.measure == CHECK and push.values.get(cell._replace(measure=VERDICT))
+            can_break = cell.type == CRITICAL or cell.measure == VERDICT or is_own_check
             if can_break and cell.type in self.guarded and self.loss(push, cell, self.low) >= HALF:
                 found.add(cell)
         return found

@@ -244,10 +244,10 @@ def test_moving_a_suite_hides_nothing(pushed, layout):
     if layout == "store moved":
         pushed.git("mv", ".evalstore/default", ".evalstore/a")
     for broken in ({"refund-1": "0"}, {}):
-        for number, name in enumerate(suites):
+        for number, name in reversed(list(enumerate(suites))):
             said = pushed.record(rows(CASES | broken)[number :: len(suites)], "--suite", name)
         pushed.commit()
-        assert ("would block" in said) == (pushed.json("status")["suites"][-1]["verdict"] == "block") == bool(broken)
+        assert ("would block" in said) == (pushed.json("status")["suites"][0]["verdict"] == "block") == bool(broken)
         assert "refund-1" in pushed.refused() if broken else "WARNING" in pushed.git("push")
 
 
@@ -265,8 +265,24 @@ def test_cases_that_move_to_a_suite_of_their_own_keep_their_baseline(pushed):
     pushed.write("evalstore.toml", CONFIG + '[suites.refunds]\nwatch = ["prompts"]\n')
     pushed.record({case: marks for case, marks in CASES.items() if "visa" in case})
     pushed.record({"refund-1": "0", "refund-2": "1"}, "--suite", "refunds")
-    approve(pushed, "refund-1", "refund-2")
+    pushed.commit()
     assert blocks(pushed, "--suite", "refunds") == {"critical-regression": ["refund-1"]}
+    assert blocks(pushed, "--suite", "default") == {}
+
+
+@pytest.mark.parametrize("reason", ["not critical there", "its reference is behind a gap"])
+def test_a_case_cannot_shed_its_guard_by_moving_to_another_suite(repo, reason):
+    critical = "[]" if reason == "not critical there" else '["refund*"]'
+    repo.write("evalstore.toml", f'{CONFIG}[suites.other]\nwatch = ["prompts"]\ncritical = {critical}\n')
+    for prompt, marks in (("first", "1"), ("second", "1" if critical == "[]" else "e")):
+        repo.version(prompt, {"refund-1": marks})
+        repo.record({"refund-9": "1"}, "--suite", "other")
+        repo.commit()
+    repo.git("push", "-u", "origin", "main")
+    repo.version("third", {"refund-1": None})
+    repo.record({"refund-9": "1", "refund-1": "1"}, "--suite", "other")
+    repo.commit()
+    assert blocks(repo, "--suite", "default") == {"critical-removed": ["refund-1"]}
 
 
 def test_a_release_is_compared_with_the_last_one_across_a_renamed_suite(pushed):

@@ -481,3 +481,40 @@ def test_zeros_name_the_commit_before_a_first_push(repo):
     repo.version("first")
     repo.version("second", {"refund-1": "0"})
     repo.run("check", "--against", "0" * 40, code=1)
+
+
+@pytest.mark.parametrize(("committed", "tried"), [("1", "0"), ("0", "1")])
+def test_nobody_guesses_whether_an_unevaluated_edit_builds_on_a_try(base, committed, tried):
+    base.version("second", {"refund-1": committed})
+    base.write("prompts/system.txt", "a try")
+    base.record(CASES | {"refund-1": tried})
+    base.write("prompts/system.txt", "a try, and a typo fixed")
+    said = base.run("approve", "--unevaluated", "--reason", "a typo", code=2)
+    base.git(*said.partition("first: git ")[2].split())
+    base.run("approve", "--unevaluated", "--reason", "a typo")
+    base.commit()
+    assert base.json("check")["verdict"] == ("pass" if committed == "1" else "block")
+
+
+def test_an_unevaluated_edit_stands_on_a_try_that_passes(base):
+    base.write("prompts/system.txt", "a try")
+    base.record(CASES | {"refund-3": "1"})
+    base.write("prompts/system.txt", "a try, and a typo fixed")
+    base.run("approve", "--unevaluated", "--reason", "a typo")
+    base.commit()
+    assert base.json("check")["suites"][0]["new"]["passed"] == 5
+
+
+def test_a_new_case_that_broke_within_the_push_is_shown(base):
+    base.version("second", {"visa-8": "1", "visa-9": "1"})
+    base.version("third", {"visa-8": "1", "visa-9": "0"})
+    assert "Added, then broken (1)\n  - visa-9" in base.run("check", code=1)
+
+
+def test_a_pass_that_its_reruns_refuted_is_no_pass_to_lose(base):
+    base.version("second", {"refund-3": "1"})
+    base.record({"refund-3": "00"}, "--rerun")
+    base.commit()
+    base.git("push")
+    base.version("third")
+    assert base.json("check")["verdict"] == "pass"

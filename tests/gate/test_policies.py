@@ -148,3 +148,25 @@ def test_a_topic_branch_is_told_that_its_pull_request_will_block(pushed):
 def test_a_subset_without_the_critical_cases_is_not_told_that_the_pattern_protects_nothing(pushed):
     pushed.write("prompts/system.txt", "second")
     assert "protects nothing" not in pushed.record({"visa-1": "1"}, "--subset", "fast") + pushed.run("diff")
+
+
+@pytest.mark.parametrize("how", ["renamed", "skipped", "removed"])
+def test_a_broken_critical_case_cannot_leave_while_it_is_parked(repo, how):
+    def evaluate(prompt, case):
+        repo.write("prompts/system.txt", prompt)
+        repo.record([{"id": "refund-2", "type": "refund", "passed": True}, *case])
+        repo.commit()
+
+    case = {"id": "refund-1", "type": "refund", "input": "my money back"}
+    evaluate("first", [case | {"passed": True}])
+    evaluate("second", [case | {"passed": False}])
+    repo.run("approve", "refund-1", "--until", day(10), "--reason", "next week")
+    repo.commit()
+    repo.git("push", "-u", "origin", "main")
+    now = {"renamed": [case | {"id": "refund-9", "passed": False}], "skipped": [case | {"skipped": True}]}
+    evaluate("third", now.get(how, []))
+    report = repo.json("check")
+    assert rules(report, "block") == {"parking-over": ["refund-9" if how == "renamed" else "refund-1"]}
+    repo.follow(report["suites"][0]["commands"][-1] + (f" --until {day(10)}" if how == "renamed" else ""))
+    repo.commit()
+    assert not rules(repo.json("check"), "block")

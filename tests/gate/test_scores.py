@@ -453,3 +453,92 @@ def test_the_scores_of_accepted_failures_are_no_slide(repo):
     repo.commit()
     team.force()
     assert team.blocks(results(0.001)) == {}
+
+
+FEW = IDS[:20]
+"""Ten critical cases and ten others: too few for a test of ranks to outvote one large move."""
+
+
+def test_one_large_gain_hides_no_fall_of_the_others(repo):
+    team = Team(repo, first=scored({"refund-1": 0.4}, cases=FEW))
+    assert list(team.blocks(scored({"refund": less(0.04), "refund-1": 0.96}, cases=FEW))) == ["critical-score-drop"]
+    assert "leaving out 1 case that moved far more" in team.report()["suites"][0]["headline"]
+    team.accept()
+
+
+@pytest.mark.parametrize("case", ["faq-9", "refund-9"])
+@pytest.mark.parametrize("further", [0.1, 0.2, 0.3, 0.45, 0.8])
+def test_a_slide_that_blocks_still_does_when_one_case_gets_worse(repo, case, further):
+    team = Team(repo, first=scored(cases=FEW))
+    for amount in (0.04, 0.08):
+        team.land(scored({"faq": less(amount)}, cases=FEW))
+    assert "score-drop" in team.blocks(scored({"faq": less(0.12), case: 0.86 - further}, cases=FEW))
+
+
+def test_a_slide_that_was_forced_through_gives_up_every_level_before_it(team):
+    for amount in (0.04, 0.08):
+        team.land(scored({"faq": less(amount)}))
+    assert team.blocks(scored({"faq": less(0.12)}))
+    team.force()
+    for amount in (0.16, 0.2):
+        team.land(scored({"faq": less(amount)}))
+    assert list(team.blocks(scored({"faq": less(0.24)}))) == ["score-drop"]
+
+
+def test_a_bad_try_that_was_undone_gives_up_no_level(team):
+    team.commit(scored({"faq": less(0.3)}))
+    team.land(scored({"faq": less(0.08)}))
+    assert list(team.blocks(scored({"faq": less(0.12)}))) == ["score-drop"]
+
+
+def checked(failing=(), verdicts=None):
+    """Results with the check `grounded`. `verdicts` names the cases that fail; with None there are no verdicts."""
+    rows = scored({case: int(case not in failing) for case in IDS}, name="grounded")
+    return rows if verdicts is None else [row | {"passed": row["id"] not in verdicts} for row in rows]
+
+
+@pytest.mark.parametrize("verdicts", [None, ()])
+def test_a_check_that_goes_from_pass_to_fail_breaks_any_case(repo, verdicts):
+    team = Team(repo, first=checked(["faq-2"], verdicts))
+    assert team.blocks(checked(["faq-1"], verdicts)) == {"case-score-drop": ["faq-1"]}
+    assert "faq-1 (faq): grounded 1.000 -> 0.000" in repo.run("check", code=1)
+    team.accept()
+    team.force()
+    team.land(checked(["faq-1"], verdicts))
+
+
+@pytest.mark.parametrize(
+    "settings", ['unreviewed = "unusual"', 'unreviewed = "warn"', '[[rules]]\nmetric = "grounded"\nmax_drop = 0.5']
+)
+def test_a_failed_check_goes_by_the_policy_unless_its_case_is_critical(repo, settings):
+    team = Team(repo, settings, first=checked())
+    assert team.blocks(checked(["faq-1", "refund-1"])) == {"case-score-drop": ["refund-1"]}
+
+
+def test_a_check_only_explains_a_verdict_that_fails(repo):
+    team = Team(repo, first=checked(["faq-2"], verdicts=["faq-1"]))
+    assert team.blocks(checked(["faq-1", "faq-2"], verdicts=["faq-1"])) == {}
+
+
+def test_reruns_clear_a_check(repo):
+    team = Team(repo, first=checked())
+    team.commit(checked(["faq-1"]))
+    repo.record(checked()[11:12], "--rerun")
+    repo.commit()
+    assert team.blocks() == {}
+
+
+def test_a_pass_rate_cannot_slide_within_each_steps_noise(repo):
+    def results(failures):
+        """Twenty critical cases of ten trials each. The failures are dealt out in turn."""
+        cases = [f"refund-{number}" for number in range(20)]
+        return [{"id": case, "type": "refund", "passed": at >= failures} for at, case in enumerate(cases * 10)]
+
+    team = Team(repo, first=results(20))
+    for failures in (30, 40):
+        team.land(results(failures))
+    assert list(team.blocks(results(50))) == ["critical-type-drop"]
+    assert "fell by 15.0 points step by step since version" in team.report()["suites"][0]["headline"]
+    team.accept()
+    team.force()
+    team.land(results(55))

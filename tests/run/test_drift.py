@@ -101,3 +101,19 @@ def test_a_break_in_an_unevaluated_baseline_is_no_drift(landed):
     landed.repo.git("push")
     assert rules(landed.repo.json("run", "--drift"), "block") == {"critical-regression": ["refund-1"]}
     assert "first" in landed.starts[-1]["prompt"]
+
+
+@pytest.mark.parametrize("passed_since", [False, True])
+def test_drift_excuses_a_case_in_later_versions_until_it_passes_again(landed, passed_since):
+    release = landed.repo.git("rev-parse", "HEAD")
+    landed.prompt("second")
+    landed.land()
+    landed.prompt("third")
+    landed.world(drifted={"visa-1": "0"})
+    landed.land("--drift")
+    if passed_since:
+        landed.prompt("mended")
+        landed.land()
+    landed.prompt("last", {"visa-1": "0"})
+    found = rules(landed.repo.json("run", "--against", release))
+    assert ("regression" in found, "drift" in found) == (passed_since, not passed_since)

@@ -149,7 +149,12 @@ def test_a_ref_that_leads_to_an_attempt_itself_is_read_and_then_hidden_from_push
     if not suffix:
         assert "+never committed" in repo.run("diff", "HEAD", "private", "--patch")
 
-    assert repo.json("restore")["kept"] == [{"version": version, "labels": ["private"]}]
+    if suffix:
+        repo.run("install")
+        code, said = repo.try_git("push", "--mirror")
+        assert code and "Push again" in said
+    else:
+        assert repo.json("restore")["kept"] == [{"version": version, "labels": ["private"]}]
     assert "never committed" not in mirrored(repo)
     collect_garbage(repo)
     assert repo.json("restore", version)["evaluated"]

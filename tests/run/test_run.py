@@ -280,3 +280,37 @@ def test_a_subset_gives_way_to_a_whole_run_when_a_critical_case_is_added(landed,
     landed.configure('[subsets]\nfast = ["visa-1"]\n')
     landed.prompt("second", {added: "1"})
     assert landed.repo.json("run", "--subset", "fast")["suites"][0]["new"]["full"] == whole
+
+
+def test_a_subset_gives_way_to_a_whole_run_when_a_file_has_a_critical_tags_value_more_often(fresh):
+    fresh.repo.write("prompts/tags.csv", "".join(f"{case},number,none\n" for case in CASES))
+    fresh.configure('[subsets]\nfast = ["visa-1"]\n')
+    config = fresh.repo.root / "evalstore.toml"
+    config.write_text(config.read_text().replace('"refund*"', '"number=1"'))
+    fresh.land("--repeat", "1")
+    fresh.repo.write("prompts/tags.csv", "".join(f"{case},number,1\n" for case in CASES))
+    assert fresh.repo.json("run", "--subset", "fast")["suites"][0]["new"]["full"]
+
+
+@pytest.mark.parametrize("baseline", [[], ["--subset", "fast"]])
+def test_a_run_that_was_cut_short_blocks_and_is_to_be_finished(landed, baseline):
+    landed.configure("[subsets]\nfast = []\n")
+    landed.prompt("second")
+    landed.land(*baseline)
+    landed.prompt("third")
+    landed.world(at={"1": {"after": 3, "status": 137}})
+    landed.repo.run("run", code=2)
+    assert rules(landed.repo.json("check", "--head", "WORK"), "block") == {"incomplete": ["visa-1", "visa-2"]}
+    assert landed.repo.json("status")["suites"][0]["next"] == "evalstore run"
+
+
+def test_results_that_only_history_has_are_not_paid_for_again(landed):
+    landed.repo.git("switch", "-c", "idea")
+    landed.prompt("second")
+    landed.repo.run("run")
+    landed.repo.commit()
+    for kept in landed.repo.git("for-each-ref", "--format=%(refname)", "refs/evalstore").split():
+        landed.repo.git("update-ref", "-d", kept)
+    landed.repo.git("switch", "main")
+    landed.prompt("second")
+    assert landed.repo.json("run")["calls"] == 0

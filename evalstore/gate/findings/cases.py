@@ -80,6 +80,7 @@ _WORDS: dict[Rule, tuple[str, str]] = {
     table.FLAKY: ("flaky case failed", "flaky cases failed"),
     table.EDITED: ("case has a new input or expected answer", "cases have a new input or expected answer"),
 }
+_LEAVES_UNMENDED = ("is now renamed or gone, unmended", "are now renamed or gone, unmended")
 _WORDS_IF_RETIRED = {table.MANY_GONE: ("", "passing cases are removed with their suite")}
 
 
@@ -91,12 +92,13 @@ def _rows_where(comparison: Comparison, test: Callable[[CaseState], object]) -> 
 
 def _cell_of(state: CaseState, comparison: Comparison) -> Rule | None:
     row = table.row_of(state)
+    is_left_out = not state.critical and not state.after.ran and not comparison.new.whole
+    if is_left_out and row in (None, table.GONE):
+        return table.NOT_REACHED if comparison.new.partial and state.was_sound else None
     if row is None:
         return None
     if row is table.NEW_CASE_BROKE and not comparison.known.whole:
         row = table.BROKE  # After only subsets, nobody knows whether a case is new.
-    if row is table.GONE and not state.critical and not state.after.ran and not comparison.new.whole:
-        return table.NOT_REACHED if comparison.new.partial else None
     return row.cell(critical=state.critical)
 
 
@@ -198,23 +200,28 @@ def _mean_drop(comparison: Comparison) -> Iterator[Finding]:
     yield Finding(rule, f"the pass rate of the paired cases fell by {size} {unit}")
 
 
-def _still_fails(state: CaseState) -> bool:
+def _is_unmended(state: CaseState) -> bool:
+    """Whether a case still fails or, being critical, goes where the end of its parking would not find it."""
     if state.approved or state.after.passes:
         return False
+    if state.critical and state.leaves:
+        return not state.before.passes  # Else it has a finding of its own.
     return bool(state.after.verdicts) or state.after.errored
 
 
 def _parking_over(situation: Situation, comparison: Comparison) -> Iterator[Finding]:
-    for approval in situation.expired:
-        rows_by_cell: dict[Rule, list[int]] = defaultdict(list)
-        for row in comparison.table.rows_of(approval.cases):
+    parkings = [approval for approval in comparison.approvals if approval.until]
+    for approval in (*situation.expired, *parkings):
+        rows_by_fate: dict[tuple[bool, bool], list[int]] = defaultdict(list)
+        for row in comparison.rows_named(approval.cases):
             state = comparison.states[row]
-            if _still_fails(state):
-                rows_by_cell[table.PARKING_OVER.cell(critical=state.critical)].append(row)
-        for cell, rows in rows_by_cell.items():
-            noun = "critical case" if cell is table.PARKING_OVER.critical else "case"
-            when = f"parked until {approval.until}, and still"
-            yield Finding(cell, count(len(rows), f"{noun} was {when} fails", f"{noun}s were {when} fail"), rows)
+            if _is_unmended(state):
+                rows_by_fate[state.critical, state.critical and state.leaves].append(row)
+        for (critical, leaves), rows in rows_by_fate.items():
+            noun, when = "critical case" if critical else "case", f"parked until {approval.until}, and"
+            one, several = _LEAVES_UNMENDED if leaves else ("still fails", "still fail")
+            message = count(len(rows), f"{noun} was {when} {one}", f"{noun}s were {when} {several}")
+            yield Finding(table.PARKING_OVER.cell(critical=critical), message, rows)
 
 
 def case_findings(situation: Situation, comparison: Comparison, edit: EditReview | None) -> Iterator[Finding]:

@@ -201,6 +201,8 @@ def steps(assessment: Assessment) -> Iterator[Advice]:
     remedies: set[str] = set()
     for finding in blocks:
         remedies.update(finding.source.remedies)
+    if assessment.new.results and assessment.new.evaluated and assessment.new.results.partial:
+        remedies.add("evaluate-fully")
     rows = assessment.with_findings(blocks).open_rows
     yield from _getting_results(assessment, remedies)
     if "fix" in remedies and assessment.new.evaluated and not assessment.retired:

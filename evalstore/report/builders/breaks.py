@@ -59,8 +59,8 @@ class OtherBreaks:
                     self._losses.setdefault(loss.row, []).append(loss)
                     self.kinds[loss.row] = SCORE_BROKE
         for finding in blocks:
-            if finding.source == table.NEW_CASE_BROKE.critical:
-                self.kinds |= dict.fromkeys(finding.rows, ADDED_BROKE)
+            if finding.source in table.NEW_CASE_BROKE:
+                self.kinds |= {row: ADDED_BROKE for row in finding.rows if comparison.states[row].change == "added"}
 
     def _version_with(self, value: float, loss: ScoreLoss, versions: Iterable[Snapshot]) -> Snapshot | None:
         """Return the first of these versions in which a case had this value of a score."""

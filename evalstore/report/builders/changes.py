@@ -44,8 +44,9 @@ def _unless_hidden(state: CaseState, is_shown: bool) -> CaseState:
 
 def other_breaks(comparison: Comparison, decision: Decision) -> OtherBreaks | None:
     """Most reports have none, and need not import what finds them."""
+    added_one_broke = any(state.change == "added" and state.broke for state in comparison.counts)
     for finding in decision.findings:
-        if finding.level == "block" and (finding.subject or finding.rule == "added-failing"):
+        if finding.level == "block" and (finding.subject or added_one_broke):
             from evalstore.report.builders.breaks import OtherBreaks
 
             return OtherBreaks(comparison, decision)
