@@ -139,9 +139,12 @@ def _still_open(stores: Sequence[SuiteStore], ended: Sequence[Approval]) -> Iter
         settled: set[str] = set()
         for other in later:
             if _order(other) > _order(approval):
+                settled.update(reading.case for reading in other.seen)
                 short_of_failing = {case for case, _, fate in other.only if fate in ("removed", "erroring")}
                 settled.update(other.findings, set(other.cases) - short_of_failing)
-        yield _without(approval, settled)
+        left = _without(approval, settled)
+        # The values that a parking has are those of its findings.
+        yield left if left.findings else left._replace(seen=())
 
 
 def _parkings(stores: Iterable[SuiteStore]) -> dict[str, Approval]:
@@ -152,14 +155,31 @@ def _parkings(stores: Iterable[SuiteStore]) -> dict[str, Approval]:
     return found
 
 
-def _ended_parkings(store: SuiteStore, landed: SuiteStore | None, own: Sequence[Approval]) -> list[Approval]:
-    """Return the parkings whose day has passed or whose file was deleted, also under a suite's former names."""
-    stores = [store, *store.former]
+def _ended(head: Tree, landed: dict[str, Approval], kept: dict[str, Approval]) -> list[Approval]:
+    """Return the parkings whose day has passed or whose file was deleted."""
+    known = landed | kept
+    today = day_of(head) if known else ""
+    return [approval for name, approval in known.items() if approval.until < today or name not in kept]
+
+
+def _ended_here(store: SuiteStore, landed: SuiteStore | None, own: Sequence[Approval]) -> Iterator[Approval]:
+    """Yield a suite's parkings that are over, also those under its former names."""
     kept = _parkings(store.former) | {_file_name(approval.path): approval for approval in own}
-    known = kept if landed is None else _parkings([landed, *landed.former]) | kept
-    today = day_of(store.tree) if known else ""
-    ended = [approval for name, approval in known.items() if approval.until < today or name not in kept]
-    return list(_still_open(stores, ended))
+    ended = _ended(store.tree, _parkings([landed, *landed.former] if landed else []), kept)
+    return _still_open([store, *store.former], ended)
+
+
+def _ended_elsewhere(project: Project, base: Tree | None, store: SuiteStore) -> Iterator[Approval]:
+    """Yield the other suites' parkings that are over, for the cases that have left them."""
+    head = store.tree
+    for other in project.past_config(head).values():
+        if other.name == store.suite:
+            continue
+        theirs = project.store(head, other.name)
+        landed = _parkings([project.store(base, other.name)] if base else [])
+        for approval in _still_open([store, theirs], _ended(head, landed, _parkings([theirs]))):
+            cases = project.side(head, other).all_cases()
+            yield _without(approval, {"", *approval.findings, *(cases.table.ids if cases else ())})
 
 
 def _never_landed(base: Tree | None, approvals: list[Approval]) -> list[Approval]:
@@ -192,7 +212,9 @@ def approvals_between(project: Project, suite: Suite, base: Tree | None, head: T
     today = day_of(head) if dated else ""
     in_force += [approval for approval in dated if approval.until >= today]
     fixed = {case for _, case in spent}.difference(*(approval.cases for approval in in_force))
-    return Approvals(in_force=in_force, expired=_ended_parkings(store, landed, dated), fixed=sorted(fixed))
+    ended = (*_ended_here(store, landed, dated), *_ended_elsewhere(project, base, store))
+    expired = [approval for approval in ended if approval.cases or approval.findings or approval.seen]
+    return Approvals(in_force=in_force, expired=expired, fixed=sorted(fixed))
 
 
 def _names_of(project: Project, tree: Tree, suite: Suite) -> tuple[str, str]:

@@ -162,7 +162,8 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
     comparison = None
     if old and old.results and new.results:
         before = new.results if same_results else old.results
-        comparison = Comparison(before, new.results, sides.suite, past_of(old, new), sides.approvals.in_force)
+        past, approvals = past_of(old, new), sides.approvals
+        comparison = Comparison(before, new.results, sides.suite, past, approvals.in_force, approvals.expired)
     situation = Situation(
         suite=sides.suite,
         comparison=comparison,
@@ -174,7 +175,6 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
         has_landed=sides.has_landed,
         needs_baseline=sides.needs_baseline,
         may_go_unevaluated=sides.may_go_unevaluated,
-        expired=sides.approvals.expired,
         weakenings=sides.weakenings,
         unmatched_critical=sides.unmatched_critical,
         replaced=[] if same_results else _replaced(old, new),

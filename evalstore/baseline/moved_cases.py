@@ -12,7 +12,7 @@ from evalstore.baseline.project import Project, Side
 from evalstore.config import STORE, Suite
 from evalstore.gate.policy import matching
 from evalstore.git.trees import Tree
-from evalstore.model.cases import CaseTable, pair, unmatched
+from evalstore.model.cases import CaseTable, pair, pair_unedited, unmatched
 from evalstore.model.combine import side_by_side
 from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
@@ -32,7 +32,7 @@ class _Move(NamedTuple):
     """The source is gone, and the other suite takes over its history and its policy."""
 
 
-def _lacking(results: Snapshot | None, table: CaseTable) -> set[int]:
+def lacking(results: Snapshot | None, table: CaseTable) -> set[int]:
     """Return the rows of a table whose cases are not among some results."""
     if results is None:
         return set(range(len(table)))
@@ -57,12 +57,20 @@ class Moves:
         if suite.name in self._landed and not has_baseline:
             # It may have been renamed earlier, and not evaluated since. Its results are then under the old name.
             sources += [suite._replace(name=name) for name in self._base.names(STORE) if name not in self._landed]
-        return sorted(sources, key=lambda other: (other.watch != suite.watch, other.command != suite.command))
+        if len(sources) < 2:
+            return sources
+        contents = set(self._project.watched(self._head, suite).values())
+
+        def unlikeness(other: Suite) -> tuple[bool, int, bool]:
+            shared = contents.intersection(self._project.watched(self._base, other).values())
+            return other.watch != suite.watch, -len(shared), other.command != suite.command
+
+        return sorted(sources, key=unlikeness)
 
     def _left(self, source: Suite, cases: Snapshot) -> set[int]:
         """Return the rows of those of its cases that a suite no longer has."""
         own = self._current.get(source.name)
-        return _lacking(self._project.side(self._head, own).all_cases() if own else None, cases.table)
+        return lacking(self._project.side(self._head, own).all_cases() if own else None, cases.table)
 
     def _arrivals(self, suite: Suite, old: Side | None, new: Side) -> Iterator[_Move]:
         """Each new case comes from the first suite that it has left."""
@@ -70,7 +78,7 @@ class Moves:
         sources = self._sources(suite, has_baseline=had is not None)
         if new.results is None or not sources:
             return
-        added, takes_history = _lacking(had, new.results.table), had is None
+        added, takes_history = lacking(had, new.results.table), had is None
         for source in sources:
             if not added:
                 return
@@ -78,13 +86,16 @@ class Moves:
             cases = side.all_cases()
             if cases is None:
                 continue
-            index, left = pair(cases.table, new.results.table) or range(len(cases.table)), self._left(source, cases)
+            is_rename, left = takes_history and source.name not in self._current, self._left(source, cases)
+            # Two suites may well use one id for different cases.
+            pairing = pair if is_rename else pair_unedited
+            index = pairing(cases.table, new.results.table) or range(len(cases.table))
             if not takes_history:
                 # What lies behind a gap is known only to the source, which must go on answering for the case.
                 left.intersection_update(cases.histories.where(lambda history: history.answered))
             rows = {row: index[row] for row in added if index[row] in left}
             if rows:
-                yield _Move(source, side, cases, rows, is_rename=takes_history and source.name not in self._current)
+                yield _Move(source, side, cases, rows, is_rename)
                 added, takes_history = added - rows.keys(), False
 
     def _taken_from(self, source: Suite) -> set[int]:
@@ -125,7 +136,9 @@ class Moves:
         if not moves:
             return old
         parts = [_only(move.cases, set(move.rows.values())) for move in moves]
+        sources = tuple(move.source for move in moves if not move.is_rename)
         if old and own:
-            return old._replace(results=side_by_side([own, *parts]))
+            return old._replace(results=side_by_side([own, *parts]), sources=sources)
         first = moves[0]
-        return first.side._replace(results=side_by_side(parts), renamed_from=first.source if first.is_rename else None)
+        renamed_from = first.source if first.is_rename else None
+        return first.side._replace(results=side_by_side(parts), renamed_from=renamed_from, sources=sources)

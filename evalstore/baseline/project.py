@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from evalstore.git.trees import GitTree, Tree, WorkTree
 from evalstore.git.watch import Files, WatchedFiles, prefixes_of, sketch_of, version_of, with_command, without_command
 from evalstore.model.combine import completed
 from evalstore.model.grading import thresholds_of
-from evalstore.model.lineage import Lineage
+from evalstore.model.lineage import Lineage, Loaded
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.stored import Cache
 from evalstore.store.suite import SuiteStore
@@ -40,6 +40,10 @@ class Side(NamedTuple):
     """The versions whose results stand in, because nobody evaluated this one."""
     renamed_from: Suite | None = None
     """For a baseline: the suite under its old name, if this change renames it."""
+    sources: tuple[Suite, ...] = ()
+    """For a baseline: the other suites from which this change moves cases."""
+    neighbours: Iterable[Side] = ()
+    """The other suites in the tree's config, each read when it is first needed."""
 
     @property
     def evaluated(self) -> bool:
@@ -209,12 +213,23 @@ class Project:
                 parents = self._parents(change) if change else []
                 commits += [parent for parent in parents if parent not in commits]
 
+    def _neighbours(self, tree: Tree, suite: Suite, spare: Tree | None) -> Iterator[Side]:
+        for other in self.past_config(tree).values():
+            if other.name != suite.name:
+                yield self.side(tree, other, spare)
+
     def side(self, tree: Tree, suite: Suite, spare: Tree | None = None) -> Side:
         """Return a tree's version with its results or, failing those, the newest that it has not given up."""
         files, store = self.files(tree, self.as_in(tree, suite)), self.store(tree, suite.name, spare)
         version = self.version(tree, suite)
         side = Side(
-            name=tree.name, version=version, results=store.snapshot(version), store=store, tree=tree, files=files
+            name=tree.name,
+            version=version,
+            results=store.snapshot(version),
+            store=store,
+            tree=tree,
+            files=files,
+            neighbours=Loaded(self._neighbours(tree, suite, spare)),
         )
         if side.results or not store.versions:
             return side

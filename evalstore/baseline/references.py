@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from evalstore.baseline import ancestry
+from evalstore.baseline.moved_cases import lacking
 from evalstore.baseline.project import Side
 from evalstore.errors import EvalstoreError
+from evalstore.model.cases import pair_unedited
 from evalstore.model.lineage import Acceptance, Lineage, Loaded, Past
+from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.suite import SuiteStore
 
@@ -41,6 +44,20 @@ def _under_former_names(store: SuiteStore | None) -> Iterator[Snapshot]:
         yield from ancestry.snapshots(former, ancestry.Graph(former).newest)
 
 
+def _in_other_suites(side: Side | None) -> Iterator[Snapshot]:
+    """Yield what the other suites measured of a side's cases, less those that they are seen to have still."""
+    if side is None or side.results is None:
+        return
+    table = side.results.table
+    for other in side.neighbours:
+        left = lacking(other.all_cases() if other.evaluated else None, table)
+        for version in other.lineage().recent() if left else ():
+            index = pair_unedited(version.table, table) or range(len(table))
+            rows = sorted(index[row] for row in left if index[row] >= 0)
+            if rows:
+                yield Selection(version, rows)
+
+
 def _acceptances(store: SuiteStore | None) -> Iterator[Acceptance]:
     """Yield the values that a store's approvals accepted."""
     if store is None:
@@ -67,4 +84,5 @@ def past_of(old: Side, new: Side | None = None) -> Past:
         milestones=Lineage(_milestones(old)),
         acceptances=Loaded(_acceptances(old.store if is_a_commit else None)),
         former=Lineage(_under_former_names(old.store)),
+        elsewhere=Lineage(_in_other_suites(new)),
     )

@@ -63,11 +63,16 @@ def _policy(project: Project, name: str, base: Tree | None, head: Tree, side: Si
     if new is None:
         assert old is not None
         return old, [f"the suite {name} is no longer in {CONFIG}"]
-    if old and base:
-        return stricter(old, new), [*weakenings(old, new), *_no_longer_watched(project, base, head, old, new)]
-    if side and side.renamed_from:
-        return stricter(side.renamed_from, new), weakenings(side.renamed_from, new)
-    return new, []
+    unwatched = list(_no_longer_watched(project, base, head, old, new)) if old and base else []
+    if side:
+        old = old or side.renamed_from
+        for source in side.sources:
+            # Cases that move bring along what says whether one of them broke, and whether that blocks.
+            own = old or new
+            old = stricter(own._replace(unreviewed=source.unreviewed, metrics=source.metrics), own)
+    if old is None:
+        return new, []
+    return stricter(old, new), [*weakenings(old, new), *unwatched]
 
 
 def patterns_without_cases(side: Side, patterns: Sequence[str]) -> list[str]:

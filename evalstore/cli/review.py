@@ -12,6 +12,7 @@ from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.project import Project
 from evalstore.cli.common import say, screen
 from evalstore.errors import EvalstoreError
+from evalstore.gate.finding import Finding
 from evalstore.model.approval import Approval
 from evalstore.model.text import count, listed, safe
 from evalstore.record import approving
@@ -47,7 +48,9 @@ class _Session:
         self._project, self._assessment, self._reason = project, assessment, reason
         self._view = screen()
         self._cases = review.ReviewedCases(assessment)
+        self._findings: dict[str, list[Finding]] = {}
         self.written: dict[str, Approval] = {}
+        """Both by reason."""
 
     def _approve(self, group: ReviewGroup) -> bool:
         """Write at once, so that no way of leaving loses it. Approvals with one reason share one file."""
@@ -59,9 +62,9 @@ class _Session:
             say([error.cause])
             return False
         project, earlier = self._project, self.written.get(reason, Approval(reason))
-        findings = list(earlier.findings)
-        if group.key:
-            findings.append(group.key)
+        findings = self._findings.setdefault(reason, [])
+        if group.finding and group.key:
+            findings.append(group.finding)
         self._reason = reason
         self.written[reason] = approving.approve(
             project, self._assessment, reason, [*earlier.cases, *group.cases], findings=findings

@@ -6,7 +6,7 @@ noise, rerun and approved just as a verdict is.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from math import isnan
 from typing import NamedTuple
@@ -38,21 +38,23 @@ class ScoreLoss(NamedTuple):
     def metric(self) -> Metric:
         return self.references.metric
 
+    @property
+    def has_landed(self) -> bool:
+        """Whether the baseline had lost as much already."""
+        return self.sign * (self.references.gated.old[self.row] - self.reference) > HALF * self.metric.scale
 
-def _has_several_trials(state: CaseState) -> bool:
-    """Whether a low mean at the baseline may be a fall that reruns excused, which leaves the reference as it was."""
-    return len(state.before.marks + state.before.others) > 1
+
+def _may_be_above_baseline(state: CaseState) -> bool:
+    """Whether its reference may be better than its baseline, after a fall that was parked or that reruns excused."""
+    return state.unparked or len(state.before.marks + state.before.others) > 1
 
 
 class BreakFinder:
-    """Looks at one score in one direction. `unaccepted` has the rows whose falls landed only while they were parked."""
+    """Looks at one score in one direction."""
 
-    def __init__(
-        self, comparison: Comparison, references: References, sign: int, accepted: Accepted, unaccepted: Collection[int]
-    ) -> None:
-        self._comparison = comparison
+    def __init__(self, comparison: Comparison, references: References, sign: int, accepted: Accepted) -> None:
+        self._comparison, self._accepted = comparison, accepted
         self._references, self._series, self._sign = references, references.gated, sign
-        self._accepted, self._unaccepted = accepted, unaccepted
         self._half = HALF * references.metric.scale
         new = self._comparison.new
         self._retried = new.retried if isinstance(new, Recorded) else []
@@ -87,7 +89,7 @@ class BreakFinder:
         if rows:
             old, new = series.old, series.new
             worse = [row for row in rows if self._sign * (new[row] - old[row]) > 0]
-            rows &= {*worse, *states.where(_has_several_trials), *self._unaccepted, *self._references.first_in_push}
+            rows &= {*worse, *states.where(_may_be_above_baseline), *self._references.first_in_push}
         return rows.union(cases.where(states.mask(lambda state: state.after.others)).rows())
 
     def _worst_now(self, row: int) -> float:
@@ -101,7 +103,7 @@ class BreakFinder:
     def _was_given_up(self, row: int, landmark: Landmark) -> bool:
         """Whether a fall from an earlier value has landed: accepted by a person, or forced through."""
         value, comparison = landmark.values.means[row], self._comparison
-        if row not in self._unaccepted and self._loses_half(value, self._series.old[row]):
+        if not comparison.states[row].unparked and self._loses_half(value, self._series.old[row]):
             # If a trial still passed, the fall was let through as noise.
             graded = (self._graded(version, row, value) for version in self._baselines_side())
             newest = next((history for history in graded if history.verdicts), History(FAIL))
@@ -120,7 +122,7 @@ class BreakFinder:
         held = [self._series.old[row]]
         if row in references.first_in_push:
             held += (references.of_version(version).means[row] for version in self._comparison.past.unlanded)
-        for landmark in references.landmarks:
+        for landmark in references.landmarks.of_case(row):
             value = landmark.values.means[row]
             if self._loses_half(value, now) and not self._was_given_up(row, landmark):
                 held.append(value)
@@ -128,18 +130,21 @@ class BreakFinder:
         return min(lost, key=lambda value: self._sign * value, default=None)
 
     def _state(self, row: int, reference: float) -> CaseState:
-        record = noise.TrackRecord()
+        record, own = noise.TrackRecord(), self._comparison.states[row]
         for version in self._baselines_side():
             if not record.complete:
                 record = record.extended(self._graded(version, row, reference))
-        if row in self._unaccepted or PASS not in record.last.verdicts:
+        if PASS not in record.last.verdicts or (own.unparked and not record.last.passes):
             record = noise.TrackRecord().extended(History(PASS))
-        after, critical = self._graded(self._comparison.new, row, reference), self._comparison.states[row].critical
+        after = self._graded(self._comparison.new, row, reference)
+        state = CaseState(
+            was=record.last, before=record.last, after=after, critical=own.critical, unparked=own.unparked
+        )
         if not after.verdicts:  # The value is from an earlier version of this push.
-            return CaseState(was=record.last, before=record.last, after=after, critical=critical, status="broken")
+            return state._replace(status="broken")
         if any(FAIL in self._graded(earlier, row, reference).batch for earlier in self._retried):
             after = after.after_a_failure()
-        return CaseState(was=record.last, before=record.last, after=after, critical=critical, record=record)
+        return state._replace(after=after, record=record)
 
     def _conditions(self, states: Sequence[CaseState]) -> noise.Conditions:
         records = [state.record for state in states if state.record]

@@ -46,6 +46,8 @@ class CaseState(NamedTuple):
     edited: bool = False
     renamed: bool = False
     approved: bool = False
+    unparked: bool = False
+    """It was parked, and no longer is. What it lost under the parking was never accepted."""
     drifted: bool = False
     new: bool = False
     """Not among the baseline's cases."""
@@ -92,8 +94,8 @@ class CaseState(NamedTuple):
 
     @property
     def leaves(self) -> bool:
-        """Whether later versions may not find its results under the id that it had."""
-        return self.renamed or self.change in ("removed", "not_run")
+        """Whether later versions may not find its results under the id that it had, or not take it for critical."""
+        return self.renamed or self.demoted or self.change in ("removed", "not_run")
 
     @property
     def latest(self) -> History:

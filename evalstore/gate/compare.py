@@ -91,12 +91,19 @@ class Comparison:
     """
 
     def __init__(
-        self, old: Snapshot, new: Snapshot, suite: Suite, past: Past | None = None, approvals: Sequence[Approval] = ()
+        self,
+        old: Snapshot,
+        new: Snapshot,
+        suite: Suite,
+        past: Past | None = None,
+        approvals: Sequence[Approval] = (),
+        expired: Sequence[Approval] = (),
     ) -> None:
+        """`approvals` are those in force. `expired` has the parkings that are over."""
         thresholds = thresholds_of(suite.metrics)
         self.old = old.graded(thresholds)
         self.new = _held_to(self.old, new.graded(thresholds))
-        self.suite, self.approvals = suite, approvals
+        self.suite, self.approvals, self.expired = suite, approvals, expired
         self.past = (past or Past(Lineage([old]))).graded(thresholds)
         self.known = completed(self.old, self.past.landed)
         """The baseline; if that is a subset, with the other cases from its ancestors."""
@@ -109,6 +116,7 @@ class Comparison:
             self.states = _flagged(self.states, self._drifted_rows(self.states), drifted=True)
             self.states = self._checked(self.states)
         self.states = _flagged(self.states, self._approved_rows(), approved=True)
+        self.states = _flagged(self.states, self._unparked_rows(), unparked=True)
 
     @property
     def compares(self) -> bool:
@@ -155,7 +163,8 @@ class Comparison:
         with_verdict = states.where(lambda state: _needs_reference(state) and state.latest.verdicts)
         without = states.where(lambda state: _needs_reference(state) and not state.latest.verdicts)
         references = memory.newest_verdicts(past, with_verdict) | memory.newest_verdicts(past.recent(), without)
-        states = _filled(states, "before", references)
+        arrived = states.where(lambda state: state.new and FAIL in state.after.batch)
+        states = _filled(states, "before", memory.newest_verdicts(self.past.elsewhere, arrived) | references)
         failing = states.where(lambda state: not state.before.is_measured and FAIL in state.after.batch)
         return _filled(states, "earlier", memory.newest(unlanded, failing, self._passes))
 
@@ -185,6 +194,15 @@ class Comparison:
             if parked_anew or any(covers(name, case.variant, history) for name in self.names_of(row)):
                 approved.append(row)
         return approved
+
+    def _unparked_rows(self) -> list[int]:
+        """Return the cases of the parkings that are over, and those that have left one that is not."""
+        names = {case for approval in self.approvals if approval.until for case in approval.cases}
+        for approval in self.expired:
+            names.update(approval.cases, (reading.case for reading in approval.seen))
+        if not names:
+            return []
+        return [row for row in self.rows_named(names) if not self.states[row].approved]
 
     def rows_named(self, ids: Collection[str]) -> list[int]:
         """Return the cases that have one of these ids, or had one at the baseline."""

@@ -57,13 +57,14 @@ def _has_groups_to_test(comparison: Comparison) -> bool:
 def _for_metrics(situation: Situation) -> Comparison | None:
     """Return the comparison whose metrics need a look. With no baseline, a version stands beside itself."""
     suite, comparison, new = situation.suite, situation.comparison, situation.new
-    if new and not new.evaluated and situation.same_results:
+    has_news = not situation.same_results or (comparison is not None and bool(comparison.expired))
+    if new and not new.evaluated and not has_news:
         return None
     if suite.rules or suite.metrics or suite.max_drop is not None:
         if comparison is None and new and new.results:
             return Comparison(new.results, new.results, suite)
         return comparison
-    if comparison is None or situation.same_results or not _has_groups_to_test(comparison):
+    if comparison is None or not has_news or not _has_groups_to_test(comparison):
         return None
     return comparison
 
@@ -83,6 +84,6 @@ def decide(situation: Situation) -> Decision:
         from evalstore.gate.findings.metrics import metric_findings
         from evalstore.gate.review import MetricReview
 
-        metrics = MetricReview(measured, situation.expired)
+        metrics = MetricReview(measured)
         findings += metric_findings(situation, metrics)
     return Decision(comparison, at_levels(findings, situation.mode, situation.suite), edit, metrics)

@@ -101,7 +101,7 @@ class Check(NamedTuple):
     since: str | None = None
     """For a slide: the version that `old` is from."""
     was_parked: bool = False
-    """For a slide: it landed under a parking that is over."""
+    """For a slide: it may have landed under a parking that no longer holds."""
 
     @property
     def rule(self) -> MetricRule:

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from math import comb
 from typing import Literal, NamedTuple
 
-from evalstore.model.cases import Case, CaseTable, edited_rows, pair
+from evalstore.model.cases import Case, pair_unedited
 from evalstore.model.column import Column, Index
 from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import LOOKBACK
@@ -118,18 +118,6 @@ def _ancestors(results: Snapshot, lineage: Iterable[Snapshot]) -> Iterator[Snaps
             yield version
 
 
-def _pair_unedited(old: CaseTable, new: CaseTable) -> Index:
-    """Pair two tables, taking a case with another input or expected answer for another case."""
-    index = pair(old, new)
-    edited = edited_rows(old, index, new)
-    if not edited:
-        return index
-    unedited = list(index or range(len(new)))
-    for row in edited:
-        unedited[row] = -1
-    return unedited
-
-
 class _PastTally(NamedTuple):
     passed: int
     trials: int
@@ -157,7 +145,7 @@ class Flakiness:
         if not any(map(_needs_ancestors, self.pasts.values)):
             return
         for ancestor in islice(_ancestors(results, lineage), LOOKBACK - 1):
-            index = _pair_unedited(ancestor.table, self.table)
+            index = pair_unedited(ancestor.table, self.table)
             self.versions.append((ancestor, index))
             self.pasts = self.pasts.zip(ancestor.histories.take(index, ABSENT), _extended)
 

@@ -15,8 +15,9 @@ from evalstore.gate.series import Series
 from evalstore.model.snapshot import Snapshot
 
 
-def _answers_again(state: CaseState) -> bool:
-    return state.after.answered and not state.was.answered and not state.new
+def _owes_a_value(state: CaseState) -> bool:
+    """Whether a gap at the baseline has lost its excuse: the case answers again, or its parking is over."""
+    return state.unparked or (state.after.answered and not state.was.answered and not state.new)
 
 
 class References:
@@ -74,8 +75,9 @@ class References:
     def _on_baselines_side(self) -> dict[int, float]:
         comparison, at_baseline = self._comparison, self.at_baseline.means
         rows = set(self._latest.rows_missing_from(self.at_baseline))
-        rows.update(row for row in comparison.states.where(_answers_again) if isnan(at_baseline[row]))
-        return self._newest(comparison.past.remembered, sorted(rows))
+        rows.update(row for row in comparison.states.where(_owes_a_value) if isnan(at_baseline[row]))
+        arrived = sorted(rows.intersection(comparison.states.where(lambda state: state.new and state.critical)))
+        return self._newest(comparison.past.elsewhere, arrived) | self._newest(comparison.past.remembered, sorted(rows))
 
     @cached_property
     def first_in_push(self) -> dict[int, float]:

@@ -13,13 +13,14 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.falls import Check, GroupTest, check, is_large_enough, is_past, margin_of, without_outliers
 from evalstore.gate.finding import Finding
 from evalstore.gate.gaps import MissingValues, missing_values
+from evalstore.gate.landmarks import Landmarks
 from evalstore.gate.measures import HALF, PASSED, Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import BuiltIn, Plan
 from evalstore.gate.references import References
 from evalstore.gate.scopes import Scope
 from evalstore.gate.slides import find_slide
-from evalstore.model.approval import Approval, Reading
+from evalstore.model.approval import Reading
 from evalstore.model.history import History
 from evalstore.model.trial import ERROR, FAIL, PASS
 
@@ -44,21 +45,18 @@ def _subject(found: Check) -> tuple[str, str, str]:
 
 
 class MetricReview:
-    """A version with no baseline is compared with itself, which leaves only the limits to check.
+    """A version that is compared with itself leaves only the limits to check, and what a parking has put off."""
 
-    `expired` has the approvals whose day has passed: what fell while they held was never accepted.
-    """
-
-    def __init__(self, comparison: Comparison, expired: Sequence[Approval] = ()) -> None:
+    def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
         self.metrics = Metrics(comparison)
         self.accepted = Accepted(self.metrics)
         self.plan = Plan(self.metrics, self.accepted)
-        self._expired_keys: set[str] = set()
-        self._expired_rows: set[int] = set()
-        for approval in expired:
-            self._expired_keys.update(approval.findings)
-            self._expired_rows.update(comparison.rows_named(approval.cases))
+        self._unparked_rows = comparison.states.where(lambda state: state.unparked)
+
+    @property
+    def _looks_back(self) -> bool:
+        return self.comparison.compares or bool(self.comparison.expired)
 
     def _without_lone_breaks(self, test: GroupTest) -> GroupTest:
         """Leave out of a critical group the cases that lost half the scale, unless the group's fall is clear.
@@ -82,6 +80,16 @@ class MetricReview:
         if typical:
             yield typical
 
+    def _fall_under_parking(self, test: GroupTest, landmarks: Landmarks) -> Check | None:
+        """Return a fall that landed only because the finding, or the cases that make it one, were parked."""
+        if any(str(test.key) in approval.findings for approval in self.comparison.expired):
+            return find_slide(test, landmarks, was_parked=True)
+        others = test.without(self._unparked_rows)
+        if not test.critical or others.scope.size == test.scope.size:
+            return None
+        found = find_slide(test, landmarks, was_parked=True)
+        return None if found and find_slide(others, landmarks, was_parked=True) else found
+
     def _slide(self, test: GroupTest) -> Check | None:
         rule, metric = test.rule, test.series.metric
         landmarks = self.metrics.landmarks.get(metric.name)
@@ -89,7 +97,7 @@ class MetricReview:
             return None
         if not metric.worse and not test.critical:
             return None  # It could only warn.
-        return find_slide(test, landmarks, was_parked=str(test.key) in self._expired_keys)
+        return find_slide(test, landmarks, was_parked=False) or self._fall_under_parking(test, landmarks)
 
     def _checked(self, test: GroupTest) -> Check:
         """Test a group against the baseline and, unless that blocks already, against its earlier levels."""
@@ -106,9 +114,10 @@ class MetricReview:
     def checks(self) -> list[Check]:
         """What each configured rule finds, on each group that it matches."""
         tests = self.plan.configured
-        if not self.comparison.compares:
-            tests = [test for test in tests if test.rule.is_limit]
-        return [self._checked(test) for test in tests]
+        if self.comparison.compares:
+            return list(map(self._checked, tests))
+        limits = [check(test) for test in tests if test.rule.is_limit]
+        return [*limits, *filter(None, map(self._slide, tests))]
 
     def _falls(self, built_in: BuiltIn) -> list[Check]:
         """Name the types that fell. Where several did and all the cases together say as much, say it once."""
@@ -127,7 +136,7 @@ class MetricReview:
     @cached_property
     def moves(self) -> list[Check]:
         """The groups that a built-in rule finds worse."""
-        if not self.comparison.compares:
+        if not self._looks_back:
             return []
         # Where a configured rule finds the whole suite worse, a finding about each type would only repeat it.
         told = {_subject(found) for found in self.checks if _speaks_for_the_suite(found)}
@@ -139,14 +148,16 @@ class MetricReview:
         return moves
 
     def _can_break(self, references: References, sign: int) -> Scope:
-        """Return the critical cases and, for a check, the others whose verdict does not fail with it.
+        """Return the critical cases and, for a check, the others whose verdict does not fail throughout.
 
         A margin of the config takes over once it has landed: for a critical case, only one that allows such a loss.
         """
         series, states = references.gated, self.comparison.states
         cases = self.metrics.critical_cases
         if self.metrics.is_check(series):
-            cases = series.suite.where(states.mask(lambda state: state.critical or FAIL not in state.after.verdicts))
+            cases = series.suite.where(states.mask(lambda state: state.critical or not state.after.only_fails))
+        if not self.comparison.compares:
+            cases = cases.where(states.mask(lambda state: state.unparked))
         ruled: list[int] = []
         for test in self.plan.configured:
             rule = test.rule
@@ -163,19 +174,19 @@ class MetricReview:
     def losses(self) -> list[ScoreLoss]:
         """The cases that lost half a scale where that can break them, unless it was accepted."""
         found: list[ScoreLoss] = []
-        if not self.comparison.compares:
+        if not self._looks_back:
             return found
         for references in self.metrics.measures:
             for sign in references.metric.watched_signs:
                 cases = self._can_break(references, sign)
                 if cases.spans:
-                    finder = BreakFinder(self.comparison, references, sign, self.accepted, self._expired_rows)
+                    finder = BreakFinder(self.comparison, references, sign, self.accepted)
                     found += finder.losses(cases)
         return found
 
     @cached_property
     def gaps(self) -> list[MissingValues]:
-        return list(missing_values(self.metrics, self.plan, self.accepted)) if self.comparison.compares else []
+        return list(missing_values(self.metrics, self.plan, self.accepted)) if self._looks_back else []
 
     @property
     def undirected(self) -> list[Metric]:
@@ -192,7 +203,7 @@ class MetricReview:
             if gap.critical and gap.series.metric.column in self.comparison.new.extents:
                 for row in gap.rows:
                     own = self.comparison.states[row]
-                    if own.critical:
+                    if own.critical and own.after.ran:
                         tries = History(ERROR, ERROR * len(own.after.reruns))
                         states[row] = CaseState(was=History(PASS), before=History(PASS), after=tries, critical=True)
         for status in ("pending", "broken"):

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
 from evalstore.gate.policy import Mode
-from evalstore.model.approval import Approval
 from evalstore.model.snapshot import Snapshot
 
 
@@ -40,8 +39,6 @@ class Situation(NamedTuple):
     """The user named the old side, so it is worth a warning if that has no results."""
     may_go_unevaluated: bool = False
     """A person has said that the candidate's version needs no results of its own."""
-    expired: Sequence[Approval] = ()
-    """The approvals that parked something until a day that has passed."""
     weakenings: Sequence[str] = ()
     """How the candidate's policy is weaker than the baseline's."""
     unmatched_critical: Sequence[str] = ()

@@ -83,12 +83,13 @@ class _Group:
 def find_slide(test: GroupTest, landmarks: Landmarks, *, was_parked: bool) -> Check | None:
     """Return the slide, if this push takes the group clearly below one of the levels that it still holds.
 
-    `was_parked` says that its falls landed only under a parking that is over, so that it holds them all.
+    `was_parked` says that its falls landed only under a parking that no longer holds, so that it holds them all.
     """
     series, group = test.series, _Group(test, landmarks)
     if not was_parked and not series.pairs(test.scope).squares:
         return None
-    lost = [level for level in landmarks if group.may_be_below(level)]
+    levels = landmarks.with_other_suites if was_parked else landmarks
+    lost = [level for level in levels if group.may_be_below(level)]
     lost.sort(key=lambda level: -_loss(group.since(level, series.after)))
     for level in lost:
         against = group.fall(level, series.after)

@@ -283,6 +283,18 @@ def edited_rows(old: CaseTable, index: Index, new: CaseTable) -> list[int]:
     return [row for row in differing(before, after) if _is_edited(before[row], after[row])]
 
 
+def pair_unedited(old: CaseTable, new: CaseTable) -> Index:
+    """Like `pair`, but take a case with another input or expected answer for another case."""
+    index = pair(old, new)
+    edited = edited_rows(old, index, new)
+    if not edited:
+        return index
+    unedited = list(index or range(len(new)))
+    for row in edited:
+        unedited[row] = -1
+    return unedited
+
+
 def renamed_rows(old: CaseTable, index: Index, new: CaseTable) -> list[int]:
     """Return the rows of `new` that `pair` found under another id."""
     if index is None:

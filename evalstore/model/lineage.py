@@ -73,6 +73,8 @@ class Past(NamedTuple):
     acceptances: Iterable[Acceptance] = ()
     former: Lineage = Lineage()
     """The versions of suites that have left the config. They give references, and say nothing about noise."""
+    elsewhere: Lineage = Lineage()
+    """The recent results of the candidate's cases in the other suites that had them, and no longer do."""
 
     @property
     def remembered(self) -> Lineage:
@@ -84,4 +86,5 @@ class Past(NamedTuple):
             landed=self.landed.graded(thresholds),
             unlanded=self.unlanded.graded(thresholds),
             former=self.former.graded(thresholds),
+            elsewhere=self.elsewhere.graded(thresholds),
         )

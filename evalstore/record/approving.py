@@ -11,6 +11,7 @@ from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.errors import EvalstoreError
+from evalstore.gate.finding import Finding
 from evalstore.model.approval import PLACEHOLDERS, Approval, Reading, fate
 from evalstore.record.masking import masker_for
 from evalstore.store import approvals, write
@@ -57,11 +58,8 @@ def _only(fates: dict[str, list[tuple[str, str]]]) -> tuple[tuple[str, str, str]
     return tuple(sorted(entries))
 
 
-def _readings(assessment: Assessment, rows: Sequence[int], keys: Sequence[str]) -> tuple[Reading, ...]:
-    readings: set[Reading] = set()
-    for finding in assessment.findings:
-        if finding.key in keys:
-            readings.update(finding.readings)
+def _readings(assessment: Assessment, rows: Sequence[int], findings: Sequence[Finding]) -> tuple[Reading, ...]:
+    readings = {reading for finding in findings for reading in finding.readings}
     if assessment.decision.metrics and rows:
         readings.update(assessment.decision.metrics.readings_of(rows, assessment.findings))
     return tuple(sorted(readings))
@@ -73,7 +71,7 @@ def approve(
     reason: str,
     cases: Sequence[str] = (),
     *,
-    findings: Sequence[str] = (),
+    findings: Sequence[Finding] = (),
     unevaluated: str = "",
     until: str = "",
 ) -> Approval:
@@ -93,7 +91,7 @@ def approve(
     approval = Approval(
         reason=reason,
         cases=tuple(sorted(set(cases))),
-        findings=tuple(sorted(set(findings))),
+        findings=tuple(sorted({finding.key for finding in findings})),
         unevaluated=unevaluated,
         until=until,
         version=assessment.new.version if saw_it_all else "",

@@ -106,11 +106,11 @@ def chosen_cases(assessment: Assessment, choice: Choice) -> list[str]:
     return cases
 
 
-def _keys_named(name: str, keyed: Sequence[Finding]) -> list[str]:
+def _findings_named(name: str, keyed: Sequence[Finding]) -> list[Finding]:
     """A rule's id stands for all of its findings."""
-    keys = [finding.key for finding in keyed if name in (finding.key, finding.rule)]
-    if keys:
-        return keys
+    named = [finding for finding in keyed if name in (finding.key, finding.rule)]
+    if named:
+        return named
     known = [finding.key for finding in keyed]
     remedy = f"They are: {', '.join(known)}." if known else "The findings that name cases are approved by case."
     raise EvalstoreError(f"There is no finding {name!r} to approve.", f"{suggestion(name, known)}{remedy}")
@@ -124,14 +124,14 @@ def _is_chosen_by_its_cases(finding: Finding, comparison: Comparison, choice: Ch
     return choice.others and not any(comparison.states[row].critical for row in finding.rows)
 
 
-def chosen_findings(assessment: Assessment, choice: Choice) -> list[str]:
+def chosen_findings(assessment: Assessment, choice: Choice) -> list[Finding]:
     """`--type` takes the findings about that type's cases, and `--all` those about cases that are not critical."""
     keyed = [finding for finding in assessment.findings if finding.key]
-    keys = [key for name in choice.findings for key in _keys_named(name, keyed)]
+    chosen = [finding for name in choice.findings for finding in _findings_named(name, keyed)]
     for finding in keyed:
         if assessment.comparison and _is_chosen_by_its_cases(finding, assessment.comparison, choice):
-            keys.append(finding.key)
-    return keys
+            chosen.append(finding)
+    return chosen
 
 
 def nothing_to_approve(assessment: Assessment, choice: Choice) -> EvalstoreError:

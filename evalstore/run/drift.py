@@ -5,6 +5,7 @@ from __future__ import annotations
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Side
+from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.casestate import DRIFT_TRIALS
 from evalstore.gate.compare import Comparison
@@ -109,18 +110,23 @@ def _run_trials(runner: Runner, comparison: Comparison, command: Command, where:
             runner.record(output.only(set(asked)), Request(kind="drift", against=comparison.old.version))
 
 
+def _suite_of(old: Side, runner: Runner) -> Suite:
+    """Return the suite whose results are the baseline. After a rename or a split, it has another name."""
+    return runner.suite._replace(name=old.store.suite) if old.store else runner.suite
+
+
 def _baseline_files(runner: Runner, old: Side) -> Tree:
     """Return the commit whose files gave the baseline's results. An unevaluated baseline may hold the break itself."""
-    tree = old.tree
+    tree, suite = old.tree, _suite_of(old, runner)
     if old.inherited_from:
         version, *others = old.inherited_from
-        tree = None if others else Names(runner.project).of_version(version[:8], version, runner.suite).tree
+        tree = None if others else Names(runner.project).of_version(version[:8], version, suite).tree
     if tree is None or not tree.commit:
         raise EvalstoreError(
             f"No one commit is known to have the files that gave the results of {old.name}, the baseline.",
             "Name a commit that was evaluated with --against.",
         )
-    if runner.project.version(tree, runner.suite) == runner.version:
+    if runner.project.version(tree, suite) == runner.version:
         raise EvalstoreError("The baseline has the very same files, so trying them would show nothing.", _BY_HAND)
     return tree
 
@@ -128,12 +134,12 @@ def _baseline_files(runner: Runner, old: Side) -> Tree:
 def look_for_drift(runner: Runner, assessment: Assessment) -> None:
     comparison, old = assessment.comparison, assessment.old
     if comparison is None or old is None or not _lacking(runner, comparison):
-        runner.note("No failing case is left to try on the baseline's files.")
+        runner.note("No case with a failing verdict is left to try on the baseline's files.")
         return
     tree = _baseline_files(runner, old)
     where = f"version {comparison.old.version[:8]}" if old.inherited_from else safe(old.name)
     # The baseline's own command and settings, since the choice of model may be among them.
-    suite = runner.project.as_in(tree, runner.suite)
+    suite = runner.project.as_in(tree, _suite_of(old, runner))
     suite = suite._replace(command=suite.command or runner.suite.command)
     changed = changed_files(runner.project.files(tree, suite), runner.project.files(runner.project.work, runner.suite))
     # An untracked file may be one that the broken cases need, or one that was built from the new prompt. Either can

@@ -48,11 +48,9 @@ def test_a_reference_behind_a_gap_is_kept(pushed, move):
 
 
 @pytest.mark.parametrize("move", [False, True])
-@pytest.mark.parametrize(
-    ("broken", "rule"), [(CASES | {"refund-1": "0"}, "parking-over"), (scored(0.1), "case-score-drop")]
-)
-def test_a_parking_still_ends(pushed, monkeypatch, move, broken, rule):
-    if rule == "case-score-drop":
+@pytest.mark.parametrize("broken", [CASES | {"refund-1": "0"}, scored(0.1)], ids=["verdict", "score"])
+def test_a_parking_still_ends(pushed, monkeypatch, move, broken):
+    if isinstance(broken, list):
         evaluate(pushed, "scored", scored(0.9))
         pushed.git("push")
     evaluate(pushed, "second", broken)
@@ -65,7 +63,7 @@ def test_a_parking_still_ends(pushed, monkeypatch, move, broken, rule):
 
     monkeypatch.setenv("GIT_COMMITTER_DATE", f"{date.today() + timedelta(30)}T00:00:00Z")
     evaluate(pushed, "fourth", broken)
-    assert blocks(pushed) == {rule: ["refund-1"]}
+    assert blocks(pushed) == {"parking-over": ["refund-1"]}
 
 
 def test_a_landed_approval_does_not_count_again_in_a_moved_folder(pushed):

@@ -305,7 +305,7 @@ def test_a_score_that_broke_while_parked_blocks_once_the_parking_ends(team, monk
         monkeypatch.setenv("GIT_COMMITTER_DATE", f"{day(9)}T12:00:00Z")
     else:
         team.repo.git("rm", *team.repo.stored("*.parked.toml"))
-    assert team.blocks(scored({"refund-1": 0})) == {"case-score-drop": ["refund-1"]}
+    assert team.blocks(scored({"refund-1": 0})) == {"parking-over": ["refund-1"]}
     team.accept()
     team.force()
     team.land(scored({"refund-1": 0}))
@@ -518,6 +518,21 @@ def test_a_failed_check_goes_by_the_policy_unless_its_case_is_critical(repo, set
 def test_a_check_only_explains_a_verdict_that_fails(repo):
     team = Team(repo, first=checked(["faq-2"], verdicts=["faq-1"]))
     assert team.blocks(checked(["faq-1", "faq-2"], verdicts=["faq-1"])) == {}
+
+
+def test_a_verdict_that_flaked_once_hides_no_broken_check(repo):
+    team = Team(repo, first=checked(verdicts=["none"]) * 5)
+    trials = checked(["faq-1"], verdicts=["faq-1"]) + checked(["faq-1"], verdicts=["none"]) * 4
+    assert team.blocks(trials) == {"case-score-drop": ["faq-1"]}
+
+
+@pytest.mark.parametrize("choice", [["--all"], ["--type", "faq"]])
+def test_approving_other_cases_leaves_a_critical_one_with_the_same_broken_check(repo, choice):
+    team = Team(repo, first=checked())
+    team.commit(checked(["faq-1", "refund-1"]))
+    repo.run("approve", *choice, "--reason", "the answers changed")
+    repo.commit()
+    assert team.blocks() == {"case-score-drop": ["refund-1"]}
 
 
 def test_reruns_clear_a_check(repo):

@@ -117,3 +117,27 @@ def test_drift_excuses_a_case_in_later_versions_until_it_passes_again(landed, pa
     landed.prompt("last", {"visa-1": "0"})
     found = rules(landed.repo.json("run", "--against", release))
     assert ("regression" in found, "drift" in found) == (passed_since, not passed_since)
+
+
+def test_a_renamed_suite_is_tried_with_the_command_that_it_had(repo):
+    repo.write("prompts/system.txt", "first")
+    repo.write(
+        "main.py",
+        "import json, os, sys\n"
+        "ids = json.load(open(os.environ['EVALSTORE_CASES'])) if 'EVALSTORE_CASES' in os.environ else 'ab'\n"
+        "rows = [{'id': id, 'passed': id not in sys.argv} for id in ids]\n"
+        "json.dump(rows, open(os.environ['EVALSTORE_OUTPUT'], 'w'))\n",
+    )
+
+    def configure(name, *failing):
+        command = json.dumps([sys.executable, "main.py", *failing])
+        repo.write("evalstore.toml", f'[suites.{name}]\nwatch = ["prompts/**"]\ncommand = {command}\n')
+
+    configure("first")
+    repo.run("run", "--repeat", "1")
+    repo.commit()
+    repo.git("push", "-u", "origin", "main")
+    configure("cheap", "a")
+    repo.write("prompts/system.txt", "second")
+    found = rules(repo.json("run", "--drift", "--repeat", "1"))
+    assert found["regression"] == ["a"] and "drift" not in found

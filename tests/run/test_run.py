@@ -1,10 +1,12 @@
 """Scheduled trials, rerun rounds, subsets and the budget."""
 
+import json
 import random
 import re
+import sys
 
 import pytest
-from support import CASES, changes, rules
+from support import CASES, CONFIG, changes, rules
 
 
 def trials(repo):
@@ -314,3 +316,23 @@ def test_results_that_only_history_has_are_not_paid_for_again(landed):
     landed.repo.git("switch", "main")
     landed.prompt("second")
     assert landed.repo.json("run")["calls"] == 0
+
+
+def test_a_removed_case_is_not_run_again_for_its_score(repo):
+    repo.write(
+        "main.py",
+        "import json, os\n"
+        "ids = open('prompts/cases.txt').read().split()\n"
+        "if 'EVALSTORE_CASES' in os.environ:\n"
+        "    ids = [id for id in json.load(open(os.environ['EVALSTORE_CASES'])) if id in ids]\n"
+        "rows = [{'id': id, 'type': 'refund', 'passed': id != 'c', 'scores': {'recall': 0.9}} for id in ids]\n"
+        "json.dump(rows, open(os.environ['EVALSTORE_OUTPUT'], 'w'))\n",
+    )
+    repo.write("evalstore.toml", f"{CONFIG}command = {json.dumps([sys.executable, 'main.py'])}")
+    repo.write("prompts/cases.txt", "a b c")
+    repo.run("run", "--repeat", "3")
+    repo.commit()
+    repo.git("push", "-u", "origin", "main")
+    repo.write("prompts/cases.txt", "a b")
+    report = repo.json("run", "--repeat", "3")
+    assert (report["calls"], rules(report, "block")) == (6, {"score-missing": ["c"]})

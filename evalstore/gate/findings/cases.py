@@ -80,7 +80,10 @@ _WORDS: dict[Rule, tuple[str, str]] = {
     table.FLAKY: ("flaky case failed", "flaky cases failed"),
     table.EDITED: ("case has a new input or expected answer", "cases have a new input or expected answer"),
 }
-_LEAVES_UNMENDED = ("is now renamed or gone, unmended", "are now renamed or gone, unmended")
+_LEAVES_UNMENDED = (
+    "is now renamed, gone or no longer critical, unmended",
+    "are now renamed, gone or no longer critical, unmended",
+)
 _WORDS_IF_RETIRED = {table.MANY_GONE: ("", "passing cases are removed with their suite")}
 
 
@@ -209,9 +212,9 @@ def _is_unmended(state: CaseState) -> bool:
     return bool(state.after.verdicts) or state.after.errored
 
 
-def _parking_over(situation: Situation, comparison: Comparison) -> Iterator[Finding]:
+def _parking_over(comparison: Comparison) -> Iterator[Finding]:
     parkings = [approval for approval in comparison.approvals if approval.until]
-    for approval in (*situation.expired, *parkings):
+    for approval in (*comparison.expired, *parkings):
         rows_by_fate: dict[tuple[bool, bool], list[int]] = defaultdict(list)
         for row in comparison.rows_named(approval.cases):
             state = comparison.states[row]
@@ -225,7 +228,7 @@ def _parking_over(situation: Situation, comparison: Comparison) -> Iterator[Find
 
 
 def case_findings(situation: Situation, comparison: Comparison, edit: EditReview | None) -> Iterator[Finding]:
-    yield from _parking_over(situation, comparison)
+    yield from _parking_over(comparison)
     if not comparison.compares:
         return
     yield from _by_cell(situation, comparison)

@@ -38,6 +38,8 @@ def _cell_of(loss: ScoreLoss) -> Rule | None:
         return table.LUCKY.cell(critical=critical)
     if loss.state.status in ("cleared", "flaky", "unguarded") or loss.state.after.only_passes:
         return None
+    if loss.state.unparked and loss.has_landed:
+        return table.PARKING_OVER.cell(critical=critical)
     return table.SCORE_BROKE.cell(critical=critical) if loss.metric.worse else table.CASE_MOVED
 
 
@@ -69,6 +71,8 @@ def break_findings(review: MetricReview, breaks: Sequence[ScoreLoss]) -> Iterato
             message = (
                 f"{what} broke in {cases}, and held only when run again in a subset; run the whole suite, or 3 trials"
             )
+        elif cell in table.PARKING_OVER:
+            message = f"{what} is still broken in {cases} whose parking is over: {named}"
         elif cell is table.SCORE_BROKE.other:
             message = f"the check {what} newly fails in {cases}: {named}"
         elif cell is table.CASE_MOVED:

@@ -24,7 +24,7 @@ def _change(found: Check) -> str:
     if found.since is None:
         return words
     if found.was_parked:
-        return f"{words} since version {found.since[:8]} (its parking is over)"
+        return f"{words} since version {found.since[:8]} (a parking accepted none of that)"
     return f"{words} step by step since version {found.since[:8]}"
 
 

@@ -32,8 +32,8 @@ _STANDINGS = {
     "broken": "fails",
     "erroring": "only errors",
     "flaky": "is flaky: no version is shown to have broken it",
-    "never_passed": "has never passed",
-    "no_verdict": "has never had a verdict",
+    "never_passed": "has never passed in this suite",
+    "no_verdict": "has never had a verdict in this suite",
 }
 _VERBS = {"passing": "last broke", "erroring": "began"}
 _MANY_FLIPS = 4

@@ -24,10 +24,17 @@ class ReviewGroup(NamedTuple):
     title: str
     cases: dict[str, list[int]]
     """Rows by id. An approval names an id, so the variants of a case are decided together."""
-    key: str = ""
-    """For a finding that is approved as a whole."""
-    rows: Sequence[int] = ()
-    """All the cases that the finding is about."""
+    finding: Finding | None = None
+
+    @property
+    def key(self) -> str:
+        """For a finding that is approved as a whole."""
+        return self.finding.key if self.finding else ""
+
+    @property
+    def rows(self) -> Sequence[int]:
+        """All the cases that the finding is about."""
+        return self.finding.rows if self.finding else ()
 
 
 def _title(finding: Finding, left: int) -> str:
@@ -53,7 +60,7 @@ def groups(assessment: Assessment) -> list[ReviewGroup]:
                 rows_by_id.setdefault(ids[row], []).append(row)
         seen.update(rows_by_id)
         if rows_by_id or finding.key:
-            found.append(ReviewGroup(_title(finding, len(rows_by_id)), rows_by_id, finding.key, finding.rows))
+            found.append(ReviewGroup(_title(finding, len(rows_by_id)), rows_by_id, finding))
     return found
 
 

@@ -1,0 +1,123 @@
+"""A parking puts a block off. Nothing but a fix or an approval makes it go away."""
+
+import time
+from datetime import date, timedelta
+
+import pytest
+from two_suites import blocked, evaluate, land_both, others, sound
+
+NEXT_WEEK = str(date.today() + timedelta(7))
+
+
+@pytest.fixture
+def two(repo):
+    return land_both(repo)
+
+
+def break_and_park(repo, what):
+    """Return the results, and the cases that are worse in them."""
+    results = sound()
+    worse = results[:8] if "group" in what else results[:1]
+    for row in worse:
+        row["passed"] = what != "verdict"
+        row["scores"]["recall"] -= {"verdict": 0, "score": 0.7}.get(what, 0.3)
+    evaluate(repo, "a", results)
+    assert blocked(repo)
+    names = ["--finding", "recall@refund"] if what == "group by its finding" else [row["id"] for row in worse]
+    repo.run("approve", *names, "--suite", "a", "--until", NEXT_WEEK, "--reason", "mend it next week")
+    repo.commit()
+    repo.git("push")
+    return results, worse
+
+
+def let_the_day_pass(monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{date.today() + timedelta(30)}T00:00:00Z")
+    gmtime, later = time.gmtime, time.time() + 30 * 86400
+    monkeypatch.setattr(time, "gmtime", lambda moment=None: gmtime(moment or later))
+
+
+WHAT = ["verdict", "score", "group by its cases", "group by its finding"]
+
+
+@pytest.mark.parametrize("what", WHAT)
+@pytest.mark.parametrize("end", ["day", "deletion"])
+def test_its_end_blocks_a_push_that_changes_no_results(two, monkeypatch, what, end):
+    break_and_park(two, what)
+    two.write("README.md", "first")
+    two.commit()
+    assert not blocked(two)
+    if end == "day":
+        let_the_day_pass(monkeypatch)
+        two.write("README.md", "second")
+    else:
+        two.git("rm", "-r", ".evalstore/a/approvals")
+    two.commit()
+    assert blocked(two) == {"critical-score-drop" if "group" in what else "parking-over"}
+
+
+@pytest.mark.parametrize("what", WHAT)
+@pytest.mark.parametrize("change", ["type", "suite"])
+def test_it_follows_its_cases(two, monkeypatch, what, change):
+    results, worse = break_and_park(two, what)
+    suite = "a"
+    if change == "type":
+        for row in results[:8]:
+            row["type"] = "refunds"
+    else:
+        evaluate(two, "a", results[len(worse) :])
+        suite, results = "b", [*others(), *worse]
+    evaluate(two, suite, results)
+    two.git("push")
+    let_the_day_pass(monkeypatch)
+    evaluate(two, suite, results)
+    assert blocked(two) == {"critical-score-drop" if "group" in what else "parking-over"}
+
+    two.run("approve", "--type", "refund*", "--suite", suite, "--reason", "it stays so")
+    two.commit()
+    two.git("push")
+    evaluate(two, suite, results)
+    assert not blocked(two)
+
+
+@pytest.mark.parametrize("what", ["verdict", "score"])
+@pytest.mark.parametrize("change", [{"id": "refund-new"}, {"type": "faq"}], ids=["id", "type"])
+def test_a_critical_case_cannot_leave_it_unmended(two, what, change):
+    results, worse = break_and_park(two, what)
+    worse[0].update(change)
+    evaluate(two, "a", results)
+    assert "parking-over" in blocked(two)
+
+
+def test_a_score_that_went_missing_under_it_is_asked_for_again(two, monkeypatch):
+    results, worse = break_and_park(two, "score")
+    del worse[0]["scores"]
+    evaluate(two, "a", results)
+    two.git("push")
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", results)
+    assert blocked(two) == {"score-missing"}
+
+
+@pytest.mark.parametrize("what", WHAT)
+def test_a_fix_ends_it(two, monkeypatch, what):
+    break_and_park(two, what)
+    let_the_day_pass(monkeypatch)
+    for _ in range(2):
+        evaluate(two, "a", sound())
+        assert not blocked(two)
+        two.git("push")
+
+
+def test_its_end_only_warns_of_a_check_of_a_case_that_is_not_critical(two, monkeypatch):
+    def checked(failing):
+        return [row | {"scores": {"correctness": int(row["id"] != failing)}} for row in sound()]
+
+    evaluate(two, "a", checked(None))
+    two.git("push", "--no-verify")
+    evaluate(two, "a", checked("faq-1"))
+    two.run("approve", "faq-1", "--suite", "a", "--until", NEXT_WEEK, "--reason", "mend it next week")
+    two.commit()
+    two.git("push")
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", checked("faq-1"))
+    assert "correctness is still broken in 1 non-critical case whose parking is over" in two.git("push")
