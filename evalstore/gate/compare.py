@@ -14,7 +14,7 @@ from evalstore.gate.casestate import DRIFT_TRIALS, CaseState, first_state, obser
 from evalstore.gate.policy import matching
 from evalstore.model.approval import Approval, coverage
 from evalstore.model.cases import edited_rows, paired_union, renamed_rows
-from evalstore.model.column import Column
+from evalstore.model.column import Column, gather
 from evalstore.model.combine import completed
 from evalstore.model.grading import thresholds_of
 from evalstore.model.history import History
@@ -254,14 +254,17 @@ class Comparison:
                 return False
         return True
 
-    def _many_flaky(self) -> bool:
-        critical = self.states.where(lambda state: state.critical)
+    def lately_flaky(self, rows: Sequence[int]) -> set[int]:
+        """Return those of these cases that disagreed with themselves in a recent version."""
         flaky: set[int] = set()
         for ancestor in self.past.landed.recent():
-            flaky.update(self.memory.histories(ancestor, critical).where(lambda history: history.disagrees))
-            if len(flaky) > noise.FEW_FLAKY:
-                return True
-        return False
+            if any(history.disagrees for history in ancestor.histories.values):
+                places = self.memory.histories(ancestor, rows).where(lambda history: history.disagrees)
+                flaky.update(gather(rows, places))
+        return flaky
+
+    def _many_flaky(self) -> bool:
+        return len(self.lately_flaky(self.states.where(lambda state: state.critical))) > noise.FEW_FLAKY
 
     def _conditions(self, unsettled: Mapping[CaseState, int]) -> noise.Conditions:
         suspects, any_failed, any_doubtful = 0, False, False

@@ -13,7 +13,6 @@ from evalstore.api.recorder import SELECTION, Recorder
 from evalstore.api.rows import case_list
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
-from evalstore.model.combine import completed
 from evalstore.model.text import count, safe_lines
 from evalstore.pytest_plugin.naming import FILE_TAG
 from evalstore.pytest_plugin.running import CaseRunner, Collected
@@ -103,10 +102,10 @@ class SessionRecorder:
     def _files_left_out(self, collected: Collected) -> bool:
         """Whether a file that has had cases is still there and was not collected."""
         with opened(self._root) as project:
-            side = project.side(project.work, self._recorder.suite)
-            if not side.results:
+            cases = project.side(project.work, self._recorder.suite).all_cases()
+            if not cases:
                 return False
-            known = completed(side.results, side.lineage()).table.tags.distinct()
+            known = cases.table.tags.distinct()
         files = {dict(tags).get(FILE_TAG, "") for tags in known}.difference(collected["files"])
         return any((self._root / file).is_file() for file in files)
 

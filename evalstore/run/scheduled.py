@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
-from evalstore.model.combine import completed
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count, safe
 from evalstore.run import markers, plan
@@ -32,8 +31,9 @@ def _known_cases(assessment: Assessment) -> Snapshot | None:
     """Return the results that best list the suite's cases: whole ones first, and the candidate's first."""
     found = []
     for side in (assessment.new, assessment.old):
-        if side and side.results:
-            found.append(completed(side.results, side.lineage()))
+        cases = side.all_cases() if side else None
+        if cases:
+            found.append(cases)
     for results in found:
         if results.whole:
             return results

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from math import sqrt
 from typing import NamedTuple
 
-from evalstore.stats.distributions import Z, phi, student_p, student_quantile
+from evalstore.stats.distributions import Z, phi
 from evalstore.stats.significance import mcnemar
 
 Interval = tuple[float, float]
@@ -59,35 +59,14 @@ def moments(differences: Mapping[float, int]) -> tuple[int, float, float]:
     return sum(differences.values()), total, sum(d * d * count for d, count in items)
 
 
-def bounded_delta(n: int, total: float, squares: float, scale: float = 1.0) -> Delta:
-    """For values that can span no more than `scale`."""
-    if not n:
-        return Delta()
-    unit = (n, total / scale, squares / scale**2)
-    centre, error = paired_centre(*unit)
-    low, high = paired_interval(*unit)
-    return Delta(paired=n, estimate=total / n, interval=(low * scale, high * scale), p=2 * phi(-abs(centre) / error))
-
-
 def rate_delta(differences: Mapping[float, int]) -> Delta:
     """For pass fractions; the test is McNemar's exact one when every case simply flipped or stayed."""
-    delta = bounded_delta(*moments(differences))
-    if delta.paired and set(differences) <= {-1, 0, 1}:
-        return delta._replace(p=mcnemar(differences.get(-1, 0), differences.get(1, 0)))
-    return delta
-
-
-def student_delta(n: int, total: float, squares: float) -> Delta:
-    """For values with no declared range."""
-    if n < 2:
-        return Delta(paired=n, estimate=total if n else None)
-    mean = total / n
-    error = sqrt(max(0.0, squares - total * mean) / (n - 1) / n)
-    margin = student_quantile(n - 1) * error
-    if error:
-        p = student_p(mean / error, n - 1)
-    elif mean:  # Every case moved by the same amount.
-        p = 0.0
+    n, total, squares = moments(differences)
+    if not n:
+        return Delta()
+    if set(differences) <= {-1, 0, 1}:
+        p = mcnemar(differences.get(-1, 0), differences.get(1, 0))
     else:
-        p = 1.0
-    return Delta(paired=n, estimate=mean, interval=(mean - margin, mean + margin), p=p)
+        centre, error = paired_centre(n, total, squares)
+        p = 2 * phi(-abs(centre) / error)
+    return Delta(paired=n, estimate=total / n, interval=paired_interval(n, total, squares), p=p)

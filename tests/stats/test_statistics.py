@@ -12,6 +12,7 @@ import pytest
 from evalstore.stats import estimates, power, significance
 from evalstore.stats.bootstrap import bootstrap
 from evalstore.stats.distributions import student_p, student_quantile
+from evalstore.stats.means import MeanChange, Spread
 
 VECTORS = json.loads((Path(__file__).parents[1] / "data" / "statistics-vectors.json").read_text())
 
@@ -68,10 +69,10 @@ def test_student_against_its_integrated_density(df):
 
 def test_student_on_the_sleep_data_of_1908():
     gains = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4]
-    delta = estimates.student_delta(len(gains), sum(gains), sum(gain * gain for gain in gains))
+    change = MeanChange.of(len(gains), sum(gains), sum(gain * gain for gain in gains), others=Spread())
     margin = 2.262157 * stdev(gains) / sqrt(10)
-    assert delta.interval == pytest.approx((1.58 - margin, 1.58 + margin), abs=1e-6)
-    assert delta.p == pytest.approx(0.002833, abs=5e-7)
+    assert change.interval(0.05) == pytest.approx((1.58 - margin, 1.58 + margin), abs=1e-6)
+    assert 2 * change.p(1) == pytest.approx(0.002833, abs=5e-7)
 
 
 @pytest.mark.parametrize(

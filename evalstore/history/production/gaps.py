@@ -13,7 +13,6 @@ from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.policy import matching
 from evalstore.history.production.samples import Samples
-from evalstore.model.combine import completed
 from evalstore.model.history import History
 from evalstore.model.summary import Summary, summarize
 from evalstore.record.build import UNTYPED
@@ -122,8 +121,8 @@ def _require_one_variant(side: Side, variants: Sequence[str], variant: str | Non
 
 def _offline(side: Side, suite: Suite, variant: str | None) -> tuple[dict[str, Counter[History]], set[str]]:
     """Return the version's histories by type, and the types that have a critical case."""
-    assert side.results is not None
-    results = completed(side.results, side.lineage())
+    results = side.all_cases()
+    assert results is not None
     table = results.table
     _require_one_variant(side, table.variants, variant)
     by_type: dict[str, Counter[History]] = defaultdict(Counter)

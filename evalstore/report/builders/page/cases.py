@@ -14,7 +14,7 @@ from evalstore.gate.policy import stricter_metrics
 from evalstore.history.steps import past_at
 from evalstore.history.timeline import Point
 from evalstore.model.cases import CaseTable
-from evalstore.model.column import Column, gather
+from evalstore.model.column import Column
 from evalstore.model.grading import Thresholds, thresholds_of
 from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import Lineage, Past
@@ -57,16 +57,6 @@ def _bare(state: CaseState) -> CaseState:
     return CaseState(was=_without_origin(state.was), before=before, after=ABSENT, new=state.new, record=record)
 
 
-def _lately_flaky(comparison: Comparison, rows: Sequence[int]) -> set[int]:
-    """Return those of these cases that disagreed with themselves in a recent version."""
-    flaky: set[int] = set()
-    for ancestor in comparison.past.landed.recent():
-        if any(history.disagrees for history in ancestor.histories.values):
-            places = comparison.memory.histories(ancestor, rows).where(lambda history: history.disagrees)
-            flaky.update(gather(rows, places))
-    return flaky
-
-
 def _pair_facts(versions: Sequence[dict[str, Any]], sides: Sequence[dict[str, Any]]) -> list[PairFacts]:
     """Return every combination of facts that a pair of these versions could have."""
     whole = {version["whole"] for version in versions}
@@ -104,7 +94,7 @@ class Cases:
         comparison = Comparison(point.results, Snapshot(table, Column.full(_UNSETTLED, len(table))), suite, past)
         flaky: set[int] = set()
         if len(critical) > noise.FEW_FLAKY:
-            flaky = _lately_flaky(comparison, critical)
+            flaky = comparison.lately_flaky(critical)
         return {
             "baselines": list(comparison.states.map(_bare).map(self._baselines))[: len(table)],
             "flaky": sorted(flaky),
