@@ -10,7 +10,7 @@ from evalstore.config import Suite
 from evalstore.gate.flakiness import Flakiness, disagreement, pass_all
 from evalstore.model.cases import Case
 from evalstore.model.text import safe
-from evalstore.report.builders.advice import command
+from evalstore.report.builders.advice import add_repeats, command
 from evalstore.report.builders.data import side_data
 from evalstore.report.renderers.flaky import FlakyReport
 
@@ -25,8 +25,7 @@ def title(suite: Suite, side: Side) -> str:
 
 
 def unmeasured(suite: Suite) -> str:
-    how = command(suite, "run", "--repeat", "5") if suite.command else command(suite, "record", "--add", "FILE")
-    return f"Noise has not been measured: no case has two scheduled verdicts. Add repeats: {how}"
+    return f"Noise has not been measured: no case has two scheduled verdicts. Add repeats: {add_repeats(suite)}"
 
 
 def _case(case: Case) -> dict[str, Any]:
