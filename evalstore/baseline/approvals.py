@@ -127,7 +127,10 @@ def _file_name(path: str) -> str:
 
 
 def _still_open(stores: Sequence[SuiteStore], ended: Sequence[Approval]) -> Iterator[Approval]:
-    """Yield the parkings that have ended, less what a later approval has parked again or accepted for good."""
+    """Yield the parkings that have ended, less what a later approval has parked again or accepted for good.
+
+    The first store is the suite's own. There, accepting a gap settles nothing, and is noted in the parking's `only`.
+    """
     if not ended:
         return
     # A file's name begins with its date.
@@ -137,14 +140,18 @@ def _still_open(stores: Sequence[SuiteStore], ended: Sequence[Approval]) -> Iter
         later += [store.approval(path) for path in store.approval_paths() if _file_name(path) >= earliest]
     for approval in ended:
         settled: set[str] = set()
+        with_values: set[str] = set()
         for other in later:
             if _order(other) > _order(approval):
-                settled.update(reading.case for reading in other.seen)
-                short_of_failing = {case for case, _, fate in other.only if fate in ("removed", "erroring")}
-                settled.update(other.findings, set(other.cases) - short_of_failing)
+                is_own = other.path.startswith(f"{stores[0].folder}/")
+                gaps = tuple(entry for entry in other.only if is_own and entry[2] in ("removed", "erroring"))
+                settled.update(other.findings, set(other.cases) - {case for case, _, _ in gaps})
+                with_values.update(reading.case for reading in other.seen)
+                approval = approval._replace(only=approval.only + gaps)
         left = _without(approval, settled)
         # The values that a parking has are those of its findings.
-        yield left if left.findings else left._replace(seen=())
+        seen = tuple(reading for reading in left.seen if left.findings and reading.case not in with_values)
+        yield left._replace(seen=seen)
 
 
 def _parkings(stores: Iterable[SuiteStore]) -> dict[str, Approval]:

@@ -39,6 +39,13 @@ def lacking(results: Snapshot | None, table: CaseTable) -> set[int]:
     return set(unmatched(pair(results.table, table)))
 
 
+def are_twins(results: Snapshot | None, table: CaseTable) -> bool:
+    """Whether a suite has most of its cases in common with another, as when each model has a suite of its own."""
+    if results is None:
+        return False
+    return 2 * len(unmatched(pair_unedited(table, results.table))) < len(results.table)
+
+
 def _only(results: Snapshot, rows: set[int]) -> Snapshot:
     return results if len(rows) == len(results.table) else Selection(results, sorted(rows))
 
@@ -67,10 +74,13 @@ class Moves:
 
         return sorted(sources, key=unlikeness)
 
+    def _cases_now(self, source: Suite) -> Snapshot | None:
+        own = self._current.get(source.name)
+        return self._project.side(self._head, own).all_cases() if own else None
+
     def _left(self, source: Suite, cases: Snapshot) -> set[int]:
         """Return the rows of those of its cases that a suite no longer has."""
-        own = self._current.get(source.name)
-        return lacking(self._project.side(self._head, own).all_cases() if own else None, cases.table)
+        return lacking(self._cases_now(source), cases.table)
 
     def _arrivals(self, suite: Suite, old: Side | None, new: Side) -> Iterator[_Move]:
         """Each new case comes from the first suite that it has left."""
@@ -84,7 +94,7 @@ class Moves:
                 return
             side = self._at_baseline(source)
             cases = side.all_cases()
-            if cases is None:
+            if cases is None or (had is None and are_twins(self._cases_now(source), new.results.table)):
                 continue
             is_rename, left = takes_history and source.name not in self._current, self._left(source, cases)
             # Two suites may well use one id for different cases.

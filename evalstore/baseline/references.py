@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from evalstore.baseline import ancestry
-from evalstore.baseline.moved_cases import lacking
+from evalstore.baseline.moved_cases import are_twins, lacking
 from evalstore.baseline.project import Side
 from evalstore.errors import EvalstoreError
 from evalstore.model.cases import pair_unedited
@@ -50,7 +50,10 @@ def _in_other_suites(side: Side | None) -> Iterator[Snapshot]:
         return
     table = side.results.table
     for other in side.neighbours:
-        left = lacking(other.all_cases() if other.evaluated else None, table)
+        cases = other.all_cases()
+        if are_twins(cases, table):
+            continue
+        left = lacking(cases if other.evaluated else None, table)
         for version in other.lineage().recent() if left else ():
             index = pair_unedited(version.table, table) or range(len(table))
             rows = sorted(index[row] for row in left if index[row] >= 0)

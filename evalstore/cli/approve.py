@@ -21,12 +21,13 @@ from evalstore.record import approving, choosing
 from evalstore.report.renderers import json
 
 
-def _suite_named(project: Project, name: str | None, against: str | None) -> Suite:
-    """With --against, the suite may be one that only the baseline has."""
-    if against:
-        earlier = project.past_config(project.require_tree(against))
-        if name is not None and name in earlier and name not in project.config(project.work):
-            return earlier[name]
+def _suite_named(project: Project, name: str | None, base: str | None, against: str | None) -> Suite:
+    """The suite may be one that only the baseline has."""
+    if name is not None and name not in project.config(project.work):
+        for baseline in upcoming(project, Suite(name=name), base, against):
+            earlier = project.past_config(baseline.tree)
+            if name in earlier:
+                return earlier[name]
     return project.suite(name)
 
 
@@ -127,7 +128,7 @@ def approve(
     through what regressed; without a terminal, print the commands for that.
     """
     project, choice = Project(), choosing.Choice(**options)
-    assessment = _strict_outlook(project, _suite_named(project, suite, against), base, against)
+    assessment = _strict_outlook(project, _suite_named(project, suite, base, against), base, against)
     day = _parking_day(project, choice, until)
     if not any(choice):
         _review(project, assessment, reason, _baseline_option(base, against), format)

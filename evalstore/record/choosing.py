@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
@@ -13,7 +14,8 @@ from evalstore.baseline.verdicts import assess_suite
 from evalstore.config import STORE
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.compare import Comparison
-from evalstore.gate.finding import Finding
+from evalstore.gate.finding import Finding, Key
+from evalstore.gate.table import PARKING_OVER
 from evalstore.model.cases import unknown_case
 from evalstore.model.globs import name_matches
 
@@ -124,10 +126,24 @@ def _is_chosen_by_its_cases(finding: Finding, comparison: Comparison, choice: Ch
     return choice.others and not any(comparison.states[row].critical for row in finding.rows)
 
 
+def _parked_findings(assessment: Assessment) -> Iterator[Finding]:
+    """Yield what a parking holds back, with the values that it has, so that it can be parked again or accepted."""
+    for approval in assessment.approvals:
+        for key in approval.findings if approval.until else ():
+            of_cases = str(Key(re.split("[:@]", key)[0], "cases"))
+            readings = [reading for reading in approval.seen if reading.key == key or reading.key.startswith(of_cases)]
+            yield Finding(PARKING_OVER.other, "", subject=Key(key), readings=readings)
+
+
 def chosen_findings(assessment: Assessment, choice: Choice) -> list[Finding]:
     """`--type` takes the findings about that type's cases, and `--all` those about cases that are not critical."""
     keyed = [finding for finding in assessment.findings if finding.key]
-    chosen = [finding for name in choice.findings for finding in _findings_named(name, keyed)]
+    parked = {finding.key: finding for finding in _parked_findings(assessment)}
+    for finding in keyed:
+        parked.pop(finding.key, None)
+    chosen = []
+    for name in choice.findings:
+        chosen += [parked[name]] if name in parked else _findings_named(name, keyed)
     for finding in keyed:
         if assessment.comparison and _is_chosen_by_its_cases(finding, assessment.comparison, choice):
             chosen.append(finding)

@@ -78,3 +78,19 @@ def test_suites_that_are_renamed_with_their_files_are_told_apart_by_those(two):
     two.record(failing, "--suite", "d")
     two.commit()
     assert not blocked(two)
+
+
+def test_a_suite_for_another_model_takes_no_case_from_the_first(two):
+    two.write("evalstore.toml", SUITES + '[suites.c]\nwatch = ["c.txt"]\n')
+    evaluate(two, "a", sound()[:-1])
+    evaluate(two, "c", [*sound()[:-1], case("faq-7", passed=False)])
+    assert not blocked(two)
+
+
+def test_the_removal_of_a_suite_can_be_approved_by_its_name(two):
+    two.write("evalstore.toml", SUITES.partition("[suites.b]")[0])
+    two.commit()
+    assert "critical-removed" in blocked(two)
+    two.run("approve", "--suite", "b", "--type", "*", "--reason", "retired")
+    two.commit()
+    assert not blocked(two)

@@ -4,7 +4,7 @@ import time
 from datetime import date, timedelta
 
 import pytest
-from two_suites import blocked, evaluate, land_both, others, sound
+from two_suites import SUITES, blocked, case, evaluate, land_both, others, sound
 
 NEXT_WEEK = str(date.today() + timedelta(7))
 
@@ -121,3 +121,90 @@ def test_its_end_only_warns_of_a_check_of_a_case_that_is_not_critical(two, monke
     let_the_day_pass(monkeypatch)
     evaluate(two, "a", checked("faq-1"))
     assert "correctness is still broken in 1 non-critical case whose parking is over" in two.git("push")
+
+
+@pytest.mark.parametrize("for_good", [False, True])
+def test_a_parked_finding_can_be_parked_again_or_accepted_before_its_day(two, monkeypatch, for_good):
+    results, _ = break_and_park(two, "group by its finding")
+    until = [] if for_good else ["--until", str(date.today() + timedelta(60))]
+    two.run("approve", "--finding", "recall@refund", "--suite", "a", *until, "--reason", "not so soon")
+    two.commit()
+    two.git("push")
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", results)
+    assert not blocked(two)
+
+
+def test_a_case_that_was_mended_is_checked_like_any_other(two, monkeypatch):
+    def trials(passes):
+        return [*(case("refund-0", passed=at >= 5 - passes) for at in range(5)), *sound()[1:]]
+
+    def land(passes):
+        evaluate(two, "a", trials(passes))
+        two.git("push", "--no-verify")
+
+    break_and_park(two, "verdict")
+    evaluate(two, "a", trials(5))
+    assert "approved" not in two.git("push").splitlines()[0]
+    land(3)
+    land(4)
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", trials(0))
+    assert blocked(two) == {"critical-regression"}
+    land(4)
+    land(2)
+    two.write("README.md", "first")
+    two.commit()
+    assert not blocked(two)
+
+
+def test_accepting_an_error_after_its_day_holds_until_there_is_a_verdict(two, monkeypatch):
+    results, _ = break_and_park(two, "verdict")
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", [{"id": "refund-0", "type": "refund", "error": "timeout"}, *results[1:]])
+    assert "parking-over" in blocked(two)
+    two.run("approve", "refund-0", "--suite", "a", "--reason", "an outage")
+    two.commit()
+    two.git("push")
+    two.write("README.md", "first")
+    two.commit()
+    assert not blocked(two)
+    evaluate(two, "a", results)
+    assert blocked(two) == {"parking-over"}
+
+
+def test_it_does_not_pass_to_a_suite_that_had_the_case_too(two, monkeypatch):
+    results, _ = break_and_park(two, "verdict")
+    evaluate(two, "b", [*others(), *results])
+    two.git("push")
+    evaluate(two, "a", results[1:])
+    two.run("approve", "refund-0", "--suite", "a", "--reason", "only for the other model")
+    two.commit()
+    two.git("push")
+    let_the_day_pass(monkeypatch)
+    two.write("README.md", "first")
+    two.commit()
+    assert not blocked(two)
+
+
+def test_a_limit_that_was_parked_blocks_again(two, monkeypatch):
+    two.write("evalstore.toml", SUITES + '[[suites.a.rules]]\nmetric = "recall"\nmin = 0.85\n')
+    two.commit()
+    two.git("push")
+    results = [*sound()[:8], *(row | {"scores": {"recall": 0.6}} for row in sound()[8:])]
+    evaluate(two, "a", results)
+    two.run("approve", "--finding", "recall:min", "--suite", "a", "--until", NEXT_WEEK, "--reason", "next week")
+    two.commit()
+    two.git("push")
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", results)
+    assert blocked(two) == {"limit"}
+
+
+def test_accepting_a_fall_of_its_group_does_not_accept_a_parked_failure(two, monkeypatch):
+    results, _ = break_and_park(two, "verdict")
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", [row | {"scores": {"recall": 0.6}} for row in results[:8]] + results[8:])
+    two.run("approve", "--finding", "recall@refund", "--suite", "a", "--reason", "a stricter judge")
+    two.commit()
+    assert blocked(two) == {"parking-over"}

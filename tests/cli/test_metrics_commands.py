@@ -234,7 +234,7 @@ def test_a_parked_finding_is_named_and_covers_no_further_fall(rag):
     rag.commit()
     assert rag.json("check")["verdict"] == "pass"
     rag.git("push", "origin", "main")
-    assert "parked   faithfulness@billing: back after" in rag.run("status")
+    assert "parked   faithfulness@billing: through" in rag.run("status")
     version(rag, "far worse", scored(0.1, seed=2))
     assert "beyond what was approved" in rag.run("check", code=1)
     rag.follow(rag.json("check")["suites"][0]["commands"][-1])

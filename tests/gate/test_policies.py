@@ -112,7 +112,7 @@ def test_a_parked_case_is_excused_until_a_commit_is_dated_later(pushed, monkeypa
     for number, mark in enumerate("0101"):
         pushed.version(f"edit {number}", {case: mark})
         pushed.git("push")
-    assert f"parked   {case}: back after {day(10)}" in pushed.run("status")
+    assert f"parked   {case}: through {day(10)}" in pushed.run("status")
 
     monkeypatch.setenv("GIT_COMMITTER_DATE", f"{day(10)}T23:00:00Z")
     pushed.version("on the last day", {case: "0"})

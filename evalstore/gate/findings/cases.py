@@ -11,10 +11,11 @@ from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison, differences
 from evalstore.gate.finding import Finding, Rule
 from evalstore.gate.findings.unpaired import in_anothers_place
+from evalstore.gate.noise import TrackRecord
 from evalstore.gate.situation import Situation
 from evalstore.model.history import History
 from evalstore.model.text import count, listed
-from evalstore.model.trial import COST_FIELDS, FAIL, SCORED
+from evalstore.model.trial import COST_FIELDS, FAIL, PASS, SCORED
 from evalstore.stats.estimates import rate_delta
 
 if TYPE_CHECKING:
@@ -203,12 +204,17 @@ def _mean_drop(comparison: Comparison) -> Iterator[Finding]:
     yield Finding(rule, f"the pass rate of the paired cases fell by {size} {unit}")
 
 
-def _is_unmended(state: CaseState) -> bool:
-    """Whether a case still fails or, being critical, goes where the end of its parking would not find it."""
-    if state.approved or state.after.passes:
+def _is_unmended(state: CaseState, record: TrackRecord) -> bool:
+    """Whether a case still fails or, being critical, goes where the end of its parking would not find it.
+
+    One that passes at the baseline, or in most of its recent trials, is checked like any other.
+    """
+    if state.approved or state.after.passes or (state.before.passes and not state.was.errored):
         return False
     if state.critical and state.leaves:
         return not state.before.passes  # Else it has a finding of its own.
+    if PASS in state.after.verdicts:
+        return 2 * record.passes <= record.trials
     return bool(state.after.verdicts) or state.after.errored
 
 
@@ -216,9 +222,11 @@ def _parking_over(comparison: Comparison) -> Iterator[Finding]:
     parkings = [approval for approval in comparison.approvals if approval.until]
     for approval in (*comparison.expired, *parkings):
         rows_by_fate: dict[tuple[bool, bool], list[int]] = defaultdict(list)
-        for row in comparison.rows_named(approval.cases):
+        may_error = {case for case, _, fate in approval.only if fate == "erroring"}
+        named = comparison.rows_named(approval.cases)
+        for row, record in zip(named, comparison.records(named), strict=True):
             state = comparison.states[row]
-            if _is_unmended(state):
+            if _is_unmended(state, record) and not (state.after.errored and comparison.table.ids[row] in may_error):
                 rows_by_fate[state.critical, state.critical and state.leaves].append(row)
         for (critical, leaves), rows in rows_by_fate.items():
             noun, when = "critical case" if critical else "case", f"parked until {approval.until}, and"

@@ -71,8 +71,10 @@ def _is_no_worse_than_baseline(found: Check) -> bool:
 
 
 def _has_landed(found: Check, situation: Situation) -> bool:
-    """Whether a broken limit is not this push's doing. A release must meet it all the same."""
+    """Whether a broken limit is not this push's doing. A release must meet it, and so must a parking's end."""
     if not found.rule.is_limit or situation.mode == "release" or found.rule.change not in ("", "removed"):
+        return False
+    if situation.comparison and any(str(found.test.key) in each.findings for each in situation.comparison.expired):
         return False
     return situation.same_results or (situation.has_landed and _is_no_worse_than_baseline(found))
 

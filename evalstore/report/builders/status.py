@@ -54,7 +54,7 @@ def _usual_command(status: Status) -> str:
         return f"git add {' '.join(map(quote, dict.fromkeys(status.unstaged)))}"
     if status.uncommitted:
         return "git commit"
-    return "" if assessment.unchanged else "git push"
+    return "" if assessment.same_results and not assessment.files else "git push"
 
 
 def _next(status: Status, steps: list[Advice]) -> Advice:
@@ -121,7 +121,7 @@ def _push(assessment: Assessment) -> str:
 
 def _parking(approval: Approval) -> str:
     names = [*approval.cases, *approval.findings]
-    return f'{listed(map(safe, names), len(names), 8)}: back after {approval.until} ("{clip(approval.reason, 80)}")'
+    return f'{listed(map(safe, names), len(names), 8)}: through {approval.until} ("{clip(approval.reason, 80)}")'
 
 
 def status_report(status: Status) -> StatusReport:

@@ -35,7 +35,7 @@ def _what_was_compared(assessment: Assessment, comparison: Comparison) -> str:
     for state, cases in comparison.counts.items():
         if state.before.ran and state.after.ran:
             on_both_sides += cases
-        if state.approved and state.change:
+        if state.approved and state.change not in ("", "newly_passing", "recovered"):
             approved += cases
     parts = [f"{count(comparison.delta.paired or on_both_sides, 'case')} compared"]
     ordinary = len(assessment.ordinary_rows)
