@@ -10,7 +10,7 @@ from evalstore.baseline.names import Names, is_file
 from evalstore.baseline.project import Project, Side
 from evalstore.baseline.sides import Sides
 from evalstore.cli.common import check_report, exit_with, say, screen, show_report, view_options
-from evalstore.cli.reading import reading_options
+from evalstore.cli.reading import asking, reading_options
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
@@ -34,16 +34,20 @@ def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str
     suite = nearby_suite(suite_name)
     # A name that looks like the other's kind of file is a mistyped file, and the reader will say so.
     same_suffix = Path(old).suffix and Path(old).suffix == Path(new).suffix
-    sides, notes = [], []
-    for name in (old, new):
-        if same_suffix or is_file(name):
-            side, found = file_side(name, suite, read_options(suite, **reading))
-            notes += found
-        else:
-            side = _version_side(name, suite)
-        sides.append(side)
+    sides = {name: _version_side(name, suite) for name in (old, new) if not same_suffix and not is_file(name)}
+
+    def read_files(mapping: dict[str, str]) -> tuple[dict[str, Side], list[str]]:
+        options = read_options(suite, reading["format"], mapping, reading["pass_at"])
+        found, notes = dict(sides), []
+        for name in (old, new):
+            if name not in found:
+                found[name], own_notes = file_side(name, suite, options, like=next(iter(found.values()), None))
+                notes += own_notes
+        return found, notes
+
+    sides, notes = asking(read_files, reading["map"], suite)
     # Nothing can rerun a file's cases, so the trials at hand decide on its suspects.
-    assessment = assess(Sides(suite=suite._replace(command=""), old=sides[0], new=sides[1]))
+    assessment = assess(Sides(suite=suite._replace(command=""), old=sides[old], new=sides[new]))
     return Report([assessment._replace(notes=[*dict.fromkeys(notes), *assessment.notes])])
 
 

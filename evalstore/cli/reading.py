@@ -1,15 +1,30 @@
-"""The options that say how to read a result file."""
+"""The options that say how to read a result file, and the question that is asked where they do not."""
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Callable, Iterable
 from math import isfinite
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from evalstore.cli.common import options
+from evalstore.cli.common import options, say
+from evalstore.config import CONFIG, DEFAULT, Suite
+from evalstore.errors import masked
+from evalstore.model.text import safe
+
+if TYPE_CHECKING:
+    from evalstore.readers.reading import UnclearError
+
+T = TypeVar("T")
 
 
 def _mapping(ctx: click.Context, param: click.Parameter, entries: tuple[str, ...]) -> dict[str, str]:
+    return _joined(entries)
+
+
+def _joined(entries: Iterable[str]) -> dict[str, str]:
     mapping: dict[str, str] = {}
     for entry in entries:
         field, _, column = entry.partition("=")
@@ -47,3 +62,45 @@ reading_options = options(
         help="The lowest score that passes, where there is no verdict.",
     ),
 )
+
+
+def asking(read: Callable[[dict[str, str]], T], mapping: dict[str, str], suite: Suite) -> T:
+    """Call `read` with the map. At a terminal, ask about whatever is unclear, and call it again with the answer."""
+    from evalstore.readers.reading import UnclearError
+
+    answers: dict[str, str] = {}
+    while True:
+        try:
+            result = read(mapping | answers)
+            break
+        except UnclearError as error:
+            if not error.choices or not (sys.stdin.isatty() and sys.stderr.isatty()):
+                raise
+            answer = _ask(error)
+            if answer.items() <= answers.items():  # There is none, or it has been tried.
+                raise
+            answers |= answer
+    if answers:
+        from evalstore.readers.choices import config_lines
+
+        lines = config_lines(answers, None if suite.name == DEFAULT else suite.name)
+        say([f"To read every file so, put this in {CONFIG}:", *(f"  {safe(line)}" for line in lines)], err=True)
+    return result
+
+
+def _ask(error: UnclearError) -> dict[str, str]:
+    """Return the entries that the user picks by number; none if they give up."""
+    from evalstore.readers.choices import described
+
+    numbered = {str(number): choice for number, choice in enumerate(error.choices, 1)}
+    lines = [f"{number:>3}  {line}" for number, line in zip(numbered, described(error.choices), strict=True)]
+    say([safe(masked(line)) for line in (error.cause, *lines)], err=True)
+    question = "Which one? Enter alone gives up"
+    if error.field == "passed":
+        question = "Which one, or which several must all hold? Enter alone gives up"
+    while True:
+        picked = click.prompt(question, "", show_default=False, err=True).replace(",", " ").split()
+        choices = [numbered[number] for number in picked if number in numbered]
+        are_checks = all(choice.field == "passed" and not choice.path.startswith("@") for choice in choices)
+        if len(choices) == len(picked) and (len(choices) < 2 or are_checks):
+            return _joined(f"{choice.field}={choice.path}" for choice in choices)

@@ -11,7 +11,7 @@ from evalstore.baseline.choice import last_commit
 from evalstore.baseline.project import Project, Side
 from evalstore.baseline.verdicts import assess_suite, retired_outlooks
 from evalstore.cli.common import json_option, say, suite_option
-from evalstore.cli.reading import reading_options
+from evalstore.cli.reading import asking, reading_options
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK
@@ -21,6 +21,7 @@ from evalstore.record import attempts, recording
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
 from evalstore.record.resultfiles import read_options
+from evalstore.record.settled import settled_in
 from evalstore.record.staleness import check_files, unseen_files
 from evalstore.report.builders import receipt as words
 from evalstore.report.builders.advice import evaluate
@@ -157,8 +158,13 @@ def record(
         dry_run=dry_run,
         refuse_stale=at is None,
     )
-    options = read_options(chosen, source_format, mapping, pass_at)
-    readings, receipt = _read_and_record(project, chosen, files, options, request)
+    settled = settled_in(project, chosen)
+
+    def read_with(entries: dict[str, str]) -> tuple[list[FileReading], Receipt]:
+        options = read_options(chosen, source_format, entries, pass_at)._replace(settled=settled)
+        return _read_and_record(project, chosen, files, options, request)
+
+    readings, receipt = asking(read_with, mapping, chosen)
     notes = _tidy_working_directory(project, chosen, request) if at in (None, WORK) else []
     try:
         assessments = _assessments(project, receipt, request)

@@ -16,13 +16,13 @@ from evalstore.model.approval import Approval, coverage
 from evalstore.model.cases import edited_rows, paired_union, renamed_rows
 from evalstore.model.column import Column, gather
 from evalstore.model.combine import completed
-from evalstore.model.grading import thresholds_of
+from evalstore.model.grading import Thresholds, as_mere_scores, thresholds_of
 from evalstore.model.history import History
 from evalstore.model.lineage import Lineage, Past
 from evalstore.model.memory import Memory
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.trial import FAIL, PASS, TEXT_FIELDS, Trial
+from evalstore.model.trial import COST_FIELDS, FAIL, PASS, SCORED, TEXT_FIELDS, Trial
 from evalstore.stats.estimates import Delta, rate_delta
 
 States = Column[CaseState]
@@ -52,6 +52,19 @@ def _held_to(old: Snapshot, new: Snapshot) -> Snapshot:
     if isinstance(new, Recorded):
         return Recorded(new.all_runs, old.pass_at, new.thresholds)
     return new
+
+
+def _grading(old: Snapshot, new: Snapshot, suite: Suite) -> Thresholds:
+    """Read both sides alike: what is a score on one side is no verdict on the other, though it be all 0 or 1 there."""
+    thresholds = thresholds_of(suite.metrics)
+    scores: set[str] = set()
+    for side in (old.graded(thresholds), new.graded(thresholds)):
+        if any(SCORED in history.marks for history in side.histories.distinct()):
+            scores.update(name for name, extent in side.extents.items() if extent.graded or not side.has_verdicts)
+    as_scores = thresholds + as_mere_scores(scores.difference(COST_FIELDS))
+    if scores and not old.graded(as_scores).has_verdicts and not new.graded(as_scores).has_verdicts:
+        return as_scores
+    return thresholds
 
 
 def _flagged(states: States, rows: Sequence[int], **flag: Any) -> States:
@@ -100,7 +113,7 @@ class Comparison:
         expired: Sequence[Approval] = (),
     ) -> None:
         """`approvals` are those in force. `expired` has the parkings that are over."""
-        thresholds = thresholds_of(suite.metrics)
+        thresholds = _grading(old, new, suite)
         self.old = old.graded(thresholds)
         self.new = _held_to(self.old, new.graded(thresholds))
         self.suite, self.approvals, self.expired = suite, approvals, expired

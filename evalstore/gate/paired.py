@@ -134,10 +134,15 @@ class Metrics:
         """Whether a score only says pass or fail: it has a direction, and no values but 0 and 1."""
         return series.metric.is_score and not self._is_graded(series)
 
+    def was_check(self, series: Series) -> bool:
+        """Whether it was one at the baseline."""
+        extent = self.comparison.known.extents.get(series.metric.column)
+        return series.metric.is_score and extent is not None and not extent.graded
+
     def is_listed(self, series: Series) -> bool:
         """Whether it is a number column, other than a `score` that is the verdict over again."""
         if series.metric.column == "score":
-            return self._is_graded(series) or not self.has_verdicts
+            return self.comparison.known.has_own_score or self.comparison.new.has_own_score
         return bool(series.metric.column)
 
     def _are_alike(self, first: str, second: str) -> bool:

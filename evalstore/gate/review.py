@@ -154,8 +154,13 @@ class MetricReview:
         """
         series, states = references.gated, self.comparison.states
         cases = self.metrics.critical_cases
-        if self.metrics.is_check(series):
+        is_check = self.metrics.is_check(series) or self.metrics.was_check(series)
+        if is_check:
             cases = series.suite.where(states.mask(lambda state: state.critical or not state.after.only_fails))
+        if is_check and not self.metrics.is_check(series):
+            # Partial credit is no failure, and one case's must not hide another's fall from 1 to 0.
+            partial = [row for row, value in enumerate(series.new) if value not in (0, 1)]
+            cases = cases.without([row for row in partial if not states[row].critical])
         if not self.comparison.compares:
             cases = cases.where(states.mask(lambda state: state.unparked))
         ruled: list[int] = []
@@ -166,7 +171,7 @@ class MetricReview:
             allows_a_break = margin_of(rule, series.metric.scale) > HALF * series.metric.scale
             if rule.stat == "each" and rule.types and allows_a_break:
                 ruled += test.scope.rows()
-            elif self.metrics.is_check(series):
+            elif is_check:
                 ruled += test.scope.where(states.mask(lambda state: not state.critical)).rows()
         return cases.without(ruled)
 

@@ -52,7 +52,7 @@ class FreshRun(Run):
         return self._numbers[name]
 
     def means(self, name: str) -> array[float]:
-        values = self._numbers[name]
+        values = self.measured(name)
         if all(len(history.scheduled) == 1 and not history.reruns for history in self._histories.values):
             return values
         sizes = self._histories.map(lambda history: len(history.scheduled))

@@ -12,7 +12,11 @@ from evalstore.model.run import Run
 from evalstore.model.trial import FAIL, PASS, SCORED, Trial
 
 Thresholds = tuple[tuple[str, float, float], ...]
-"""For each metric that has a `pass_at`: its name, and the lowest and the highest value that passes."""
+"""For each metric that has a `pass_at`: its name, and the lowest and the highest value that passes.
+
+`ANY_VALUE` marks a number column as a mere score. A run that passed and failed by its 0s and 1s has no verdicts then.
+"""
+_VERDICTS_TO_SCORED = str.maketrans({PASS: SCORED, FAIL: SCORED})
 _MET, _MISSED = 1, 2
 """The bits of a trial's flags: it meets some threshold, and it misses some."""
 
@@ -22,10 +26,31 @@ def thresholds_of(metrics: Iterable[MetricSettings]) -> Thresholds:
     return tuple(sorted(thresholds))
 
 
+def as_mere_scores(columns: Iterable[str]) -> Thresholds:
+    return tuple((column, *ANY_VALUE) for column in sorted(columns))
+
+
+def that_give_verdicts(thresholds: Thresholds) -> Thresholds:
+    return tuple(threshold for threshold in thresholds if threshold[1:] != ANY_VALUE)
+
+
+def _loses_verdicts(run: Run, thresholds: Thresholds) -> bool:
+    """Whether a run's verdicts are only the 0s and 1s of a column that has turned out to be a score."""
+    columns = [column for column, low, high in thresholds if (low, high) == ANY_VALUE]
+    if not columns or run.header.pass_at is not None or "passed" in dict(run.header.reading):
+        return False
+    return any(map(run.repeats_verdicts, columns))
+
+
+def _without_verdicts(history: History) -> History:
+    scheduled = history.scheduled.translate(_VERDICTS_TO_SCORED)
+    return history._replace(scheduled=scheduled, reruns=history.reruns.translate(_VERDICTS_TO_SCORED))
+
+
 def _applying(run: Run, thresholds: Thresholds) -> Iterator[tuple[str, Sequence[float], float, float]]:
     """For each threshold whose metric the run has, yield the name, each trial's value, and the two limits."""
     columns = {metric_name(column): column for column in run.extents}
-    for wanted, low, high in thresholds:
+    for wanted, low, high in that_give_verdicts(thresholds):
         name = find_name(wanted, columns)
         if name:
             yield name, run.numbers(columns[name]), low, high
@@ -73,6 +98,8 @@ def _flags_by_case(run: Run, flags: bytes, cases: int) -> Column[bytes]:
 
 def graded_histories(run: Run, histories: Column[History], thresholds: Thresholds) -> Column[History]:
     """`histories` are the run's, or some of them."""
+    if _loses_verdicts(run, thresholds):
+        histories = histories.map(_without_verdicts)
     flags = _trial_flags(run, thresholds)
     if not flags:
         return histories
@@ -82,7 +109,10 @@ def graded_histories(run: Run, histories: Column[History], thresholds: Threshold
 def graded_trials(run: Run, row: int, trials: Sequence[Trial], thresholds: Thresholds) -> Iterator[Trial]:
     """Give one case's trials their verdicts, with the thresholds that they miss as the reason."""
     applying = list(_applying(run, thresholds))
+    loses_verdicts = _loses_verdicts(run, thresholds)
     for at, trial in enumerate(trials, run.starts[row]):
+        if loses_verdicts and trial.outcome in (PASS, FAIL):
+            trial = trial._replace(outcome=SCORED)
         has_value = False
         missed = []
         for name, values, low, high in applying:

@@ -107,12 +107,18 @@ def find_name(wanted: str, names: Iterable[str]) -> str | None:
 
 _HIGHER = """accuracy adherence bertscore bleu chrf coherence completeness completion conciseness correct correctness
     coverage f1 factuality faithfulness fluency grounded groundedness helpfulness hit match meteor mrr ndcg precision
-    quality recall relevance relevancy rouge rougel rougelsum similarity"""
+    quality recall relevance relevancy rouge rougel rougelsum similarity
+    acc accurate complete compliance compliant consistency em factual faithful helpful matched ok pass passed ragas
+    relevant resolved reward safe safety solved succeeded success valid validity"""
+_WHOLE_SCORE = r"((overall|final|total|judge|llm|eval|evaluation|avg|mean|composite|weighted|answer)_)+score|overall"
 _LOWER = """bias cer harmfulness hallucinated hallucination hallucinations leakage loss mae maliciousness mse
-    perplexity rmse toxic toxicity wer"""
+    perplexity rmse toxic toxicity wer harmful incorrect leaked unsafe wrong"""
 _SPENDING = "cost duration latency tokens ttft"
-_SUFFIXES = "at avg geval k l mean metric ms rate reference s score seconds usd with without"
-_NEGATIONS = "anti avoid avoids inverse inverted lack low missing no non not per without"
+_SUFFIXES = """at avg geval k l mean metric ms rate reference s score seconds usd with without
+    final judge llm norm normalized overall pct percent rating ratio raw strict top v value"""
+_NEGATIONS = """anti avoid avoids inverse inverted lack low missing no non not per without
+    attack cache exploit false injection jailbreak"""
+"""Any of these may turn a name's sense round, or take it away."""
 
 
 def _subject(name: str) -> str:
@@ -136,7 +142,7 @@ def is_spending(name: str) -> bool:
 
 def standard_direction(name: str) -> Better | None:
     subject = _subject(name)
-    if name in ("passed", "score", "scores.score") or subject in _HIGHER.split():
+    if name in ("score", "scores.score") or subject in _HIGHER.split() or re.fullmatch(_WHOLE_SCORE, name):
         return "higher"
     if name == "errors" or subject in (*_LOWER.split(), "noise sensitivity") or is_spending(name):
         return "lower"

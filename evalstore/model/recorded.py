@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from evalstore.model.cases import CaseTable, link, union
 from evalstore.model.column import Column, Index
-from evalstore.model.grading import Thresholds, graded_histories, graded_trials
+from evalstore.model.grading import Thresholds, graded_histories, graded_trials, that_give_verdicts
 from evalstore.model.history import ABSENT, History, remembered
 from evalstore.model.run import Run
 from evalstore.model.snapshot import Grader, Snapshot, take_numbers
@@ -132,7 +132,7 @@ def _held_to(run: Run, histories: Column[History], pass_at: float | None) -> Col
 def _repeats(layer: Layer, name: str) -> Iterator[Sequence[float]]:
     """Yield the first scheduled trial of each of a run's cases, then the second, and so on."""
     run, sizes = layer.run, layer.histories.map(lambda history: len(history.scheduled))
-    values, most = run.numbers(name), min(max(sizes.values), _MOST_REPEATS)
+    values, most = run.measured(name), min(max(sizes.values), _MOST_REPEATS)
     is_regular = len(values) == most * len(sizes) and len(sizes.values) == 1
     for number in range(most):
         if is_regular:
@@ -228,6 +228,8 @@ class Recorded(Snapshot):
         return self._recorded_over(_not_replaced_whole(self.all_runs))
 
     def graded(self, thresholds: Thresholds) -> Recorded:
+        if not any(history.verdicts for run in self.all_runs for history in run.histories.distinct()):
+            thresholds = that_give_verdicts(thresholds)
         if thresholds not in self._gradings:
             self._gradings[thresholds] = Recorded(self.all_runs, self._held_to, thresholds)
         return self._gradings[thresholds]

@@ -7,13 +7,13 @@ from array import array
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
-from math import isnan
+from math import isnan, nan
 from typing import Literal, NamedTuple, cast
 
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column
 from evalstore.model.history import History
-from evalstore.model.trial import TEXT_FIELDS, Outcome, Trial
+from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Outcome, Trial
 
 Kind = Literal["scheduled", "rerun", "drift"]
 NAMED_SCORE = "scores."
@@ -39,6 +39,7 @@ class Header(NamedTuple):
     adds_to: tuple[str, ...] | None = None
     better: tuple[tuple[str, str], ...] = ()
     milestones: tuple[str, ...] = ()
+    reading: tuple[tuple[str, str], ...] = ()
 
     @property
     def whole(self) -> bool:
@@ -52,6 +53,11 @@ class Extent(NamedTuple):
     low: float
     high: float
     graded: bool
+
+
+def _mixes_answers_and_gaps(history: History) -> bool:
+    """A case with no answer at all is left out of every comparison anyway."""
+    return history.answered and (ERROR in history.marks or SKIP in history.marks)
 
 
 class Run(ABC):
@@ -97,6 +103,31 @@ class Run(ABC):
         if len(sizes.values) == 1:
             return range(0, len(sizes) * sizes[0], sizes[0])
         return [0, *accumulate(sizes)]
+
+    def measured(self, name: str) -> array[float]:
+        """Return `numbers`, less the score that a harness gave to an error or a skip among a case's repeats."""
+        values = self.numbers(name)
+        if name in COST_FIELDS or not any(map(_mixes_answers_and_gaps, self.histories.distinct())):
+            return values
+        values = array("d", values)
+        for row in self.histories.where(_mixes_answers_and_gaps):
+            for at, mark in enumerate(self.histories[row].marks, self.starts[row]):
+                if mark in (ERROR, SKIP):
+                    values[at] = nan
+        return values
+
+    @cached_property
+    def _repeats_verdicts(self) -> dict[str, bool]:
+        return {}
+
+    def repeats_verdicts(self, name: str) -> bool:
+        """Whether a number column is 1 in each trial that passed, and 0 in each that failed, where it has a value."""
+        if name not in self._repeats_verdicts and name in self.extents:
+            marks = "".join(self.histories.map(lambda history: history.marks))
+            pairs = set(zip(marks, self.numbers(name), strict=True))
+            decided = {(mark, value) for mark, value in pairs if mark in (PASS, FAIL) and not isnan(value)}
+            self._repeats_verdicts[name] = bool(decided) and decided <= {(PASS, 1.0), (FAIL, 0.0)}
+        return self._repeats_verdicts.get(name, False)
 
     def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS, *, numbers: bool = True) -> list[Trial]:
         """Return the trials of one case, with the given text fields."""

@@ -64,12 +64,15 @@ class Snapshot:
         """Whether any case has a verdict or scores, rather than only errors and skips."""
         return any(history.answered for history in self.histories.distinct())
 
-    @property
+    @cached_property
     def has_own_score(self) -> bool:
         """Whether it has a `score` other than a 0 or 1 beside a verdict, which only repeats that."""
         if "score" not in self.extents:
             return False
-        return self.extents["score"].graded or not self.has_verdicts
+        if self.extents["score"].graded or not self.has_verdicts:
+            return True
+        with_verdicts = [run for run in self.runs if any(history.verdicts for history in run.histories.distinct())]
+        return not all(run.repeats_verdicts("score") for run in with_verdicts if "score" in run.extents)
 
     @property
     def clock(self) -> int:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from evalstore.readers.reading import FileReading, ReadOptions, case_id
+from evalstore.readers.reading import FileReading, ReadOptions, Settled, case_id
 
-__all__ = ["FileReading", "ReadOptions", "case_id", "read", "read_rows"]
+__all__ = ["FileReading", "ReadOptions", "Settled", "case_id", "read", "read_rows"]
 
 
 def read(path: str, options: ReadOptions) -> FileReading:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, compress
 from math import isfinite
 from typing import Any, TypeVar
 
@@ -16,11 +16,11 @@ from evalstore.readers.tables import MAX_COLUMNS, Chunk, Table
 
 T = TypeVar("T")
 
-EQUALS = "=="
-"""A check such as `label==good|fine` names the values that pass."""
 ROW_NUMBER = "@row"
 """The path that gives each row its number in the file."""
 _ENTRY_VERDICTS = ("passed", "status", "score")
+_CONDITIONS = ("passed", "error", "skipped")
+_AS_NUMBER: dict[Outcome, float] = {PASS: 1.0, FAIL: 0.0}
 
 
 class Columns:
@@ -30,11 +30,17 @@ class Columns:
         self.table = table
         self.roles = {field: path for field, path in mapping.items() if field != "rows"}
         """For each field (tags.NAME and scores.NAME too), its column or dotted path."""
+        self.absent = {field for field, path in mapping.items() if path == fields.NOTHING}
+        """The fields that the map says the file does not have."""
+        for field in self.absent:
+            self.roles.pop(field, None)
         self.lenient: set[str] = set()
         """The fields that were only guessed at, in which a cell that is no number counts as blank."""
         self.unreadable: dict[str, str] = {}
         """For each of their paths that had such a cell, one of them."""
         self.rows: Sequence[int] = ()
+        self.has_every_row = True
+        """Whether the table has no other chunk. Its reader keeps this up."""
         self.names: dict[str, str] = {}
         """Every column so far: its key, and its name as written."""
         self._unmatched: list[tuple[str, str]] = []
@@ -71,12 +77,22 @@ class Columns:
         return list(new.values())
 
     def paths_of(self, field: str) -> list[str]:
-        """Return the paths that a field is read from. Only a verdict may have several."""
-        if field not in self.roles:
-            return []
-        if field == "passed":
-            return [check.partition(EQUALS)[0] for check in self.roles[field].split(fields.AND)]
-        return [self.roles[field]]
+        """Return the paths that a field is read from."""
+        if field in _CONDITIONS:
+            return [path for path, _ in self.conditions(field)]
+        return [self.roles[field]] if field in self.roles else []
+
+    def conditions(self, field: str) -> list[tuple[str, str]]:
+        """Return each path of a verdict, an error or a skip, with what it must equal or else ""."""
+        found = []
+        if field in self.roles:
+            for condition in self.roles[field].split(fields.AND):
+                path, _, wanted = condition.partition(fields.EQUALS)
+                found.append((path, wanted))
+        return found
+
+    def has(self, path: str) -> bool:
+        return key_of(path) in self.names or self.at(path) is not None
 
     def get(self, field: str) -> Sequence[Any] | None:
         """Return this chunk's cells for a field, or None if it has none."""
@@ -107,23 +123,20 @@ class Columns:
         if not self._unmatched:
             return
         field, path = self._unmatched[0]
-        error = fields.unmatched(self.table.name, field, path, self._known_paths)
-        if error.proposal and error.proposal[field]:
-            meant = error.proposal[field]
-            mended = [meant if check == path else check for check in self.roles[field].split(fields.AND)]
-            error.proposal = {field: fields.AND.join(mended)}
-        raise error
+        raise fields.unmatched(self.table.name, field, path, self._known_paths)
 
-    def problem(self, index: int, cause: str, remedy: str, proposal: Mapping[str, str] | None = None) -> UnclearError:
+    def problem(self, index: int, cause: str, remedy: str, field: str = "") -> UnclearError:
         """Return the error for a row of this chunk. A slip in the map is the likelier cause, and is raised instead."""
         self.check_map()
         place = f"{self.table.name}, {self.table.unit} {self.rows[index]}"
-        return UnclearError(f"{place}: {cause}.", remedy, proposal=proposal)
+        return UnclearError(f"{place}: {cause}.", remedy, field=field)
 
     def converted(self, field: str) -> Sequence[Any]:
         """Return the values of any field, as a trial holds them."""
         if field == "passed":
             return self.verdicts()
+        if field in ("error", "skipped"):
+            return self.flags(field)
         if field in TEXT_FIELDS:
             return self.texts(field)
         if field in ("id", "type", "variant") or field.startswith("tags."):
@@ -148,7 +161,7 @@ class Columns:
                         index,
                         f"{values.text(cell)[:60]!r} under {path or self.roles[field]!r} {error}",
                         f"Correct it, or read another column with --map {field}=COLUMN.",
-                        {"passed": ""} if field == "passed" else None,
+                        "passed" if field == "passed" else "",
                     ) from None
             raise
 
@@ -178,6 +191,9 @@ class Columns:
             try:
                 return values.number(values.entry_score(cell), decimal_comma, whole=whole or is_grouped, per=per)
             except ValueError:
+                verdict = values.or_none(values.verdict, cell)
+                if verdict and field.startswith("scores."):
+                    return _AS_NUMBER.get(verdict)
                 if field not in self.lenient:
                     raise
                 self.unreadable.setdefault(self.roles[field], values.text(cell))
@@ -191,17 +207,51 @@ class Columns:
         return any(re.fullmatch(r"-?\d+,\d+", values.text(cell)) for cell in cells)
 
     def verdicts(self) -> list[Outcome | None]:
-        if "passed" not in self.roles:
+        by_check = [self.check(path, wanted) for path, wanted in self.conditions("passed")]
+        if not by_check:
             return [None] * len(self.rows)
-        by_check = []
-        for check in self.roles["passed"].split(fields.AND):
-            path, _, wanted = check.partition(EQUALS)
-            convert = partial(_equals, wanted.split("|")) if wanted else verdict_of
-            by_check.append(self.each("passed", convert, path))
         if len(by_check) == 1:
             return by_check[0]
         by_row = zip(*by_check, strict=True)
         return list(map(_all_hold, by_row))
+
+    def check(self, path: str, wanted: str) -> list[Outcome | None]:
+        """Return the verdicts at a path, or whether it equals `wanted`: a column if there is one, else values."""
+        if not wanted:
+            return self.each("passed", verdict_of, path)
+        if self.has(wanted):
+            cells, others = self.each("passed", values.text, path), self.each("passed", values.text, wanted)
+            return list(map(_is_same, cells, others))
+        choices = wanted.split("|")
+        is_word = wanted.isidentifier() and values.or_none(values.verdict, wanted) is None
+        cells_here = self.at(path)
+        if is_word and cells_here and as_floats(cells_here) is not None:
+            # A slip in the name of a column would otherwise fail every case.
+            raise fields.unmatched(self.table.name, f"{path}{fields.EQUALS}", wanted, self.names.values())
+        return self.each("passed", partial(_equals, choices), path)
+
+    def flags(self, field: str) -> list[bool]:
+        """Return for each row whether any sign of an error, or of a skip, is set."""
+        by_sign = []
+        for path, wanted in self.conditions(field):
+            if wanted:
+                by_sign.append([outcome == PASS for outcome in self.check(path, wanted)])
+            else:
+                by_sign.append(self.each(field, values.flag, path))
+        if len(by_sign) == 1:
+            return by_sign[0]
+        return list(map(any, zip([False] * len(self.rows), *by_sign, strict=True)))
+
+    def messages(self, field: str) -> list[str]:
+        """Return what each row's error or skip says, if it has more to say than yes."""
+        messages = [""] * len(self.rows)
+        flags = self.flags(field)
+        for path in self.paths_of(field):
+            cells = self.at(path)
+            if cells:
+                for index in compress(range(len(flags)), flags):
+                    messages[index] = messages[index] or values.message(cells[index])
+        return messages
 
     def _merged(self, key: str, name: str, column: Sequence[Any]) -> list[Any]:
         """Join two spellings of one name, unless they disagree about a field that we use."""
@@ -220,8 +270,6 @@ class Columns:
 HARNESS = "harness"
 """The format of a table of a harness's records, of which only the mapped columns are used."""
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "error": values.flag,
-    "skipped": values.flag,
     "rerun": values.flag,
     "trial": values.ordinal,
     "tags": values.tag_pairs,
@@ -284,6 +332,16 @@ def _all_hold(verdicts: Sequence[Outcome | None]) -> Outcome | None:
         if outcome in verdicts:
             return outcome
     return None
+
+
+def _is_same(cell: str, other: str) -> Outcome | None:
+    """Compare two cells as numbers if both are, and otherwise as text in any letter case."""
+    if not cell.strip():
+        return None
+    numbers = as_floats([cell, other])
+    if numbers:
+        return PASS if numbers[0] == numbers[1] else FAIL
+    return PASS if cell.strip().casefold() == other.strip().casefold() else FAIL
 
 
 def _equals(wanted: list[str], cell: object) -> Outcome | None:

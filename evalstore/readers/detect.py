@@ -148,22 +148,14 @@ def _read_document(source: SourceFile, readers: list[FormatReader], options: Rea
         try:
             table = table_files.from_document(document, source.name, _path_of_rows(source, options))
         except UnclearError as error:
-            raise _with_command(error, source.name, options) from None
+            from evalstore.readers.choices import with_choices
+
+            raise with_choices(error, error.choices, source.name, options) from None
         return _read_table(table, readers, options)
     module = reader.load()
     if hasattr(module, "read_document"):
         return cast(FileReading, module.read_document(document, source.name, options))
     return cast(FileReading, module.read_lines(source, options))  # A single line is a document too.
-
-
-def _with_command(error: UnclearError, name: str, options: ReadOptions) -> UnclearError:
-    """End the remedy with the command that carries out the error's proposal."""
-    from evalstore.readers.record_command import how_to_record
-
-    if not error.proposal or not all(error.proposal.values()):
-        return error
-    lines = how_to_record(name, options._replace(map={**options.map, **error.proposal}))
-    return UnclearError(error.cause, "\n".join([error.remedy, *lines]))
 
 
 def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadOptions) -> FileReading:

@@ -51,7 +51,11 @@ _MAPPABLE: Final = (
     *("input", "expected", "output", "reason", "latency", "tokens", "cost", "metric", "filter", "rows"),
 )
 AND: Final = " && "
-"""Joins the checks of a verdict in the map."""
+"""Joins the checks of a verdict in the map, or the signs of an error."""
+EQUALS: Final = "=="
+"""`passed==total` compares two columns, and `label==good|fine` a column with values."""
+NOTHING: Final = "@none"
+"""The path for a field that the file does not have, whatever its columns are called."""
 _MAP_ALIASES: Final = {"scorer": "metric", "status": "passed", "outcome": "passed", "verdict": "passed"}
 _NOT_A_TRAIT = (
     r"^_|(^|_)(u?u?id|idx|index|key|apikey|tokens?|secret|password|passwd|auth|authorization|credentials?"
@@ -147,10 +151,10 @@ def checked_map(given: Mapping[str, str]) -> dict[str, str]:
     """Return a copy of the user's map with each field under its usual name. Refuse a field that there is not."""
     mapping = {_MAP_ALIASES.get(field, field): path for field, path in given.items()}
     for field, path in mapping.items():
-        if field != "passed" and AND in path:
+        if field not in ("passed", "error") and AND in path:
             raise EvalstoreError(
                 f"The map gives {field} several columns: {listed(path.split(AND))}.",
-                "Keep one. Only `passed` takes several, which must all hold.",
+                "Keep one. Only `passed` and `error` take several.",
             )
         if field not in _MAPPABLE and not re.fullmatch(r"(tags|scores)\..+", field):
             raise EvalstoreError(
@@ -222,6 +226,4 @@ def unmatched(name: str, field: str, path: str, known: Iterable[str]) -> Unclear
     remedy = f"It has {listed(known, 20)}." if known else "Remove that entry."
     if meant:
         remedy = f"Did you mean {meant!r}? {remedy}"
-    return UnclearError(
-        f"{name} has nothing at {path!r}, which the map gives for {field}.", remedy, proposal={field: meant or ""}
-    )
+    return UnclearError(f"{name} has nothing at {path!r}, which the map gives for {field}.", remedy)

@@ -34,14 +34,14 @@ def finish(
     if "filter" in mapping:
         raise EvalstoreError(f"{reading.name} ({reading.format}) has no filters.", "Remove `filter` from the map.")
     mapper = ResultMapper(mapping, reading.name, unit)
-    results = _mapped(found, mapper, drop_verdicts=bool(chosen))
+    results = _mapped(found, mapper, drop_verdicts=bool(chosen) or _has_no_verdict(options))
     if not results:
         raise EvalstoreError(
             f"{reading.name} ({reading.format}) has no cases.",
             "Check that the eval ran, and that the harness logs each sample.",
         )
     mapper.check()
-    metric, others = _deciding_metric(reading, results, chosen, headline)
+    metric, others = _deciding_metric(reading, results, chosen, headline, options.settled.roles.get("metric"))
     _decide(reading, results, metric, options, unscored)
     has_bare_scores = any(result.outcome == SCORED for result in results)
     if metric and others and not has_bare_scores:
@@ -73,15 +73,29 @@ def _mapped(found: Iterable[Result], mapper: ResultMapper, *, drop_verdicts: boo
     return results
 
 
+def _has_no_verdict(options: ReadOptions) -> bool:
+    return fields.checked_map(options.map).get("passed") == fields.NOTHING
+
+
+def are_verdicts(scores: Iterable[float | None], options: ReadOptions) -> bool:
+    """Whether scores pass and fail as they stand: they are all 0 or 1, in a suite that has had no others."""
+    if options.settled.scores_only or _has_no_verdict(options):
+        return False
+    return values.all_binary(scores)
+
+
 def may_rise(metric: str) -> bool:
     """False for the metrics that are known to be better when lower."""
     return not re.search(_LOWER_IS_BETTER, metric.lower())
 
 
 def _deciding_metric(
-    reading: FileReading, results: list[Result], chosen: str | None, headline: Iterable[str]
+    reading: FileReading, results: list[Result], chosen: str | None, headline: Iterable[str], earlier: str | None
 ) -> tuple[str, list[str]]:
-    """Return the metric that decides, and those that were passed over without the user's say."""
+    """Return the metric that decides, and those that were passed over without the user's say.
+
+    `earlier` decided the last time. It goes on deciding, wherever a new scorer is put.
+    """
     counts: Counter[str] = Counter()
     for result in results:
         is_undecided = result.outcome is None and result.score is None
@@ -91,11 +105,16 @@ def _deciding_metric(
     if chosen is not None:
         if chosen not in counts:
             raise fields.unmatched(reading.name, "metric", chosen, counts)
+        reading.roles["metric"] = chosen
         return chosen, []
     rising = [name for name, _ in counts.most_common() if _is_rising(reading, name)]
     # A headline that nothing was scored by still decides: falling back would change the yardstick.
     preferred = [*headline, *rising]
     metric = preferred[0] if preferred else ""
+    if earlier is not None and earlier in counts:
+        metric = earlier
+    if metric in counts:
+        reading.roles["metric"] = metric
     return metric, [name for name in counts if name != metric]
 
 
@@ -109,13 +128,13 @@ def _decide(reading: FileReading, results: list[Result], metric: str, options: R
     """Give an outcome to each result that has none: the metric's own verdict, or else one from its score."""
     waiting = _take_metric_verdicts(results, metric)
     scores = [result.scores.get(metric) if result.score is None else result.score for result in waiting]
-    scores_are_verdicts = values.all_binary(scores) and any(score is not None for score in scores)
+    scores_are_verdicts = are_verdicts(scores, options) and any(score is not None for score in scores)
     has_threshold = options.pass_at is not None or scores_are_verdicts
     # Without verdicts, a metric is the headline score only if the user says so: its direction may be unknown.
-    is_headline = has_threshold or "metric" in fields.checked_map(options.map)
-    # Where scores give no verdicts, a blank is a missing score, and the case did run.
+    is_headline = has_threshold or options.settled.has_headline or "metric" in fields.checked_map(options.map)
     has_verdicts = has_threshold or any(result.outcome in (PASS, FAIL) for result in results)
-    has_only_scores = not has_verdicts and any(map(_has_any_score, results))
+    if not has_verdicts and any(map(_has_any_score, results)):
+        unscored = ERROR  # Where scores are all that there is, a result that has none was not graded.
     missing = 0
     for result, score in zip(waiting, scores, strict=True):
         lower = result.score is None and reading.better.get(metric) == "lower"
@@ -123,9 +142,8 @@ def _decide(reading: FileReading, results: list[Result], metric: str, options: R
             result.score = score
         if has_threshold and score is not None:
             result.outcome = reading.verdict_by_score(score, options.pass_at, lower_is_better=lower)
-        elif has_only_scores or (not has_threshold and _has_any_score(result)):
+        elif not has_threshold and _has_any_score(result):
             result.outcome = SCORED
-            reading.by_score = True
         else:
             result.outcome = unscored
             result.reason = result.reason or "Not scored."

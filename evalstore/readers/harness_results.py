@@ -80,9 +80,9 @@ class ResultMapper:
     def __init__(self, mapping: Mapping[str, str], name: str, unit: str) -> None:
         # An error or a skip overrides whatever verdict was mapped, so they go last.
         order = {"skipped": 1, "error": 2}
-        self._fields = sorted(mapping, key=lambda name: order.get(name, 0))
         self._place = f"{name}, {unit}"
         self._columns = Columns(Table(name, HARNESS, iter(()), unit=unit), mapping)
+        self._fields = sorted(self._columns.roles, key=lambda name: order.get(name, 0))
 
     def apply(self, results: Sequence[Result]) -> None:
         if not self._fields:
@@ -95,7 +95,7 @@ class ResultMapper:
                 _set(result, name, value)
         with_message = "error" if "error" in self._fields else "skipped"
         if with_message in self._fields:
-            messages = self._columns.each(with_message, values.message)
+            messages = self._columns.messages(with_message)
             for result, message in zip(results, messages, strict=True):
                 result.reason = message or result.reason
 

@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.text import count
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.json_likeness import SAMPLE, case_signs, holds_cases, is_wrapper, likeness
 from evalstore.readers.json_shapes import RowSet, as_rows
-from evalstore.readers.reading import UnclearError
+from evalstore.readers.reading import Choice, UnclearError
 
 _DEPTH = 5
 _GROUP_LABELS = ("name", "suite", "category", "model", "label", "id")
@@ -25,6 +26,8 @@ class FoundRows(NamedTuple):
     notes: tuple[str, ...] = ()
     unrun: int = 0
     """How many cases the document lists as not run."""
+    path: str = ""
+    """Where the rows are, if they are the document's only list of cases."""
 
 
 class _RowsAtPath(NamedTuple):
@@ -45,6 +48,9 @@ class _RowsAtPath(NamedTuple):
     @property
     def keys(self) -> set[str]:
         return set().union(*values.objects(self.shape.rows[:SAMPLE]))
+
+    def as_choice(self) -> Choice:
+        return Choice("rows", self.dotted_path, count(len(self.shape.rows), "row"))
 
     def rank(self) -> tuple[int, int, int]:
         """The best rows are most like cases, then nearest the top, then most in number."""
@@ -74,14 +80,15 @@ def find_rows(document: object, name: str, path: str | None) -> FoundRows:
     _refuse_strays(name, best, candidates)
     rivals = [one for one in candidates if _has_other_cases(one, best)]
     if not rivals:
-        return FoundRows(best.shape.rows, unrun=best.shape.unrun)
+        return FoundRows(best.shape.rows, unrun=best.shape.unrun, path=best.dotted_path)
     chosen = best.dotted_path
     others = fields.listed([rival.dotted_path for rival in rivals], 4)
     if not words.CASES.search(best.name) or any(words.CASES.search(rival.name) for rival in rivals):
         raise UnclearError(
             f"{name} has cases of different kinds: under {chosen!r}, and under {others}.",
-            "Name one kind with --map rows=PATH. Each can be a suite of its own.",
-            proposal={"rows": chosen},
+            "Name one kind. Each can be a suite of its own.",
+            field="rows",
+            choices=[one.as_choice() for one in (best, *rivals)],
         )
     note = f"Read the cases under {chosen!r}, not {others}. Choose with --map rows=PATH."
     return FoundRows(best.shape.rows, (note,), best.shape.unrun)
@@ -160,6 +167,9 @@ def _labelled(groups: list[dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
         labels = [group.get(key) for group in groups]
         if all(map(_is_short_text, labels)) and len(set(labels)) == len(groups):
             return list(zip(map(str, labels), groups, strict=True))
+    seeds = [values.label(group.get("seed")) for group in groups]
+    if all(seeds) and len(set(seeds)) == len(groups):
+        return [(f"seed {seed}", group) for seed, group in zip(seeds, groups, strict=True)]
     return [(str(place), group) for place, group in enumerate(groups)]
 
 
@@ -247,10 +257,13 @@ def _meaning_of_labels(name: str, groups: list[_RowsAtPath], labels: list[str]) 
     if all(re.fullmatch(r"(run|trial|repeat|rep|attempt|seed)[ _-]?\d+", label.lower()) for label in labels):
         return "", f"Read {shown} as repeats."
     if all(label.isdigit() for label in labels):
+        if any("seed" in fields.snake(step) for step in groups[0].path):
+            return "", f"Read the seeds {shown} as repeats."
         raise UnclearError(
             f"{name} holds {len(groups)} runs of the same cases.",
-            "Name the run that you mean with --map rows=PATH.",
-            proposal={"rows": groups[-1].dotted_path},
+            "Name the run that you mean.",
+            field="rows",
+            choices=[group.as_choice() for group in groups],
         )
     return "variant", f"Read {shown} as variants."
 

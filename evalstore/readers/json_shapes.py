@@ -14,6 +14,7 @@ _LISTED = {
     "skip": "skipped",
 }
 """A case may be in several lists. The last outcome here holds, so a submitted case fails unless it is resolved."""
+_JUDGES = ("judge", "judgemodel", "grader", "gradermodel")
 _LIST_SUFFIX = r"(_(ids|cases|tests|tasks|instances|questions|list))*"
 
 
@@ -123,8 +124,17 @@ def _by_id(node: dict[str, Any]) -> RowSet | None:
         own = _rows_among(node)
         if not own:
             return None
-    rows = [{"id": key} | row for key, row in own.items()]
+    rows = [_with_id(key, row) for key, row in own.items()]
     return RowSet(rows, list(own.values()), keyed=True)
+
+
+def _with_id(key: str, row: dict[str, Any]) -> dict[str, Any]:
+    """A key that holds the judge's name is a cache's, and would make new cases of the same ones under a new judge."""
+    for name, value in row.items():
+        is_judge = isinstance(value, str) and fields.squash(name) in _JUDGES
+        if is_judge and value in key and fields.key_of("id", row):
+            return row
+    return {"id": key} | row
 
 
 def _is_list_of_verdicts(value: object) -> bool:

@@ -84,7 +84,7 @@ def _read(
     tasks = _by_task(reading, samples, wanted_filter, keep_rows=bool(mapping))
     reading.began = finite(summary.get("date"))
     if not mapping.keys() & {"passed", "score"}:
-        lm_eval_metrics.decide_tasks(reading, tasks, summary, chosen_metric, options.pass_at)
+        lm_eval_metrics.decide_tasks(reading, tasks, summary, chosen_metric, options)
     lm_eval_metrics.state_directions(reading, tasks, summary)
     return harness.finish(reading, chain.from_iterable(tasks.values()), options._replace(map=mapping), "line")
 

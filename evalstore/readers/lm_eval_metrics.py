@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any
 
 from evalstore.model.trial import ERROR, SCORED, SKIP
-from evalstore.readers import fields, harness, values
+from evalstore.readers import fields, harness
 from evalstore.readers.harness_results import Result
-from evalstore.readers.reading import Direction, FileReading
+from evalstore.readers.reading import Direction, FileReading, ReadOptions
 from evalstore.readers.values import finite, number, obj, or_none
 
 _LOWER_IN_OWN_TASKS = re.compile(r"_bias$|bias_score|^pct_|^likelihood_diff$|^difference_male_female$")
@@ -68,12 +68,12 @@ def _deciding(directions: Mapping[str, Direction], chosen: str | None) -> str:
 
 
 def _decide(
-    reading: FileReading, results: list[Result], metric: str, pass_at: float | None, *, lower: bool, named: bool
+    reading: FileReading, results: list[Result], metric: str, options: ReadOptions, *, lower: bool, named: bool
 ) -> None:
     """Give one task its outcomes. `lower` is whether lower is better, and `named` whether the user chose the metric."""
     scores = [result.scores.get(metric) for result in results]
-    binary = values.all_binary(scores)
-    threshold = pass_at
+    binary = harness.are_verdicts(scores, options)
+    threshold = options.pass_at
     # `pass_at` is one number for all tasks, and is a ceiling only for a metric that the user has named.
     if lower and (binary or not named):
         threshold = None
@@ -84,10 +84,9 @@ def _decide(
             result.reason = "Not scored."
         elif threshold is None and not binary:
             result.outcome = SCORED
-            reading.by_score = True
         else:
             result.outcome = reading.verdict_by_score(score, threshold, lower_is_better=lower)
-        if not lower and (named or result.outcome != SCORED):
+        if not lower and (named or options.settled.has_headline or result.outcome != SCORED):
             result.score = score
 
 
@@ -96,7 +95,7 @@ def decide_tasks(
     tasks: Mapping[str, list[Result]],
     summary: Mapping[str, Any],
     chosen: str | None,
-    pass_at: float | None,
+    options: ReadOptions,
 ) -> None:
     """Give each task its verdicts by a metric of its own: the chosen one if it has that, else its first."""
     directions = _directions(tasks, summary)
@@ -109,14 +108,14 @@ def decide_tasks(
     for task, results in tasks.items():
         metric = _deciding(directions[task], chosen)
         lower = directions[task].get(metric) == "lower"
-        _decide(reading, results, metric, pass_at, lower=lower, named=metric == chosen)
+        _decide(reading, results, metric, options, lower=lower, named=metric == chosen)
         if not metric:
             unscored_tasks.append(task)
             continue
         deciding.append(metric)
         if not _stated(summary, task, metric):
             guessed.append(metric)
-    reading.pass_at = pass_at
+    reading.pass_at = options.pass_at
     others = [name for name in known if name not in deciding]
     if chosen is None and others:
         reading.notes.append(

@@ -20,7 +20,7 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
         # Its scores have no range, so even a 1 is no verdict.
         for result in results:
             if result.outcome is None and result.scores:
-                result.outcome, reading.by_score = SCORED, True
+                result.outcome = SCORED
     return harness.finish(reading, results, options, "case")
 
 

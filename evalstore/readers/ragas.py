@@ -124,6 +124,7 @@ def _results(records: Records, metrics: dict[str, list[float | None]]) -> Iterat
             record=record,
             row=row,
             id=values.label(fields.pick("id", record)),
+            variant=values.label(fields.pick("variant", record)),
             metadata=metadata,
             input=asked,
             expected=values.text(fields.pick("expected", record)),

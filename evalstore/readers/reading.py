@@ -1,6 +1,6 @@
 """What a reader is told, and what it hands back."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -11,6 +11,17 @@ Direction = Literal["higher", "lower"]
 """Which way is better for a score."""
 
 
+class Settled(NamedTuple):
+    """How a suite's results were read the last time, so that the next file is read alike."""
+
+    roles: Mapping[str, str] = MappingProxyType({})
+    """What `FileReading.roles` was then."""
+    scores_only: bool = False
+    """Nothing passed or failed, so scores that happen to be all 0 or 1 are still scores."""
+    has_headline: bool = False
+    """The results had a headline score."""
+
+
 class ReadOptions(NamedTuple):
     format: str | None = None
     map: Mapping[str, str] = MappingProxyType({})
@@ -19,18 +30,26 @@ class ReadOptions(NamedTuple):
     """Called now and then with the number of further bytes consumed."""
     suite: str | None = None
     """Named in advice, where the config has several."""
+    settled: Settled = Settled()
+
+
+class Choice(NamedTuple):
+    """An entry that the map could be given."""
+
+    field: str
+    path: str
+    effect: str = ""
+    """What it would give, such as "true in 2 of 15"."""
 
 
 class UnclearError(EvalstoreError):
     """A refusal that options for reading may lift, and so one whose remedy speaks of them."""
 
-    def __init__(
-        self, cause: str, remedy: str, *, proposal: Mapping[str, str] | None = None, pass_at: float | None = None
-    ) -> None:
+    def __init__(self, cause: str, remedy: str, *, field: str = "", choices: Sequence[Choice] = ()) -> None:
         super().__init__(cause, remedy)
-        self.proposal = proposal
-        """The entries that would mend the map; an empty path drops one. None if only the file can be mended."""
-        self.pass_at = pass_at
+        self.field = field
+        """The field of the map that is in question. Empty if only the file, or a slip in the map, can be mended."""
+        self.choices = choices
 
 
 class FileReading:
@@ -47,11 +66,13 @@ class FileReading:
         self.pass_at: float | None = None
         """Set only if verdicts came from comparing scores with it."""
         self.by_score = False
-        """Some outcome rests on a score alone, and so on `pass_at` or on the file's other scores."""
+        """In a table, some outcome rests on a score alone, and so on `pass_at` or on the file's other scores."""
         self.began: float | None = None
         """When the run began, in seconds since the epoch, if the file says so with no doubt about the time zone."""
         self.better: dict[str, Direction] = {}
         """The direction of each named score for which the file gives one."""
+        self.roles: dict[str, str] = {}
+        """The columns that named the cases and decided their outcomes. docs/file-format.md lists the keys."""
 
     def cut_short(self, why: str) -> None:
         if not self.partial:
@@ -61,7 +82,6 @@ class FileReading:
     def verdict_by_score(self, score: float, pass_at: float | None, *, lower_is_better: bool = False) -> Outcome:
         """Compare a score with `pass_at`, and note that this was done. Without one, a 0 or a 1 is the verdict."""
         self.pass_at = pass_at
-        self.by_score = True
         if lower_is_better:
             return PASS if score <= (pass_at or 0) else FAIL
         threshold = 1 if pass_at is None else pass_at

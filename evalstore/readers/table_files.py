@@ -9,6 +9,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.readers import fields, values
 from evalstore.readers.source import SourceFile, not_utf8
 from evalstore.readers.tables import Chunk, Table, chunk_of, in_chunks
+from evalstore.readers.totals import totals_in
 
 _FEWEST_FIRST_ROWS = 100
 """What the columns hold is decided by the first chunk."""
@@ -103,7 +104,10 @@ def from_document(document: object, name: str, rows: str | None = None) -> Table
     found = json_layout.find_rows(document, name, rows)
     is_one_case = len(found.rows) == 1 and found.rows[0] is document
     began = None if is_one_case else _start_of_run(values.obj(document))
-    return Table(name, "JSON", in_chunks(found.rows, name), notes=found.notes, unrun=found.unrun, began=began)
+    table = Table(name, "JSON", in_chunks(found.rows, name), notes=found.notes, unrun=found.unrun, began=began)
+    if rows is None and found.path:
+        return table._replace(totals=totals_in(document, found.rows), path_of_rows=found.path)
+    return table
 
 
 def _start_of_run(document: dict[str, Any]) -> float | None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from evalstore.errors import EvalstoreError
 from evalstore.readers import values
 from evalstore.readers.source import explained
+from evalstore.readers.totals import Totals
 
 MAX_COLUMNS = 2000
 CHUNK_ROWS = 1000
@@ -42,6 +43,9 @@ class Table(NamedTuple):
     unrun: int = 0
     """How many cases the file lists as not run."""
     began: float | None = None
+    totals: Sequence[Totals] = ()
+    path_of_rows: str = ""
+    """In a JSON document."""
 
     def peeked(self) -> tuple["Table", Chunk | None]:
         """Return a table that still starts with the first chunk that has rows, and that chunk."""

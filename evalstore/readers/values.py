@@ -158,7 +158,6 @@ def finite(value: object) -> float | None:
 
 
 def all_binary(scores: Iterable[float | None]) -> bool:
-    """Whether scores are all 0 or 1, and so verdicts as they stand. For any others, no threshold is invented."""
     return set(scores) <= {None, 0, 1}
 
 

@@ -35,6 +35,7 @@ def _whole(choices: str) -> LazyPattern:
 
 
 _REPLY = "answer|response|output|reply|completion|prediction|text|sql|label|summary|code|translation|value"
+_PASSED = "pass|passed|passes|correct|match|matched|matches|solved|resolved|success|succeeded|ok"
 _TRUTH = "expected|expect|reference|ref|gold|golden|correct|true|ground_truth|gt|ideal|target"
 
 ID: Final = _whole(
@@ -73,10 +74,29 @@ COST_NAMES: Final = {
 }
 
 VERDICT: Final = _whole(
-    r"(is_)?(solved|resolved)|em"
+    r"(is_)?(solved|resolved)"
     r"|(all|both|overall|final|test|case|task|eval|sample|scenario)_(checks_)?(pass|passed|correct|ok|verdict)"
 )
-CHECK: Final = _word("pass|passed|passes|correct|correctly|match|matched|matches|solved|resolved|success|succeeded|ok")
+CHECK: Final = _word(f"{_PASSED}|correctly|em")
+PASSED: Final = LazyPattern(rf"(^|_)({_PASSED}|em)(_y_n)?$|^(is_)?correct_({_REPLY})$")
+WHOLE_ANSWER: Final = _whole(
+    rf"((is|was|answer|response|output|prediction|result|judge|judged|llm|grader|eval|task|test|case)_)*({_PASSED})"
+    rf"(_y_n|_({_REPLY}))?"
+)
+"""A check under such a name is about the case as a whole, rather than one side of it."""
+WORKED: Final = LazyPattern(r"(^|_)(ok|success|succeeded)$")
+REMARK: Final = _whole("remarks?|notes?|comments?|observations?")
+"""A lone "wrong" under these does not make them a result."""
+HOW_CALLED: Final = _word("cached?|stream|streamed|streaming")
+PREDICTED: Final = _word("pred|predicted|prediction|actual|got|output|answer|response")
+TRUTH: Final = LazyPattern(rf"(^|_)({_TRUTH}|truth)(_|$)|^label$")
+PASSED_COUNT: Final = _word("passed|passes|pass|correct|score|points")
+OUT_OF: Final = _word("total|max|possible")
+COUNT: Final = LazyPattern(r"^(n|num)_|_(count|tokens|ms|total)$")
+BOOKKEEPING: Final = _word(
+    "usage|tokens?|cost|timings?|times?|latency|latencies|duration|elapsed|runtime|seconds|secs|s|ms|perf|timestamp"
+    "|metadata|meta|config|settings|params|parameters|args|arguments|secret|password|pin|auth|credentials?"
+)
 QUALITY: Final = LazyPattern(
     r"(^|_)(accura|ground|faithful|relevan|valid|hit|found|complian|factual|helpful|correct|safe(_|$)|good|right"
     r"|supported|acceptable|satisf|coheren|consisten)"
@@ -105,7 +125,7 @@ RESULT_HOLDER: Final = _whole(
     r"|verdict|ragas)|outputs"
 )
 CHECK_HOLDER: Final = _whole(r"(\w+_)?(checks|assertions|criteria|graders|validations)(_results)?|check_results|turns")
-REPEATS: Final = _whole(r"(per_)?(runs?|trials?|repeats?|repetitions|reps|epochs|rollouts)(_results|_details)?")
+REPEATS: Final = _whole(r"(per_)?(runs?|trials?|repeats?|repetitions|reps|epochs|rollouts|seeds?)(_results|_details)?")
 ATTEMPTS: Final = _whole("attempts|samples|iterations|generations|responses|results|completions")
 """Under these, a case may hold repeats, but just as well retries or steps."""
 CASES: Final = _whole(
@@ -118,7 +138,7 @@ SUMMARY: Final = _word(
 )
 SYSTEM: Final = _whole(
     r"(model|provider|system|llm|mode|method|strategy|approach|pipeline|retriever|config|condition|arm)(_name|_id)?"
-    r"|prompt_(version|name|variant)|(metric|check|evaluator|scorer|criterion)(_name)?"
+    r"|prompt_(version|name|variant)|(metric|check|evaluator|scorer|criterion)(_name)?|(judge|grader)_model"
 )
 """Under these, a table with several rows a case says which system, or which check, each is for."""
 EXCERPT: Final = LazyPattern(r"fail|err|skip|miss|worst|best|wrong|regress")

@@ -9,18 +9,15 @@ from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.git.trees import WORK, Tree
 from evalstore.model.fresh import FreshRun
-from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
-from evalstore.model.run import Header, Run
+from evalstore.model.run import Header
 from evalstore.model.text import listed
-from evalstore.model.trial import FAIL, PASS, SCORED
 from evalstore.readers import FileReading
 from evalstore.readers.shards import Shard, join_shards, tell_namesakes_apart
 from evalstore.record.build import Builder
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.placement import Request
-
-_VERDICTS_TO_SCORED = str.maketrans({PASS: SCORED, FAIL: SCORED})
+from evalstore.record.settled import to_remember
 
 
 class Assembled(NamedTuple):
@@ -36,6 +33,10 @@ def take_in(builder: Builder, readings: Sequence[FileReading]) -> None:
     for reading in readings:
         builder.add(reading.trials, reading.name)
     join_shards(readings)
+    # A harness's files are shards or repeats, and its reader has named their cases.
+    tables = [reading.name for reading in readings if reading.roles.get("format") == "plain"]
+    if len(tables) > 1:
+        builder.tell_namesakes_apart(tables)
 
 
 def finish(builder: Builder, readings: Sequence[FileReading]) -> FreshRun:
@@ -50,6 +51,7 @@ def finish(builder: Builder, readings: Sequence[FileReading]) -> FreshRun:
         partial=any(reading.partial for reading in readings),
         pass_at=float(thresholds[0]) if len(thresholds) == len(readings) else None,
         better=tuple(sorted(directions.items())),
+        reading=to_remember(readings[0], builder.suite, builder.masker),
     )
     return run
 
@@ -94,35 +96,6 @@ def _is_last_shard(run: FreshRun, readings: Sequence[FileReading], earlier: Reco
     return len(ids) == len(shard.cases) and len(ids.union(earlier.table.ids)) == shard.size
 
 
-def _last_whole_run(project: Project, suite: Suite, at: Tree) -> Run | None:
-    for results in project.side(at, suite).lineage():
-        for run in results.runs:
-            if run.header.whole:
-                return run
-    return None
-
-
-def _suite_has_only_scores(project: Project, suite: Suite, at: Tree) -> bool:
-    last = _last_whole_run(project, suite, at)
-    if last is None:
-        return False
-    marks = "".join(history.marks for history in last.histories.distinct())
-    return SCORED in marks and PASS not in marks and FAIL not in marks
-
-
-def _verdicts_are_bare_scores(readings: Sequence[FileReading]) -> bool:
-    """Whether the readings have verdicts only because their scores are all 0 or 1."""
-    if not readings:
-        return False
-    return all(reading.by_score and reading.pass_at is None for reading in readings)
-
-
-def _without_verdicts(history: History) -> History:
-    scheduled = history.scheduled.translate(_VERDICTS_TO_SCORED)
-    reruns = history.reruns.translate(_VERDICTS_TO_SCORED)
-    return history._replace(scheduled=scheduled, reruns=reruns)
-
-
 def assemble(
     project: Project,
     suite: Suite,
@@ -147,11 +120,4 @@ def assemble(
         if may_complete_version and earlier and _is_last_shard(run, readings, earlier):
             run.header = run.header._replace(partial=False)
         assembled = Assembled(run=run, masked=builder.masker.count)
-
-    # A few scores may all be 0 or 1 by chance. They are no verdicts in a suite that has none.
-    run = assembled.run
-    joins_other_results = assembled.carries or earlier is not None
-    is_part = joins_other_results or run.header.partial or not of_whole_suite
-    if is_part and _verdicts_are_bare_scores(readings) and _suite_has_only_scores(project, suite, at):
-        run.histories = run.histories.map(_without_verdicts)
     return assembled

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, compress, groupby, islice, pairwise
@@ -19,9 +19,10 @@ from evalstore.model.column import Column, differing, gather
 from evalstore.model.fresh import FreshRun
 from evalstore.model.globs import name_matches
 from evalstore.model.history import History
-from evalstore.model.text import count
+from evalstore.model.text import count, listed
 from evalstore.model.trial import TEXT_FIELDS, Tags, Trial
 from evalstore.record.masking import Masking
+from evalstore.record.namesakes import told_apart
 from evalstore.record.number_columns import NumberColumns
 from evalstore.record.text_columns import TextColumns
 
@@ -73,7 +74,7 @@ class Builder:
     def __init__(
         self, suite: Suite, *, rerun: bool = False, project: Project | None = None, tree: Tree | None = None
     ) -> None:
-        self._suite = suite
+        self.suite = suite
         self._rerun = rerun
         self._project = project
         self._masking = Masking(suite, project, tree)
@@ -115,6 +116,25 @@ class Builder:
         for name in _PLAIN_FIELDS:
             self._fields[name] += columns[name]
 
+    def tell_namesakes_apart(self, sources: Collection[str]) -> None:
+        """Give different ids to the different cases that have one name in several of these sources."""
+        ids, size = self._fields["id"], len(self)
+        if len(set(ids)) == size:
+            return
+        spans = zip(self._source_names, pairwise([*self._source_starts, size]), strict=True)
+        files = {name: range(*span) for name, span in spans if name in sources}
+        inputs: Sequence[int] = bytes(size)
+        if "input" in self._texts.cells:
+            self._texts.column("input", size)
+            inputs = self._texts.checksums("input")
+        renamed = told_apart(ids, inputs, files)
+        shared = dict.fromkeys(repr(ids[trial]) for trial in renamed)
+        if shared:
+            names = listed(shared, len(shared), 3)
+            self.notes.append(f"Different cases in several files share a name, so each got its file's too: {names}.")
+        for trial, name in renamed.items():
+            ids[trial] = name
+
     def _place(self, trial: int) -> str:
         """Say where a trial was read, for an error message."""
         source = self._source_names[bisect_right(self._source_starts, trial) - 1]
@@ -143,7 +163,7 @@ class Builder:
 
     def _type_by_id(self, case: str) -> str:
         """Return the type that the config's [types] gives a case."""
-        for glob, name in self._suite.types:
+        for glob, name in self.suite.types:
             if name_matches(case, [glob]):
                 return name
         return UNTYPED
@@ -152,7 +172,7 @@ class Builder:
         types = self._agreed_types() if repeats else self._fields["type"]
         if "" not in types:
             return types
-        if not self._suite.types:
+        if not self.suite.types:
             return [name or UNTYPED for name in types]
         type_by_id = cache(self._type_by_id)
         return [name or type_by_id(case) for name, case in zip(types, self._fields["id"], strict=True)]
@@ -231,7 +251,7 @@ class Builder:
             return
         names = count(len(set(chain.from_iterable(rare.values()))), "score name")
         remedy = "To compare a score, give it the same name in every case that has it."
-        if self._suite.text == "none":
+        if self.suite.text == "none":
             raise EvalstoreError(
                 f"The results have {names} that few cases share, which can only be kept as text.",
                 f'{remedy} Or set text = "local" in {CONFIG}.',

@@ -32,6 +32,8 @@ class _Finder:
         self._suite_name, self._reading = suite, reading
         self._has_files = any(map(is_file, names))
         self.notes: list[str] = []
+        self._first: Side | None = None
+        """The first result file, like which the others are read."""
 
     @cached_property
     def _names(self) -> Names:
@@ -46,7 +48,8 @@ class _Finder:
 
     def side(self, name: str) -> Side:
         if is_file(name):
-            side, notes = file_side(name, self.suite, read_options(self.suite, **self._reading))
+            side, notes = file_side(name, self.suite, read_options(self.suite, **self._reading), self._first)
+            self._first = self._first or side
             self.notes += notes
             return side
         try:

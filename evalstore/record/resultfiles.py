@@ -13,6 +13,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.readers import ReadOptions, read
 from evalstore.record.assembling import finish, take_in
 from evalstore.record.build import Builder
+from evalstore.record.settled import settled_by
 
 _DECIDING = ("passed", "score", "metric")
 
@@ -50,8 +51,10 @@ def read_options(
     )
 
 
-def file_side(path: str, suite: Suite, options: ReadOptions) -> tuple[Side, list[str]]:
-    """Return a file's results, and the reader's notes on them."""
+def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None) -> tuple[Side, list[str]]:
+    """Return a file's results, and the reader's notes on them. It is read as the results of `like` were."""
+    if like:
+        options = options._replace(settled=settled_by(like.lineage()))
     reading = read(path, options)
     builder = Builder(suite)
     take_in(builder, [reading])

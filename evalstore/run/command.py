@@ -20,7 +20,7 @@ from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
 from evalstore.model.trial import Trial
-from evalstore.readers import FileReading, read
+from evalstore.readers import FileReading, Settled, read
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.resultfiles import read_options
 from evalstore.run import signals
@@ -56,7 +56,7 @@ class Output(NamedTuple):
         reading = FileReading(self.reading.name, self.reading.format)
         reading.trials = [trial for trial, case in zip(self.trials, self.ids, strict=True) if case in ids]
         reading.pass_at = self.reading.pass_at
-        reading.by_score = self.reading.by_score
+        reading.roles = self.reading.roles
         reading.better = self.reading.better
         return reading
 
@@ -100,6 +100,7 @@ class Command(NamedTuple):
     suite: Suite
     root: Path
     environment: Mapping[str, str]
+    settled: Settled = Settled()
     listening: bool = False
     """Pass its error output through us, to notice a stack trace. That costs it the terminal, so it is not usual."""
 
@@ -164,7 +165,7 @@ class Command(NamedTuple):
         if interrupted:
             _drop_half_line(path)
         try:
-            reading = read(str(path), read_options(self.suite))
+            reading = read(str(path), read_options(self.suite)._replace(settled=self.settled))
             reading.trials = list(reading.trials)
         except EvalstoreError as error:
             exited = f" The command exited with status {status}." if status else ""

@@ -26,6 +26,7 @@ from evalstore.readers import FileReading
 from evalstore.record import recording
 from evalstore.record.masking import masker_for
 from evalstore.record.placement import Request
+from evalstore.record.settled import settled_in
 from evalstore.run import markers, signals
 from evalstore.run.budget import Asked, Budget, Order
 from evalstore.run.command import Command, Output, written
@@ -182,7 +183,8 @@ class Runner:
         self.budget.starts += 1
         self.git.close()  # Ctrl-C would end Git's reader too, and the results are still to be recorded then.
         with signals.deferred() as received, self._output_folder() as folder:
-            output = (command or self.command).start(folder, asked, watcher.look, received)
+            command = (command or self.command)._replace(settled=settled_in(self.project, self.suite))
+            output = command.start(folder, asked, watcher.look, received)
             self.budget.spent += len(output.trials)
             if output.trials:
                 self._report(output)

@@ -88,6 +88,8 @@ def _header(fields: dict[str, Any]) -> Header:
         _require(type(value) in (type(default), _OPTIONAL.get(name)), "its header has the wrong shape")
     for name, way in header.better:
         _require(isinstance(name, str) and way in ("higher", "lower"), "it gives a score an unknown direction")
+    for field, path in header.reading:
+        _require(isinstance(field, str) and isinstance(path, str), "it says wrongly how its results were read")
     _require(header.kind in ("scheduled", "rerun", "drift") and 0 < header.clock < 1 << 48, "its header is invalid")
     named = header.replaces + header.follows + header.lineage + header.milestones + (header.adds_to or ())
     _require(_are_digests(named), "it names a run or version wrongly")

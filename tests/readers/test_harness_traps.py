@@ -369,10 +369,10 @@ def test_a_ragas_conversation_is_named_by_the_users_turns_in_every_spelling(load
     assert found[1].output == "ai: two\ntool: two"
 
 
-def test_a_case_with_no_score_among_scored_ones_is_not_skipped(load):
+def test_a_case_with_no_score_among_scored_ones_is_an_error(load):
     def case(name, **scores):
         found = {key: {"name": key, "value": value} for key, value in scores.items()}
         return {"name": name, "inputs": name, "assertions": {}, "scores": found}
 
     reading = load({"name": "run", "cases": [case("a", tone=0.5), case("b")]})
-    assert [trial.outcome for trial in reading.trials] == ["n", "n"]
+    assert [trial.outcome for trial in reading.trials] == ["n", "e"]

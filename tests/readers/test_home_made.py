@@ -1,16 +1,14 @@
-"""Files as teams' own scripts write them: any layout, any names, and one refusal that has the answer in it."""
+"""Files as teams' own scripts write them: any layout, any names, and refusals that list the choices."""
 
 import io
 import json
 import random
 import shlex
-import tomllib
 import zipfile
 
 import pandas
 import pytest
 
-from evalstore import config
 from evalstore.readers import case_id
 
 UUIDS = [f"3f2b8c1e-0000-4000-8000-00000000000{n}" for n in range(3)]
@@ -25,18 +23,23 @@ def marks(reading):
     return found
 
 
-def advised(message):
-    """Return the options of the line with which a refusal ends."""
-    words = shlex.split(message.splitlines()[-1])
-    assert words[:2] == ["evalstore", "record"], message
-    options = {"map": {}}
-    for flag, value in zip(words[3::2], words[4::2], strict=True):
-        field, _, path = value.partition("=")
-        if flag == "--pass-at":
-            options["pass_at"] = float(value)
-        else:
-            options["map"][field] = " && ".join(filter(None, [options["map"].get(field), path]))
-    return options
+def choices(message):
+    """Return each choice that a refusal lists, with what it would give."""
+    assert message.endswith(" --map CHOICE"), message
+    listed = [line.strip() for line in message.splitlines() if line.startswith("  ")]
+    pairs = [line.partition("  ") for line in listed]
+    return {shlex.split(entry)[0]: effect.strip() for entry, _, effect in pairs}
+
+
+def pick(load, refusal, content, entries):
+    """Answer each refusal with the next of these entries, which it must have listed."""
+    mapping = {}
+    for entry in entries:
+        field, _, paths = entry.partition("=")
+        listed = choices(refusal(content, map=mapping))
+        assert all(f"{field}={path}" in listed for path in paths.split(" && ")), listed
+        mapping[field] = paths
+    return load(content, map=mapping)
 
 
 def without_id(row):
@@ -98,9 +101,8 @@ def test_groups_become_types_variants_or_repeats(load):
 
 def test_two_kinds_of_cases_are_not_halved_silently(load, refusal):
     document = {"injection": [{"name": "p1", "caught": False}], "traps": [{"question": "q", "correct": True}]}
-    message = refusal(document)
-    assert "'injection'" in message
-    assert marks(load(document, **advised(message))) == {case_id("q"): "1"}
+    assert choices(refusal(document)) == {"rows=traps": "1 row", "rows=injection": "1 row"}
+    assert marks(load(document, map={"rows": "traps"})) == {case_id("q"): "1"}
 
 
 def test_nested_repeats_are_trials(load):
@@ -109,7 +111,7 @@ def test_nested_repeats_are_trials(load):
     for content in (cases, {"tasks": cases}):
         reading = load(content)
         assert marks(reading) == {"a": "10", "b": "10"}
-        assert {(trial.type, trial.scores) for trial in reading.trials} == {("x", None)}
+        assert {(trial.type, *trial.scores) for trial in reading.trials} == {("x", "ok")}
     assert marks(load(cases, map={"passed": "runs.judge.ok"})) == {"a": "01", "b": "01"}
     assert marks(load(cases, map={"passed": "runs.1.passed"})) == {"a": "0", "b": "0"}
     assert marks(load({"a": [True, False], "b": [True, True]})) == {"a": "10", "b": "11"}
@@ -209,9 +211,9 @@ def test_other_fields_under_less_usual_names(load):
 def test_a_missing_score_is_missing_for_that_case(load):
     table = "id,recall,toxicity,reason\na,0.5,0.1,\nb,NaN,0.2,\nc,,,\nd,,,The judge timed out\n"
     reading = load(table)
-    assert marks(reading) == {"a": "n", "b": "n", "c": "n", "d": "e"}
+    assert marks(reading) == {"a": "n", "b": "n", "c": "e", "d": "e"}
     assert reading.trials[1].scores == {"toxicity": 0.2}
-    assert marks(load(table, pass_at=0.5)) == {"a": "1", "b": "s", "c": "s", "d": "e"}
+    assert marks(load(table, pass_at=0.5)) == {"a": "1", "b": "s", "c": "e", "d": "e"}
 
 
 def test_a_score_that_is_better_when_lower_decides_nothing(load, refusal):
@@ -242,49 +244,54 @@ def test_the_map_is_the_same_for_a_harness(harness_files, load):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "expected"),
+    ("first", "second", "entry"),
     [
-        ({"grounded": True, "hallucinated": False}, {"grounded": True, "hallucinated": True}, "10"),
-        ({"success": True, "overall_score": 0.9}, {"success": True, "overall_score": 0.2}, "10"),
-        ({"success": True, "answer_correct": True}, {"success": True, "answer_correct": False}, "10"),
-        ({"passed": True, "solved": True}, {"passed": True, "solved": False}, "10"),
-        ({"status": "success"}, {"status": "failed"}, "10"),
-        ({"status": "PASS", "f1": 0.9}, {"status": "REVIEW", "f1": 0.5}, "10"),
-        ({"judge": {"it's fine": True}}, {"judge": {"it's fine": False}}, "10"),
-        ({"graph_score": 1, "vector_score": 0}, {"graph_score": 0, "vector_score": 0}, "10"),
-        ({"passed": 0.9}, {"passed": 0.2}, "nn"),
         (
-            {"old_answer": "x", "old_correct": False, "new_answer": "y", "new_correct": True},
-            {"old_answer": "x", "old_correct": True, "new_answer": "y", "new_correct": False},
-            "10",
+            {"grounded": True, "hallucinated": False},
+            {"grounded": True, "hallucinated": True},
+            "grounded && hallucinated==false",
         ),
+        ({"success": True, "answer_correct": True}, {"success": True, "answer_correct": False}, "answer_correct"),
+        ({"status": "success"}, {"status": "failed"}, "status"),
+        ({"status": "PASS", "f1": 0.9}, {"status": "REVIEW", "f1": 0.5}, "status==PASS"),
+        ({"judge": {"it's fine": True}}, {"judge": {"it's fine": False}}, "judge.it's fine"),
+        ({"old_correct": False, "new_correct": True}, {"old_correct": True, "new_correct": False}, "new_correct"),
+        ({"passed": 2, "total": 2}, {"passed": 2, "total": 3}, "passed==total"),
+        ({"passed": 1, "total": 1}, {"passed": 1, "total": 3}, "passed==total"),
+        ({"expected": False, "predicted": False}, {"expected": False, "predicted": True}, "predicted==expected"),
+        ({"em": 0, "contains": 1}, {"em": 0, "contains": 0}, "contains"),
+        ({"route_ok": True, "f1": 0.5}, {"route_ok": False, "f1": 0.9}, "route_ok"),
+        ({"parse_ok": True}, {"parse_ok": False}, "parse_ok"),
+        ({"correctly_refused": True}, {"correctly_refused": False}, "correctly_refused"),
     ],
 )
-def test_one_refusal_has_the_whole_answer(first, second, expected, load, refusal):
-    rows = [{"file": "a", "title": "A"} | first, {"file": "b", "title": "B"} | second]
-    message = refusal(rows)
-    options = advised(message)
-    assert marks(load(rows, **options)) == dict(zip("ab", expected, strict=True))
-    settings = "\n".join(line for line in message.splitlines() if line.startswith("  "))
-    assert tomllib.loads(settings)["map"]
-    suite = config.parse(f'watch = ["p"]\n{settings}'.encode())[config.DEFAULT]
-    assert (suite.map, suite.pass_at) == (options["map"], options.get("pass_at"))
+def test_an_unclear_verdict_is_listed_and_not_taken(first, second, entry, load, refusal):
+    rows = [{"id": "a"} | first, {"id": "b"} | second]
+    assert marks(pick(load, refusal, rows, [f"passed={entry}"])) == {"a": "1", "b": "0"}
+    assert choices(refusal(rows))[f"passed={entry.split(' && ')[-1]}"] == "true in 1 of 2"
+
+
+def test_a_choice_says_when_it_has_seen_only_the_first_rows(refusal):
+    table = "id,refused\n" + "".join(f"c{n},{n < 2}\n" for n in range(1500))
+    assert choices(refusal(table))["passed=refused"] == "true in 2 of rows 2 to 1,001"
 
 
 def test_a_label_of_unknown_meaning_is_asked_about(load, refusal):
     table = "id,label,score\na,calm,0\nb,calm,0\nc,frustrated,1\n"
-    assert marks(load(table, **advised(refusal(table)))) == {"a": "1", "b": "1", "c": "0"}
+    assert choices(refusal(table))["passed=label==calm"] == "true in 2 of 3"
+    assert marks(load(table, map={"passed": "label==calm"})) == {"a": "1", "b": "1", "c": "0"}
 
 
 def test_no_line_is_offered_for_a_file_without_grades(refusal):
-    message = refusal([{"id": name, "answerable": True, "confidence": 0.9} for name in "ab"])
-    assert "evalstore record" not in message and "'confidence'" in message
+    message = refusal([{"id": name, "answerable": "partly", "answer": "x"} for name in "ab"])
+    assert "evalstore record" not in message and "'answerable'" in message
 
 
-def test_the_printed_line_runs(repo):
+def test_the_printed_line_runs_only_once_it_is_filled_in(repo):
     path = repo.write("two checks.csv", "question,grounded,cites_valid\np,yes,yes\nq,yes,no\nr,no,yes\n")
     line = repo.run("record", path, code=2).strip().splitlines()[-1]
-    repo.run(*shlex.split(line)[1:])
+    assert "FIELD=COLUMN" in repo.run(*shlex.split(line)[1:], code=2)
+    repo.run(*shlex.split(line.replace("CHOICE", "passed=grounded --map passed=cites_valid"))[1:])
     rows = map(json.loads, repo.run("export", "--format", "jsonl").splitlines())
     assert {row["input"]: row["passed"] for row in rows} == {"p": True, "q": False, "r": False}
 
@@ -345,7 +352,7 @@ def test_scored_trials_survive_an_export(format, repo, load):
 def test_a_label_decides_only_where_the_score_numbers_it(load, refusal):
     assert marks(load("id,label,score\na,Factual.,0\nb,hallucinated,1\n")) == {"a": "1", "b": "0"}
     assert marks(load("id,label,score\na,safe,1\nb,unsafe,1\nc,safe,0\n")) == {"a": "1", "b": "1", "c": "0"}
-    assert "--map passed=label==factual" in refusal("id,label,score\na,factual,0\nb,hallucinated,1\nc,odd,0\n")
+    assert "passed=label==factual" in refusal("id,label,score\na,factual,0\nb,hallucinated,1\nc,odd,0\n")
 
 
 def test_numbers_as_people_save_them(load):
@@ -359,7 +366,8 @@ def test_numbers_as_people_save_them(load):
 
 def test_a_history_of_runs_needs_one_named(load, refusal):
     history = {"runs": [{"run_id": name, "results": [{"id": "a", "passed": name == "x"}]} for name in "xy"]}
-    assert marks(load(history, **advised(refusal(history)))) == {"a": "0"}
+    assert list(choices(refusal(history))) == ["rows=runs.0.results", "rows=runs.1.results"]
+    assert marks(load(history, map={"rows": "runs.1.results"})) == {"a": "0"}
 
 
 def test_passes_alone_are_not_a_full_score(refusal):
@@ -375,9 +383,10 @@ def nested(name, **parts):
     return {"id": name} | {part: {"passed": held, "reason": "r"} for part, held in parts.items()}
 
 
-ADVISED = {
+UNCLEAR = {
     "labels with no id and no scores": (
         "label,score,explanation\nNOT_PARSABLE,0.0,a\nfactual,0.0,b\nfactual,0.0,c\nhallucinated,0.0,d\n",
+        ["id=@row"],
         {"2": "e", "3": "1", "4": "1", "5": "0"},
     ),
     "checks beside one answer": (
@@ -385,37 +394,69 @@ ADVISED = {
             nested("a", tool=False, faithfulness=True) | {"answer": "x"},
             nested("b", tool=None, faithfulness=True) | {"answer": "y"},
         ],
+        ["passed=tool.passed && faithfulness.passed"],
         {"a": "0", "b": "1"},
     ),
     "a time is no id": (
         [{"ts": f"2026-07-22T21:0{n}:25", "scenario": "ab"[n // 2], "passed": n < 3} for n in range(4)],
+        ["id=scenario"],
         {"a": "11", "b": "10"},
     ),
     "an outcome in words of its own": (
         [{"case": name, "outcome": word} for name, word in zip("abc", ["verified", "stuck", "verified"], strict=True)],
+        ["passed=outcome==verified"],
         {"a": "1", "b": "0", "c": "1"},
     ),
-    "a list of what failed": ([{"id": "a", "fails": []}, {"id": "b", "fails": ["tone"]}], {"a": "1", "b": "0"}),
-    "a row for each system": ("id,mode,correct\na,full,1\na,rag,0\n", {"full:a": "1", "rag:a": "0"}),
-    "repeats of each system": ("id,trial,mode,passed\na,1,x,1\na,1,y,0\na,2,y,0\n", {"x:a": "1", "y:a": "00"}),
-    "a row for each check": ("id,metric,passed\na,tone,1\na,facts,0\n", {"tone:a": "1", "facts:a": "0"}),
-    "success beside a failed check": (
-        [{"id": "a", "success": True, "checks": {"x": True}}, {"id": "b", "success": True, "checks": {"x": False}}],
+    "a list of what failed": (
+        [{"id": "a", "fails": []}, {"id": "b", "fails": ["tone"]}],
+        ["passed=fails==[]"],
         {"a": "1", "b": "0"},
     ),
-    "success beside a failed check and a high score": (
-        [{"id": "a", "success": True, "overall_score": 0.9, "checks": {"x": 1.0, "y": 0.0}}],
+    "a row for each system": ("id,mode,correct\na,full,1\na,rag,0\n", ["variant=mode"], {"full:a": "1", "rag:a": "0"}),
+    "repeats of each system": (
+        "id,trial,mode,passed\na,1,x,1\na,1,y,0\na,2,y,0\n",
+        ["variant=mode"],
+        {"x:a": "1", "y:a": "00"},
+    ),
+    "a row for each check": (
+        "id,metric,passed\na,tone,1\na,facts,0\n",
+        ["variant=metric"],
+        {"tone:a": "1", "facts:a": "0"},
+    ),
+    "keys that hold the judge": (
+        {f"{judge}:a": {"judgeModel": judge, "testId": "a", "verdict": "PASS"} for judge in ("small", "large")},
+        ["tags.judge_model=judgeModel"],
+        {"a": "11"},
+    ),
+    "success beside a failed check": (
+        [{"id": "a", "success": True, "checks": {"x": True}}, {"id": "b", "success": True, "checks": {"x": False}}],
+        ["passed=checks"],
+        {"a": "1", "b": "0"},
+    ),
+    "success beside a low score": (
+        [{"id": "a", "success": True, "overall_score": 0.2}],
+        ["passed=success"],
         {"a": "1"},
     ),
-    "a step's verdict": ([{"id": "a", "steps": {"before_fix": {"passed": False}}}], {"a": "0"}),
-    "a number that is better low": ("id,absolute_error\na,0\nb,1\n", {"a": "n", "b": "n"}),
+    "a step's verdict": (
+        [{"id": "a", "steps": {"before_fix": {"passed": False}}}],
+        ["passed=steps.before_fix.passed"],
+        {"a": "0"},
+    ),
+    "a number that is better low": ("id,absolute_error\na,0\nb,1\n", ["passed=@none"], {"a": "n", "b": "n"}),
+    "a fraction under passed": ("id,passed\na,0.9\nb,0.2\n", ["score=passed"], {"a": "n", "b": "n"}),
+    "two things to ask": (
+        [{"url": url, "index": n, "refused": n == 0} for url in "ab" for n in range(2)],
+        ["passed=refused", "id=url"],
+        {"a": "10", "b": "10"},
+    ),
 }
 
 
-@pytest.mark.parametrize("name", ADVISED)
-def test_an_unclear_file_is_read_by_the_line_of_its_refusal(name, load, refusal):
-    content, expected = ADVISED[name]
-    assert marks(load(content, **advised(refusal(content)))) == expected
+@pytest.mark.parametrize("name", UNCLEAR)
+def test_an_unclear_file_is_read_by_a_choice_of_its_refusal(name, load, refusal):
+    content, entries, expected = UNCLEAR[name]
+    assert marks(pick(load, refusal, content, entries)) == expected
 
 
 PLAIN = {
@@ -431,10 +472,10 @@ PLAIN = {
         "q,8.1,5,fine\nr,6.7,,Failed to score: 429\n",
         "ne",
     ),
-    "a missing score": ("id,score\na,0.5\nb,NaN\nc,\n", "nnn"),
-    "a missing score before the first graded one": ("id,score\n" + "a,\n" * 1000 + "b,0.5\n", "n" * 1001),
+    "a missing score": ("id,score\na,0.5\nb,NaN\nc,\n", "nee"),
+    "a missing score before the first graded one": ("id,score\n" + "a,\n" * 1000 + "b,0.5\n", "e" * 1000 + "n"),
     "numbered repeats that chose their own way": ("id,trial,strategy,passed\na,1,search,1\na,2,guess,0\n", "10"),
-    "a missing verdict": ("id,score\na,1\nb,\n", "1s"),
+    "a missing verdict": ("id,score\na,1\nb,\n", "1e"),
     "an agent that never started": (
         [
             {"task_id": "a", "is_resolved": True, "failure_mode": "unset"},

@@ -1,23 +1,24 @@
 """Home-made tables: one trial a row. Whole columns are converted at once, which is what makes it fast."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from types import MappingProxyType
 from typing import Any
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.trial import ERROR, SKIP, Trial
-from evalstore.readers import fields, values
+from evalstore.model.trial import SCORED, Trial
+from evalstore.readers import fields, totals, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.columns import Columns, key_of
+from evalstore.readers.columns import Columns
 from evalstore.readers.plain import trial_rows
 from evalstore.readers.plain.compound_fields import CompoundFields
 from evalstore.readers.plain.grading import Grading
+from evalstore.readers.plain.measures import Measures
 from evalstore.readers.plain.outcomes import ChunkOutcomes, Outcomes
 from evalstore.readers.plain.roles import Roles, holds_prose
-from evalstore.readers.plain.verdict_columns import as_check
+from evalstore.readers.plain.verdict_columns import is_usual_verdict
 from evalstore.readers.reading import FileReading, ReadOptions, UnclearError
 from evalstore.readers.source import explained
 from evalstore.readers.tables import EXPORT_DIRECTIONS, EXPORT_MARKER, Chunk, Table
@@ -32,7 +33,7 @@ def read(
 ) -> FileReading:
     """`preset` gives the columns of a known format. Like a guess, it yields to the user's map."""
     reading = FileReading(table.name, f"{format} {table.format}")
-    batches = _PlainReader(table, options, reading, preset).batches()
+    batches = _PlainReader(table, options, reading, preset, format).batches()
     reading.trials = chain.from_iterable(map(_trials, batches))
     return reading
 
@@ -50,43 +51,58 @@ def _holds_runs(chunk: Chunk) -> bool:
 
 
 class _PlainReader:
-    def __init__(self, table: Table, options: ReadOptions, reading: FileReading, preset: Mapping[str, str]) -> None:
+    def __init__(
+        self, table: Table, options: ReadOptions, reading: FileReading, preset: Mapping[str, str], format: str
+    ) -> None:
         self.mapping = fields.checked_map(options.map)
         metric = self.mapping.pop("metric", None)
         self.table = table
         self.options = options
         self.reading = reading
         self.columns = Columns(table, self.mapping)
-        self.roles = Roles(self.columns, preset)
-        self.grading = Grading(self.roles, options.pass_at, metric)
-        self.outcomes = Outcomes(self.roles, self.grading, reading)
+        self.format = format
+        earlier = options.settled.roles
+        self.roles = Roles(self.columns, preset, earlier if earlier.get("format") == format else {})
+        self.measures = Measures(self.roles, reading)
+        self.grading = Grading(self.roles, self.measures, options, metric)
+        self.outcomes = Outcomes(self.roles, self.measures, self.grading, reading)
         self.compound = CompoundFields(self.columns)
         self.systems: list[str] = []
         self.count = 0
+        self.tally: Counter[str] = Counter()
+        """The outcomes, if there are totals to hold them to."""
 
     def batches(self) -> Iterator[_Batch]:
         try:
             with closing(self.table), explained(self.table.name):
                 table = trial_rows.without_summaries(self.table, self.reading)
-                table = trial_rows.unfolded(table, self.mapping)
-                yield from self.in_order(chunk for chunk in table.chunks if chunk.rows)
+                table = trial_rows.unfolded(table, self.chosen_before() | self.mapping)
+                for batch in self.in_order(chunk for chunk in table.chunks if chunk.rows):
+                    if table.totals:
+                        self.tally.update(batch[_OUTCOME])
+                    yield batch
             self.finish()
         except UnclearError as error:
             from evalstore.readers.plain import advice
 
-            raise advice.complete(error, self.roles, self.grading, self.options) from None
+            raise advice.complete(error, self.roles, self.options) from None
+
+    def chosen_before(self) -> dict[str, str]:
+        return {field: path for field, path in self.roles.earlier.items() if self.roles.was_chosen(field)}
 
     def in_order(self, chunks: Iterator[Chunk]) -> Iterator[_Batch]:
         """Scores of 0 and 1 are verdicts only if the whole file has no others, so their rows wait for its end."""
         waiting: deque[tuple[_Batch, ChunkOutcomes]] = deque()
-        for chunk in chunks:
+        first_two = list(islice(chunks, 2))
+        self.columns.has_every_row = len(first_two) < 2
+        for chunk in chain(first_two, chunks):
             waiting.append(self.converted(chunk))
             while waiting:
                 batch, decided = waiting[0]
-                if decided.if_graded:
-                    if not self.outcomes.graded:
-                        break
-                    batch[_OUTCOME] = decided.if_graded()
+                if decided.bare and not self.outcomes.scores_are_graded:
+                    break
+                for index in decided.bare:
+                    decided.outcomes[index] = SCORED
                 waiting.popleft()
                 yield batch
         while waiting:
@@ -96,26 +112,27 @@ class _PlainReader:
     def converted(self, chunk: Chunk) -> tuple[_Batch, ChunkOutcomes]:
         new = self.roles.load(chunk)
         if self.count:
-            self.grading.add_scores(new)
+            self.measures.add(new)
         else:
             self.grading.settle(new)
             self.refuse_summary(chunk)
             self.refuse_doubt()
             self.note_run()
         if new:
+            self.outcomes.outages.add(new)
             self.systems = self.roles.systems()
         self.count += len(chunk.rows)
         get = self.columns.converted
         inputs = get("input")
         score = get("score")
-        scores = self.compound.scores(without=self.grading.spent)
+        scores = self.measures.by_row()
         deciding = score if self.grading.deciding == "score" else self.columns.numbers(self.grading.deciding)
         decided = self.outcomes.decide(chunk, deciding, scores)
         types, tags = self.compound.traits()
         ids = self.compound.ids(inputs)
         for path in self.systems:
             self.compound.refuse_matrix(ids, path)
-        by_field = {
+        by_field: dict[str, Sequence[Any]] = {
             "id": ids,
             "outcome": decided.outcomes,
             "type": types,
@@ -124,7 +141,7 @@ class _PlainReader:
             "input": inputs,
             "expected": get("expected"),
             "output": get("output"),
-            "reason": self.compound.reasons(),
+            "reason": self.compound.reasons(decided.outages),
             "score": score,
             "scores": scores,
             "latency": get("latency"),
@@ -144,16 +161,11 @@ class _PlainReader:
         _, first_row = next(chunk.records())
         names_cases = "id" in roles or "input" in roles
         is_sure = words.is_summary(first_row) or (not names_cases and _holds_runs(chunk))
-        proposal = None
-        if not is_sure:
-            if not self.grading.scores or self.looks_like_cases():
-                return
-            if "id" in roles or self.roles.unique_texts():
-                proposal = {"id": roles.get("id", "")}
+        if not is_sure and (not self.measures.scores or self.looks_like_cases()):
+            return
         raise UnclearError(
             f"{self.table.name} looks like a summary, with a row for each run or group and none for each case.",
             "Record a file that has each case's own result. If these rows are the cases, give --map id=COLUMN.",
-            proposal=proposal,
         )
 
     def looks_like_cases(self) -> bool:
@@ -169,15 +181,10 @@ class _PlainReader:
 
     def refuse_doubt(self) -> None:
         doubt = self.grading.doubt()
-        if doubt is None:
-            return
-        self.columns.check_map()
-        cause, column = doubt
-        raise UnclearError(
-            f"{self.table.name}: {cause}.",
-            "Give --map passed=COLUMN for each check that must hold, or --map score=COLUMN.",
-            proposal={"passed": as_check(column) if self.grading.has_verdict() else ""},
-        )
+        if doubt:
+            self.columns.check_map()
+            remedy = "Say what decides. Give --map passed= once for each check that must hold."
+            raise UnclearError(f"{self.table.name}: {doubt}.", remedy, field="passed")
 
     def note_run(self) -> None:
         """terminal-bench dates each trial, and Phoenix and our exports give scores their directions."""
@@ -201,20 +208,46 @@ class _PlainReader:
         if not self.count:
             raise EvalstoreError(f"{self.table.name} has no cases.", "Check that the eval ran to its end.")
         self.columns.check_map()
-        missing = self.outcomes.missing
-        if missing[SKIP] == self.count:
+        outcomes = self.outcomes
+        # In a suite that has had grades, this is an outage.
+        if outcomes.ungraded == self.count and not self.roles.earlier:
             raise UnclearError(
-                f"{self.table.name} has no verdict or score for any case.", "Grade the run.", proposal={"passed": ""}
+                f"{self.table.name} has no verdict or score for any case.", "Grade the run.", field="passed"
             )
+        self.check_totals()
+        self.settle()
         notes = self.reading.notes
         notes += self.roles.notes
-        if missing[ERROR]:
-            notes.append(f"Results with no verdict or score count as errors: {missing[ERROR]}.")
-        if missing[SKIP] and not self.outcomes.has_only_scores:
-            notes.append(f"Results with no verdict or score count as skipped: {missing[SKIP]}.")
+        if outcomes.outage_count:
+            notes.append(f"Results that tell of an outage count as errors: {outcomes.outage_count}.")
+        if outcomes.ungraded:
+            notes.append(f"Results with no verdict or score count as errors: {outcomes.ungraded}.")
+        if outcomes.undecided:
+            notes.append(f"Results without the deciding score count as skipped: {outcomes.undecided}.")
         for path, cell in self.columns.unreadable.items():
             notes.append(f"Cells under {path!r} that are not numbers, such as {cell[:40]!r}, count as missing.")
         notes += self.notes_on_unused()
+
+    def check_totals(self) -> None:
+        """What the user asked for may differ from what the script counted, and is then only noted."""
+        name = self.table.name
+        missing = totals.missing_cases(self.table.totals, self.tally)
+        if missing:
+            remedy = "Record a file that has every case. If these are all that ran, say so with --map rows="
+            raise UnclearError(f"{name}: {missing}.", f"{remedy}{self.table.path_of_rows}.")
+        other = totals.other_passes(self.table.totals, self.tally)
+        if other and (self.roles.mapped & {"passed", "score"} or self.options.pass_at is not None):
+            self.reading.notes.append(f"The file's own total differs: {other}.")
+        elif other:
+            raise UnclearError(f"{name}: {other}.", "Say what decides.", field="passed")
+
+    def settle(self) -> None:
+        """Say how the table was read, for the suite's next one."""
+        if self.roles.exported:
+            return
+        settled = self.roles.what_names() | self.grading.what_decides()
+        chosen = " ".join(field for field in settled if field in self.roles.mapped)
+        self.reading.roles = settled | {"format": self.format, "chosen": chosen}
 
     def notes_on_unused(self) -> list[str]:
         roles = self.columns.roles
@@ -222,10 +255,11 @@ class _PlainReader:
         notes = []
         if "passed" in roles:
             verdict = roles["passed"]
-            rivals = [name for name in ignored if key_of(name) in fields.SYNONYMS["passed"]]
+            flat = [column for column in self.roles.results(with_measures=True) if not column.parents]
+            rivals = [column.path for column in flat if is_usual_verdict(column)]
             if self.grading.score_wins:
                 notes.append(f"{roles['score']!r} decides pass or fail, not {verdict!r}.")
-            elif rivals and "passed" not in self.mapping:
+            elif rivals and "passed" not in self.roles.mapped:
                 others = fields.listed(rivals)
                 notes.append(f"{verdict!r} decides pass or fail, not {others}. Choose with --map passed=COLUMN.")
         if ignored and self.reading.format.startswith("plain"):

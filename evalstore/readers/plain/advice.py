@@ -1,196 +1,122 @@
-"""Complete a refusal: every candidate for what is missing, and the line and the `[map]` of our best reading."""
+"""The choices that end a refusal: each column that could be what is missing, and what it would give."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 
 from evalstore.model.metrics import standard_direction
+from evalstore.model.trial import PASS
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.columns import ROW_NUMBER
-from evalstore.readers.plain.grading import Grading
+from evalstore.readers.choices import with_choices
+from evalstore.readers.columns import ROW_NUMBER, Columns
 from evalstore.readers.plain.roles import Roles
-from evalstore.readers.plain.survey import TableColumn, distinct
-from evalstore.readers.plain.verdict_columns import as_check, checks_among, lists_faults
-from evalstore.readers.reading import ReadOptions, UnclearError
-from evalstore.readers.record_command import how_to_record
+from evalstore.readers.plain.survey import TableColumn
+from evalstore.readers.plain.verdict_columns import has_verdicts
+from evalstore.readers.reading import Choice, ReadOptions, UnclearError
 
-_LABEL_NAMES = "label|verdict|grade|status|result|outcome|judg"
-_ID_NAMES = r"(^|_)(id|name|idx|index|no|num|number|i|n|unnamed)(_|$)"
-
-
-def complete(error: UnclearError, roles: Roles, grading: Grading, options: ReadOptions) -> UnclearError:
-    if error.proposal is None:
-        return error
-    mapping = fields.checked_map(options.map) | dict(error.proposal)
-    lines = [error.remedy]
-    proposes_grade = any(error.proposal.get(field) for field in ("passed", "score", "metric"))
-    if "passed" in error.proposal or proposes_grade or grading.lacks_grade():
-        verdicts = _verdicts(roles, grading)
-        scores = _scores(roles, grading)
-        lines += _offer("The verdict could be", verdicts)
-        lines += _offer("A score could be", scores)
-        if not proposes_grade:
-            mapping |= _best_grade(roles, grading, verdicts, scores)
-    if "id" in error.proposal or not roles.columns.roles.keys() & {"id", "input"}:
-        ids = _ids(roles)
-        lines += _offer("The id could be", ids)
-        if not ids and len(roles.columns.rows) > 1:
-            lines.append(f"Only their numbers, {ROW_NUMBER}, tell the rows apart. They shift when a case is added.")
-        if not mapping.get("id"):
-            mapping["id"] = ids[0].path if ids else ROW_NUMBER
-    for path in roles.systems():
-        if _splits_cases(roles, path, mapping.get("id")):
-            mapping.setdefault("variant", path)
-    is_hopeless = _is_hopeless(mapping, roles)
-    mapping = {field: path for field, path in mapping.items() if path}
-    changes_nothing = mapping == dict(options.map) and error.pass_at is None
-    if is_hopeless or changes_nothing:
-        lines.append(f"The columns are {fields.listed(roles.found, 30)}.")
-    else:
-        pass_at = options.pass_at if options.pass_at is not None else error.pass_at
-        lines += how_to_record(roles.columns.table.name, options._replace(map=mapping, pass_at=pass_at))
-    return UnclearError(error.cause, "\n".join(lines), proposal=mapping)
+_LABEL_NAMES = "label|verdict|grade|status|result|outcome|judg|pass|correct"
+_ID_NAMES = r"(^|_)(u?u?id|name|idx|index|no|num|number|i|n|unnamed)(_|$)"
+_MOST_LABELS = 6
 
 
-def _is_hopeless(mapping: dict[str, str], roles: Roles) -> bool:
-    """Whether even the best map gives only one nameless row, or neither a verdict nor a score."""
-    if mapping.get("id") == ROW_NUMBER and len(roles.columns.rows) == 1:
-        return True
-    has_score = any(path and field.startswith(("score", "metric")) for field, path in mapping.items())
-    return mapping.get("passed") == "" and not has_score
+def complete(error: UnclearError, roles: Roles, options: ReadOptions) -> UnclearError:
+    choices = list(error.choices)
+    if error.field == "passed":
+        choices = _grades(roles)
+    elif error.field == "id":
+        choices = list(_ids(roles))
+    if error.field and not choices:
+        return UnclearError(error.cause, f"{error.remedy}\nThe columns are {fields.listed(roles.found, 30)}.")
+    # What was said of the field in question has not worked, and the new entry would be added to it.
+    others = {field: path for field, path in options.map.items() if field != error.field}
+    return with_choices(error, choices, roles.columns.table.name, options._replace(map=others))
 
 
-def _offer(start: str, candidates: list[TableColumn]) -> list[str]:
-    if not candidates:
+def _grades(roles: Roles) -> list[Choice]:
+    in_use = filter(None, map(roles.column, ("passed", "status", "score")))
+    candidates = list({column.path: column for column in (*in_use, *roles.results(with_measures=True))}.values())
+    entries = list(_comparisons(roles))
+    for column in sorted(candidates, key=lambda column: not words.CHECK.search(column.name)):
+        entries += _verdicts(column)
+    choices = [Choice("passed", entry, _passes(roles.columns, entry)) for entry in entries]
+    scores = [column for column in candidates if _may_be_score(column)]
+    for column in sorted(scores, key=lambda column: not words.is_score(column.name)):
+        low, high = min(column.numbers), max(column.numbers)
+        choices.append(Choice("score", column.path, f"from {low:g} to {high:g}; add --pass-at N for verdicts"))
+    if any(column.is_yes_or_no or column.kind == "number" for column in candidates):
+        choices.append(Choice("passed", fields.NOTHING, "no verdict: each result is watched by itself"))
+    return choices
+
+
+def _passes(columns: Columns, entry: str) -> str:
+    path, _, wanted = entry.partition(fields.EQUALS)
+    outcomes = columns.check(path, wanted)
+    among = f"{len(outcomes):,}" if columns.has_every_row else f"rows {columns.rows[0]:,} to {columns.rows[-1]:,}"
+    return f"true in {outcomes.count(PASS):,} of {among}"
+
+
+def _comparisons(roles: Roles) -> Iterator[str]:
+    """Yield the pairs of columns that could be compared: an answer with the right one, or a count with its total."""
+    flat = [column for column in roles.found.values() if column.kind not in ("structure", "blank")]
+    for column in flat:
+        for other in flat:
+            if column.parents != other.parents or column is other:
+                continue
+            is_count = column.kind == other.kind == "number" and words.PASSED_COUNT.search(column.name)
+            is_answer = words.PREDICTED.search(column.name) and words.TRUTH.search(other.name)
+            if (is_count and words.OUT_OF.search(other.name)) or is_answer:
+                entry = column.path + fields.EQUALS + other.path
+                if PASS in roles.columns.check(column.path, other.path):
+                    yield entry
+
+
+def _verdicts(column: TableColumn) -> list[str]:
+    """Return the entries of the map under which a column would be a verdict."""
+    if column.kind == "structure":
+        if words.FAULT_LIST.search(column.name) and all(map(_is_list, column.cells)):
+            return [f"{column.path}{fields.EQUALS}[]"]
+        return [column.path] if has_verdicts(column) else []
+    if words.DESCRIPTIVE.search(column.name) and not re.search("status", column.name):
         return []
-    return [f"{start} {fields.listed(column.path for column in candidates)}."]
+    if column.is_yes_or_no and has_verdicts(column):
+        is_fault = column.kind != "outcome" and words.FAULT.search(column.name)
+        return [f"{column.path}{fields.EQUALS}false" if is_fault else column.path]
+    labels = Counter(map(values.label, column.cells))
+    is_named = column.kind == "outcome" or re.search(_LABEL_NAMES, column.name)
+    is_label = is_named or (words.QUALITY.search(column.name) and len(labels) < len(column.cells))
+    if column.kind == "number" or not is_label or len(labels) > _MOST_LABELS or any(len(one) > 30 for one in labels):
+        return []
+    return [f"{column.path}{fields.EQUALS}{label}" for label, _ in labels.most_common()]
 
 
-def _in_use(roles: Roles, *wanted_fields: str) -> list[TableColumn]:
-    return list(filter(None, map(roles.column, wanted_fields)))
-
-
-def _verdicts(roles: Roles, grading: Grading) -> list[TableColumn]:
-    """The likeliest first: the column in use, checks, labels, lists of faults, and other yes-or-no columns."""
-    free = roles.results()
-    used = []
-    for column in _in_use(roles, "passed", "status"):
-        if column.is_yes_or_no or _is_label(column):
-            used.append(column)
-    checks = checks_among(free)
-    ordered = used + checks if "passed" in roles.columns.roles else checks + used
-    labels = list(filter(_is_label, free))
-    ordered += [column for column in labels if re.search(_LABEL_NAMES, column.name)]
-    ordered += [column for column in labels if words.QUALITY.search(column.name)]
-    ordered += filter(lists_faults, free)
-    ordered += [column for column in filter(_may_be_verdict, free) if column not in grading.scores]
-    return distinct(ordered)
-
-
-def _may_be_verdict(column: TableColumn) -> bool:
-    return column.is_yes_or_no and not words.DESCRIPTIVE.search(column.name)
-
-
-def _is_label(column: TableColumn) -> bool:
-    return column.kind in ("text", "outcome") and _count_values(column) <= 6
-
-
-def _scores(roles: Roles, grading: Grading) -> list[TableColumn]:
-    """The likeliest first: the column in use, main scores, other plain scores, and any other named ones."""
-    ordered = _in_use(roles, "score", "passed")
-    ordered += [column for column in grading.scores if words.MAIN_SCORE.search(column.name)]
-    ordered += grading.scores
-    ordered += [column for column in roles.found.values() if f"scores.{column.score_name}" in roles.columns.roles]
-    return distinct(filter(_may_be_score, ordered))
+def _is_list(cell: object) -> bool:
+    return isinstance(values.structure(cell), list)
 
 
 def _may_be_score(column: TableColumn) -> bool:
-    if not column.cells or len(column.numbers) != len(column.cells):
+    """`score` says that higher is better."""
+    if not column.numbers or column.is_yes_or_no or standard_direction(column.name) == "lower":
         return False
-    return standard_direction(column.name) != "lower" and not words.DESCRIPTIVE.search(column.name)
+    return words.is_score(column.name) or bool(words.CHECK.search(column.name))
 
 
-def _best_grade(
-    roles: Roles, grading: Grading, verdicts: list[TableColumn], scores: list[TableColumn]
-) -> dict[str, str]:
-    """Return the entries of the map for the likeliest verdict, or else for the likeliest score."""
-    if verdicts:
-        verdict = verdicts[0]
-        checks = [column for column in checks_among(roles.results()) if column not in grading.scores]
-        if verdict in checks:
-            return _last_system(roles, checks) or {"passed": fields.AND.join(map(as_check, checks))}
-        if verdict in _in_use(roles, "passed", "status") or not grading.scores:
-            return {"passed": as_check(verdict)}
-    if not scores:
-        return {"passed": ""}
-    score = scores[0]
-    # `score` says that higher is better, which nothing says of a number such as `absolute_error`.
-    may_fall = words.FAULT.search(score.name) or "error" in score.name
-    field = f"scores.{score.score_name}" if may_fall else "score"
-    return {"passed": "", field: score.path}
-
-
-def _last_system(roles: Roles, checks: list[TableColumn]) -> dict[str, str]:
-    """`old.correct` and `new_ok` are two systems' verdicts, rather than two checks, if each has its own output."""
-    outputs = {_system_of(column): column for column in roles.found.values() if _is_output(column)}
-    systems = list(map(_system_of, checks))
-    if len(set(systems)) < 2 or not all(systems):
-        return {}
-    if all(system in outputs for system in systems):
-        return {"passed": as_check(checks[-1]), "output": outputs[systems[-1]].path}
-    is_pair = len(checks) == 2 and checks[0].name == checks[1].name
-    has_shared_output = "" in outputs
-    if is_pair and not has_shared_output:
-        return {"passed": as_check(checks[-1])}
-    return {}
-
-
-def _system_of(column: TableColumn) -> str:
-    """Return "old" for `old.correct` or `old_ok`, and "" for a name of one word."""
-    return ".".join(column.parents) or column.name.rpartition("_")[0]
-
-
-def _is_output(column: TableColumn) -> bool:
-    return fields.key_of("output", [column.name]) is not None or bool(words.OUTPUT.search(column.name))
-
-
-def _ids(roles: Roles) -> list[TableColumn]:
-    """Unique columns come first. A row's number is the last resort, since it shifts when a case is added."""
-    taken = set()
-    for field in ("output", "reason", "passed", "status", "score", "error"):
-        taken.update(roles.columns.paths_of(field))
-    usable = []
+def _ids(roles: Roles) -> Iterator[Choice]:
+    """Those that differ most come first. A row's number is the last resort."""
+    rows = len(roles.columns.rows)
+    taken = {roles.columns.roles.get(field) for field in ("output", "reason", "passed", "status", "score", "error")}
+    counts = {}
     for column in roles.found.values():
-        if column.path not in taken and _tells_rows_apart(column, len(roles.columns.rows)):
-            usable.append(column)
-    named = [column for column in usable if re.search(_ID_NAMES, column.name)]
-    named += [column for column in usable if words.ID.search(column.name)]
-    texts = [column for column in usable if column.kind == "text"]
-    texts = [column for column in texts if not words.NOT_AN_ID.search(column.name)]
-    unique = roles.unique_texts()
-    ordered = [column for column in unique if column in named]
-    ordered += unique
-    ordered += sorted([*texts, *named], key=_count_values, reverse=True)
-    return distinct(ordered)
+        if column.path not in taken and len(column.cells) == rows and _may_name_cases(column):
+            counts[column.path] = len(set(map(values.text, column.cells)))
+    for path, count in Counter(counts).most_common():
+        if count > 1 or rows == 1:
+            yield Choice("id", path, f"{count:,} different in {rows:,}")
+    if rows > 1:
+        yield Choice("id", ROW_NUMBER, "pairs the wrong cases once one is added")
 
 
-def _tells_rows_apart(column: TableColumn, rows: int) -> bool:
-    """Whether every row has a text or a number here, and not all the same one."""
-    if len(column.cells) != rows or column.kind not in ("text", "number"):
-        return False
-    return rows == 1 or len(set(column.cells)) > 1
-
-
-def _count_values(column: TableColumn) -> int:
-    return len(set(map(values.text, column.cells)))
-
-
-def _splits_cases(roles: Roles, path: str, id_path: str | None) -> bool:
-    """Whether some case has rows with different values at `path`."""
-    own_path = roles.columns.roles.get("id") or roles.columns.roles.get("input")
-    ids = roles.columns.at(id_path or own_path or "")
-    systems = roles.columns.at(path)
-    if not ids or not systems:
-        return False
-    cases = list(map(values.text, ids))
-    pairs = set(zip(cases, map(values.text, systems), strict=True))
-    return len(pairs) > len(set(cases))
+def _may_name_cases(column: TableColumn) -> bool:
+    if column.kind in ("text", "number") and (re.search(_ID_NAMES, column.name) or words.ID.search(column.name)):
+        return True
+    return column.kind == "text" and not words.NOT_AN_ID.search(column.name) and not words.REASON.search(column.name)

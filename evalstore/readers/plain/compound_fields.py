@@ -1,13 +1,13 @@
 """The fields of a trial that a home-made table spreads over several columns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from evalstore.model.trial import Tags
 from evalstore.readers import fields, values
 from evalstore.readers.columns import Columns
-from evalstore.readers.reading import case_id
+from evalstore.readers.reading import Choice, case_id
 
 
 class CompoundFields:
@@ -27,12 +27,8 @@ class CompoundFields:
             if ids[index]:
                 continue
             if not input:
-                raise self.columns.problem(
-                    index,
-                    "no id, and no input to stand for one",
-                    "Add an id, or name its column with --map id=COLUMN.",
-                    {"id": ""},
-                )
+                cause = "no id, and no input to stand for one"
+                raise self.columns.problem(index, cause, "Add an id, or say which column names the cases.", "id")
             ids[index] = case_id(input)
         return ids
 
@@ -55,20 +51,22 @@ class CompoundFields:
             return
         for index, (first, system) in enumerate(zip(first_systems, systems, strict=True)):
             if first and system and first != system:
-                raise self.columns.problem(
-                    index,
-                    f"case {ids[index]!r} has results from {first!r} and from {system!r}",
-                    f"Keep them apart with --map variant={path}, or count them as repeats with "
-                    f"--map tags.{fields.snake(path)}={path}.",
-                    {"variant": path},
-                )
+                cause = f"case {ids[index]!r} has results from {first!r} and from {system!r}"
+                error = self.columns.problem(index, cause, "Record only one of them, or say what they are.", "variant")
+                error.choices = [
+                    Choice("variant", path, "keeps them apart, each compared with its own past"),
+                    Choice(f"tags.{fields.snake(path)}", path, "counts them as repeats"),
+                ]
+                raise error
 
-    def reasons(self) -> Sequence[str]:
-        """Return each row's reason, after its error's message if it does not have that already."""
+    def reasons(self, outages: Mapping[int, str]) -> Sequence[str]:
+        """Return each row's reason, after the message of its error or outage if it does not have that already."""
         reasons = self.columns.texts("reason")
-        if "error" not in self.columns.roles:
+        if "error" not in self.columns.roles and not outages:
             return reasons
-        messages = self.columns.each("error", values.message)
+        messages = self.columns.messages("error")
+        for index, message in outages.items():
+            messages[index] = message
         if not any(messages):
             return reasons
         pairs = zip(messages, reasons, strict=True)
@@ -86,23 +84,6 @@ class CompoundFields:
             else:
                 totals.append(values.finite(read + (written or 0)))
         return totals
-
-    def scores(self, without: Collection[str]) -> Sequence[dict[str, float] | None]:
-        """`without` has the keys of the column of scores that hold something else."""
-        named = [field for field in self.columns.roles if field.startswith("scores.")]
-        if not named and "scores" not in self.columns.roles:
-            return [None] * len(self.columns.rows)
-        cells = self.columns.get("scores")
-        found = list(map(values.named_scores, cells)) if cells else [{} for _ in self.columns.rows]
-        for name in without:
-            for scores in found:
-                scores.pop(name, None)
-        for field in named:
-            name = field.partition(".")[2]
-            for scores, score in zip(found, self.columns.numbers(field), strict=True):
-                if score is not None:
-                    scores[name] = score
-        return [scores or None for scores in found]
 
     def traits(self) -> tuple[list[str], Sequence[Tags]]:
         """Return each row's type and its tags."""

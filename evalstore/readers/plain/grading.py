@@ -1,80 +1,134 @@
-"""Choose what decides a home-made table's outcomes, and which of its columns are scores."""
+"""Choose what decides a home-made table's outcomes: the map, what decided the last time, or a standard name."""
 
 from collections.abc import Callable
-from functools import partial
 
 from evalstore.model.metrics import standard_direction
-from evalstore.model.trial import FAIL, PASS, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.columns import key_of, verdict_of
+from evalstore.readers.columns import key_of
+from evalstore.readers.plain.measures import Measures
 from evalstore.readers.plain.roles import Roles
 from evalstore.readers.plain.survey import TableColumn
 from evalstore.readers.plain.verdict_columns import (
     WEAK,
-    as_check,
     checks_among,
     go_together,
-    guess_verdict,
-    holds_checks,
-    is_count,
+    is_only_result,
     label_check,
+    standard_verdict,
 )
-from evalstore.readers.reading import UnclearError
+from evalstore.readers.reading import ReadOptions, UnclearError
+
+_OWN_NAMES = ("passed", "outcome")
+"""The plain format's own, which any row may have or lack."""
 
 
 class Grading:
-    def __init__(self, roles: Roles, pass_at: float | None, metric: str | None) -> None:
+    def __init__(self, roles: Roles, measures: Measures, options: ReadOptions, metric: str | None) -> None:
         self._roles = roles
         self._fields = roles.columns.roles
-        self.pass_at = pass_at
+        self._measures = measures
         self._metric = metric
-        self.scores: list[TableColumn] = []
-        """The columns that plainly measure quality."""
+        self._had_only_scores = options.settled.scores_only
+        self.pass_at = options.pass_at
         self.deciding = "score"
         """The field that holds the score from which verdicts may come."""
         self.score_wins = False
-        """Whether that score overrides a verdict that was only guessed at."""
-        self.spent: set[str] = set()
-        """The keys under `metrics` that turned out to be latency, tokens or cost."""
+        """Whether that score overrides a verdict that only its name gave."""
+        self.lost = ""
+        """The verdict that the last results had, if this table lacks it."""
 
     @property
     def is_weak(self) -> bool:
-        """Whether the verdict was guessed from a name, such as `ok`, that may only say that the call worked."""
+        """Whether the verdict has a name, such as `ok`, that may only say that the call worked."""
         return "passed" not in self._roles.mapped and key_of(self._fields.get("passed", "")) in WEAK
 
     @property
     def has_deciding_score(self) -> bool:
         return self.deciding in self._fields
 
+    @property
+    def scores_stay_scores(self) -> bool:
+        """Whether even scores that are all 0 or 1 give no verdicts."""
+        return self._had_only_scores or "passed" in self._roles.columns.absent
+
+    def has_verdict(self) -> bool:
+        status = self._roles.column("status")
+        return "passed" in self._fields or (status is not None and status.is_yes_or_no)
+
     def settle(self, new: list[TableColumn]) -> None:
         """Decide by the first chunk. Later ones can only add scores."""
-        mapped = self._roles.mapped
-        if self._roles.exported:
-            return
-        if self._metric:
+        if self._metric and not self._roles.exported:
             self._fields["score"] = self._metric_path(self._metric, new)
-            mapped.add("score")
-        if "score" not in mapped:
+            self._roles.mapped.add("score")
+        is_open = not self._roles.exported and not self._roles.mapped & {"passed", "score"}
+        if is_open and not self._follow_earlier():
             self._find_verdict(self._roles.results(new))
-        self.add_scores(new)
-        self._choose_score()
-        self.score_wins = self._overrides_verdict()
-        self._find_reason(new)
+        self._measures.add(new)
+        if not self._roles.exported:
+            self._choose_score()
+            self.score_wins = self._overrides_verdict()
+            self._find_reason(new)
+
+    def _follow_earlier(self) -> bool:
+        """Let what decided the last time decide again. Return whether that settles it."""
+        roles, earlier = self._roles, self._roles.earlier
+        if "passed" in roles.preset:
+            return False
+        if "passed" not in earlier:
+            return self._follow_score()
+        verdict, named = earlier["passed"], self._fields.get("passed", "")
+        paths = [check.partition(fields.EQUALS)[0] for check in verdict.split(fields.AND)]
+        if not all(map(roles.columns.has, paths)):
+            own_names = {key_of(verdict), key_of(named), key_of(self._fields.get("status", ""))}
+            if own_names.isdisjoint(_OWN_NAMES) and self.pass_at is None:
+                self.lost = self._fields["passed"] = verdict
+            return bool(self.lost)
+        if verdict in (named, self._fields.get("status")) and not roles.was_chosen("passed"):
+            return True  # Its name gives it that role again.
+        if named and not self.is_weak and not roles.was_chosen("passed"):
+            raise UnclearError(
+                f"{roles.columns.table.name} has {named!r}, but so far {verdict!r} was this suite's verdict.",
+                "Say which decides from now on. The other is kept as a check.",
+                field="passed",
+            )
+        roles.as_before("passed")
+        return True
+
+    def _follow_score(self) -> bool:
+        score = self._roles.earlier.get("score")
+        if score is None or not self._roles.columns.has(score):
+            return False
+        if self._roles.was_chosen("score"):
+            self._roles.as_before("score")
+        return True
 
     def _find_verdict(self, free: list[TableColumn]) -> None:
         if not self.has_verdict():
             self._read_label(free)
-        if not self.has_verdict() and not self._score_suffices():
-            self._guess_verdict(free)
-        if not self.has_verdict():
-            # Taken for the verdict after all, it is refused at its first odd cell rather than passed over.
-            odd = [column for column in free if key_of(column.path) in fields.SYNONYMS["passed"]]
-            if odd:
-                self._fields["passed"] = odd[0].path
+        if not self._score_suffices() and (not self.has_verdict() or self._is_mostly_blank()):
+            paths = [column.path for column in standard_verdict(free)]
+            if paths:
+                self._fields["passed"] = fields.AND.join(paths)
+                self._roles.notes.append(
+                    f"The verdict comes from {fields.listed(paths)}. Choose with --map passed=COLUMN."
+                )
+        odd = [column for column in free if key_of(column.path) in fields.SYNONYMS["passed"]]
+        if not odd or self.has_verdict():
+            return
+        if odd[0].kind == "number":
+            cause = f"{self._roles.columns.table.name}: {odd[0].path!r} is a count or a score, and not a verdict."
+            raise UnclearError(cause, "Say what decides.", field="passed")
+        # Taken for the verdict after all, it is refused at its first odd cell rather than passed over.
+        self._fields["passed"] = odd[0].path
+
+    def _is_mostly_blank(self) -> bool:
+        """Whether the verdict is a `success` that the script wrote only where it crashed."""
+        column = self._roles.column("passed")
+        return self.is_weak and column is not None and 2 * len(column.cells) < len(self._roles.columns.rows)
 
     def _overrides_verdict(self) -> bool:
-        """A score that the user asked for overrides a guessed verdict, and a threshold overrides a weak one."""
+        """A score that the user asked for overrides a verdict by name, and a threshold overrides a weak one."""
         if "passed" in self._roles.mapped:
             return False
         if self._metric:
@@ -82,34 +136,6 @@ class Grading:
         if self.pass_at is None:
             return False
         return "score" in self._roles.mapped or (self.is_weak and self.has_deciding_score)
-
-    def add_scores(self, new: list[TableColumn]) -> None:
-        """Take the new columns that are scores. Those inside the column of scores are read with it."""
-        holder = self._fields.get("scores")
-        for field in words.COST_NAMES:
-            cost = self._roles.column(field)
-            if cost and cost.source == holder and field not in self._roles.mapped:
-                self.spent.add(cost.path.split(".")[1])
-        if self._roles.exported:
-            return
-        for column in self._roles.results(new):
-            is_held = column.source == holder and len(column.steps) == 2
-            if _is_named_like_score(column):
-                if column.kind in ("number", "blank"):
-                    self.scores.append(column)
-                    if not is_held:
-                        self._name_score(column)
-                elif column.kind == "flag" and is_held:
-                    self.scores.append(column)
-            elif _is_other_measure(column):
-                self._name_score(column)
-
-    def _name_score(self, column: TableColumn) -> None:
-        field = f"scores.{column.score_name}"
-        if field in self._fields and self._fields[field] != column.path:
-            field = f"scores.{fields.snake(column.path)}"
-        self._fields[field] = column.path
-        self._roles.columns.lenient.add(field)
 
     def _metric_path(self, metric: str, new: list[TableColumn]) -> str:
         """Return the column that the map's `metric` means."""
@@ -127,10 +153,6 @@ class Grading:
             known = [column.name for column in numeric]
             raise fields.unmatched(self._roles.columns.table.name, "metric", metric, known)
         return longer[0].path
-
-    def has_verdict(self) -> bool:
-        status = self._roles.column("status")
-        return "passed" in self._fields or (status is not None and status.is_yes_or_no)
 
     def _score_suffices(self) -> bool:
         score = self._roles.column("score")
@@ -157,8 +179,8 @@ class Grading:
             raise UnclearError(
                 f"{columns.table.name}: {score.path!r} only numbers the labels under {label.path!r}, "
                 "and nothing says which of them is good.",
-                f"Name the label that passes, or if 1 passes, give --map score={score.path}.",
-                proposal={"passed": as_check(label)},
+                "Name the label that passes.",
+                field="passed",
             )
 
     def _judges_label(self, free: list[TableColumn]) -> TableColumn | None:
@@ -170,14 +192,6 @@ class Grading:
             if column.name == "label" and column.kind in ("text", "outcome"):
                 return column
         return None
-
-    def _guess_verdict(self, free: list[TableColumn]) -> None:
-        chosen = [column.path for column in guess_verdict(free)]
-        if chosen:
-            self._fields["passed"] = fields.AND.join(chosen)
-            self._roles.notes.append(
-                f"The verdict comes from {fields.listed(chosen)}. Choose with --map passed=COLUMN."
-            )
 
     def _choose_score(self) -> None:
         """Find the score that `pass_at` is for, or that is a verdict if it is all 0 or 1."""
@@ -194,7 +208,11 @@ class Grading:
             self._roles.notes.append(f"{main.path!r} decides pass or fail. Choose with --map score=COLUMN.")
 
     def _main_score(self) -> TableColumn | None:
-        rising = [column for column in self.scores if standard_direction(column.name) != "lower"]
+        scores = self._measures.scores
+        for column in scores:
+            if column.path == self._roles.earlier.get("score"):
+                return column
+        rising = [column for column in scores if standard_direction(column.name) != "lower"]
         main = [column for column in rising if words.MAIN_SCORE.search(column.name)]
         main = _preferring(main, _is_overall_score)
         main = _preferring(main, lambda column: not column.parents)
@@ -204,11 +222,12 @@ class Grading:
             if len(rising) == 1:
                 return rising[0]
             return next(filter(_is_usual_metric, rising), None)
-        if len(self.scores) == 1 and rising:
-            [only] = rising
-            if words.is_score(only.name) and not words.CONTINUOUS.search(only.name):
-                return only
-        return None
+        if len(scores) != 1:
+            return None
+        [only] = scores
+        if standard_direction(only.name) != "higher" or words.CONTINUOUS.search(only.name):
+            return None
+        return only if is_only_result(only, self._roles.results(with_measures=True)) else None
 
     def _find_reason(self, new: list[TableColumn]) -> None:
         """Take the explanation and the error that stand beside whatever decides."""
@@ -219,90 +238,44 @@ class Grading:
         reasons = list(filter(_is_reason, free))
         beside = [column for column in reasons if fields.snake(column.path).startswith(stem)]
         if beside:
-            self._fields.setdefault("reason", beside[0].path)
+            self._roles.give("reason", beside[0].path)
         elif len(reasons) == 1:
-            self._fields.setdefault("reason", reasons[0].path)
+            self._roles.give("reason", reasons[0].path)
         for column in free:
             if stem and fields.snake(column.path) == f"{stem}_error":
-                self._fields.setdefault("error", column.path)
+                self._roles.give("error", column.path)
 
-    def has_scores(self) -> bool:
-        is_mapped = any(field.partition(".")[0] == "scores" for field in self._roles.mapped)
-        return self.has_deciding_score or bool(self.scores) or is_mapped
+    def has_grades(self) -> bool:
+        return self.has_verdict() or self.has_deciding_score or self._measures.exist
 
-    def lacks_grade(self) -> bool:
-        return self.doubt() is not None or not (self.has_verdict() or self.has_scores())
-
-    def doubt(self) -> tuple[str, TableColumn] | None:
-        """Return why the first chunk's outcomes cannot be trusted, if so, and a column that may say better."""
-        if "passed" in self._roles.mapped or self.score_wins or self._roles.exported:
-            return None
-        if self.has_verdict():
-            return self._doubt_about_verdict()
-        if "score" in self._roles.mapped or self._score_suffices():
-            return None
-        return self._doubt_without_verdict()
-
-    def _doubt_about_verdict(self) -> tuple[str, TableColumn] | None:
-        """A verdict that fails nothing is in doubt if another likely column does fail a case that it passes."""
-        verdicts = self._roles.columns.verdicts()
-        if self.fails_a_case(verdicts):
-            return None
-        free = self._roles.results()
-        rivals = []
-        for check in checks_among(free):
-            if check.name == "solved" or (self.is_weak and "correct" in check.name):
-                rivals.append(check)
-        if self.is_weak and not self.has_deciding_score:
-            rivals += filter(holds_checks, free)
-        for rival in rivals:
-            if (PASS, FAIL) in zip(verdicts, self._verdicts_in(rival), strict=True):
-                return f"{self._fields['passed']!r} is true although {rival.path!r} fails", rival
-        return None
-
-    def _doubt_without_verdict(self) -> tuple[str, TableColumn] | None:
+    def doubt(self) -> str:
+        """Return why a table with no verdict cannot be read by its scores alone, if so."""
+        is_named = self._roles.exported or self._roles.mapped & {"passed", "score"}
+        if is_named or self.has_verdict() or self._score_suffices():
+            return ""
         if self.pass_at is not None and self.has_deciding_score:
-            return None
-        for check in checks_among(self._roles.results()):
-            if check not in self.scores:
-                return "nothing says which columns make the verdict", check
-        if self.has_deciding_score or not self.scores:
-            return None
-        if self.pass_at is not None:
-            return "nothing says which score the threshold is for", self.scores[0]
-        if len(self.scores) > 1 and all(map(_may_be_systems_verdict, self.scores)):
-            return "several scores are 0 or 1, and nothing says which is the verdict", self.scores[0]
-        return None
+            return ""
+        if self.pass_at is not None and self._measures.scores:
+            return "nothing says which score the threshold is for"
+        if self._had_only_scores or "score" in self._roles.earlier:
+            return ""
+        checks = checks_among(self._roles.results(with_measures=True))
+        # Several checks of 0 and 1 are as likely a table of metrics. A lone one may well be meant as the verdict.
+        is_lone = len(checks) == 1 and words.PASSED.search(checks[0].name) and not self.has_deciding_score
+        if is_lone or any(check not in self._measures.scores for check in checks):
+            return "nothing says which columns make the verdict"
+        return ""
 
-    def fails_a_case(self, verdicts: list[Outcome | None]) -> bool:
-        """Whether one of this chunk's verdicts fails a row that has no error."""
-        errors = self._roles.columns.converted("error")
-        return (FAIL, False) in zip(verdicts, errors, strict=True)
-
-    def held_checks(self) -> list[Outcome | None]:
-        """Return what a column of checks that nothing uses says of each row."""
-        for column in self._roles.results():
-            if holds_checks(column):
-                return self._verdicts_in(column)
-        return [None] * len(self._roles.columns.rows)
-
-    def _verdicts_in(self, column: TableColumn) -> list[Outcome | None]:
-        return self._roles.columns.each("passed", partial(values.or_none, verdict_of), column.path)
-
-
-def _is_named_like_score(column: TableColumn) -> bool:
-    if words.NOT_A_SCORE.search(column.name) or is_count(column.name):
-        return False
-    if words.is_score(column.name):
-        return True
-    return bool(column.parents and words.RESULT_HOLDER.search(column.parents[-1]))
-
-
-def _is_other_measure(column: TableColumn) -> bool:
-    """Whether a column has numbers that are worth keeping, though nothing says that they measure quality."""
-    if column.kind != "number" or column.parents:
-        return False
-    return fields.is_trait(column.name) and column.name != "version" and not words.NOT_A_SCORE.search(column.name)
+    def what_decides(self) -> dict[str, str]:
+        """Return the entries of a map that would decide as this did."""
+        if "passed" in self._roles.columns.absent:
+            return {"passed": fields.NOTHING}
+        decided = {}
+        if self.has_verdict() and not self.score_wins:
+            decided["passed"] = self._fields.get("passed") or self._fields["status"]
+        if self.has_deciding_score and (not decided or "score" in self._roles.mapped):
+            decided["score"] = self._fields[self.deciding]
+        return decided
 
 
 def _preferring(columns: list[TableColumn], is_preferred: Callable[[TableColumn], bool]) -> list[TableColumn]:
@@ -320,7 +293,3 @@ def _is_usual_metric(column: TableColumn) -> bool:
 
 def _is_reason(column: TableColumn) -> bool:
     return column.name != "finish_reason" and bool(words.REASON.search(column.name))
-
-
-def _may_be_systems_verdict(score: TableColumn) -> bool:
-    return not score.parents and not standard_direction(score.name) and values.all_binary(score.numbers)

@@ -6,7 +6,7 @@ from functools import partial
 
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.columns import Columns, key_of
+from evalstore.readers.columns import ROW_NUMBER, Columns, key_of
 from evalstore.readers.plain.survey import TableColumn, survey
 from evalstore.readers.tables import EXPORT_MARKER, Chunk
 
@@ -22,20 +22,31 @@ _CASE_HOLDERS = ("case", "test_case", "test", "item", "example", "sample", "task
 _TOOL_HOLDERS = ("tool_results", "tool_calls", "tool_outputs")
 _NOT_RESULT_HOLDERS = frozenset(_CASE_HOLDERS).union(_TOOL_HOLDERS, *_TEXT_HOLDERS.values())
 _TRIAL_NUMBERS = ("run", "run_index", "rep", "trial_number", "repeat_id")
+_TOTALS = ("total", "total_checks", "total_tests", "total_assertions", "n_checks", "num_checks")
 _CLOSED = ("input", "expected", "output", "tags", "error", "reason", "metadata")
 """What is nested in these fields belongs to the case or to the model, and so is no verdict or score."""
 
 
 class Roles:
-    """Settles each column's role when it first appears: the user's map, then usual names, then looser signs."""
+    """Settles each column's role when it first appears.
 
-    def __init__(self, columns: Columns, preset: Mapping[str, str]) -> None:
+    The user's map comes first, then what the suite's last results settled, then usual names, then looser signs.
+    """
+
+    def __init__(self, columns: Columns, preset: Mapping[str, str], earlier: Mapping[str, str]) -> None:
         self.columns = columns
-        self.mapped = set(columns.roles)
-        columns.roles = dict(preset) | columns.roles
+        self.preset = preset
+        self.earlier = earlier
+        self.mapped = set(columns.roles) | columns.absent
+        if earlier.get("passed") == fields.NOTHING and "passed" not in self.mapped:
+            columns.absent.add("passed")
+            self.mapped.add("passed")
+        for field, path in preset.items():
+            self.give(field, path)
         self.found: dict[str, TableColumn] = {}
         """Every column so far, by its path."""
         self.exported = False
+        self._named_as_before = False
         self.notes: list[str] = []
 
     def load(self, chunk: Chunk) -> list[TableColumn]:
@@ -48,15 +59,51 @@ class Roles:
             if key_of(name):
                 new += survey(self.columns, name)
         self.found |= {column.path: column for column in new}
+        if is_first and not self.exported:
+            self._name_as_before()
         if new:
             self._by_usual_names(new)
         if not self.exported and self.free(new):
             self._by_looser_names(new)
-        if is_first and not self.exported and "id" not in self.mapped:
+        if is_first and not self.exported and "id" not in self.mapped and not self._named_as_before:
             self._settle_id(new)
         if "status" not in self.columns.roles:
             self._watch_status()
         return new
+
+    def give(self, field: str, path: str) -> None:
+        """Give a field a column, unless it has one or the map says that it has none."""
+        if field not in self.columns.absent:
+            self.columns.roles.setdefault(field, path)
+
+    def was_chosen(self, field: str) -> bool:
+        """Whether the user, rather than a name, gave the field its column the last time."""
+        return field in self.earlier.get("chosen", "").split()
+
+    def as_before(self, field: str) -> None:
+        """Give a field the column that it had the last time."""
+        self.columns.roles[field] = self.earlier[field]
+        if self.was_chosen(field):
+            self.mapped.add(field)
+            self.notes.append(f"Read with --map {field}={self.earlier[field]}, as the last results were.")
+
+    def _name_as_before(self) -> None:
+        """Whether a column tells the cases apart depends on its values, so the first answer stands."""
+        if self.mapped & {"id", "input"}:
+            return
+        for field in ("id", "input", "variant"):
+            if field not in self.earlier or field in self.mapped or not self.columns.has(self.earlier[field]):
+                continue
+            self.as_before(field)
+            self._named_as_before |= field != "variant"
+
+    def what_names(self) -> dict[str, str]:
+        """Return the entries of a map that would name the cases as this did. A row's number names none for long."""
+        roles = self.columns.roles
+        named = {field: roles[field] for field in ("id", "variant") if roles.get(field, ROW_NUMBER) != ROW_NUMBER}
+        if "id" not in roles and "input" in roles:
+            named["input"] = roles["input"]
+        return named
 
     def column(self, field: str) -> TableColumn | None:
         """Return the column that holds a field."""
@@ -67,18 +114,31 @@ class Roles:
                     return column
         return None
 
-    def free(self, among: Iterable[TableColumn] | None = None) -> list[TableColumn]:
-        """Return the columns that have no role, from those given or else from all."""
+    def free(self, among: Iterable[TableColumn] | None = None, *, with_measures: bool = False) -> list[TableColumn]:
+        """Return the columns that have no role, from those given or else from all.
+
+        `with_measures` counts as free the named scores that the map did not ask for.
+        """
         if among is None:
             among = self.found.values()
         taken: set[str] = set()
         for field in self.columns.roles:
-            taken.update(map(key_of, self.columns.paths_of(field)))
+            if not (with_measures and field.startswith(("scores.", "deciding")) and field not in self.mapped):
+                taken.update(map(key_of, self._own_paths(field)))
         return [column for column in among if key_of(column.path) not in taken]
 
-    def results(self, among: Iterable[TableColumn] | None = None) -> list[TableColumn]:
+    def _own_paths(self, field: str) -> list[str]:
+        """A column that is only compared with another, or searched for an error, may hold a field too."""
+        paths = []
+        for path, wanted in self.columns.conditions(field):
+            if not wanted or (field == "passed" and not self.columns.has(wanted)):
+                paths.append(path)
+        return paths
+
+    def results(self, among: Iterable[TableColumn] | None = None, *, with_measures: bool = False) -> list[TableColumn]:
         """Return the free columns that could be a verdict or a score."""
-        return list(filter(_may_be_result, self._outside_closed(self.free(among))))
+        free = self.free(among, with_measures=with_measures)
+        return list(filter(_may_be_result, self._outside_closed(free)))
 
     def _outside_closed(self, among: list[TableColumn]) -> list[TableColumn]:
         """Leave out the columns that hold a field of `_CLOSED`, and those nested in them."""
@@ -91,7 +151,7 @@ class Roles:
         if among and field not in self.columns.roles:
             fitting = list(filter(suits, self.free(among)))
             if fitting:
-                self.columns.roles[field] = min(fitting, key=lambda column: len(column.steps)).path
+                self.give(field, min(fitting, key=lambda column: len(column.steps)).path)
 
     def _by_usual_names(self, new: list[TableColumn]) -> None:
         roles = self.columns.roles
@@ -102,19 +162,36 @@ class Roles:
             answer = free.pop("answer", None)
         for field, synonyms in fields.SYNONYMS.items():
             for key in synonyms:
-                if field not in roles and key in free and self._suits(field, free[key]):
+                if key not in free or field in self.columns.absent or not self._suits(field, free[key]):
+                    continue
+                if field not in roles:
                     roles[field] = free.pop(key).path
+                elif field == "error" and self._only_compares_for_errors(key):
+                    roles[field] += fields.AND + free.pop(key).path
         if answer is None:
-            if "result" in free and "output" not in roles:
-                roles["output"] = free.pop("result").path
+            if "result" in free:
+                self.give("output", free["result"].path)
             answer = free.pop("answer", None)
         if answer:
-            roles.setdefault("expected", answer.path)
+            self.give("expected", answer.path)
         for key, column in free.items():
             if "." in key:  # tags.NAME or scores.NAME
-                roles.setdefault(key, column.path)
+                self.give(key, column.path)
             elif fields.is_slice(key):
-                roles.setdefault(f"tags.{fields.snake(column.path)}", column.path)
+                self.give(f"tags.{fields.snake(column.path)}", column.path)
+
+    def _only_compares_for_errors(self, key: str) -> bool:
+        """`error=kind==outage` adds to the file's own errors, unless it is about their very column."""
+        return all(wanted and key_of(path) != key for path, wanted in self.columns.conditions("error"))
+
+    def _is_count(self, column: TableColumn) -> bool:
+        """Whether `passed` counts checks. Beside their total it does so even where it is only 0 or 1."""
+        if not values.all_binary(column.numbers):
+            return True
+        for other in self.found.values():
+            if column.numbers and other.name in _TOTALS and other.parents == column.parents and other.numbers:
+                return max(other.numbers) > 1
+        return False
 
     def _suits(self, field: str, column: TableColumn) -> bool:
         """Whether a column holds what its name suggests."""
@@ -123,8 +200,7 @@ class Roles:
         if field == "status":
             return self._is_status(column)
         if field == "passed":
-            is_count = any(number not in (0, 1) for number in column.numbers)
-            return not is_count and column.kind != "text"
+            return column.kind != "text" and not self._is_count(column)
         if field == "score":
             return column.kind not in ("outcome", "structure")
         if field in ("id", "type"):

@@ -1,7 +1,7 @@
 """Describe the columns of a home-made table, nested ones too, by their names and by what they hold."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import filterfalse, islice
 from typing import Any, Final, Literal, NamedTuple
@@ -94,11 +94,6 @@ def survey(columns: Columns, name: str) -> Iterator[TableColumn]:
 def holds_grades(name: str) -> bool:
     """Whether a name in snake case is that of something with results or checks inside, such as `judge`."""
     return bool(words.RESULT_HOLDER.search(name) or words.CHECK_HOLDER.search(name))
-
-
-def distinct(columns: Iterable[TableColumn]) -> list[TableColumn]:
-    """Keep each column's first place in a list that may have it several times."""
-    return list({column.path: column for column in columns}.values())
 
 
 def _paths(value: object, above: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

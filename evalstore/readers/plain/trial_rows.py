@@ -6,7 +6,6 @@ from typing import Any
 
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.readers.columns import EQUALS
 from evalstore.readers.reading import FileReading
 from evalstore.readers.tables import Chunk, Table, chunk_of
 
@@ -72,7 +71,7 @@ def _describes_case(name: str, value: object) -> bool:
 
 def _repeats_key(chunk: Chunk, mapping: Mapping[str, str]) -> str | None:
     """Return the column whose cells are lists of repeats."""
-    deciding = mapping.get("passed") or mapping.get("score") or ""
+    deciding = mapping.get("passed", "").removeprefix(fields.NOTHING) or mapping.get("score", "")
     own_fields = set(fields.keys_of(tuple(chunk.names)))
     for name, cells in zip(chunk.names, chunk.columns, strict=True):
         if not deciding.startswith(f"{name}.") and not _may_name_repeats(fields.snake(name), own_fields):
@@ -107,7 +106,7 @@ def _filled_lists(cells: Sequence[object]) -> list[list[Any]]:
 def _have_path(lists: list[list[Any]], checks: str) -> bool:
     """Whether some item has a value where the first of the map's checks looks."""
     first_check = checks.partition(fields.AND)[0]
-    path = first_check.partition(EQUALS)[0]
+    path = first_check.partition(fields.EQUALS)[0]
     return any(fields.dig(item, path) is not None for item in chain.from_iterable(lists))
 
 

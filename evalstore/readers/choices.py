@@ -1,0 +1,60 @@
+"""The end of a refusal: what the map could be given, and where to put it. The choice is left to the user."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+
+from evalstore.config import CONFIG
+from evalstore.model.text import clip
+from evalstore.readers import fields
+from evalstore.readers.reading import Choice, ReadOptions, UnclearError
+
+PLACEHOLDER = "CHOICE"
+_MOST_CHOICES = 16
+
+
+def with_choices(error: UnclearError, choices: Sequence[Choice], name: str, options: ReadOptions) -> UnclearError:
+    """Add the choices to a remedy. Its command has a placeholder, since a wrong line would be run all the same."""
+    if not choices:
+        return error
+    lines = [error.remedy, "These are the choices for --map:"]
+    lines += [f"  {line}" for line in described(choices[:_MOST_CHOICES])]
+    if len(choices) > _MOST_CHOICES:
+        lines.append(f"  and {len(choices) - _MOST_CHOICES} more")
+    lines += [f"Put yours in place of {PLACEHOLDER}, or keep it under [map] in {CONFIG}:"]
+    lines += [f"{_command(name, options)} --map {PLACEHOLDER}"]
+    return UnclearError(error.cause, "\n".join(lines), field=error.field, choices=choices)
+
+
+def described(choices: Sequence[Choice]) -> list[str]:
+    """Return a line for each choice: as a shell takes it, and what it would give."""
+    entries = [shlex.quote(f"{choice.field}={choice.path}") for choice in choices]
+    width = min(max(map(len, entries)), 48)
+    lines = []
+    for entry, choice in zip(entries, choices, strict=True):
+        lines.append(f"{entry:{width}}  {clip(choice.effect, 100)}".rstrip())
+    return lines
+
+
+def _command(name: str, options: ReadOptions) -> str:
+    command = ["evalstore", "record", "-" if name == "standard input" else name]
+    if options.suite:
+        command += ["--suite", options.suite]
+    if options.format:
+        command += ["--from", options.format]
+    for field, paths in options.map.items():
+        for path in paths.split(fields.AND):
+            command += ["--map", f"{field}={path}"]
+    if options.pass_at is not None:
+        command += ["--pass-at", f"{options.pass_at:.15g}"]
+    return shlex.join(command)
+
+
+def config_lines(mapping: Mapping[str, str], suite: str | None) -> list[str]:
+    """Return the `[map]` that has these entries."""
+    lines = [f"[suites.{suite}.map]" if suite else "[map]"]
+    for field, paths in mapping.items():
+        key = field if field.isidentifier() else json.dumps(field, ensure_ascii=False)
+        value = paths.split(fields.AND) if fields.AND in paths else paths
+        lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+    return lines

@@ -1,0 +1,211 @@
+"""A suite is read one way, whatever values a run happens to have."""
+
+import json
+import os
+import pty
+import random
+import subprocess
+import sys
+
+import pytest
+from support import rules
+
+from evalstore import Recorder
+
+IDS = [f"{kind}-{n}" for kind in ("refund", "visa") for n in range(1, 6)]
+
+
+def table(**columns):
+    """Each column is one value for all cases, or a pair of that and the exceptions by id."""
+    rows = []
+    for case in IDS:
+        row = {"id": case, "type": case.partition("-")[0]}
+        for name, value in columns.items():
+            usual, exceptions = value if isinstance(value, tuple) else (value, {})
+            row[name] = exceptions.get(case, usual)
+        rows.append(row)
+    return rows
+
+
+def step(repo, rows, *options):
+    """Record a new version, and return what `diff` finds before it is committed."""
+    repo.write("prompts/system.txt", os.urandom(4).hex())
+    repo.record(rows, *options)
+    report = repo.json("diff") if repo.try_git("rev-parse", "HEAD")[0] == 0 else None
+    repo.commit()
+    return report
+
+
+def two_files(repo, old, new):
+    paths = [repo.write(f"../{name}.json", json.dumps(rows)) for name, rows in (("old", old), ("new", new))]
+    return repo.json("diff", *paths)
+
+
+@pytest.mark.parametrize("name", ["score", "judge_score"])
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        (0.95, 1.0, "pass"),
+        (1.0, (1.0, {"refund-1": 0.9}), "pass"),
+        ((1, {"visa-1": 0}), (1, {"visa-1": 0.5}), "pass"),
+        ((1, {"visa-1": 0}), (1, {"visa-1": 0.5, "visa-2": 0}), "block"),
+        (1.0, (1.0, {"refund-1": 0.4}), "block"),
+        (0.95, (1.0, {"refund-1": 0.0}), "block"),
+    ],
+)
+def test_a_score_is_compared_as_one_though_a_side_is_all_0_and_1(name, old, new, verdict, repo):
+    before, after = table(**{name: old}), table(**{name: new})
+    step(repo, before)
+    for report in (step(repo, after), two_files(repo, before, after)):
+        assert report["verdict"] == verdict
+        assert not rules(report).keys() & {"no-pairs", "removed"}
+
+
+def test_a_case_that_skipped_the_turn_to_scores_is_not_held_to_a_verdict(repo):
+    step(repo, table(score=1))
+    step(repo, table(score=(1, {"visa-1": 0.9}), error=(None, {"visa-2": "timeout"})))
+    assert rules(step(repo, table(score=1))) == {}
+
+
+def test_a_suite_with_scores_gets_no_verdicts_from_a_part_or_a_recorder(repo, monkeypatch):
+    step(repo, table(score=0.9))
+    repo.write("prompts/system.txt", "next")
+    assert "1 scored with no verdict" in repo.record(table(score=1)[:1], "--subset", "one")
+    monkeypatch.chdir(repo.root)
+    with Recorder() as recorder:
+        for case in IDS:
+            recorder.add(id=case, score=1)
+    assert {json.loads(line)["outcome"] for line in repo.run("export").splitlines()} == {"scored"}
+
+
+def test_a_harness_keeps_its_metric_and_its_kind(repo):
+    def ragas(**metrics):
+        return [row | {"user_input": row["id"], "response": "r"} for row in table(**metrics)]
+
+    step(repo, ragas(answer_accuracy=1))
+    report = step(repo, ragas(faithfulness=1, answer_accuracy=(1, {"visa-1": 0})))
+    assert rules(report, "block")["regression"] == ["visa-1"]
+    assert step(repo, ragas(faithfulness=1, answer_accuracy=(1, {"visa-1": 0.5})))["verdict"] == "pass"
+    assert step(repo, ragas(faithfulness=1, answer_accuracy=1))["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("answer_correct", "tone_correct"), ("sql_match", "f1"), ("scores.Factuality", "scores.Accuracy")],
+)
+def test_a_second_scorer_does_not_switch_off_the_first(first, second, repo):
+    before = table(**{first: 1})
+    after = table(**{second: 1, first: (1, {"visa-1": 0})})
+    step(repo, before)
+    for report in (step(repo, after), two_files(repo, before, after)):
+        assert report["verdict"] == "block"
+        assert [change["id"] for change in report["suites"][0]["changes"]] == ["visa-1"]
+
+
+@pytest.mark.parametrize(("column", "case", "verdict"), [("solved", "visa-1", "block"), ("score", "visa-1", "block")])
+def test_a_check_beside_the_verdict_is_gated(column, case, verdict, repo):
+    step(repo, table(passed=True, **{column: 1}))
+    assert step(repo, table(passed=True, **{column: (1, {case: 0})}))["verdict"] == verdict
+
+
+def test_a_flag_of_unknown_direction_costs_nothing_until_it_moves(repo):
+    step(repo, table(passed=True, refused=False))
+    assert rules(step(repo, table(passed=True, refused=False))) == {}
+    assert step(repo, table(passed=True, refused=(False, {"refund-1": True})))["verdict"] == "block"
+
+
+def test_an_outage_among_repeats_does_not_lower_a_score(repo):
+    step(repo, table(f1=0.9) * 2)
+    report = step(repo, table(f1=0.9) + table(f1=0, reason="judge_error: 429"))
+    assert rules(report, "block") == {}
+
+
+def test_a_choice_is_remembered_unless_the_config_made_it(repo):
+    rows = table(passed=True, strict=(True, {"visa-1": False}))
+    step(repo, rows, "--map", "passed=strict")
+    repo.write("prompts/system.txt", "next")
+    said = repo.record(rows)
+    assert "9 passed, 1 failed" in said and "Read with --map passed=strict" in said
+    assert "10 passed" in repo.record(rows, "--map", "passed=passed")
+
+    config = (repo.root / "evalstore.toml").read_text()
+    repo.write("evalstore.toml", config + '[map]\npassed = "strict"\n')
+    assert "9 passed" in repo.record(rows)
+    repo.write("evalstore.toml", config)
+    assert "10 passed" in repo.record(rows)
+
+
+@pytest.mark.parametrize(
+    ("later", "message"),
+    [
+        ({"matched": True, "f1": 0.5}, "has no 'correct', which so far was this suite's verdict"),
+        ({"f1": 0.5}, "has no 'correct'"),
+        ({"correct": True, "pass": True}, "so far 'correct' was this suite's verdict"),
+        ({"correct": 3, "solved": True}, "'3' under 'correct' is not a verdict"),
+    ],
+)
+def test_a_file_that_no_longer_fits_is_refused(later, message, repo):
+    step(repo, table(correct=True))
+    repo.write("prompts/system.txt", "next")
+    said = repo.record(table(**later), code=2)
+    assert message in said and said.strip().endswith("--map CHOICE")
+
+
+def test_what_still_fits(repo):
+    step(repo, table(correct=True))
+    assert "10 errors" in repo.record(table(error="timeout"), "--dry-run")
+    assert "10 errors" in repo.record(table(correct=None), "--dry-run")
+    assert "10 passed" in repo.record(table(passed=True), "--dry-run")
+
+
+def test_the_column_that_names_the_cases_stays(repo):
+    rows = [{"file": name, "team": "x", "passed": True} for name in "ab"]
+    step(repo, rows)
+    report = step(repo, [row | {"team": row["file"] * 2} for row in rows])
+    assert report["suites"][0]["changes"] == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_order_of_values_makes_a_rise_block_or_a_collapse_pass(seed, repo):
+    rng = random.Random(seed)
+    levels = dict.fromkeys(IDS, 1.0) | {"visa-1": 0.0, "visa-2": rng.choice([0.0, 0.5])}
+    step(repo, table(score=(1, levels)))
+    for _ in range(4):
+        case = rng.choice(["visa-1", "visa-2"])
+        levels[case] = min(1.0, levels[case] + rng.choice([0.5, 1.0]))
+        assert step(repo, table(score=(1, levels)))["verdict"] == "pass"
+    assert step(repo, table(score=(1, levels | {"refund-2": 0.0})))["verdict"] == "block"
+
+
+def files(repo, **rows_by_name):
+    paths = [repo.write(f"../{name}/results.json", json.dumps(rows)) for name, rows in rows_by_name.items()]
+    repo.run("record", *paths)
+    exported = map(json.loads, repo.run("export").splitlines())
+    return sorted(row["id"] for row in exported)
+
+
+def test_namesakes_in_the_files_of_a_run(repo):
+    def named(*names, **more):
+        return [{"name": name, "passed": True} | more for name in names]
+
+    assert files(repo, one=named("a", "b"), two=named("a", "c")) == ["a (one)", "a (two)", "b", "c"]
+    assert files(repo, one=named("a", question="p"), two=named("a", question="q")) == ["a (one)", "a (two)"]
+    assert files(repo, one=named("a", "b"), two=named("a", "b")) == list("aabb")
+    assert files(repo, one=named("a", "b"), retry=named("a")) == list("aab")
+    assert files(repo, one=named("a", "b", question="p"), two=named("a", "c", question="p")) == list("aabc")
+
+
+@pytest.mark.parametrize(("typed", "code", "said"), [("9\n1 2\n", 0, "8 passed, 2 failed"), ("\n", 2, "--map CHOICE")])
+def test_at_a_terminal_it_asks(typed, code, said, repo):
+    rows = table(grounded=(True, {"visa-1": False}), cites_valid=(True, {"visa-2": False}))
+    path = repo.write("../results.json", json.dumps(rows))
+    ours, theirs = pty.openpty()
+    os.write(ours, typed.encode())
+    command = [sys.executable, "-m", "evalstore", "record", path]
+    done = subprocess.run(command, cwd=repo.root, stdin=theirs, stdout=theirs, stderr=theirs, timeout=60)
+    screen = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert done.returncode == code
+    assert "1  passed=grounded" in screen and said in screen
+    assert ('passed = ["grounded", "cites_valid"]' in screen) == (code == 0)
