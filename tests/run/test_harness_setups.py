@@ -10,6 +10,8 @@ import tomllib
 import pytest
 from support import changes, needs, rules
 
+from evalstore.integrations.harnesses.casefiles import named_by_promptfoo
+
 CASES = [("refund, please", "refund"), ("visa", "travel"), ("hotel", "travel")]
 PROMPT = "You know about refund, visa and hotel.\n"
 
@@ -355,3 +357,9 @@ def test_adding_ten_cases_calls_the_model_for_those_alone(project, write):
         write(project, [("first", questions[0][1]), *questions[1:]])
         assert project.json("run", "--no-rerun")["carried"] == 15
         assert calls(project) == [questions[0][1]]
+
+
+@pytest.mark.parametrize("value", ["2025-02-30", "2025-01-01T25:00:00", "0x_", "=", "!include more.yaml"])
+def test_a_value_that_yaml_cannot_convert_hides_no_file_of_cases(value):
+    config = f"defaultTest:\n  vars:\n    date: {value}\ntests: file://cases.csv\n"
+    assert list(named_by_promptfoo(config)) == ["cases.csv"]

@@ -21,8 +21,9 @@ def named_by_promptfoo(config: str) -> Iterator[str]:
     import yaml
 
     try:
-        document = yaml.safe_load(config)
-    except yaml.YAMLError:
+        # This loader leaves every value as text. The others raise on test data such as the date 2025-02-30.
+        document = yaml.load(config, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
         return
     if not isinstance(document, dict):
         return
@@ -30,7 +31,7 @@ def named_by_promptfoo(config: str) -> Iterator[str]:
     if not isinstance(tests, list):
         tests = [tests]
     for entry in tests:
-        if isinstance(entry, str):
+        if entry and isinstance(entry, str):
             yield entry.removeprefix("file://")
 
 
