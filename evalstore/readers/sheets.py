@@ -24,6 +24,13 @@ class _HeaderRow(NamedTuple):
     exported: bool = False
 
 
+class _Sheet(NamedTuple):
+    rows: Sequence[Sequence[object]]
+    merges: Sequence[tuple[tuple[int, int], tuple[int, int]]]
+    """The row and column of each merged area's first cell and of its last."""
+    hidden: bool
+
+
 def from_csv(source: SourceFile, known: Collection[str]) -> Table:
     csv.field_size_limit(2**31 - 1)
     with source.text() as stream:
@@ -40,34 +47,67 @@ def from_csv(source: SourceFile, known: Collection[str]) -> Table:
 
 
 def from_workbook(source: SourceFile, known: Collection[str], wanted: str | None) -> Table:
-    """Read the sheet that is named, or else the one whose header is most like one of cases."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    """Read the sheet that is named, or else the visible one whose header is most like one of cases."""
+    sheets = _sheets(source)
+    if not sheets:
+        raise EvalstoreError(f"{source.name} is empty.", "Check that the eval ran and wrote its results.")
+    if wanted is not None and wanted not in sheets:
+        raise fields.unmatched(source.name, "rows", wanted, sheets)
+    visible = [name for name, sheet in sheets.items() if not sheet.hidden]
+    if wanted is None and not visible:
+        raise EvalstoreError(
+            f"{source.name} has cells only in hidden sheets: {fields.listed(sheets, 4)}.",
+            "If one of them holds the results, name it with --map rows=SHEET.",
+        )
+    headers = {name: _find_header(map(_spelled, sheet.rows), known) for name, sheet in sheets.items()}
+    chosen = wanted or max(visible, key=lambda name: (headers[name].known, len(sheets[name].rows)))
+    others = [name for name in sheets if name != chosen]
+    notes = []
+    if wanted is None and others:
+        notes.append(f"Read the sheet {chosen!r}, not {fields.listed(others, 4)}. Choose with --map rows=SHEET.")
+    rows = _with_merges_filled(sheets[chosen], headers[chosen])
+    return Table(source.name, "Excel", _chunks(iter(rows), headers[chosen], source.name), notes=tuple(notes))
+
+
+def _sheets(source: SourceFile) -> dict[str, _Sheet]:
+    """Return the sheets that have any cells, by name."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     source.file.seek(0)
+    sheets = {}
     try:
         workbook = CalamineWorkbook.from_filelike(source.file)
-        cells = {
-            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in workbook.sheet_names
-        }
+        for about in workbook.sheets_metadata:
+            if about.typ != SheetTypeEnum.WorkSheet:
+                continue
+            sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
+            rows = sheet.to_python(skip_empty_area=False)
+            if rows:
+                hidden = about.visible != SheetVisibleEnum.Visible
+                sheets[about.name] = _Sheet(rows=rows, merges=sheet.merged_cell_ranges, hidden=hidden)
     except CalamineError as error:
         raise EvalstoreError(f"{source.name} is a damaged workbook ({error}).", "Save it again, or as CSV.") from None
     source.advance()
-    headers = {}
-    for name, rows in cells.items():
-        if rows:
-            headers[name] = _find_header(map(_spelled, rows), known)
-    if not headers:
-        raise EvalstoreError(f"{source.name} is empty.", "Check that the eval ran and wrote its results.")
-    if wanted is not None and wanted not in headers:
-        raise fields.unmatched(source.name, "rows", wanted, headers)
-    sheet = wanted or max(headers, key=lambda name: (headers[name].known, len(cells[name])))
-    others = [name for name in headers if name != sheet]
-    notes = []
-    if wanted is None and others:
-        notes.append(f"Read the sheet {sheet!r}, not {fields.listed(others, 4)}. Choose with --map rows=SHEET.")
-    chunks = _chunks(map(_spelled, cells[sheet]), headers[sheet], source.name)
-    return Table(source.name, "Excel", chunks, notes=tuple(notes))
+    return sheets
+
+
+def _with_merges_filled(sheet: _Sheet, header: _HeaderRow) -> list[list[str]]:
+    """A merged cell keeps its value in its first row only. Give it to the others, but never to other columns."""
+    rows = [_spelled(row) for row in sheet.rows]
+    # A case that is merely drawn two rows high must not become two trials.
+    has_own_cells = [any(map(str.strip, row)) for row in rows]
+    for (top, column), (bottom, last_column) in sheet.merges:
+        if top >= len(rows) or column >= len(rows[top]):
+            continue
+        is_title = top < header.above and last_column > column
+        if is_title:
+            continue
+        if top <= header.above:
+            bottom = min(bottom, header.above)
+        for row in range(top + 1, min(bottom + 1, len(rows))):
+            if has_own_cells[row]:
+                rows[row][column] = rows[top][column]
+    return rows
 
 
 def _spelled(row: Iterable[object]) -> list[str]:
