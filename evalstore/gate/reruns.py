@@ -40,7 +40,9 @@ def _is_hopeless(history: History) -> bool:
 
 
 def _is_in_doubt(state: CaseState) -> bool:
-    return state.status == "pending" or (state.after.errored and state.was_sound)
+    if state.status == "pending":
+        return True
+    return state.after.errored and (state.was_sound or not state.before.answered)
 
 
 def _is_unconfirmed(state: CaseState) -> bool:
@@ -59,6 +61,27 @@ def _urgency(state: CaseState) -> tuple[bool, bool, bool, int, int]:
     record = state.record or noise.TrackRecord()
     failures = record.trials - record.passes
     return not state.critical, PASS in state.after.verdicts, not record.guarded, failures, -record.passes
+
+
+def errors_to_retry(comparison: Comparison, *, insist: bool) -> Wanted:
+    """Ask once more for each case that has only errors, whether or not it can change the verdict.
+
+    Left as it is, such a case would give the next version nothing to be held to.
+    """
+    states = comparison.states
+    rows = states.where(lambda state: state.after.errored and not state.approved)
+    if not insist:
+        if _is_outage(comparison):
+            return {}
+        rows = [row for row in rows if not _is_hopeless(states[row].after)]
+    return dict.fromkeys(rows, 1)
+
+
+def _is_outage(comparison: Comparison) -> bool:
+    """Whether many cases that errored were tried again, and none of them gave an answer."""
+    states = comparison.states
+    retried = states.where(lambda state: state.after.reruns and History(state.after.scheduled).errored)
+    return len(retried) >= ENOUGH_OF_A_GROUP and all(states[row].after.errored for row in retried)
 
 
 class Reruns:

@@ -1,4 +1,4 @@
-"""Rerun the suspects in rounds, until the verdict is settled."""
+"""Rerun the suspects in rounds until the verdict is settled, and try errors again."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Callable
 from evalstore.baseline.assessment import Assessment
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.reruns import Reruns, Wanted
+from evalstore.gate.reruns import Reruns, Wanted, errors_to_retry
+from evalstore.model.column import Column
 from evalstore.model.text import count
 from evalstore.record.placement import Request
 from evalstore.run.budget import Order
@@ -25,17 +26,19 @@ def _reason(state: CaseState) -> str:
     return "new case" if state.new else "newly passing case"
 
 
-def _round(runner: Runner, comparison: Comparison, reruns: Reruns, wanted: Wanted, number: int) -> bool:
-    """Return whether there was anything to ask for."""
+def _round(
+    runner: Runner, comparison: Comparison, states: Column[CaseState], wanted: Wanted, number: int, *, needed: bool
+) -> bool:
+    """Return whether there was anything to ask for. `needed` says that the verdict depends on the answers."""
     table = comparison.table
     order = runner.affordable(Order.of_rows(table, wanted, runner.results))
     asked = order.asked
     if not asked:
         return False
-    kinds = Counter(_reason(reruns.states[row]) for row in wanted if table.ids[row] in asked)
+    kinds = Counter(_reason(states[row]) for row in wanted if table.ids[row] in asked)
     reasons = " and ".join(count(cases, kind) for kind, cases in sorted(kinds.items(), reverse=True))
     with runner.started(f"Rerun round {number}: {reasons}, {count(order.calls, 'call')}", asked) as output:
-        if asked.keys().isdisjoint(output.ids) and not output.interrupted:
+        if needed and asked.keys().isdisjoint(output.ids) and not output.interrupted:
             raise no_results(output, asked)
         runner.record(output.only(set(comparison.new.table.ids)), Request(kind="rerun"))
     require_answers(output, asked)
@@ -52,6 +55,8 @@ def _wanted(reruns: Reruns, *, thorough: bool) -> Wanted:
 
 
 def _unconfirmed(assessment: Assessment) -> str:
+    if assessment.comparison is None:
+        return ""
     reruns = Reruns(assessment.decision)
     pending = reruns.states.where(lambda state: state.status == "pending" and not state.approved)
     if not pending or reruns.still_open():
@@ -61,18 +66,43 @@ def _unconfirmed(assessment: Assessment) -> str:
     return f"{count(len(pending), 'suspect')} left unconfirmed, since {why}. `evalstore run --rerun` confirms {them}."
 
 
+def _worth_asking(attempts: Attempts, comparison: Comparison, wanted: Wanted) -> Wanted:
+    made = comparison.states.map(lambda state: len(state.after.reruns))
+    return attempts.worth_asking(comparison.table, wanted, made.__getitem__)
+
+
+def _gate_round(runner: Runner, assessment: Assessment, attempts: Attempts, number: int, *, thorough: bool) -> bool:
+    """Rerun the cases that the gate is in doubt about. Return whether there were any."""
+    comparison = assessment.comparison
+    if comparison is None:
+        return False
+    reruns = Reruns(assessment.decision, insist=number == 1)
+    wanted = _worth_asking(attempts, comparison, _wanted(reruns, thorough=thorough))
+    return _round(runner, comparison, reruns.states, wanted, number, needed=True)
+
+
+def _error_round(runner: Runner, assessment: Assessment, attempts: Attempts, number: int, *, thorough: bool) -> bool:
+    """Rerun the other cases that have only errors. Return whether there were any."""
+    comparison = assessment.comparison
+    if comparison is None:
+        results = runner.results
+        assert results is not None
+        comparison = Comparison(results, results, assessment.suite)
+    elif assessment.verdict == "block" and not thorough:
+        return False
+    wanted = _worth_asking(attempts, comparison, errors_to_retry(comparison, insist=number == 1))
+    return _round(runner, comparison, comparison.states, wanted, number, needed=False)
+
+
 def settle(runner: Runner, assess: Callable[[], Assessment], *, thorough: bool) -> None:
     """`thorough` goes on until every case is decided, whether or not it can change the verdict."""
     attempts, number = Attempts(), 1
     while runner.selects and runner.verdicts:
         assessment = assess()
-        comparison = assessment.comparison
-        if comparison is None:
-            return
-        reruns = Reruns(assessment.decision, insist=number == 1)
-        made = comparison.states.map(lambda state: len(state.after.reruns))
-        wanted = attempts.worth_asking(comparison.table, _wanted(reruns, thorough=thorough), made.__getitem__)
-        if not _round(runner, comparison, reruns, wanted, number):
+        asked = _gate_round(runner, assessment, attempts, number, thorough=thorough)
+        if not asked:
+            asked = _error_round(runner, assessment, attempts, number, thorough=thorough)
+        if not asked:
             unconfirmed = _unconfirmed(assessment)
             if unconfirmed:
                 runner.note(unconfirmed)

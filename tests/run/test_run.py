@@ -68,7 +68,7 @@ def test_errors_are_retried_a_few_times_and_once_more_by_each_later_run(landed):
     assert landed.asked[1:] == [{"refund-1": 1, "visa-1": 1}, {"refund-1": 1}, {"refund-1": 1}]
     landed.world(drifted={"refund-1": "1"})
     landed.repo.run("run")
-    assert landed.asked == [{"refund-1": 1}]
+    assert landed.asked == [{"refund-1": 1}, {"visa-3": 1}, {"visa-3": 1}, {"visa-3": 1}]
 
 
 def test_nothing_but_errors_is_not_repeated_and_does_not_count_as_done(fresh):
