@@ -22,7 +22,7 @@ def read(path: str, options: ReadOptions) -> FileReading:
     fields.checked_map(options.map)
     with explained(path), _no_collection():
         if path != "-" and os.path.isdir(path):
-            return _read_folder(path, options)
+            return _read_folder(path, readers, options)
         source = SourceFile(path, options.progress)
         try:
             reading = _read(source, readers, options)
@@ -49,9 +49,13 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _read_folder(folder: str, options: ReadOptions) -> FileReading:
-    from evalstore.readers import lm_eval
+def _read_folder(folder: str, readers: list[FormatReader], options: ReadOptions) -> FileReading:
+    from evalstore.readers import folders, lm_eval
 
+    for reader in readers:
+        files = folders.files_for(reader, folder)
+        if files:
+            return cast(FileReading, reader.load().read_files(folder, files, options))
     files = _files_of_one_run(folder)
     if len(files) > 1:
         sources = (SourceFile(str(file), options.progress) for file in files)

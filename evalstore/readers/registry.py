@@ -2,6 +2,7 @@
 
 A module has a function for each syntax that it takes: `read_document` for JSON, `read_lines` for JSON Lines,
 `read_archive` for zip and `read` for XML. A reader of tables has only `read`, which gets rows in any syntax.
+One that has `places` also has `read_files`, for the files that were found in a folder.
 """
 
 import re
@@ -29,6 +30,8 @@ class FormatReader(NamedTuple):
     """
     claims: Callable[[Chunk], bool] | None = None
     """Recognises a table whose columns have no fixed names."""
+    places: tuple[str, ...] = ()
+    """Where a folder may have the format's files, the likeliest first. A place is globs with spaces between them."""
 
     @property
     def takes_tables(self) -> bool:
@@ -88,6 +91,14 @@ def _is_azure_table(chunk: Chunk) -> bool:
     return has_inputs and any(re.fullmatch(r"outputs\.[^.]+\..+", name) for name in chunk.names)
 
 
+def _is_dspy_table(chunk: Chunk) -> bool:
+    if not any(name.startswith("pred_") or name == "<lambda>" for name in chunk.names):
+        return False  # This spares most tables the import.
+    from evalstore.readers import dspy
+
+    return dspy.recognises(chunk)
+
+
 def _is_ragas_table(chunk: Chunk) -> bool:
     if fields.keys_of(tuple(chunk.names)).keys() & {"status", "score"} or "passed" in chunk.names:
         return False  # This spares most tables the import.
@@ -127,6 +138,18 @@ _DEEPEVAL = ("testRunData|conversationalTestCases|testCases.metricsData|testCase
 _PYDANTIC_EVALS = ("cases.assertions cases.inputs cases.scores", "cases failures.error_stacktrace")
 _LM_EVAL = ("doc_id doc resps|filtered_resps", "results versions configs|config")
 _OPENAI_EVALS = ("spec", "final_report", "final_report run_id", "event_id sample_id data")
+_HARBOR = ("n_total_trials stats.evals", "task_name trial_name agent_info verifier_result|exception_info")
+_TERMINAL_BENCH = (
+    "task_id trial_name failure_mode is_resolved|instruction",
+    "results.task_id results.trial_name results.failure_mode results.is_resolved|results.instruction",
+)
+_AGENT_SKILLS = (
+    "expectations.text expectations.passed expectations.evidence|summary.pass_rate",
+    "assertion_results.text assertion_results.passed assertion_results.evidence|summary.pass_rate",
+    "runs.configuration runs.eval_id|runs.eval_name run_summary|runs.expectations|runs.result.pass_rate",
+    "run_summary.with_skill.pass_rate",
+)
+_GRADINGS = " ".join("*/" * depth + "grading.json" for depth in range(6))
 
 READERS: Final = (
     FormatReader("inspect", "inspect_ai", ("JSON", "zip"), signs=("eval.task plan|status",)),
@@ -135,6 +158,11 @@ READERS: Final = (
     FormatReader("pydantic-evals", "pydantic_evals", ("JSON",), signs=_PYDANTIC_EVALS),
     FormatReader("lm-eval", "lm_eval", JSON, signs=_LM_EVAL),
     FormatReader("openai-evals", "openai_evals", JSON, signs=_OPENAI_EVALS),
+    FormatReader("harbor", "harbor", JSON, signs=_HARBOR, places=("result.json", "*/result.json")),
+    FormatReader(
+        "terminal-bench", "terminal_bench", JSON, signs=_TERMINAL_BENCH, places=("results.json", "*/results.json")
+    ),
+    FormatReader("agent-skills", "agent_skills", ("JSON",), signs=_AGENT_SKILLS, places=(_GRADINGS,)),
     FormatReader("junit", "junit", ("XML",)),
     FormatReader("promptfoo", "junit", ("XML",)),
     FormatReader("promptfoo", "promptfoo_csv", ("CSV",), claims=_is_promptfoo_table),
@@ -143,6 +171,7 @@ READERS: Final = (
     FormatReader("braintrust", "braintrust", TABLE, signs=("span_id root_span_id",)),
     FormatReader("mlflow", "mlflow", TABLE, signs=("trace_id assessments request response",)),
     FormatReader("azure", "azure", TABLE, claims=_is_azure_table),
+    FormatReader("dspy", "dspy", TABLE, claims=_is_dspy_table),
     FormatReader("ragas", "ragas", TABLE, claims=_is_ragas_table),
     FormatReader("plain", "plain", TABLE, claims=lambda chunk: True),
 )
