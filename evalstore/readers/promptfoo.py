@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
-from evalstore.readers import fields, harness, values
+from evalstore.readers import fields, harness, promptfoo_judges, values
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
@@ -68,7 +68,6 @@ def _results(
     """`columns` has those that the file lists, by their index. `shared` has the default variables of all tests."""
     placed = []
     unnumbered: dict[MatrixColumn, int] = {}
-    grader_errors = 0
     for number, row in rows:
         if _EARLIER_TURN in obj(obj(row.get("testCase")).get("metadata")):
             continue
@@ -77,15 +76,13 @@ def _results(
         if index is None:
             index = unnumbered.setdefault(column, len(unnumbered))
         columns.setdefault(index, column)
-        components = _components(row)
-        if any(obj(component.get("metadata")).get("graderError") for component in components):
-            grader_errors += 1
         # An assertion scores 1 when it holds, even one whose metric is called toxicity.
-        for component in components:
-            metric = text(obj(component.get("assertion")).get("metric"))
+        for component in _components(row):
+            metric = text(promptfoo_judges.settings(component).get("metric"))
             if metric:
                 reading.better[metric] = "higher"
         result = _result(number, row, shared)
+        _allow_for_outage(result, row)
         placed.append((index, result))
         yield result
     # Whether this is a matrix is known only now.
@@ -94,8 +91,19 @@ def _results(
     name_by_index = dict(zip(indexes, names, strict=True))
     for index, result in placed:
         result.variant = result.variant or name_by_index[index]
-    if grader_errors:
-        reading.notes.append(f"promptfoo counts a result whose judge errored as failed: {grader_errors} here.")
+
+
+def _allow_for_outage(result: Result, row: dict[str, Any]) -> None:
+    """A judge that gave no verdict makes the result an error, unless it fails whatever that judge would have said."""
+    grading = obj(row.get("gradingResult"))
+    if not promptfoo_judges.has_outage(grading):
+        return
+    could_pass, _ = promptfoo_judges.best_case(grading, obj(row.get("testCase")).get("threshold"))
+    if could_pass or result.outcome == PASS:
+        result.outcome = ERROR
+    result.score = None
+    for name in promptfoo_judges.spoiled_metrics(grading):
+        result.scores.pop(name, None)
 
 
 def _column_of(row: dict[str, Any]) -> MatrixColumn:

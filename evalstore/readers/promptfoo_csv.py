@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
-from evalstore.readers import fields, harness, promptfoo, values
+from evalstore.model.trial import ERROR, FAIL
+from evalstore.readers import fields, harness, promptfoo, promptfoo_judges, values
 from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.tables import Table
@@ -16,7 +17,14 @@ _PACKED = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\(([^\n]*)\)(?=\n|$))?(.*)", re
 
 
 def read(table: Table, options: ReadOptions) -> FileReading:
-    return harness.finish(FileReading(table.name, "promptfoo CSV"), _results(table), options, table.unit)
+    reading = harness.finish(FileReading(table.name, "promptfoo CSV"), _results(table), options, table.unit)
+    outages = [trial for trial in reading.trials if promptfoo_judges.reports_outage(trial.reason)]
+    if outages:
+        reading.notes.append(
+            f"Results whose reason reports an outage count as errors: {len(outages)}. The CSV has only the last "
+            "reason, so another assertion may have failed. `promptfoo eval -o results.json` keeps them all."
+        )
+    return reading
 
 
 class _ResultColumns(NamedTuple):
@@ -115,4 +123,7 @@ def _graded(result: Result, group: dict[str, str], table: Table) -> Result:
     result.output = group["output"]
     result.reason = group.get("grader_reason", "")
     result.scores = values.named_numbers(values.structure(group.get("named_scores")))
+    if result.outcome == FAIL and promptfoo_judges.reports_outage(result.reason):
+        result.outcome = ERROR
+        result.scores = {}  # The file does not say which of them took the judge's 0.
     return result

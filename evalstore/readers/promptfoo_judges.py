@@ -1,0 +1,87 @@
+"""Tell a promptfoo result that failed from one whose judge gave no verdict, which promptfoo fails too."""
+
+import re
+from typing import Any
+
+from evalstore.readers.values import finite, obj, objects, text
+
+Component = dict[str, Any]
+"""The result of one assertion, or of a set of them."""
+_OUTAGE = re.compile(
+    r"API (call )?error\b|Rate limit exceeded|Could not perform remote grading|Could not extract JSON from"
+    r"|Error parsing output: |Model grader produced a malformed response"
+)
+
+
+def reports_outage(reason: str) -> bool:
+    """Whether a reason is promptfoo's own wording for a judge that did not answer, or not as asked."""
+    return bool(_OUTAGE.match(reason))
+
+
+def has_outage(component: Component) -> bool:
+    """Whether a judge gave no verdict here, or anywhere inside."""
+    return _is_outage(component) or any(map(has_outage, _children(component)))
+
+
+def spoiled_metrics(grading: Component) -> set[str]:
+    """Return the named scores that took a 0 from a judge that gave no verdict."""
+    names = set()
+    for component in filter(has_outage, _children(grading)):
+        names.add(text(settings(component).get("metric")))
+        names |= spoiled_metrics(component)
+    return names
+
+
+def settings(component: Component) -> dict[str, Any]:
+    """Return the assertion or the set of them as it was configured."""
+    return obj(obj(component.get("metadata")).get("assertionSet")) or obj(component.get("assertion"))
+
+
+def best_case(grading: Component, threshold: object) -> tuple[bool, float]:
+    """Return the verdict and the score had every missing judge given full marks, by promptfoo's arithmetic."""
+    if _is_outage(grading) and not _children(grading):
+        return True, 1
+    if not has_outage(grading):
+        return grading.get("pass") is True, finite(grading.get("score")) or 0
+    all_pass = True
+    points = weights = 0.0
+    for component in _children(grading):
+        own = settings(component)
+        passed, score = best_case(component, own.get("threshold"))
+        weight = finite(own.get("weight"))
+        if weight is None:
+            weight = 1
+        all_pass = all_pass and passed
+        points += weight * score
+        weights += weight
+    mean = points / weights if weights else 0
+    least = finite(threshold)
+    if least is None:
+        return all_pass, mean
+    return mean >= least, mean
+
+
+def _is_outage(component: Component) -> bool:
+    if obj(component.get("metadata")).get("graderError"):
+        return True
+    # Early releases have no such tag.
+    return component.get("pass") is False and reports_outage(text(component.get("reason")))
+
+
+def _children(component: Component) -> list[Component]:
+    """Return what is directly inside. promptfoo lists a set's members once more, right after the set."""
+    listed = objects(component.get("componentResults"))
+    children = []
+    index = 0
+    while index < len(listed):
+        children.append(listed[index])
+        members = objects(listed[index].get("componentResults"))
+        index += 1
+        following = listed[index : index + len(members)]
+        if list(map(_gist, following)) == list(map(_gist, members)):
+            index += len(members)
+    return children
+
+
+def _gist(component: Component) -> tuple[object, ...]:
+    return component.get("pass"), component.get("score"), component.get("reason")
