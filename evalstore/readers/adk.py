@@ -1,53 +1,111 @@
 """Google ADK's eval set results, whose verdicts are status codes."""
 
+import re
+from collections import defaultdict
 from typing import Any
 
-from evalstore.readers import fields, plain
-from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.model.trial import FAIL, PASS
+from evalstore.readers import fields, scorers
+from evalstore.readers.reading import Direction, FileReading, ReadOptions
+from evalstore.readers.scorers import Grade, GradedCase
 from evalstore.readers.tables import Table
-from evalstore.readers.values import label, obj, objects, text
+from evalstore.readers.values import finite, label, obj, objects, structure, text
 
-_STATUSES = {"1": "passed", "2": "failed", "3": "not_evaluated", "4": "not_evaluated"}
+Metric = dict[str, Any]
+_STATUSES = {"1": "passed", "2": "failed", "3": "not_evaluated", "4": "informational"}
+_BUILT_IN_RISING = re.compile(r"hallucinations_v\d+")
+"""It is the share of sentences that are grounded."""
 
 
 def read(table: Table, options: ReadOptions) -> FileReading:
-    def rewrite(record: dict[str, Any]) -> list[dict[str, Any]]:
+    cases = []
+    by_name: defaultdict[str, list[Metric]] = defaultdict(list)
+    for number, record in scorers.records(table):
         case = _snake(record)
         metrics = _metrics(case)
         for metric in metrics:
-            # A metric passes at its threshold or above. Those without one only count calls, tokens or seconds.
-            if metric.get("threshold") is not None:
-                reading.better[text(metric.get("metric_name"))] = "higher"
-        return [_plain_row(case, metrics)]
-
-    preset = {"passed": "final_eval_status", "scores": "overall_eval_metric_results"}
-    # Rows are rewritten only as the trials are consumed, and by then `reading` is set.
-    reading = plain.read(table.rewritten(rewrite), options, format="ADK", preset=preset)
+            by_name[text(metric.get("metric_name"))].append(metric)
+        cases.append(_graded_case(number, case, metrics))
+    reading = scorers.read(table, cases, options, format="ADK", preset={"id": "eval_id"})
+    for name, results in by_name.items():
+        direction = _direction(name, results)
+        if direction:
+            reading.better[name] = direction
     return reading
 
 
-def _metrics(case: dict[str, Any]) -> list[dict[str, Any]]:
-    metrics = list(map(_snake, objects(case.get("overall_eval_metric_results"))))
+def _metrics(case: dict[str, Any]) -> list[Metric]:
+    metrics = list(map(_snake, objects(structure(case.get("overall_eval_metric_results")))))
+    pairs = case.get("eval_metric_results")
+    if not metrics and isinstance(pairs, list):
+        # Early releases write each metric and its result as a pair.
+        for pair in map(objects, pairs):
+            if len(pair) == 2:
+                metrics.append(_snake(pair[0] | pair[1]))
     for metric in metrics:
         metric["eval_status"] = _status(metric.get("eval_status"))
     return metrics
 
 
-def _plain_row(case: dict[str, Any], metrics: list[dict[str, Any]]) -> dict[str, Any]:
-    turns = list(map(_snake, objects(case.get("eval_metric_result_per_invocation"))))
-    failed = [text(metric.get("metric_name")) for metric in metrics if metric["eval_status"] == "failed"]
-    return {
+def _graded_case(number: int, case: dict[str, Any], metrics: list[Metric]) -> GradedCase:
+    """Decide as ADK's `get_run_status` does.
+
+    `final_eval_status` alone fails a case whose inference raised, and passes one whose judge did.
+    """
+    status = _status(case.get("final_eval_status"))
+    turns = list(map(_snake, objects(structure(case.get("eval_metric_result_per_invocation")))))
+    grades = {text(metric.get("metric_name")): _grade(metric) for metric in metrics}
+    row = {
         "eval_id": case.get("eval_id"),
-        "eval_set_id": case.get("eval_set_id"),
-        "final_eval_status": _status(case.get("final_eval_status")),
-        "overall_eval_metric_results": metrics,
         # A simulated user words the later turns anew in each run.
         "input": _said(turns[:1], "expected_invocation", "user_content"),
         "expected": _said(turns, "expected_invocation", "final_response"),
         "output": _said(turns, "actual_invocation", "final_response"),
-        "reason": f"Below the threshold: {', '.join(failed)}." if failed else "",
         "trial": case.get("repetition_index"),
     }
+    has_results = bool(metrics) or any(turn.get("eval_metric_results") for turn in turns)
+    if status == "failed" and not has_results:
+        row["error"] = "The agent raised before any metric ran."
+    elif status == "failed":
+        grades["final_eval_status"] = Grade(verdict=FAIL)
+    elif status == "passed":
+        grades["final_eval_status"] = Grade(verdict=PASS)
+    mappable = case | {"final_eval_status": status, "overall_eval_metric_results": metrics}
+    return GradedCase(number=number, row=row, grades=grades, mappable=mappable)
+
+
+def _grade(metric: Metric) -> Grade:
+    name = text(metric.get("metric_name"))
+    score = finite(metric.get("score"))
+    if metric["eval_status"] == "not_evaluated":
+        return scorers.raised(name, "the metric was not evaluated.")
+    if metric["eval_status"] == "failed":
+        return Grade(score=score, verdict=FAIL, reason=f"{name} missed its threshold.")
+    return Grade(score=score)
+
+
+def _direction(name: str, results: list[Metric]) -> Direction | None:
+    """A custom metric sets its own status, so the side of the threshold on which it passes shows its direction."""
+    if _BUILT_IN_RISING.fullmatch(name):
+        return "higher"
+    gated = False
+    seen = set()
+    for result in results:
+        score = finite(result.get("score"))
+        threshold = finite(result.get("threshold"))
+        if score is None or threshold is None or result["eval_status"] not in ("passed", "failed"):
+            continue
+        gated = True
+        if score != threshold:
+            seen.add((result["eval_status"], "above" if score > threshold else "below"))
+    rises = bool(seen & {("passed", "above"), ("failed", "below")})
+    falls = bool(seen & {("passed", "below"), ("failed", "above")})
+    if falls:
+        return None if rises else "lower"
+    # A threshold of 0 that everything passes is too little to overrule a name such as `toxicity`.
+    if scorers.names_fault(name) and ("failed", "below") not in seen:
+        return None
+    return "higher" if gated else None
 
 
 def _snake(record: object) -> dict[str, Any]:
@@ -55,8 +113,10 @@ def _snake(record: object) -> dict[str, Any]:
     return {fields.snake(key): value for key, value in obj(record).items()}
 
 
-def _status(code: object) -> object:
-    return _STATUSES.get(label(code), code)
+def _status(code: object) -> str:
+    """Return a status in lower case, from its number or from a name such as "EvalStatus.PASSED"."""
+    spelled = label(code)
+    return _STATUSES.get(spelled, spelled.rpartition(".")[2].lower())
 
 
 def _said(turns: list[dict[str, Any]], side: str, key: str) -> str:

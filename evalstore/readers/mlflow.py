@@ -1,70 +1,185 @@
-"""The `result_df` of `mlflow.genai.evaluate`: a trace a row, with each scorer's value in `NAME/value`."""
+"""The `result_df` of `mlflow.genai.evaluate`: a trace a row, with its feedback and expectations in `assessments`.
 
-from collections.abc import Sequence
+The `NAME/value` columns do not tell the two apart, and hold only the last feedback of each name.
+"""
+
+import shlex
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
-from evalstore.readers import fields, plain, values
-from evalstore.readers import vocabulary as words
+from evalstore.errors import EvalstoreError
+from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
+from evalstore.readers import fields, scorers, values
 from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.scorers import Grade, GradedCase
 from evalstore.readers.tables import Table
+from evalstore.readers.values import obj, text
+
+Assessment = dict[str, Any]
 
 
 def read(table: Table, options: ReadOptions) -> FileReading:
-    table, first = table.peeked()
-    columns = dict(zip(first.names, first.columns, strict=True)) if first else {}
-    graded = list(filter(_is_scorers_value, columns))
-    verdicts = [name for name in graded if _are_yes_or_no(columns[name])]
-    kept = set(verdicts)
-    for path in options.map.values():
-        kept.update(name for name in columns if name in path)
-
-    def rewrite(trace: dict[str, Any]) -> list[dict[str, Any]]:
-        own = {name: cell for name, cell in trace.items() if name in kept}
-        return [own | _plain_row(trace, graded, verdicts)]
-
-    preset = {"input": "request"}
-    if verdicts:
-        preset["passed"] = fields.AND.join(verdicts)
-    return plain.read(table.rewritten(rewrite), options, format="MLflow", preset=preset)
-
-
-def _is_scorers_value(name: str) -> bool:
-    """What a case expects is in NAME/value columns too."""
-    return name.endswith("/value") and not words.NOT_A_RESULT.match(fields.snake(name))
-
-
-def _are_yes_or_no(cells: Sequence[object]) -> bool:
-    spelled = set(map(values.word, cells)) - {""}
-    return bool(spelled) and spelled <= {"yes", "no", "true", "false", "pass", "fail"}
+    traces = list(scorers.records(table))
+    assessments = [_assessments(trace, f"{table.name}, {table.unit} {number}") for number, trace in traces]
+    run = _latest_run(assessments)
+    has_assessments = any(assessments)
+    mapping = fields.checked_map(options.map)
+    cases = []
+    unclear: set[str] = set()
+    for (number, trace), own in zip(traces, assessments, strict=True):
+        feedback = _feedback_by_name(own, run) if has_assessments else _feedback_in_cells(trace)
+        grades = {}
+        cells = {}
+        for name, entries in feedback.items():
+            grades[name] = _grade(name, entries, run)
+            cells[f"{name}/value"] = _cell(name, entries, grades[name], mapping.get("passed", ""))
+            if any(_is_unclear(name, entry) and _run_of(entry) == run for entry in entries):
+                unclear.add(name)
+        cases.append(GradedCase(number=number, row=_plain_row(trace), grades=grades, mappable=trace | cells))
+    notes = []
+    if unclear and not mapping.keys() & {"passed", "metric", "score"}:
+        notes = _note_or_refuse(table.name, sorted(unclear), cases)
+    reading = scorers.read(table, cases, options, format="MLflow", preset={"input": "request"})
+    reading.notes += notes
+    return reading
 
 
-def _plain_row(trace: dict[str, Any], graded: list[str], verdicts: list[str]) -> dict[str, Any]:
-    failed = [name for name in verdicts if values.word(trace.get(name)) in ("no", "false", "fail")]
-    reasons = [values.text(trace.get(name.removesuffix("value") + "rationale")) for name in failed]
-    scores = {name.removesuffix("/value"): _number(trace.get(name)) for name in graded}
+def _assessments(trace: dict[str, Any], place: str) -> list[Assessment]:
+    found = values.structure(trace.get("assessments"))
+    if isinstance(found, list) and found == values.objects(found):
+        return found
+    if not values.word(found):
+        return []
+    raise EvalstoreError(
+        f"{place}: MLflow's `assessments` is not a list of objects, so feedback cannot be told from expectations.",
+        "Write the file with result.result_df.to_json(FILE, orient='records').",
+    )
+
+
+def _run_of(assessment: Assessment) -> str:
+    return text(obj(assessment.get("metadata")).get("mlflow.assessment.sourceRunId"))
+
+
+def _latest_run(assessments: list[list[Assessment]]) -> str:
+    """The table does not name its run, and a trace that is evaluated again keeps its earlier feedback."""
+    dated = []
+    for own in assessments:
+        for assessment in own:
+            if "feedback" in assessment and _run_of(assessment):
+                dated.append((values.moment(assessment.get("create_time")) or 0, _run_of(assessment)))
+    return max(dated)[1] if dated else ""
+
+
+def _feedback_by_name(assessments: list[Assessment], run: str) -> dict[str, list[Assessment]]:
+    """Return the run's feedback, and under other names what was logged outside any run."""
+    own = defaultdict(list)
+    outside = defaultdict(list)
+    for assessment in assessments:
+        is_overridden = assessment.get("valid") is False
+        if is_overridden or not isinstance(assessment.get("feedback"), dict):
+            continue
+        name = text(assessment.get("assessment_name"))
+        if _run_of(assessment) == run:
+            own[name].append(assessment)
+        elif not _run_of(assessment):
+            outside[name].append(assessment)
+    return dict(outside | own)
+
+
+def _feedback_in_cells(trace: dict[str, Any]) -> dict[str, list[Assessment]]:
+    """MLflow itself falls back on the columns where it has no assessments."""
+    found = {}
+    for column, cell in trace.items():
+        name = column.removesuffix("/value")
+        if name == column or name.startswith("expect"):
+            continue
+        feedback = {"value": cell, "error": values.message(trace.get(f"{name}/error_message"))}
+        if values.word(cell) or feedback["error"]:
+            found[name] = [{"feedback": feedback, "rationale": trace.get(f"{name}/rationale")}]
+    return found
+
+
+def _grade(name: str, entries: list[Assessment], run: str) -> Grade:
+    grade = scorers.combined([_single_grade(name, entry) for entry in entries])
+    if _run_of(entries[0]) != run:
+        return replace(grade, verdict=None)
+    return grade
+
+
+def _single_grade(name: str, entry: Assessment) -> Grade:
+    error = entry["feedback"].get("error")
+    if error:
+        return scorers.raised(name, text(obj(error).get("error_message") or error))
+    value = entry["feedback"].get("value")
+    if value is None:
+        return Grade(verdict=SKIP)
+    reason = text(entry.get("rationale"))
+    flag = scorers.yes_or_no(value)
+    if flag is None:
+        # To MLflow a number is never a verdict, even if it is 0 or 1 throughout.
+        return replace(scorers.grade_of(name, value, reason), may_be_check=False)
+    if _is_unclear(name, entry):
+        return Grade(score=flag, reason=reason)
+    return scorers.check(passed=flag == 1, reason=reason)
+
+
+def _is_unclear(name: str, entry: Assessment) -> bool:
+    """Whether the feedback is a yes or a no that `pass_if`, which is not saved, may have turned round."""
+    spelled = values.word(entry["feedback"].get("value"))
+    if spelled in ("true", "false"):
+        return not scorers.names_merit(name)
+    # The scorers that come with MLflow say yes for a pass, whatever they are called.
+    is_built_in = name == "pii_detection" or "mlflow.scorer.framework" in obj(entry.get("metadata"))
+    return spelled in ("yes", "no") and scorers.names_fault(name) and not is_built_in
+
+
+def _cell(name: str, entries: list[Assessment], grade: Grade, mapped_verdict: str) -> object:
+    """Return what `NAME/value` holds for the user's map: the worst feedback of that name rather than the last."""
+    if grade.verdict == ERROR:
+        return None
+    said = [entry["feedback"].get("value") for entry in entries]
+    if len(said) == 1:
+        return said[0]
+    is_inverted = any(f"{name.lower()}/value=={word}" in mapped_verdict.lower() for word in ("false", "no"))
+    failing = 1 if is_inverted else 0
+    for value in said:
+        if scorers.yes_or_no(value) == failing or values.word(value) == "fail":
+            return value
+    if values.finite(said[-1]) is not None and scorers.yes_or_no(said[-1]) is None:
+        return grade.score
+    return said[-1]
+
+
+def _scorers_with(cases: list[GradedCase], *verdicts: Outcome) -> set[str]:
+    names: set[str] = set()
+    for case in cases:
+        names.update(name for name, grade in case.grades.items() if grade.verdict in verdicts)
+    return names
+
+
+def _note_or_refuse(file: str, unclear: list[str], cases: list[GradedCase]) -> list[str]:
+    """Scorers that may pass either way stay scores. With no check beside them, nothing could ever fail."""
+    checks = _scorers_with(cases, PASS, FAIL)
+    entries = [f"passed={name}/value" for name in sorted(checks)]
+    entries += [f"passed={name}/value==WORD" for name in unclear]
+    flags = " ".join(f"--map {shlex.quote(entry)}" for entry in entries)
+    cause = f"MLflow does not save `pass_if`, so nothing says whether true passes for {fields.listed(unclear)}."
+    remedy = f"Give {flags}, where WORD is the value that passes: true or false."
+    # A scorer that raised may be a check.
+    if not checks and _scorers_with(cases, ERROR) <= set(unclear):
+        raise EvalstoreError(f"{file}: {cause}", remedy)
+    return [f"{cause} That is kept as a score, and is no part of the verdict. {remedy}"]
+
+
+def _plain_row(trace: dict[str, Any]) -> dict[str, Any]:
     tags = values.tag_pairs(trace.get("tags"))
     own_tags = {key: value for key, value in tags.items() if not key.startswith("mlflow.")}
     return {
         "request": values.structure(trace.get("request")),
         "response": trace.get("response"),
         "expected": trace.get("expected_response/value") or trace.get("expected_facts/value"),
-        "error": _error(trace, has_failed=bool(failed)),
-        "reason": "\n".join(filter(None, reasons)),
-        "scores": values.named_numbers(scores),
+        "error": trace.get("state") == "ERROR",
         "latency_ms": trace.get("execution_duration"),
         "tags": own_tags,
     }
-
-
-def _error(trace: dict[str, Any], *, has_failed: bool) -> bool | str:
-    if trace.get("state") == "ERROR":
-        return True
-    if has_failed:  # A check that failed settles the case, whatever became of the other scorers.
-        return ""
-    messages = [values.message(cell) for name, cell in trace.items() if name.endswith("/error_message")]
-    return "\n".join(filter(None, messages))
-
-
-def _number(cell: object) -> float | None:
-    said = {"yes": 1.0, "pass": 1.0, "no": 0.0, "fail": 0.0}
-    return said.get(values.word(cell), values.or_none(values.number, cell))

@@ -43,7 +43,7 @@ def test_azure_without_verdicts(load):
 def test_adk(times_encoded, load, refusal):
     def case(name, status):
         said = {"user_content": {"parts": [{"text": name}]}, "final_response": {"parts": [{"text": "reply"}]}}
-        metric = {"metric_name": "match", "threshold": 0.8, "score": status / 4, "eval_status": status}
+        metric = {"metric_name": "match", "threshold": 0.8, "score": 1 / status, "eval_status": status}
         return {
             "eval_id": name,
             "final_eval_status": status,
@@ -55,7 +55,7 @@ def test_adk(times_encoded, load, refusal):
     content = json.dumps({"eval_set_id": "s", "eval_case_results": [case("a", 1), case("b", 2), case("c", 3)]})
     content = json.dumps(content) if times_encoded == 2 else content
     reading = load(content)
-    assert outcomes(reading) == [("a", "1"), ("b", "0"), ("c", "s")]
+    assert outcomes(reading) == [("a", "1"), ("b", "0"), ("c", "e")]
     assert (reading.trials[1].input, reading.trials[1].scores) == ("b", {"match": 0.5})
     assert reading.better == {"match": "higher"}
     assert "is not a number" in refusal(content, map={"score": "final_eval_status"}, pass_at=2)
