@@ -1,46 +1,108 @@
-"""The events of a Braintrust experiment: a tree of spans for each case, with the scores on its branches."""
+"""Braintrust: the results that `Eval` returns, or an experiment's events, which are a tree of spans for each case."""
 
 from collections import defaultdict
 from typing import Any
 
-from evalstore.readers import plain, tables, values
+from evalstore.model.trial import SKIP
+from evalstore.readers import scorers, table_files, values
 from evalstore.readers.harness_results import total
 from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.scorers import Grade, GradedCase
 from evalstore.readers.tables import Table
+from evalstore.readers.values import obj, text
+
+Span = dict[str, Any]
+_NOT_FIELDS = ("scores", "exc_info", "origin", "classifications")
+
+
+def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
+    """Read what `Eval` returns. Only the summary tells the JavaScript SDK's results from home-made ones."""
+    return read(table_files.from_document(document, name, options.map.get("rows", "results")), options)
 
 
 def read(table: Table, options: ReadOptions) -> FileReading:
-    trees: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    for chunk in table.chunks:
-        for _, record in chunk.records():
+    cases = []
+    trees: defaultdict[str, list[Span]] = defaultdict(list)
+    for number, record in scorers.records(table):
+        if "root_span_id" in record:
             span = {key: values.structure(cell) for key, cell in record.items()}
-            trees[values.text(record.get("root_span_id"))].append(span)
-    rows = [_plain_row(root_id, spans) for root_id, spans in trees.items()]
-    cases = tables.from_mappings(rows, table.name)._replace(format=table.format, unit="case")
-    reading = plain.read(cases, options, format="Braintrust")
-    starts = [values.moment(row["start_time"]) for row in rows]
+            trees[text(record["root_span_id"])].append(span)
+        else:
+            cases.append(_case_of_result(number, record))
+    starts = []
+    for number, (root_id, spans) in enumerate(trees.items(), 1):
+        root = _root(root_id, spans)
+        cases.append(_case_of_spans(number, root, spans))
+        starts.append(values.moment(obj(root.get("metrics")).get("start")))
+    if trees:
+        table = table._replace(unit="case")
+    reading = scorers.read(table, cases, options, format="Braintrust")
     reading.began = min(filter(None, starts), default=None)
     return reading
 
 
-def _plain_row(root_id: str, spans: list[dict[str, Any]]) -> dict[str, Any]:
+def _case_of_result(number: int, result: dict[str, Any]) -> GradedCase:
+    row = {key: cell for key, cell in result.items() if key not in _NOT_FIELDS}
+    # JavaScript writes an exception as {}.
+    if result.get("error") == {}:
+        row["error"] = True
+    grades = {}
+    for name, score in obj(values.structure(result.get("scores"))).items():
+        grades[name] = _grade(name, score)
+    return GradedCase(number=number, row=row, grades=grades | _raised(result), mappable=result)
+
+
+def _case_of_spans(number: int, root: Span, spans: list[Span]) -> GradedCase:
     """A span's `id` is new in each run, so the input names the case."""
-    scores: dict[str, Any] = {}
+    logged: defaultdict[str, list[Grade]] = defaultdict(list)
+    errors = {}
     tokens = []
     for span in spans:
-        scores |= values.obj(span.get("scores"))
-        if values.obj(span.get("span_attributes")).get("purpose") != "scorer":
-            tokens.append(values.obj(span.get("metrics")).get("tokens"))
-    root = _root(root_id, spans)
-    metrics = values.obj(root.get("metrics"))
+        for name, score in obj(span.get("scores")).items():
+            logged[name].append(_grade(name, score))
+        attributes = obj(span.get("span_attributes"))
+        if attributes.get("type") == "score" and values.flag(span.get("error")):
+            scorer = text(attributes.get("name"))
+            errors[scorer] = scorers.raised(scorer, _message(span["error"]))
+        if attributes.get("purpose") != "scorer":
+            tokens.append(obj(span.get("metrics")).get("tokens"))
+    grades = {name: scorers.combined(found) for name, found in logged.items()}
+    row = {key: root.get(key) for key in ("input", "expected", "output", "error", "metadata", "tags")}
+    row |= {"latency": _latency(root), "tokens": total(*tokens)}
+    return GradedCase(number=number, row=row, grades=grades | errors | _raised(root))
+
+
+def _grade(name: str, value: object) -> Grade:
+    """Braintrust counts a rise of any score as an improvement, and a null as a scorer that does not apply."""
+    score = values.finite(values.entry_score(value))
+    if score is None:
+        return Grade(verdict=SKIP)
+    if scorers.names_fault(name):
+        return Grade(score=score)
+    return Grade(score=score, better="higher", may_be_check=not scorers.is_continuous(name))
+
+
+def _raised(record: dict[str, Any]) -> dict[str, Grade]:
+    """Return a grade for each scorer that raised. It replaces the 0 that an `error_score_handler` gives."""
+    metadata = obj(values.structure(record.get("metadata")))
+    errors = obj(metadata.get("scorer_errors"))
+    return {name: scorers.raised(name, _message(trace)) for name, trace in errors.items()}
+
+
+def _message(traceback: object) -> str:
+    """Return the exception's message, which Python puts last and JavaScript first."""
+    lines = text(traceback).strip().splitlines() or [""]
+    return lines[-1] if lines[0].startswith("Traceback") else lines[0]
+
+
+def _latency(root: Span) -> float | None:
+    metrics = obj(root.get("metrics"))
     start = values.finite(metrics.get("start"))
     end = values.finite(metrics.get("end"))
-    latency = end - start if start and end else None
-    row = {key: root.get(key) for key in ("input", "expected", "output", "error", "metadata", "tags")}
-    return row | {"scores": scores, "latency": latency, "tokens": total(*tokens), "start_time": start}
+    return end - start if start and end else None
 
 
-def _root(root_id: str, spans: list[dict[str, Any]]) -> dict[str, Any]:
+def _root(root_id: str, spans: list[Span]) -> Span:
     for span in spans:
         if not span.get("span_parents") or span.get("span_id") == root_id:
             return span

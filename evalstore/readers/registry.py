@@ -88,6 +88,11 @@ def _is_azure_table(chunk: Chunk) -> bool:
     return has_inputs and any(re.fullmatch(r"outputs\.[^.]+\..+", name) for name in chunk.names)
 
 
+def _is_langsmith_table(chunk: Chunk) -> bool:
+    has_feedback = any(name.startswith("feedback.") for name in chunk.names)
+    return has_feedback and "example_id" in chunk.names and "execution_time" in chunk.names
+
+
 def _is_ragas_table(chunk: Chunk) -> bool:
     if fields.keys_of(tuple(chunk.names)).keys() & {"status", "score"} or "passed" in chunk.names:
         return False  # This spares most tables the import.
@@ -126,6 +131,7 @@ _PROMPTFOO = (
 _DEEPEVAL = ("testRunData|conversationalTestCases|testCases.metricsData|testCases.metricsMetadata",)
 _PYDANTIC_EVALS = ("cases.assertions cases.inputs cases.scores", "cases failures.error_stacktrace")
 _LM_EVAL = ("doc_id doc resps|filtered_resps", "results versions configs|config")
+_BRAINTRUST_EVAL = ("summary.project_name|summary.projectName results.input results.scores",)
 _OPENAI_EVALS = ("spec", "final_report", "final_report run_id", "event_id sample_id data")
 
 READERS: Final = (
@@ -140,7 +146,10 @@ READERS: Final = (
     FormatReader("promptfoo", "promptfoo_csv", ("CSV",), claims=_is_promptfoo_table),
     FormatReader("adk", "adk", TABLE, signs=("final_eval_status|finalEvalStatus",)),
     FormatReader("helm", "helm", TABLE, signs=("instance_id stats.name.name",)),
-    FormatReader("braintrust", "braintrust", TABLE, signs=("span_id root_span_id",)),
+    FormatReader("braintrust", "braintrust", ("JSON",), signs=_BRAINTRUST_EVAL),
+    FormatReader("braintrust", "braintrust", TABLE, signs=("span_id root_span_id", "input output scores exc_info")),
+    FormatReader("langsmith", "langsmith", TABLE, claims=_is_langsmith_table),
+    FormatReader("langfuse", "langfuse", TABLE, signs=("item evaluations trace_id|traceId",)),
     FormatReader("mlflow", "mlflow", TABLE, signs=("trace_id assessments request response",)),
     FormatReader("azure", "azure", TABLE, claims=_is_azure_table),
     FormatReader("ragas", "ragas", TABLE, claims=_is_ragas_table),
