@@ -14,6 +14,9 @@ from typing import Any
 from evalstore.masking import Masker
 from evalstore.masking.project_files import CONFIG
 
+_STORED_RUN = re.compile(r"((?<=/)[0-9a-f]{16}/[0-9a-f]{16}(?=[\w.-]*\.msgpack))")
+"""A version and a run. Now and then one is all digits, and would be taken for a card's number."""
+
 
 def _nearest_config() -> dict[str, Any]:
     here = Path.cwd()
@@ -46,4 +49,6 @@ def masked(message: str) -> str:
         masker = _masker_for_all_suites(_nearest_config())
     except (OSError, ValueError, TypeError, AttributeError, re.error):
         masker = Masker()
-    return masker.text(message)
+    parts = _STORED_RUN.split(message)
+    parts[::2] = map(masker.text, parts[::2])
+    return "".join(parts)

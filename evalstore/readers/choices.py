@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from evalstore.config import CONFIG
 from evalstore.model.text import clip
 from evalstore.readers import fields
-from evalstore.readers.reading import Choice, ReadOptions, UnclearError
+from evalstore.readers.reading import MapEntry, ReadOptions, UnclearError
 
 PLACEHOLDER = "CHOICE"
 _MOST_CHOICES = 16
 
 
-def with_choices(error: UnclearError, choices: Sequence[Choice], name: str, options: ReadOptions) -> UnclearError:
+def with_choices(error: UnclearError, choices: Sequence[MapEntry], name: str, options: ReadOptions) -> UnclearError:
     """Add the choices to a remedy. Its command has a placeholder, since a wrong line would be run all the same."""
     if not choices:
         return error
@@ -26,7 +26,7 @@ def with_choices(error: UnclearError, choices: Sequence[Choice], name: str, opti
     return UnclearError(error.cause, "\n".join(lines), field=error.field, choices=choices)
 
 
-def described(choices: Sequence[Choice]) -> list[str]:
+def described(choices: Sequence[MapEntry]) -> list[str]:
     """Return a line for each choice: as a shell takes it, and what it would give."""
     entries = [shlex.quote(f"{choice.field}={choice.path}") for choice in choices]
     width = min(max(map(len, entries)), 48)

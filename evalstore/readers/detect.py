@@ -148,6 +148,11 @@ def _harness_reader(record: object, readers: list[FormatReader]) -> FormatReader
 def _read_document(source: SourceFile, readers: list[FormatReader], options: ReadOptions) -> FileReading:
     document = source.document()
     reader = _harness_reader(document, readers)
+    if reader is None and isinstance(document, dict) and any(one.recognises(document) for one in readers):
+        # JSON Lines with a single line, whose lists are that one case's own.
+        return _read_table(
+            tables.Table(source.name, "JSON", tables.in_chunks([document], source.name)), readers, options
+        )
     if reader is None:
         try:
             table = table_files.from_document(document, source.name, _path_of_rows(source, options))

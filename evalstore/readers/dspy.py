@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
-from evalstore.readers import fields, harness, plain, values
+from evalstore.readers import fields, harness, values
 from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import FileReading, ReadOptions
-from evalstore.readers.tables import Chunk, Table, from_mappings
+from evalstore.readers.tables import Chunk, Table
 
 _Row = dict[str, Any]
 
@@ -27,7 +27,7 @@ _USAGE = re.compile(r"(^|_)(time|seconds|ms|latency|tokens|cost|usd)$")
 _SCORE_WITH_FEEDBACK = re.compile(r"Prediction\(.*?^\s*score=([^,\n]+)", re.DOTALL | re.MULTILINE)
 
 
-class _Layout(NamedTuple):
+class _FieldOrder(NamedTuple):
     """What the columns hold. A shared field goes by its name without a prefix."""
 
     metric: str
@@ -76,15 +76,13 @@ def read(table: Table, options: ReadOptions) -> FileReading:
     answered = [row for row in rows.values() if not _crashed(row, layout)]
     gives_verdicts = all(values.text(row[layout.metric]) in _BOOLEANS for row in answered)
     reading = FileReading(table.name, f"DSPy {table.format}")
-    if not gives_verdicts and layout.metric != "score":
+    if layout.metric != "score":
         reading.better[layout.metric] = "higher"  # DSPy's optimisers maximise it.
     results = [_result(number, row, layout, gives_verdicts=gives_verdicts) for number, row in rows.items()]
-    if _is_result(layout.metric):
-        _keep_plain_ids(results, layout)
     return harness.finish(reading, results, options, table.unit, headline=[layout.metric], unscored=ERROR)
 
 
-def _layout(names: Sequence[str], rows: list[_Row]) -> _Layout | None:
+def _layout(names: Sequence[str], rows: list[_Row]) -> _FieldOrder | None:
     """Return None if the columns are not in an order that DSPy could have written."""
     metric = _metric(names, rows)
     if metric is None:
@@ -107,7 +105,7 @@ def _layout(names: Sequence[str], rows: list[_Row]) -> _Layout | None:
         return None
     bare = [_without_prefix(name, shared) for name in before]
     end, start = max(golds) + 1, min(answers)
-    return _Layout(metric, shared, example=bare[:end], either=bare[end:start], prediction=bare[start:])
+    return _FieldOrder(metric, shared, example=bare[:end], either=bare[end:start], prediction=bare[start:])
 
 
 def _shared_fields(names: Sequence[str]) -> list[str]:
@@ -120,15 +118,15 @@ def _without_prefix(name: str, shared: list[str]) -> str:
     return field if prefix in ("example", "pred") and field in shared else name
 
 
-def _layout_without_prefixes(metric: str, names: list[str], rows: list[_Row]) -> _Layout | None:
+def _layout_without_prefixes(metric: str, names: list[str], rows: list[_Row]) -> _FieldOrder | None:
     """With no shared field, only the first field is surely the example's, and only the last the prediction's."""
     if len(names) < 2:
         return None
     ends_in_gold = names[-1] in ("answer", "label") or fields.key_of("expected", names[-1:])
     all_crashed = all(values.text(row[metric]) == "0.0" for row in rows) and not set(names) & set(_REASONING)
     if ends_in_gold and all_crashed:
-        return _Layout(metric, [], example=names[:1], either=names[1:], prediction=[])
-    return _Layout(metric, [], example=names[:1], either=names[1:-1], prediction=names[-1:])
+        return _FieldOrder(metric, [], example=names[:1], either=names[1:], prediction=[])
+    return _FieldOrder(metric, [], example=names[:1], either=names[1:-1], prediction=names[-1:])
 
 
 def _metric(names: Sequence[str], rows: list[_Row]) -> str | None:
@@ -151,7 +149,7 @@ def _score(cell: object) -> float | None:
     return values.number(printed[1] if printed else cell)
 
 
-def _crashed(row: _Row, layout: _Layout) -> bool:
+def _crashed(row: _Row, layout: _FieldOrder) -> bool:
     columns = [name for name in _REASONING if name in layout.either]
     for field in layout.prediction:
         columns += [f"example_{field}", f"pred_{field}"] if field in layout.shared else [field]
@@ -159,7 +157,7 @@ def _crashed(row: _Row, layout: _Layout) -> bool:
     return is_blank and values.text(row[layout.metric]) not in _BOOLEANS
 
 
-def _example(row: _Row, layout: _Layout) -> _Row:
+def _example(row: _Row, layout: _FieldOrder) -> _Row:
     """Return the fields that are, or may be, the example's."""
     example = {}
     for field in [*layout.example, *layout.either]:
@@ -169,7 +167,7 @@ def _example(row: _Row, layout: _Layout) -> _Row:
     return example
 
 
-def _input_fields(layout: _Layout) -> list[str]:
+def _input_fields(layout: _FieldOrder) -> list[str]:
     """The file does not say which fields are inputs. A case is named by them, so no prediction may be among them."""
     likely = [field for field in layout.either if field not in _OFTEN_PREDICTED]
     usual = fields.key_of("input", layout.example) or fields.key_of("input", likely)
@@ -189,7 +187,7 @@ def _describes_case(field: str) -> bool:
     return fields.is_slice(field) or bool(fields.keys_of((field,)).keys() & {"id", "tags", "metadata"})
 
 
-def _result(number: int, row: _Row, layout: _Layout, *, gives_verdicts: bool) -> Result:
+def _result(number: int, row: _Row, layout: _FieldOrder, *, gives_verdicts: bool) -> Result:
     example = _example(row, layout)
     inputs = _input_fields(layout)
     answers = [field for field in layout.shared if field not in inputs]
@@ -222,24 +220,6 @@ def _result(number: int, row: _Row, layout: _Layout, *, gives_verdicts: bool) ->
     return result
 
 
-def _keep_plain_ids(results: list[Result], layout: _Layout) -> None:
-    """A file whose metric has a usual name also reads as a plain one, and stored histories have those ids."""
-    inputs = _input_fields(layout)
-    names = [field for field in layout.example if field not in layout.shared]
-    names += [field for field in layout.either if field.endswith("id") or fields.key_of("id", [field])]
-    rows = []
-    for result in results:
-        example = _example(result.record, layout)
-        rows.append({field: example[field] for field in [*inputs, *names]} | {"passed": True})
-    try:
-        trials = list(plain.read(from_mappings(rows, "examples"), ReadOptions()).trials)
-    except EvalstoreError:
-        return  # Then no history has them.
-    if len(trials) == len(results):
-        for result, trial in zip(results, trials, strict=True):
-            result.id = trial.id
-
-
 def _add_metric(result: Result, row: _Row, metric: str, *, gives_verdicts: bool) -> None:
     cell = values.text(row[metric])
     score = _score(row[metric])
@@ -247,7 +227,7 @@ def _add_metric(result: Result, row: _Row, metric: str, *, gives_verdicts: bool)
         result.reason = cell
     if gives_verdicts:
         result.verdicts[metric] = _BOOLEANS[cell]
-    elif score is None:
+    if score is None:
         result.outcome = ERROR
         result.reason = "The metric gave no score."
     elif metric == "score":

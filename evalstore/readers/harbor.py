@@ -13,6 +13,7 @@ from evalstore.readers import fields, harness
 from evalstore.readers.folders import document_at
 from evalstore.readers.harness_results import Result, record_at, records_in, total
 from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.shards import NamedTrials
 from evalstore.readers.source import SourceFile
 from evalstore.readers.values import earliest, label, named_numbers, number, obj, objects, or_none, text
 
@@ -31,11 +32,11 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     if _is_job(document):
         return _read_job(document, name, options)
     trials = document if isinstance(document, list) else [document]
-    return _finish(FileReading(name, "Harbor trials"), records_in(trials, f"{name}, trial"), options)
+    return _finish(NamedTrials(name, "Harbor trials"), records_in(trials, f"{name}, trial"), options)
 
 
 def read_lines(source: SourceFile, options: ReadOptions) -> FileReading:
-    reading = FileReading(source.name, "Harbor trials")
+    reading = NamedTrials(source.name, "Harbor trials")
     return _finish(reading, list(source.rows(reading.cut_short)), options)
 
 
@@ -58,7 +59,7 @@ def _is_job(document: object) -> bool:
 
 def _read_job(job: dict[str, Any], name: str, options: ReadOptions) -> FileReading:
     """The trials' own results are preferred, since the job's file has neither whole task names nor messages."""
-    reading = FileReading(name, "Harbor job")
+    reading = NamedTrials(name, "Harbor job")
     summarised = _summarised_trials(job)
     trials = objects(job.get("trial_results")) or _trials_beside(Path(name), summarised)
     if not trials:
@@ -142,7 +143,7 @@ def _refuse_cut_names(trials: list[dict[str, Any]], name: str) -> None:
             )
 
 
-def _finish(reading: FileReading, rows: list[tuple[int, Any]], options: ReadOptions) -> FileReading:
+def _finish(reading: NamedTrials, rows: list[tuple[int, Any]], options: ReadOptions) -> FileReading:
     results = []
     for row, value in rows:
         trial = record_at(value, f"{reading.name}, trial {row}", "task_name")
@@ -150,6 +151,8 @@ def _finish(reading: FileReading, rows: list[tuple[int, Any]], options: ReadOpti
         if result.outcome is None:
             _grade(result, reading, options)
         results.append(result)
+        if trial.get("trial_name"):
+            reading.trial_names.add(label(trial["trial_name"]))
     reading.began = earliest(*(result.record.get("started_at") for result in results))
     return harness.finish(reading, results, options, "trial", headline=["reward"], unscored=ERROR)
 

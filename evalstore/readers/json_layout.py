@@ -14,7 +14,7 @@ from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.json_likeness import SAMPLE, case_signs, holds_cases, is_wrapper, likeness
 from evalstore.readers.json_shapes import RowSet, as_rows
-from evalstore.readers.reading import Choice, UnclearError
+from evalstore.readers.reading import MapEntry, UnclearError
 
 _DEPTH = 5
 _GROUP_LABELS = ("name", "suite", "category", "model", "label", "id")
@@ -49,8 +49,8 @@ class _RowsAtPath(NamedTuple):
     def keys(self) -> set[str]:
         return set().union(*values.objects(self.shape.rows[:SAMPLE]))
 
-    def as_choice(self) -> Choice:
-        return Choice("rows", self.dotted_path, count(len(self.shape.rows), "row"))
+    def as_choice(self) -> MapEntry:
+        return MapEntry("rows", self.dotted_path, count(len(self.shape.rows), "row"))
 
     def rank(self) -> tuple[int, int, int]:
         """The best rows are most like cases, then nearest the top, then most in number."""

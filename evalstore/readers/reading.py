@@ -1,6 +1,6 @@
 """What a reader is told, and what it hands back."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -18,8 +18,12 @@ class Settled(NamedTuple):
     """What `FileReading.roles` was then."""
     scores_only: bool = False
     """Nothing passed or failed, so scores that happen to be all 0 or 1 are still scores."""
-    has_headline: bool = False
-    """The results had a headline score."""
+    columns: Collection[str] = ()
+    """The number columns that the results had, such as `score` and `scores.f1`."""
+
+    @property
+    def has_headline(self) -> bool:
+        return "score" in self.columns
 
 
 class ReadOptions(NamedTuple):
@@ -33,7 +37,7 @@ class ReadOptions(NamedTuple):
     settled: Settled = Settled()
 
 
-class Choice(NamedTuple):
+class MapEntry(NamedTuple):
     """An entry that the map could be given."""
 
     field: str
@@ -45,7 +49,7 @@ class Choice(NamedTuple):
 class UnclearError(EvalstoreError):
     """A refusal that options for reading may lift, and so one whose remedy speaks of them."""
 
-    def __init__(self, cause: str, remedy: str, *, field: str = "", choices: Sequence[Choice] = ()) -> None:
+    def __init__(self, cause: str, remedy: str, *, field: str = "", choices: Sequence[MapEntry] = ()) -> None:
         super().__init__(cause, remedy)
         self.field = field
         """The field of the map that is in question. Empty if only the file, or a slip in the map, can be mended."""

@@ -13,7 +13,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.metrics import standard_direction
 from evalstore.model.trial import ERROR, FAIL, OUTCOME_NAMES, PASS, SKIP, Outcome
 from evalstore.readers import fields, plain, values
-from evalstore.readers.reading import Direction, FileReading, ReadOptions
+from evalstore.readers.reading import Direction, FileReading, ReadOptions, Settled
 from evalstore.readers.tables import Table, chunk_of
 
 _MERIT = re.compile(
@@ -166,7 +166,7 @@ def read(
     has_threshold = False
     if not mapping.keys() & {"passed", "metric", "score"}:
         if options.pass_at is None:
-            binary = _binary_scorers(cases)
+            binary = [name for name in _binary_scorers(cases) if _may_be_check(name, options.settled)]
         elif _has_checks(cases):
             has_threshold = _apply_threshold(cases, options.pass_at, table.name)
     rows = [_mapped_columns(case, mapping) | _plain_row(case, chosen, binary) for case in cases]
@@ -184,6 +184,7 @@ def read(
     # One chunk, so that a scorer counts however late in the file it first appears.
     chunk = chunk_of([case.number for case in cases], rows, f"{table.name}, {table.unit}")
     reading = plain.read(table._replace(chunks=iter([chunk])), options, format=format, preset=preset)
+    reading.roles["checks"] = fields.AND.join(binary)
     if has_threshold:
         reading.pass_at = options.pass_at
     for case in cases:
@@ -214,6 +215,14 @@ def _binary_scorers(cases: list[GradedCase]) -> list[str]:
             if grade.may_be_check and grade.score is not None:
                 scores.setdefault(name, set()).add(grade.score)
     return sorted(name for name in scores if values.all_binary(scores[name]))
+
+
+def _may_be_check(name: str, settled: Settled) -> bool:
+    """A scorer that has given other values stays a score, even in a run where it gives only 0 and 1."""
+    if settled.scores_only:
+        return False
+    is_known = "format" in settled.roles and f"scores.{name}" in settled.columns
+    return not is_known or name in settled.roles.get("checks", "").split(fields.AND)
 
 
 def _apply_threshold(cases: list[GradedCase], pass_at: float, file: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 
+from evalstore.errors import EvalstoreError
 from evalstore.readers.reading import FileReading
 
 
@@ -33,6 +34,28 @@ class JUnitReading(FileReading):
         super().__init__(name, format)
         self.places: dict[str, tuple[str, ...]] = {}
         """Each test's suite, file and project, where the runner is known to give them."""
+
+
+class NamedTrials(FileReading):
+    """The reading of a harness that names each trial, and writes it into more than one file."""
+
+    def __init__(self, name: str, format: str) -> None:
+        super().__init__(name, format)
+        self.trial_names: set[str] = set()
+
+
+def refuse_overlap(readings: Sequence[FileReading]) -> None:
+    """A trial that counted twice would pass for a repeat that confirms it."""
+    holders: dict[str, FileReading] = {}
+    for reading in readings:
+        if isinstance(reading, NamedTrials):
+            for trial in sorted(reading.trial_names):
+                holder = holders.setdefault(trial, reading)
+                if holder is not reading:
+                    raise EvalstoreError(
+                        f"{holder.name} and {reading.name} both hold the trial {trial!r}.",
+                        "Name only the job's folder, or only its trials.",
+                    )
 
 
 def tell_namesakes_apart(readings: Sequence[FileReading]) -> None:

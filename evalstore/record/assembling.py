@@ -13,7 +13,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header
 from evalstore.model.text import listed
 from evalstore.readers import FileReading
-from evalstore.readers.shards import Shard, join_shards, tell_namesakes_apart
+from evalstore.readers.shards import Shard, join_shards, refuse_overlap, tell_namesakes_apart
 from evalstore.record.build import Builder
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.placement import Request
@@ -29,6 +29,7 @@ class Assembled(NamedTuple):
 
 def take_in(builder: Builder, readings: Sequence[FileReading]) -> None:
     """Give the builder the trials of files that belong to one run."""
+    refuse_overlap(readings)
     tell_namesakes_apart(readings)
     for reading in readings:
         builder.add(reading.trials, reading.name)

@@ -51,7 +51,7 @@ def read_options(
     )
 
 
-def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None) -> tuple[Side, list[str]]:
+def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None = None) -> tuple[Side, list[str]]:
     """Return a file's results, and the reader's notes on them. It is read as the results of `like` were."""
     if like:
         options = options._replace(settled=settled_by(like.lineage()))

@@ -26,7 +26,7 @@ def settled_by(newest_first: Iterable[Snapshot]) -> Settled:
     return Settled(
         roles=dict(readings[0]) if readings else {},
         scores_only=not any(version.has_verdicts for version in versions),
-        has_headline="score" in versions[0].extents,
+        columns=set(versions[0].extents),
     )
 
 

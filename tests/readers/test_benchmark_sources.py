@@ -77,6 +77,11 @@ def test_harbor_reads_alike_from_a_job_its_folder_and_its_trials(load, tmp_path)
     assert load(job).trials[5].reason == "EnvironmentStartTimeoutError: too slow"
 
 
+def test_a_harbor_trial_does_not_count_twice(repo, tmp_path):
+    job = harbor_folder(tmp_path / "monday", HARBOR_TRIALS)
+    assert "both hold the trial" in repo.run("record", job, *job.parent.glob("*/result.json"), code=2)
+
+
 def test_harbor_says_itself_whether_a_reward_counts(load):
     trials = [
         harbor_trial("a", {"reward": 0.0}, reward_valid=True),
@@ -198,11 +203,6 @@ def test_no_dspy_id_depends_on_the_prediction(load):
         return {"claim": "Ice floats.", "example_label": "true", "query": guess, "pred_label": guess, "judge": True}
 
     assert [load(json.dumps([row(guess)])).trials[0].id for guess in "ab"] == [case_id("Ice floats.")] * 2
-
-
-def test_dspy_keeps_the_ids_of_a_file_that_also_reads_as_a_plain_one(load):
-    rows = [{"word": word, "example_kind": "noun", "pred_kind": "noun", "exact_match": True} for word in ("ox", "cat")]
-    assert [trial.id for trial in load(json.dumps(rows)).trials] == ["ox", "cat"]
 
 
 def test_dspy_with_no_shared_field_is_read_when_named(load):

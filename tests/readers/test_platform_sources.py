@@ -202,6 +202,11 @@ def test_mlflow_does_not_guess_pass_if(name, yes, no, load, refusal):
     assert f"--map passed=correct/value --map passed={name}/value==WORD" in reading.notes[0]
 
 
+def test_a_single_line_is_one_case(load):
+    reading = load(traces([feedback("correct", False), feedback("safe", True)]))
+    assert (reading.format, outcomes(reading)) == ("MLflow JSON", "0")
+
+
 def test_mlflow_ratings_pass_on_yes(load):
     rows = traces([feedback("pii_detection", "yes"), feedback("tone", "yes")], [feedback("pii_detection", "no")])
     assert outcomes(load(rows)) == "10"

@@ -99,13 +99,34 @@ def test_a_second_scorer_does_not_switch_off_the_first(first, second, repo):
     step(repo, before)
     for report in (step(repo, after), two_files(repo, before, after)):
         assert report["verdict"] == "block"
-        assert [change["id"] for change in report["suites"][0]["changes"]] == ["visa-1"]
+        assert ["visa-1"] in rules(report, "block").values()
 
 
 @pytest.mark.parametrize(("column", "case", "verdict"), [("solved", "visa-1", "block"), ("score", "visa-1", "block")])
 def test_a_check_beside_the_verdict_is_gated(column, case, verdict, repo):
     step(repo, table(passed=True, **{column: 1}))
     assert step(repo, table(passed=True, **{column: (1, {case: 0})}))["verdict"] == verdict
+
+
+def test_a_platform_keeps_each_scorer_a_check_or_a_score(repo):
+    def braintrust(**scorers):
+        results = []
+        for row in table(**scorers):
+            scores = {name: row[name] for name in scorers}
+            results.append({"input": row["id"], "type": row["type"], "output": "a", "scores": scores, "exc_info": None})
+        return results
+
+    def counts(**scorers):
+        repo.write("prompts/system.txt", os.urandom(4).hex())
+        said = repo.record(braintrust(**scorers))
+        assert "would block" not in said
+        repo.commit()
+        return said
+
+    assert "9 passed, 1 failed" in counts(Facts=(1, {"visa-1": 0}), Tone=0.9)
+    assert "9 passed, 1 failed" in counts(Facts=(1, {"visa-1": 0}), Tone=(1, {"visa-2": 1}))
+    assert "10 scored" in counts(Facts=(1, {"visa-1": 0.5}), Tone=1)
+    assert "10 scored" in counts(Facts=1, Tone=1)
 
 
 def test_a_flag_of_unknown_direction_costs_nothing_until_it_moves(repo):

@@ -7,6 +7,7 @@ import msgpack
 import pytest
 from support import CASES, changes, evalstore, rows
 
+from evalstore.errors import DamageError
 from evalstore.store import frames
 
 
@@ -23,6 +24,12 @@ def broken(repo):
 
 def working_files(repo):
     return repo.stored(repo.json("show")["suites"][0]["version"] + "/*.msgpack")
+
+
+def test_a_run_whose_name_is_all_digits_is_not_masked_as_a_card():
+    path = ".evalstore/default/52c2fd26c9d0fd98/4111111111111111.cases.msgpack"
+    assert path in str(DamageError(path, "it holds 4111111111111111"))
+    assert str(DamageError(path, "it holds 4111111111111111")).count("4111111111111111") == 1
 
 
 def test_a_flipped_bit_a_truncation_or_a_missing_part_is_found(broken):

@@ -114,10 +114,11 @@ class _PlainReader:
         if self.count:
             self.measures.add(new)
         else:
-            self.grading.settle(new)
             self.refuse_summary(chunk)
+            self.grading.settle(new)
+            self.refuse_scores_of_runs()
             self.refuse_doubt()
-            self.note_run()
+            self.note_directions()
         if new:
             self.outcomes.outages.add(new)
             self.systems = self.roles.systems()
@@ -154,16 +155,21 @@ class _PlainReader:
         return [by_field[field] for field in Trial._fields], decided
 
     def refuse_summary(self, chunk: Chunk) -> None:
-        """Scores under a mere name, with no input, output or verdict, are as likely a run's as a case's."""
-        if self.roles.mapped & {"id", "input"} or self.roles.exported:
-            return
-        roles = self.columns.roles
         _, first_row = next(chunk.records())
-        names_cases = "id" in roles or "input" in roles
-        is_sure = words.is_summary(first_row) or (not names_cases and _holds_runs(chunk))
-        if not is_sure and (not self.measures.scores or self.looks_like_cases()):
-            return
-        raise UnclearError(
+        names_cases = self.columns.roles.keys() & {"id", "input"}
+        if self.may_be_summary() and (words.is_summary(first_row) or (not names_cases and _holds_runs(chunk))):
+            raise self.summary_error()
+
+    def refuse_scores_of_runs(self) -> None:
+        """Scores under a mere name, with no input, output or verdict, are as likely a run's as a case's."""
+        if self.may_be_summary() and self.measures.scores and not self.looks_like_cases():
+            raise self.summary_error()
+
+    def may_be_summary(self) -> bool:
+        return not self.roles.mapped & {"id", "input"} and not self.roles.exported
+
+    def summary_error(self) -> UnclearError:
+        return UnclearError(
             f"{self.table.name} looks like a summary, with a row for each run or group and none for each case.",
             "Record a file that has each case's own result. If these rows are the cases, give --map id=COLUMN.",
         )
@@ -186,16 +192,13 @@ class _PlainReader:
             remedy = "Say what decides. Give --map passed= once for each check that must hold."
             raise UnclearError(f"{self.table.name}: {doubt}.", remedy, field="passed")
 
-    def note_run(self) -> None:
-        """terminal-bench dates each trial, and Phoenix and our exports give scores their directions."""
+    def note_directions(self) -> None:
+        """Phoenix and our exports give scores their directions."""
         exported_directions = self.columns.at(EXPORT_DIRECTIONS)
         if self.roles.exported and exported_directions:
             for name, direction in values.obj(values.structure(exported_directions[0])).items():
                 if direction in ("higher", "lower"):
                     self.reading.better[name] = direction
-        started = self.columns.at("trial_started_at")
-        if started:
-            self.reading.began = min(filter(None, map(values.moment, started)), default=None)
         for column in self.roles.found.values():
             if column.name == "direction" and column.parents and column.cells:
                 score_name = column.parents[-1]
@@ -247,7 +250,7 @@ class _PlainReader:
             return
         settled = self.roles.what_names() | self.grading.what_decides()
         chosen = " ".join(field for field in settled if field in self.roles.mapped)
-        self.reading.roles = settled | {"format": self.format, "chosen": chosen}
+        self.reading.roles |= settled | {"format": self.format, "chosen": chosen}
 
     def notes_on_unused(self) -> list[str]:
         roles = self.columns.roles

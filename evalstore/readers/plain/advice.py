@@ -13,7 +13,7 @@ from evalstore.readers.columns import ROW_NUMBER, Columns
 from evalstore.readers.plain.roles import Roles
 from evalstore.readers.plain.survey import TableColumn
 from evalstore.readers.plain.verdict_columns import has_verdicts
-from evalstore.readers.reading import Choice, ReadOptions, UnclearError
+from evalstore.readers.reading import MapEntry, ReadOptions, UnclearError
 
 _LABEL_NAMES = "label|verdict|grade|status|result|outcome|judg|pass|correct"
 _ID_NAMES = r"(^|_)(u?u?id|name|idx|index|no|num|number|i|n|unnamed)(_|$)"
@@ -33,19 +33,19 @@ def complete(error: UnclearError, roles: Roles, options: ReadOptions) -> Unclear
     return with_choices(error, choices, roles.columns.table.name, options._replace(map=others))
 
 
-def _grades(roles: Roles) -> list[Choice]:
+def _grades(roles: Roles) -> list[MapEntry]:
     in_use = filter(None, map(roles.column, ("passed", "status", "score")))
     candidates = list({column.path: column for column in (*in_use, *roles.results(with_measures=True))}.values())
     entries = list(_comparisons(roles))
     for column in sorted(candidates, key=lambda column: not words.CHECK.search(column.name)):
         entries += _verdicts(column)
-    choices = [Choice("passed", entry, _passes(roles.columns, entry)) for entry in entries]
+    choices = [MapEntry("passed", entry, _passes(roles.columns, entry)) for entry in entries]
     scores = [column for column in candidates if _may_be_score(column)]
     for column in sorted(scores, key=lambda column: not words.is_score(column.name)):
         low, high = min(column.numbers), max(column.numbers)
-        choices.append(Choice("score", column.path, f"from {low:g} to {high:g}; add --pass-at N for verdicts"))
+        choices.append(MapEntry("score", column.path, f"from {low:g} to {high:g}; add --pass-at N for verdicts"))
     if any(column.is_yes_or_no or column.kind == "number" for column in candidates):
-        choices.append(Choice("passed", fields.NOTHING, "no verdict: each result is watched by itself"))
+        choices.append(MapEntry("passed", fields.NOTHING, "no verdict: each result is watched by itself"))
     return choices
 
 
@@ -101,7 +101,7 @@ def _may_be_score(column: TableColumn) -> bool:
     return words.is_score(column.name) or bool(words.CHECK.search(column.name))
 
 
-def _ids(roles: Roles) -> Iterator[Choice]:
+def _ids(roles: Roles) -> Iterator[MapEntry]:
     """Those that differ most come first. A row's number is the last resort."""
     rows = len(roles.columns.rows)
     taken = {roles.columns.roles.get(field) for field in ("output", "reason", "passed", "status", "score", "error")}
@@ -111,9 +111,9 @@ def _ids(roles: Roles) -> Iterator[Choice]:
             counts[column.path] = len(set(map(values.text, column.cells)))
     for path, count in Counter(counts).most_common():
         if count > 1 or rows == 1:
-            yield Choice("id", path, f"{count:,} different in {rows:,}")
+            yield MapEntry("id", path, f"{count:,} different in {rows:,}")
     if rows > 1:
-        yield Choice("id", ROW_NUMBER, "pairs the wrong cases once one is added")
+        yield MapEntry("id", ROW_NUMBER, "pairs the wrong cases once one is added")
 
 
 def _may_name_cases(column: TableColumn) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from evalstore.model.trial import Tags
 from evalstore.readers import fields, values
 from evalstore.readers.columns import Columns
-from evalstore.readers.reading import Choice, case_id
+from evalstore.readers.reading import MapEntry, case_id
 
 
 class CompoundFields:
@@ -54,8 +54,8 @@ class CompoundFields:
                 cause = f"case {ids[index]!r} has results from {first!r} and from {system!r}"
                 error = self.columns.problem(index, cause, "Record only one of them, or say what they are.", "variant")
                 error.choices = [
-                    Choice("variant", path, "keeps them apart, each compared with its own past"),
-                    Choice(f"tags.{fields.snake(path)}", path, "counts them as repeats"),
+                    MapEntry("variant", path, "keeps them apart, each compared with its own past"),
+                    MapEntry(f"tags.{fields.snake(path)}", path, "counts them as repeats"),
                 ]
                 raise error
 

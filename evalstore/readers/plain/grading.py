@@ -1,6 +1,7 @@
 """Choose what decides a home-made table's outcomes: the map, what decided the last time, or a standard name."""
 
 from collections.abc import Callable
+from itertools import filterfalse
 
 from evalstore.model.metrics import standard_direction
 from evalstore.readers import fields, values
@@ -107,7 +108,7 @@ class Grading:
         if not self.has_verdict():
             self._read_label(free)
         if not self._score_suffices() and (not self.has_verdict() or self._is_mostly_blank()):
-            paths = [column.path for column in standard_verdict(free)]
+            paths = [column.path for column in standard_verdict(list(filterfalse(self._roles.is_count, free)))]
             if paths:
                 self._fields["passed"] = fields.AND.join(paths)
                 self._roles.notes.append(
@@ -270,6 +271,8 @@ class Grading:
         """Return the entries of a map that would decide as this did."""
         if "passed" in self._roles.columns.absent:
             return {"passed": fields.NOTHING}
+        if "passed" in self._roles.preset and not self._roles.mapped & {"passed", "score"}:
+            return {}  # The format's own reader says so each time.
         decided = {}
         if self.has_verdict() and not self.score_wins:
             decided["passed"] = self._fields.get("passed") or self._fields["status"]

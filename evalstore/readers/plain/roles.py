@@ -184,8 +184,10 @@ class Roles:
         """`error=kind==outage` adds to the file's own errors, unless it is about their very column."""
         return all(wanted and key_of(path) != key for path, wanted in self.columns.conditions("error"))
 
-    def _is_count(self, column: TableColumn) -> bool:
+    def is_count(self, column: TableColumn) -> bool:
         """Whether `passed` counts checks. Beside their total it does so even where it is only 0 or 1."""
+        if not _is_named(column, "passed"):
+            return False
         if not values.all_binary(column.numbers):
             return True
         for other in self.found.values():
@@ -200,7 +202,7 @@ class Roles:
         if field == "status":
             return self._is_status(column)
         if field == "passed":
-            return column.kind != "text" and not self._is_count(column)
+            return column.kind != "text" and not self.is_count(column)
         if field == "score":
             return column.kind not in ("outcome", "structure")
         if field in ("id", "type"):
