@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress
-from math import isnan, nan
+from math import isnan
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
@@ -47,12 +47,9 @@ class References:
         return list(compress(range(len(values)), map(self.metric.is_stray, values)))
 
     def _counted(self, version: Snapshot, stored: Measurements) -> Measurements:
-        """Take out what was not really measured: stray values, and the score that a harness gives an error."""
+        """Take out the stray values, which were not really measured."""
         values = stored.means
         changes = {row: self.metric.usable(values[row]) for row in self.strays(version, values)}
-        if not all(history.answered for history in version.histories.distinct()):
-            unanswered = self._comparison.memory.histories(version).where(lambda history: not history.answered)
-            changes |= {row: nan for row in unanswered if not isnan(values[row])}
         return stored.replacing(changes)
 
     def of_version(self, version: Snapshot) -> Measurements:

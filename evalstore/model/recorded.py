@@ -290,9 +290,19 @@ class Recorded(Snapshot):
                 filled[row] = self._first_value(row, name)
         return filled
 
+    def _where_answered(self, name: str, means: Sequence[float]) -> Sequence[float]:
+        """The score that a harness gives an error or a skip was not measured."""
+        if name in COST_FIELDS or all(history.answered or not history.ran for history in self.histories.distinct()):
+            return means
+        measured = array("d", means)
+        for row in self.histories.where(lambda history: not history.answered):
+            measured[row] = nan
+        return measured
+
     def means(self, name: str) -> Sequence[float]:
         if name not in self._means:
-            self._means[name] = self._with_stand_ins(name, self._scheduled_means(name))
+            means = self._with_stand_ins(name, self._scheduled_means(name))
+            self._means[name] = self._where_answered(name, means)
         return self._means[name]
 
     def graded_case(self, row: int, name: str, grade: Grader) -> History:

@@ -21,6 +21,8 @@ def with_choices(error: UnclearError, choices: Sequence[MapEntry], name: str, op
     lines += [f"  {line}" for line in described(choices[:_MOST_CHOICES])]
     if len(choices) > _MOST_CHOICES:
         lines.append(f"  and {len(choices) - _MOST_CHOICES} more")
+    if error.field == "passed":
+        lines.append("If none is what your eval means by a pass, have it write `passed`.")
     lines += [f"Put yours in place of {PLACEHOLDER}, or keep it under [map] in {CONFIG}:"]
     lines += [f"{_command(name, options)} --map {PLACEHOLDER}"]
     return UnclearError(error.cause, "\n".join(lines), field=error.field, choices=choices)

@@ -335,13 +335,21 @@ def _all_hold(verdicts: Sequence[Outcome | None]) -> Outcome | None:
 
 
 def _is_same(cell: str, other: str) -> Outcome | None:
-    """Compare two cells as numbers if both are, and otherwise as text in any letter case."""
-    if not cell.strip():
+    """Compare two cells as numbers if both are, and otherwise as text in any letter case.
+
+    Beside a yes or a no, a list says yes if it has anything in it.
+    """
+    first, second = cell.strip().casefold(), other.strip().casefold()
+    if not first:
         return None
-    numbers = as_floats([cell, other])
+    numbers = as_floats([first, second])
     if numbers:
-        return PASS if numbers[0] == numbers[1] else FAIL
-    return PASS if cell.strip().casefold() == other.strip().casefold() else FAIL
+        is_same = numbers[0] == numbers[1]
+    elif second in values.BOOLEAN_WORDS and (first in values.BOOLEAN_WORDS or first.startswith("[")):
+        is_same = values.flag(first) == values.flag(second)
+    else:
+        is_same = first == second
+    return PASS if is_same else FAIL
 
 
 def _equals(wanted: list[str], cell: object) -> Outcome | None:

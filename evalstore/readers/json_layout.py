@@ -5,6 +5,7 @@ with any others of the same shape, which are groups of cases, repeats, or varian
 """
 
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -169,7 +170,7 @@ def _labelled(groups: list[dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
             return list(zip(map(str, labels), groups, strict=True))
     seeds = [values.label(group.get("seed")) for group in groups]
     if all(seeds) and len(set(seeds)) == len(groups):
-        return [(f"seed {seed}", group) for seed, group in zip(seeds, groups, strict=True)]
+        return [(f"seed-{seed}", group) for seed, group in zip(seeds, groups, strict=True)]
     return [(str(place), group) for place, group in enumerate(groups)]
 
 
@@ -232,7 +233,8 @@ def _joined(name: str, groups: list[_RowsAtPath]) -> FoundRows:
             rows.append(row)
     if not note:
         return FoundRows(rows)
-    return FoundRows(rows, (f"{note} To read one, give --map rows={groups[0].dotted_path}.",))
+    entry = shlex.quote(f"rows={groups[0].dotted_path}")
+    return FoundRows(rows, (f"{note} To read one, give --map {entry}.",))
 
 
 def _labels(groups: list[_RowsAtPath]) -> list[str]:

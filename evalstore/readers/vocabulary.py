@@ -89,7 +89,7 @@ REMARK: Final = _whole("remarks?|notes?|comments?|observations?")
 """A lone "wrong" under these does not make them a result."""
 HOW_CALLED: Final = _word("cached?|stream|streamed|streaming")
 PREDICTED: Final = _word("pred|predicted|prediction|actual|got|output|answer|response")
-TRUTH: Final = LazyPattern(rf"(^|_)({_TRUTH}|truth)(_|$)|^label$")
+TRUTH: Final = LazyPattern(rf"(^|_)({_TRUTH}|truth|should)(_|$)|^label$")
 PASSED_COUNT: Final = _word("passed|passes|pass|correct|score|points")
 OUT_OF: Final = _word("total|max|possible")
 COUNT: Final = LazyPattern(r"^(n|num)_|_(count|tokens|ms|total)$")

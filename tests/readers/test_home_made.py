@@ -259,6 +259,8 @@ def test_the_map_is_the_same_for_a_harness(harness_files, load):
         ({"passed": 2, "total": 2}, {"passed": 2, "total": 3}, "passed==total"),
         ({"passed": 1, "total": 1}, {"passed": 1, "total": 3}, "passed==total"),
         ({"expected": False, "predicted": False}, {"expected": False, "predicted": True}, "predicted==expected"),
+        ({"expect_flag": True, "issues": ["x"]}, {"expect_flag": True, "issues": []}, "issues==expect_flag"),
+        ({"should_refuse": False, "refused": "no"}, {"should_refuse": True, "refused": "no"}, "refused==should_refuse"),
         ({"em": 0, "contains": 1}, {"em": 0, "contains": 0}, "contains"),
         ({"route_ok": True, "f1": 0.5}, {"route_ok": False, "f1": 0.9}, "route_ok"),
         ({"parse_ok": True}, {"parse_ok": False}, "parse_ok"),

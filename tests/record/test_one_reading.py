@@ -139,6 +139,8 @@ def test_an_outage_among_repeats_does_not_lower_a_score(repo):
     step(repo, table(f1=0.9) * 2)
     report = step(repo, table(f1=0.9) + table(f1=0, reason="judge_error: 429"))
     assert rules(report, "block") == {}
+    outage = table(f1=(0.9, {"visa-1": 0}), reason=("", {"visa-1": "judge_error: 429"}))
+    assert "f1 0.900" in repo.record(outage)
 
 
 def test_a_choice_is_remembered_unless_the_config_made_it(repo):

@@ -11,7 +11,7 @@ from evalstore.readers import vocabulary as words
 from evalstore.readers.choices import with_choices
 from evalstore.readers.columns import ROW_NUMBER, Columns
 from evalstore.readers.plain.roles import Roles
-from evalstore.readers.plain.survey import TableColumn
+from evalstore.readers.plain.survey import TableColumn, holds_grades
 from evalstore.readers.plain.verdict_columns import has_verdicts
 from evalstore.readers.reading import MapEntry, ReadOptions, UnclearError
 
@@ -57,41 +57,52 @@ def _passes(columns: Columns, entry: str) -> str:
 
 
 def _comparisons(roles: Roles) -> Iterator[str]:
-    """Yield the pairs of columns that could be compared: an answer with the right one, or a count with its total."""
-    flat = [column for column in roles.found.values() if column.kind not in ("structure", "blank")]
-    for column in flat:
-        for other in flat:
-            if column.parents != other.parents or column is other:
+    """Yield the pairs of columns that could be compared, and that are the same in some row."""
+    for other in roles.found.values():
+        for column in roles.found.values():
+            if column is other or column.parents != other.parents or not _may_compare(column, other):
                 continue
-            is_count = column.kind == other.kind == "number" and words.PASSED_COUNT.search(column.name)
-            is_answer = words.PREDICTED.search(column.name) and words.TRUTH.search(other.name)
-            if (is_count and words.OUT_OF.search(other.name)) or is_answer:
-                entry = column.path + fields.EQUALS + other.path
-                if PASS in roles.columns.check(column.path, other.path):
-                    yield entry
+            if PASS in roles.columns.check(column.path, other.path):
+                yield column.path + fields.EQUALS + other.path
+
+
+def _may_compare(column: TableColumn, other: TableColumn) -> bool:
+    """Whether they are a count and its total, or an answer and the right one."""
+    if words.OUT_OF.search(other.name) and other.kind == "number":
+        return column.kind == "number" and bool(words.PASSED_COUNT.search(column.name))
+    if not words.TRUTH.search(other.name) or words.TRUTH.search(column.name):
+        return False
+    if other.kind == "flag":
+        return column.kind == "flag" or _lists_faults(column)
+    return column.kind == other.kind and bool(words.PREDICTED.search(column.name))
 
 
 def _verdicts(column: TableColumn) -> list[str]:
     """Return the entries of the map under which a column would be a verdict."""
     if column.kind == "structure":
-        if words.FAULT_LIST.search(column.name) and all(map(_is_list, column.cells)):
+        if _lists_faults(column):
             return [f"{column.path}{fields.EQUALS}[]"]
-        return [column.path] if has_verdicts(column) else []
+        is_named = holds_grades(column.name) or column.name.endswith("details")
+        return [column.path] if is_named and has_verdicts(column) else []
+    if column.kind == "number" and column.parents and not any(map(holds_grades, column.parents)):
+        return []
     if words.DESCRIPTIVE.search(column.name) and not re.search("status", column.name):
         return []
     if column.is_yes_or_no and has_verdicts(column):
         is_fault = column.kind != "outcome" and words.FAULT.search(column.name)
         return [f"{column.path}{fields.EQUALS}false" if is_fault else column.path]
     labels = Counter(map(values.label, column.cells))
-    is_named = column.kind == "outcome" or re.search(_LABEL_NAMES, column.name)
-    is_label = is_named or (words.QUALITY.search(column.name) and len(labels) < len(column.cells))
+    is_verdict_like = column.kind == "outcome" or re.search(_LABEL_NAMES, column.name)
+    is_label = is_verdict_like or (words.QUALITY.search(column.name) and len(labels) < len(column.cells))
     if column.kind == "number" or not is_label or len(labels) > _MOST_LABELS or any(len(one) > 30 for one in labels):
         return []
     return [f"{column.path}{fields.EQUALS}{label}" for label, _ in labels.most_common()]
 
 
-def _is_list(cell: object) -> bool:
-    return isinstance(values.structure(cell), list)
+def _lists_faults(column: TableColumn) -> bool:
+    if column.kind != "structure" or not words.FAULT_LIST.search(column.name):
+        return False
+    return all(isinstance(values.structure(cell), list) for cell in column.cells)
 
 
 def _may_be_score(column: TableColumn) -> bool:

@@ -235,7 +235,7 @@ class Outcomes:
             cause += f" ({status[:60]!r} under {name!r} is not taken for one)"
         if self._grading.has_grades():
             return self._columns.problem(index, cause, "Fill in its result, or remove the row if it is not a case.")
-        return self._columns.problem(index, cause, "Add `passed` or `score`, or say what decides.", "passed")
+        return self._columns.problem(index, cause, "Say what decides, or add `passed` or `score`.", "passed")
 
 
 def _verdict_if_any(cell: object) -> Outcome | None:
