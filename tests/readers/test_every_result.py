@@ -1,5 +1,7 @@
 """Every result of a home-made file is kept, an outage is an error, and a file's own totals are held against it."""
 
+import re
+
 import pandas
 import pytest
 
@@ -136,7 +138,7 @@ def test_totals_that_disagree_are_refused(load, refusal):
     document = {"summary": {"total": 3, "passed": 1}, "results": ROWS}
     message = refusal(document)
     assert "'summary.passed' is 1, but 2 pass as it was read" in message
-    assert "passed=within_limit  true in 1 of 3" in message
+    assert re.search("passed=within_limit +true in 1 of 3", message)
     assert outcomes(load(document, map={"passed": "within_limit"})) == "100"
     assert "total differs" in load(document, map={"passed": "correct"}).notes[0]
     scored = {"total": 2, "passed": 1, "results": [{"id": "a", "score": 0.9}, {"id": "b", "score": 0.2}]}

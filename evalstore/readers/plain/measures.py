@@ -33,19 +33,19 @@ class Measures:
                 self._spent.add(cost.path.split(".")[1])
         if self._roles.exported:
             return
+        parts_of_verdict = tuple(f"{path}." for path in self._columns.paths_of("passed"))  # They only explain it.
         for column in self._candidates(new):
             is_held = column.source == holder and len(column.steps) == 2
             if _is_plain_score(column, is_held=is_held):
                 self.scores.append(column)
                 if not is_held:
                     self._keep(column)
-            elif self._is_other_measure(column):
+            elif not column.path.startswith(parts_of_verdict) and self._is_other_measure(column):
                 self._others.add(self._keep(column))
 
     def _candidates(self, new: list[TableColumn]) -> list[TableColumn]:
-        """Leave out the parts of the verdict, which only explain it. A status that it overrules is a result."""
-        parts = tuple(f"{path}." for path in self._columns.paths_of("passed"))
-        candidates = [column for column in self._roles.results(new) if not column.path.startswith(parts)]
+        """A status is a result too, where the map overrules it."""
+        candidates = self._roles.results(new)
         status = self._roles.column("status")
         if status and status in new and "passed" in self._roles.mapped:
             candidates.append(status)
