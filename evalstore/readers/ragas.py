@@ -8,7 +8,7 @@ from itertools import filterfalse
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR
-from evalstore.readers import chat, fields, harness, values
+from evalstore.readers import chat, fields, harness, outages, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import FileReading, ReadOptions
@@ -91,7 +91,10 @@ def read(table: Table, options: ReadOptions) -> FileReading:
         elif _is_own_metric(name):
             reading.better[name] = "higher"
     headline = _headline(list(names), metrics, reading)
-    results = list(_results(records, metrics))
+    mishaps = {} if options.map.get("error") == fields.NOTHING else _outages(records, list(names))
+    if mishaps:
+        reading.notes.append(f"Results that tell of an outage count as errors: {len(mishaps)}.")
+    results = list(_results(records, list(names), metrics, mishaps))
     return harness.finish(reading, results, options, table.unit, [headline] if headline else [], unscored=ERROR)
 
 
@@ -112,25 +115,41 @@ def _headline(names: list[str], metrics: Collection[str], reading: FileReading) 
     return next(iter(reading.better), "")
 
 
-def _results(records: Records, metrics: dict[str, list[float | None]]) -> Iterator[Result]:
+def _results(
+    records: Records, names: list[str], metrics: dict[str, list[float | None]], mishaps: dict[int, str]
+) -> Iterator[Result]:
+    keys = fields.keys_of(tuple(names))
+    slices = list(filter(fields.is_slice, names))
     for index, (row, record) in enumerate(records):
-        error = fields.pick("error", record)
-        asked, answered = _conversation(fields.pick("input", record))
-        metadata = {name: cell for name, cell in record.items() if fields.is_slice(name)}
+        own = {field: record.get(key) for field, key in keys.items()}
+        asked, answered = _conversation(own.get("input"))
         scores = {name: cells[index] for name, cells in metrics.items()}
         yield Result(
-            outcome=ERROR if values.flag(error) else None,
-            reason=values.message(error),
+            outcome=ERROR if index in mishaps or values.flag(own.get("error")) else None,
+            reason=values.message(own.get("error")) or mishaps.get(index) or values.text(own.get("reason")),
             record=record,
             row=row,
-            id=values.label(fields.pick("id", record)),
-            variant=values.label(fields.pick("variant", record)),
-            metadata=metadata,
+            id=values.label(own.get("id")),
+            variant=values.label(own.get("variant")),
+            metadata={name: record.get(name) for name in slices},
             input=asked,
-            expected=values.text(fields.pick("expected", record)),
-            output=values.text(fields.pick("output", record)) or answered,
+            expected=values.text(own.get("expected")),
+            output=values.text(own.get("output")) or answered,
             scores=values.named_numbers(scores),
         )
+
+
+def _outages(records: Records, names: list[str]) -> dict[int, str]:
+    """Return what tells of an outage, by index. Ragas scores the message that a script put in place of an answer."""
+    found: dict[int, str] = {}
+    output = fields.key_of("output", names)
+    for name in names:
+        cells = [record.get(name) for _, record in records]
+        if outages.HOLDS_OUTAGE.search(fields.snake(name)):
+            found |= {index: values.message(cell) or name for index, cell in enumerate(cells) if values.flag(cell)}
+        elif name == output or outages.MAY_EXPLAIN.search(fields.snake(name)):
+            found |= {index: values.text(cells[index]) for index in outages.told_in(cells)}
+    return found
 
 
 def _parsed(cell: object) -> object:

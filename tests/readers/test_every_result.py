@@ -164,6 +164,12 @@ def test_seeds_are_repeats(document, load):
     assert sorted((trial.variant, trial.id) for trial in load(document).trials) == [("", name) for name in "aabb"]
 
 
+def test_an_outage_in_a_table_of_ragas_metrics(load):
+    table = "question,answer,faithfulness,reason\nq,a,0.5,Half\nr,b,0,judge_error: 429\ns,Error code: 503,0,\n"
+    reading = load(table)
+    assert (reading.format, outcomes(reading), reading.trials[0].reason) == ("Ragas CSV", "nee", "Half")
+
+
 def test_ragas_rows_keep_their_variant(load):
     rows = [{"user_input": "q", "response": "r", "faithfulness": 0.5}]
     assert [trial.variant for trial in load({"naive": rows, "hybrid": rows}).trials] == ["naive", "hybrid"]

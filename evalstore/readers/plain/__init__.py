@@ -273,6 +273,6 @@ class _PlainReader:
         """Return the table's columns of which nothing is used, not even something nested."""
         free = self.roles.free()
         used = {column.source for column in self.roles.found.values() if column not in free}
-        used |= {EXPORT_MARKER, EXPORT_DIRECTIONS}
+        used |= {EXPORT_MARKER, EXPORT_DIRECTIONS, *self.outcomes.outages.telling}
         top_level = [column.path for column in free if column.is_top_level]
         return [name for name in top_level if name not in used]

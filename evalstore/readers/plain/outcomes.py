@@ -8,9 +8,10 @@ from typing import NamedTuple
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers.columns import verdict_of
+from evalstore.readers.outages import MISHAP
 from evalstore.readers.plain.grading import Grading
 from evalstore.readers.plain.measures import Measures
-from evalstore.readers.plain.outages import MISHAP, Outages
+from evalstore.readers.plain.outage_columns import OutageColumns
 from evalstore.readers.plain.roles import Roles
 from evalstore.readers.plain.survey import TableColumn
 from evalstore.readers.plain.verdict_columns import checks_among, holds_checks
@@ -38,7 +39,7 @@ class Outcomes:
         self._measures = measures
         self._grading = grading
         self._reading = reading
-        self.outages = Outages(roles)
+        self.outages = OutageColumns(roles)
         self._has_fraction = False
         self._has_failed = False
         self.outage_count = 0

@@ -97,7 +97,8 @@ def _changes(comparison: Comparison, verdict: str) -> str:
     changes = [f"{counts[kind]:,} {title.lower()}" for kind, title in CHANGE_TITLES.items() if counts[kind]]
     if old.has_verdicts or new.has_verdicts:
         rates = f"{words.percent(old.summary.rate)} -> {words.percent(new.summary.rate)}"
-        return f"{rates}; {', '.join(changes) or 'no case changed'}"
+        nothing = "no case changed" if verdict == "pass" else "no verdict changed"
+        return f"{rates}; {', '.join(changes) or nothing}"
     if verdict == "pass":
         changes.append("no clear change for the worse")
     return ", ".join(changes) or "the metrics have moved"
