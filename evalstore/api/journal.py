@@ -16,10 +16,11 @@ from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
-from evalstore.readers import ReadOptions, Settled, read
+from evalstore.readers import read
 from evalstore.record import recording
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
+from evalstore.record.resultfiles import own_options
 from evalstore.record.settled import settled_in
 from evalstore.store.stored import RUNNING
 
@@ -75,9 +76,10 @@ class VersionJournal(Journal):
             Path(self.lock.lock_file).unlink()
 
     def store(self, project: Project, suite: Suite, request: Request, *, partial: bool) -> Receipt:
-        # Our own rows have our own names, whatever those of the suite's last file were.
-        settled = Settled(scores_only=settled_in(project, suite).scores_only)
-        reading = read(str(self.path), ReadOptions(format="plain", pass_at=suite.pass_at, settled=settled))
+        settled = settled_in(project, suite)
+        # Our own rows have our own names, so all that can be in question is which of their scores decides.
+        roles = {field: path for field, path in settled.roles.items() if field in ("format", "score")}
+        reading = read(str(self.path), own_options(suite)._replace(settled=settled._replace(roles=roles)))
         reading.partial = partial
         # What is cut short joins the version's results: replacing them could only lose trials.
         _, _, started = json.loads(self.marker.read_text())

@@ -17,11 +17,12 @@ from evalstore.api.rows import case_list, masked_row, trial_of
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
+from evalstore.model.trial import ERROR
 from evalstore.readers import case_id, fields, values
 from evalstore.record.masking import Masking
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt, check_label
-from evalstore.record.resultfiles import nearby_suite
+from evalstore.record.resultfiles import nearby_suite, own_options
 
 T = TypeVar("T")
 SELECTION = "selection"
@@ -122,6 +123,7 @@ class Recorder:
                 self.version = self._journal.version
                 if resume:
                     self._done_before = _cases_with_verdicts(project, self.suite)
+        self._options = own_options(self.suite)
         self._masking = Masking(self.suite, None if root is None else Path(root))
 
     def select(self, cases: Iterable[T], id: Callable[[T], object] | None = None, repeat: int = 1) -> list[T]:
@@ -185,7 +187,8 @@ class Recorder:
         row |= {"input": input, "expected": expected, "output": output, "reason": reason, "score": score}
         row |= {"scores": scores, "latency": latency, "tokens": tokens, "cost": cost}
         row |= {"skipped": skipped or None, "rerun": rerun or None}
-        trial, by_score = trial_of(row, name, self.suite.pass_at)
+        trial = trial_of(row, name, self._options)
+        by_score = passed is None and trial.outcome != ERROR and not skipped
         safe = masked_row(trial, self._masking.masker, by_score=by_score)
         with self._lock:
             if self._finished:

@@ -27,15 +27,15 @@ _VERDICTS: dict[str, dict[str, bool]] = {
 }
 
 
-def trial_of(fields: Mapping[str, object], name: str, pass_at: float | None = None) -> tuple[Trial, bool]:
-    """Read Python values as a result file's would be. Also say whether the score gave the verdict."""
+def trial_of(fields: Mapping[str, object], name: str, options: ReadOptions | None = None) -> Trial:
+    """Read Python values as a result file's would be."""
     row = {field: value for field, value in fields.items() if value is not None}
-    reading = read_rows([row], name, ReadOptions(pass_at=pass_at))
+    reading = read_rows([row], name, options or ReadOptions())
     try:
         [trial] = reading.trials
     except UnclearError as error:
         raise EvalstoreError(error.cause, f"Correct the call. To grade by score, set pass_at in {CONFIG}.") from None
-    return trial, reading.by_score
+    return trial
 
 
 def details(trial: Trial) -> dict[str, Any]:

@@ -158,8 +158,8 @@ class MetricReview:
         if is_check:
             cases = series.suite.where(states.mask(lambda state: state.critical or not state.after.only_fails))
         if is_check and not self.metrics.is_check(series):
-            # Partial credit is no failure, and one case's must not hide another's fall from 1 to 0.
-            partial = [row for row, value in enumerate(series.new) if value not in (0, 1)]
+            # One case's partial credit must not hide another's collapse, and half credit is none.
+            partial = [row for row, value in enumerate(series.new) if value == 0.5]
             cases = cases.without([row for row in partial if not states[row].critical])
         if not self.comparison.compares:
             cases = cases.where(states.mask(lambda state: state.unparked))

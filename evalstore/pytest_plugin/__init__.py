@@ -32,7 +32,7 @@ class EvalCase:
 
         fields = {"input": input, "expected": expected, "output": output, "reason": reason, "score": score}
         fields |= {"scores": scores, "latency": latency, "tokens": tokens, "cost": cost}
-        trial, _ = trial_of(fields | {"id": "-", "passed": True}, "eval_case.log()")
+        trial = trial_of(fields | {"id": "-", "passed": True}, "eval_case.log()")
         new = details(trial)
         new["scores"] = self.logged.get("scores", {}) | new.get("scores", {})
         self.logged.update(new)

@@ -33,7 +33,7 @@ def _suffix(item: pytest.Item) -> str:
 def _content(value: object) -> str:
     """Return a value as text that is the same in every process; empty if it has none."""
     try:
-        text = trial_of({"id": "-", "passed": True, "input": value}, "A parameter")[0].input
+        text = trial_of({"id": "-", "passed": True, "input": value}, "A parameter").input
     except EvalstoreError:
         return ""
     return "" if _ADDRESS.search(text) else text

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Outcome
 from evalstore.readers import fields, values
+from evalstore.readers import vocabulary as words
 from evalstore.readers.reading import UnclearError
 from evalstore.readers.tables import MAX_COLUMNS, Chunk, Table
 
@@ -225,10 +226,12 @@ class Columns:
         choices = wanted.split("|")
         is_word = wanted.isidentifier() and values.or_none(values.verdict, wanted) is None
         cells_here = self.at(path)
-        if is_word and cells_here and as_floats(cells_here) is not None:
-            # A slip in the name of a column would otherwise fail every case.
+        outcomes = self.each("passed", partial(_equals, choices), path)
+        names_column = words.TRUTH.search(fields.snake(wanted)) or as_floats(cells_here or ()) is not None
+        if is_word and cells_here and names_column and PASS not in outcomes:
+            # A column that is misspelt or gone would otherwise fail every case.
             raise fields.unmatched(self.table.name, f"{path}{fields.EQUALS}", wanted, self.names.values())
-        return self.each("passed", partial(_equals, choices), path)
+        return outcomes
 
     def flags(self, field: str) -> list[bool]:
         """Return for each row whether any sign of an error, or of a skip, is set."""

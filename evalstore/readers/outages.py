@@ -9,37 +9,58 @@ _SERVICE = (
     "|connection|transport|http|server|upstream"
 )
 _BROKE = "error|failure|exception|timeout|unavailable|failed|crashed"
-_NAMED = rf"(({_SERVICE})([ _-]?(call|request|parse|parsing))?[ _-]?({_BROKE})|eval(uation)?[ _]error)"
-_LIMITED = r"(rate[ _-]?limit(ed|[ _]?error|[ _]exceeded)|quota[ _]exceeded|resource[ _]exhausted)"
-_SIGNS = (
-    r"too many requests|rate.?limit|quota|overloaded|resource.exhausted|service unavailable|bad gateway"
-    r"|internal server error|connection (error|refused|reset|aborted)|request timed out"
+_NAMED = (
+    rf"({_SERVICE})([ _-]?(call|request|parse|parsing))?[ _-]?({_BROKE})|eval(uation)?[ _]error"
+    r"|rate[ _-]?limit(ed|[ _]?error|[ _]exceeded)|quota[ _]exceeded|resource[ _]exhausted"
 )
-_OUTAGE = LazyPattern(
-    # `provider_error`, `judge_error: 429`, `Judge failed to parse the reply`
-    rf"(?i)\W*(\w+\.)*({_NAMED}|{_LIMITED})(\W*$|\s*[:(\]-]| to (parse|respond|connect)| after )"
-    # `Error code: 429`, `ERROR: the model is overloaded`
-    rf"|\W*(?!assert)[\w.]*(error|exception)(\W+(code|http|status))?\W+(429|50[0234]|529)\b"
-    rf"|\W*(?!assert)[\w.]*(error|exception)\W*[:(\]].{{0,120}}?({_SIGNS})"
+_SERVER_SAID = (
+    r"too many requests|rate.?limit(error|.(reached|exceeded))|quota.exceeded|exceeded your current quota|overloaded"
+    r"|resource.exhausted|service unavailable|bad gateway|internal.?server.?error|request timed out"
+    r"|connection (error|refused|reset|aborted)|(error|code|http|status)\W+(429|50[234]|529)\b"
 )
-"""Only the start of a text counts: a reason may well go on to speak of an error in the answer."""
-MAY_EXPLAIN = LazyPattern(
-    r"fail|error|reason|status|outcome|result|verdict|note|detail|message|comment|explanation|rationale|judge|cause"
+_LABEL = LazyPattern(rf"(?i)\W*({_NAMED}|error)\W*$")
+"""Such as `provider_error`. As an output, it may be a classifier's answer."""
+_MESSAGE = LazyPattern(
+    r"(?is)(?!.{0,200}\b(expected|assert))\W*("
+    # `judge_error: 429`, `Judge failed to parse the reply`
+    rf"(\w+\.)*({_NAMED})(\s*[:(\]-]| to (parse|respond|connect)| after )"
+    # `Error code: 429`, `Error generating answer: 429 Resource exhausted`
+    rf"|(?=([\w.]+\W+){{0,2}}[\w.]*(error|exception|failed)\b).{{0,200}}?({_SERVER_SAID})"
+    r"|(429|50[0234]|529)\W+(too many|resource|service|internal|bad gateway)|rate limit reached|request timed out\W*$)"
 )
-"""The names of the columns in which to look for one."""
-HOLDS_OUTAGE = LazyPattern(rf"^({_SERVICE})_(error|exception)(_message|_msg)?$")
-"""Under these names, anything that is set is one."""
-
-MISHAP = LazyPattern(r"(?i)error|exception|time[ d_]*out|rate.?limit|failed to|_fail|exceeded|pars")
-"""A far looser sign, for the reason of a row that lacks its grade anyway."""
-_HINTS = ("error", "exception", "fail", "timeout", "unavailable", "crashed", "limit", "quota", "exhausted")
+"""Only a text that starts like an error counts: a reason may well go on to speak of an error in the answer."""
+_HINTS = ("error", "exception", "fail", "time", "unavailable", "crashed", "limit", "quota", "exhausted", "429", "50")
 _START = 80
 
+MAY_EXPLAIN = LazyPattern(
+    r"fail|error|reason|status|stage|outcome|result|verdict|note|detail|message|comment|explanation|rationale|judge"
+)
+"""The names of the columns in which to look for one."""
+HOLDS_OUTAGE = LazyPattern(rf"^({_SERVICE}|eval|evaluation|run|agent|generation)_(error|exception)(_message|_msg)?$")
+"""Under these names, anything that is set is one."""
+MISHAP = LazyPattern(r"(?i)error|exception|time[ d_]*out|rate.?limit|failed to|_fail|exceeded|pars")
+"""A far looser sign, for the reason of a row that lacks its grade anyway."""
+OWN_FAULT = LazyPattern(
+    r"(?i)^\W*(assertionerror|expected\b)|no such (column|table|function)|syntax ?error|ambiguous column|unknown column"
+    r"|(binder|parser|catalog) error|(column|relation) \S+ does not exist|misuse of aggregate"
+)
+"""An `error` that is the answer's own fault, such as its SQL naming no real column."""
 
-def told_in(cells: Sequence[object]) -> list[int]:
-    """Return the positions of the cells that tell of an outage."""
-    starts = [cell[:_START] if isinstance(cell, str) else "" for cell in cells]
-    joined = "".join(starts).lower()
-    if not any(hint in joined for hint in _HINTS):  # Far quicker than the pattern, which few files then need.
-        return []
-    return [index for index, cell in enumerate(cells) if isinstance(cell, str) and _OUTAGE.match(cell)]
+
+def told_in(cells: Sequence[object], *, is_output: bool = False) -> dict[int, str]:
+    """Return the texts that tell of an outage, by position. A cell may be a list of messages."""
+    texts = [cell if isinstance(cell, str) else _last_message(cell) for cell in cells]
+    starts = "".join([text[:_START] for text in texts]).lower()
+    if not any(hint in starts for hint in _HINTS):  # Far quicker than the patterns, which few files then need.
+        return {}
+    found = {}
+    for position, text in enumerate(texts):
+        if text and (_MESSAGE.match(text) or (not is_output and _LABEL.match(text))):
+            found[position] = text
+    return found
+
+
+def _last_message(cell: object) -> str:
+    if isinstance(cell, list) and cell and isinstance(cell[-1], str):
+        return cell[-1]
+    return ""

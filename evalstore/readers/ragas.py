@@ -91,7 +91,7 @@ def read(table: Table, options: ReadOptions) -> FileReading:
         elif _is_own_metric(name):
             reading.better[name] = "higher"
     headline = _headline(list(names), metrics, reading)
-    mishaps = {} if options.map.get("error") == fields.NOTHING else _outages(records, list(names))
+    mishaps = _outages(records, list(names)) if options.looks_for_outages else {}
     if mishaps:
         reading.notes.append(f"Results that tell of an outage count as errors: {len(mishaps)}.")
     results = list(_results(records, list(names), metrics, mishaps))
@@ -148,7 +148,7 @@ def _outages(records: Records, names: list[str]) -> dict[int, str]:
         if outages.HOLDS_OUTAGE.search(fields.snake(name)):
             found |= {index: values.message(cell) or name for index, cell in enumerate(cells) if values.flag(cell)}
         elif name == output or outages.MAY_EXPLAIN.search(fields.snake(name)):
-            found |= {index: values.text(cells[index]) for index in outages.told_in(cells)}
+            found |= outages.told_in(cells, is_output=name == output)
     return found
 
 

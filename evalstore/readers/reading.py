@@ -35,6 +35,8 @@ class ReadOptions(NamedTuple):
     suite: str | None = None
     """Named in advice, where the config has several."""
     settled: Settled = Settled()
+    looks_for_outages: bool = True
+    """In a row's reason, status and output, besides its `error`."""
 
 
 class MapEntry(NamedTuple):
@@ -69,8 +71,6 @@ class FileReading:
         """The run was cut short, so a missing case was not run rather than removed."""
         self.pass_at: float | None = None
         """Set only if verdicts came from comparing scores with it."""
-        self.by_score = False
-        """In a table, some outcome rests on a score alone, and so on `pass_at` or on the file's other scores."""
         self.began: float | None = None
         """When the run began, in seconds since the epoch, if the file says so with no doubt about the time zone."""
         self.better: dict[str, Direction] = {}

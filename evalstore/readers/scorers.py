@@ -273,7 +273,7 @@ def _plain_row(case: GradedCase, chosen: set[str], binary: list[str]) -> dict[st
         if grade.verdict == ERROR:
             errors.append(grade.reason)
         elif grade.verdict == FAIL or (name in binary and grade.score == 0):
-            failures.append(grade.reason)
+            failures.append(grade.reason or f"{name}: not passed.")
     row = case.row | {"scores": scores}
     reason = _lines([*failures, *errors])
     if reason:

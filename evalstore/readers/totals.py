@@ -62,8 +62,8 @@ def _sums(rows: Sequence[Any]) -> set[int]:
 
 
 def missing_cases(totals: Sequence[Totals], outcomes: Counter[str]) -> str:
-    """Say so if every summary counts more cases than were read. The rows may be only the failures."""
-    sizes = [summary.size for summary in totals]
+    """Say so if every summary counts more cases than were read. A size with no passes may be a whole data set's."""
+    sizes = [summary.size for summary in totals if summary.passed]
     if sizes and all(size.value > outcomes.total() for size in sizes):
         return f"{sizes[0].path!r} is {sizes[0].value:,}, but {outcomes.total():,} results were found"
     return ""

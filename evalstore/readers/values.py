@@ -20,7 +20,7 @@ BLANKS: Final = frozenset(["", "-", "null", "none", "nan", "na", "n/a", "#n/a", 
 _WORDS: Final[dict[Outcome, str]] = {
     PASS: "pass passed passing correct",
     FAIL: "fail failed failing failure incorrect wrong partial partially_correct partial_pass",
-    ERROR: "error errored err exception timeout crashed not_parsable",
+    ERROR: "error errored err exception timeout crashed not_parsable provider_error api_error judge_error rate_limited",
     SKIP: "skip skipped xfail xfailed not_applicable not_evaluated",
     SCORED: "scored",
 }

@@ -89,7 +89,7 @@ REMARK: Final = _whole("remarks?|notes?|comments?|observations?")
 """A lone "wrong" under these does not make them a result."""
 HOW_CALLED: Final = _word("cached?|stream|streamed|streaming")
 PREDICTED: Final = _word("pred|predicted|prediction|actual|got|output|answer|response")
-TRUTH: Final = LazyPattern(rf"(^|_)({_TRUTH}|truth|should)(_|$)|^label$")
+TRUTH: Final = LazyPattern(rf"^(?!correct$)({_TRUTH}|truth|should)(_|$)|_(expected|gold|true)$|^label$")
 PASSED_COUNT: Final = _word("passed|passes|pass|correct|score|points")
 OUT_OF: Final = _word("total|max|possible")
 COUNT: Final = LazyPattern(r"^(n|num)_|_(count|tokens|ms|total)$")
@@ -118,11 +118,21 @@ MAIN_SCORE: Final = _whole(
 )
 CONTINUOUS: Final = LazyPattern(r"similar|bleu|rouge|f1|recall|precision|faithful|relevan|mrr|ndcg|coverage")
 _SCORE: Final = LazyPattern(r"(^|_)(scores?|rating|reward|grade|acc|em|sim|rr)(_|$|\d)|^(bleu|rouge|hit|recall|ndcg)")
-NOT_A_SCORE: Final = _word("threshold|status|code|line_number|weight|position|max_score|max_points")
+NOT_A_SCORE: Final = LazyPattern(r"(^|_)(threshold|line_number|max_score|max_points|(status|code|weight|position)$)")
+MET_EXPECTATION: Final = LazyPattern(
+    rf"^({_TRUTH}|required)_(\w+_)?(recall|precision|f1|similarity|overlap|coverage|covered|match|matched|hit|found"
+    r"|called|cited|retrieved|present|mentioned)$"
+)
+"""Such a column is a result, though its name starts like that of something expected."""
 
 RESULT_HOLDER: Final = _whole(
     r"(\w+_)?(scores?|metrics?|stats|evals?|evaluations?|results?|feedback|grades?|grading|judge|judge?ment|judges"
     r"|verdict|ragas)|outputs"
+)
+WHOLE_GRADING: Final = _whole(
+    r"((llm|ai|auto|final|overall|test|case|eval|evaluation|judge|grader|grading|check|validation|verifier)_)*"
+    r"(scores?|metrics?|evals?|evaluations?|results?|feedback|grades?|grading|graders?|judge|judge?ment|judges|verdict"
+    r"|response|checks|assertions|criteria|validations?|verification|assessment|outcome|summary|overall)"
 )
 CHECK_HOLDER: Final = _whole(r"(\w+_)?(checks|assertions|criteria|graders|validations)(_results)?|check_results|turns")
 REPEATS: Final = _whole(r"(per_)?(runs?|trials?|repeats?|repetitions|reps|epochs|rollouts|seeds?)(_results|_details)?")

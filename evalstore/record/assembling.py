@@ -52,7 +52,7 @@ def finish(builder: Builder, readings: Sequence[FileReading]) -> FreshRun:
         partial=any(reading.partial for reading in readings),
         pass_at=float(thresholds[0]) if len(thresholds) == len(readings) else None,
         better=tuple(sorted(directions.items())),
-        reading=to_remember(readings[0], builder.suite, builder.masker),
+        reading=to_remember(readings, builder.suite, builder.masker),
     )
     return run
 

@@ -64,7 +64,9 @@ def _twin(standing: Recorded | None, header: Header, encoded: Encoded, request: 
     for run in _runs_it_may_repeat(standing, header, request):
         old = run.header
         alike = (old.subset, old.partial, old.pass_at) == (header.subset, header.partial, header.pass_at)
-        if alike and isinstance(run, StoredRun) and run.content == encoded.content:
+        # A new choice of the user's must be stored, even if it makes no difference to these results.
+        chose_anew = "chosen" in dict(header.reading) and header.reading != old.reading and not request.add
+        if alike and not chose_anew and isinstance(run, StoredRun) and run.content == encoded.content:
             return run
     return None
 

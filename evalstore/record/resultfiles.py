@@ -10,7 +10,7 @@ from evalstore.baseline.project import Side, chosen
 from evalstore.config import CONFIG, DEFAULT, Suite
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
-from evalstore.readers import ReadOptions, read
+from evalstore.readers import ReadOptions, fields, read
 from evalstore.record.assembling import finish, take_in
 from evalstore.record.build import Builder
 from evalstore.record.settled import settled_by
@@ -43,12 +43,19 @@ def read_options(
         # That score is meant to decide, whatever verdict the config names.
         for field in _DECIDING:
             configured.pop(field, None)
+    mapping = {**configured, **given}
     return ReadOptions(
         format=format,
-        map={**configured, **given},
+        map=mapping,
+        looks_for_outages=mapping.get("error") != fields.NOTHING,
         pass_at=suite.pass_at if pass_at is None else pass_at,
         suite=None if suite.name == DEFAULT else suite.name,
     )
+
+
+def own_options(suite: Suite) -> ReadOptions:
+    """Return the options for rows that we write ourselves, to which the suite's `[map]` does not apply."""
+    return read_options(suite, "plain")._replace(map={}, suite=None)
 
 
 def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None = None) -> tuple[Side, list[str]]:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.masking import Masker
+from evalstore.model.run import Run
 from evalstore.model.snapshot import Snapshot
 from evalstore.readers import FileReading, Settled
+
+CARRIED = "carried"
+"""The format of the trials that a run takes over from an earlier version."""
 
 
 def settled_by(newest_first: Iterable[Snapshot]) -> Settled:
@@ -21,13 +25,25 @@ def settled_by(newest_first: Iterable[Snapshot]) -> Settled:
                 break
     if not versions:
         return Settled()
-    runs = sorted(versions[0].runs, key=lambda run: run.header.clock, reverse=True)
-    readings = [run.header.reading for run in runs if run.header.reading]
+    answered = [run for version in versions for run in _newest_first(version) if _has_answers(run)]
+    readings = [run.header.reading for run in answered if run.header.kind == "scheduled" and run.header.reading]
     return Settled(
         roles=dict(readings[0]) if readings else {},
-        scores_only=not any(version.has_verdicts for version in versions),
+        scores_only=not all(map(_has_verdicts, answered)),
         columns=set(versions[0].extents),
     )
+
+
+def _newest_first(version: Snapshot) -> list[Run]:
+    return sorted(version.runs, key=lambda run: run.header.clock, reverse=True)
+
+
+def _has_answers(run: Run) -> bool:
+    return any(history.answered for history in run.histories.distinct())
+
+
+def _has_verdicts(run: Run) -> bool:
+    return any(history.verdicts for history in run.histories.distinct())
 
 
 def settled_in(project: Project, suite: Suite) -> Settled:
@@ -35,12 +51,17 @@ def settled_in(project: Project, suite: Suite) -> Settled:
     return settled_by(project.side(project.work, suite).lineage())
 
 
-def to_remember(reading: FileReading, suite: Suite, masker: Masker) -> tuple[tuple[str, str], ...]:
-    """Leave out what the config says, so that removing it there has an effect, and anything like a secret."""
-    roles: Mapping[str, str] = reading.roles
-    kept = []
-    for field, path in sorted(roles.items()):
-        is_configured = field in suite.map or (field == "score" and "metric" in suite.map)
-        if path and not is_configured and masker.text(path) == path:
-            kept.append((field, path))
-    return tuple(kept)
+def to_remember(readings: Sequence[FileReading], suite: Suite, masker: Masker) -> tuple[tuple[str, str], ...]:
+    """Return what a run's files were all read with.
+
+    What the config says is left out, so that removing it there has an effect. So is anything like a secret.
+    """
+    own = [reading for reading in readings if reading.format != CARRIED] or readings
+    shared = set.intersection(*(set(reading.roles.items()) for reading in own))
+    configured = set(suite.map)
+    if "metric" in suite.map:
+        configured.add("score")
+    if suite.pass_at is not None:
+        configured.add("pass_at")
+    kept = [(field, path) for field, path in shared if path and field not in configured]
+    return tuple(sorted((field, path) for field, path in kept if masker.text(path) == path))

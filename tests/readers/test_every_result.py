@@ -58,13 +58,19 @@ def test_directions(name, direction):
     "says",
     [
         {"failure_type": "provider_error"},
-        {"status": "api_error"},
-        {"outcome": "RATE_LIMITED"},
+        {"status": "llm_timeout"},
+        {"outcome": "NETWORK_ERROR"},
         {"judge_reasoning": "judge_error: 429 quota used up"},
         {"reason": "Judge failed to parse the reply"},
         {"notes": "Error code: 529 - overloaded"},
         {"output": "[ERROR] openai.RateLimitError: Rate limit reached"},
         {"judge_error": "timeout"},
+        {"reason": "Request timed out."},
+        {"reason": "429 Too Many Requests"},
+        {"output": "Rate limit reached for small-model"},
+        {"output": "Error generating answer: 429 Resource exhausted"},
+        {"failures": ["Pipeline error: All models failed. Last error: Error code: 429"]},
+        {"stages": ["search", "error"]},
         {"judge": {"error": "No JSON in the reply"}},
     ],
 )
@@ -74,7 +80,7 @@ def test_an_outage_is_an_error(says, good, bad, load):
     reading = load(rows)
     assert outcomes(reading) == "10e"
     assert reading.trials[2].reason
-    assert outcomes(load(rows, map={"error": "@none"})) == "100"
+    assert outcomes(load(rows, looks_for_outages=False)) == "100"
 
 
 @pytest.mark.parametrize(
@@ -91,10 +97,30 @@ def test_an_outage_is_an_error(says, good, bad, load):
         {"question": "Error code: 429. What does it mean?"},
         {"output": "Rate limit exceeded means that you sent too much."},
         {"failure_mode": "agent_timeout"},
+        {"output": "network_error"},
+        {"reason": "API call failed: expected get_weather, got search"},
+        {"error": "OperationalError: no such column: c.count"},
+        {"error": "AssertionError: 3 != 4"},
     ],
 )
 def test_a_failure_that_speaks_of_errors_stays_one(says, load):
     assert outcomes(load([{"id": "a", "passed": True}, {"id": "b", "passed": False} | says])) == "10"
+
+
+def test_a_pass_without_its_judge_is_an_error(load):
+    rows = [{"id": "a", "grounded": None, "cites": True, "reason": "judge_error: 429"}]
+    assert outcomes(load(rows, map={"passed": "grounded && cites"})) == "e"
+    assert outcomes(load([{"id": "a", "passed": True, "output": "Error code: 429"}])) == "1"
+
+
+def test_a_result_is_kept_whatever_word_its_name_starts_with(load):
+    kept = {"code_quality": 0.5, "status_accuracy": 0.25, "gold_recall": 0.75, "expected_tool_called": 1}
+    assert load([{"id": "a", "passed": True, "status_code": 200, "expected_score": 1} | kept]).trials[0].scores == kept
+
+
+def test_one_sides_verdict_is_not_the_cases(refusal):
+    rows = [{"id": name, "abstention": {"correct": True}, "faithfulness": 0.5} for name in "ab"]
+    assert "passed=abstention.correct" in refusal(rows)
 
 
 def test_a_row_with_no_score_is_an_error(load):
@@ -127,6 +153,7 @@ ROWS = [{"id": name, "correct": name != "c", "within_limit": name == "a", "check
         {"summary": {"total_cases": 3, "n_passed": 1, "correct": 2}},
         {"summary": {"total": 12, "passed": 9}},
         {"summary": {"by_category": {"x": {"total": 3, "passed": 0}}}},
+        {"metadata": {"total_questions": 1319, "limit": 3}},
         {"summary": {"total": 2, "passed": 1}},
     ],
 )
@@ -147,7 +174,7 @@ def test_totals_that_disagree_are_refused(load, refusal):
 
 
 def test_a_file_with_only_some_of_its_cases_is_refused(load, refusal):
-    document = {"total_questions": 40, "details": ROWS}
+    document = {"total_questions": 40, "passed": 38, "details": ROWS}
     assert "'total_questions' is 40, but 3 results were found" in refusal(document)
     assert outcomes(load(document, map={"rows": "details"})) == "110"
 

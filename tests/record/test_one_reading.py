@@ -50,6 +50,8 @@ def two_files(repo, old, new):
         ((1, {"visa-1": 0}), (1, {"visa-1": 0.5}), "pass"),
         ((1, {"visa-1": 0}), (1, {"visa-1": 0.5, "visa-2": 0}), "block"),
         (1.0, (1.0, {"refund-1": 0.4}), "block"),
+        (1.0, (1.0, {"visa-1": 0.1}), "block"),
+        (1.0, (1.0, {"visa-1": 0.5}), "pass"),
         (0.95, (1.0, {"refund-1": 0.0}), "block"),
     ],
 )
@@ -76,6 +78,16 @@ def test_a_suite_with_scores_gets_no_verdicts_from_a_part_or_a_recorder(repo, mo
         for case in IDS:
             recorder.add(id=case, score=1)
     assert {json.loads(line)["outcome"] for line in repo.run("export").splitlines()} == {"scored"}
+
+
+def test_a_recorders_second_score_does_not_replace_its_first(repo, monkeypatch):
+    monkeypatch.chdir(repo.root)
+    for scores in ({"correctness": 1}, {"correctness": 1, "exact_match": False}):
+        repo.write("prompts/system.txt", str(scores))
+        with Recorder() as recorder:
+            recorder.add(id="refund-1", scores=scores)
+        assert json.loads(repo.run("export"))["passed"] is True
+        repo.commit()
 
 
 def test_a_harness_keeps_its_metric_and_its_kind(repo):
@@ -163,7 +175,7 @@ def test_a_choice_is_remembered_unless_the_config_made_it(repo):
     [
         ({"matched": True, "f1": 0.5}, "has no 'correct', which so far was this suite's verdict"),
         ({"f1": 0.5}, "has no 'correct'"),
-        ({"correct": True, "pass": True}, "so far 'correct' was this suite's verdict"),
+        ({"correct": True, "passed": True}, "so far 'correct' was this suite's verdict"),
         ({"correct": 3, "solved": True}, "'3' under 'correct' is not a verdict"),
     ],
 )
@@ -172,6 +184,62 @@ def test_a_file_that_no_longer_fits_is_refused(later, message, repo):
     repo.write("prompts/system.txt", "next")
     said = repo.record(table(**later), code=2)
     assert message in said and said.strip().endswith("--map CHOICE")
+
+
+SAME_AGAIN = {
+    "a judge's label": (table(label=("factual", {"visa-1": "hallucinated"}), score=(0, {"visa-1": 1})), []),
+    "a threshold": (table(passed=True, quality=(0.9, {"visa-1": 0.2})), ["--map", "score=quality", "--pass-at", "0.5"]),
+    "a comparison": (table(got=("a", {"visa-1": "b"}), expected="a"), ["--map", "passed=got==expected"]),
+    "checks": (table(checks=({"tone": True}, {"visa-1": {"tone": False}})), []),
+}
+
+
+@pytest.mark.parametrize("name", SAME_AGAIN)
+def test_the_same_rows_read_the_same_with_no_options(name, repo):
+    rows, options = SAME_AGAIN[name]
+    step(repo, rows, *options)
+    repo.record([{"id": "visa-1", "error": "timeout"}], "--rerun")
+    for _ in range(2):
+        report = step(repo, rows)
+        assert (rules(report), report["suites"][0]["new"]["failed"]) == ({}, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "later", "message"),
+    [
+        ("a comparison", table(got="a", wanted="a"), "has nothing at 'expected'"),
+        ("checks", table(checks={"tone": True, "hallucinated": False}), "true may be bad"),
+        ("a judge's label", table(label="calm", score=0), "which of the labels"),
+    ],
+)
+def test_a_column_that_changed_its_meaning_is_refused(name, later, message, repo):
+    rows, options = SAME_AGAIN[name]
+    step(repo, rows, *options)
+    assert message in repo.record(later, code=2)
+
+
+def test_a_new_check_does_not_replace_a_threshold(repo):
+    step(repo, table(score=0.9), "--pass-at", "0.7")
+    report = step(repo, table(score=(0.9, {"refund-1": 0.6}), exact_match=True))
+    assert rules(report, "block")["critical-regression"] == ["refund-1"]
+
+
+def test_a_choice_that_changes_nothing_today_is_stored(repo):
+    step(repo, table(grade="good"), "--map", "passed=grade==good|ok")
+    repo.record(table(grade="good"), "--map", "passed=grade==good")
+    assert "9 passed, 1 failed" in repo.record(table(grade=("good", {"visa-1": "ok"})), "--dry-run")
+
+
+def test_a_check_that_joins_the_verdict_is_not_missed(repo):
+    step(repo, table(passed=True, cites=True))
+    assert rules(step(repo, table(passed=True, cites=True), "--map", "passed=passed", "--map", "passed=cites")) == {}
+
+
+def test_files_of_one_run_may_each_have_their_own_verdict(repo):
+    one = repo.write("../one.csv", "id,type,correct\nrefund-1,refund,1\n")
+    two = repo.write("../two.csv", "id,type,resolved\nvisa-1,visa,0\n")
+    for _ in range(2):
+        assert "1 passed, 1 failed" in repo.run("record", one, two, "--at", "WORK")
 
 
 def test_what_still_fits(repo):

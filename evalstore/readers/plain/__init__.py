@@ -63,9 +63,11 @@ class _PlainReader:
         self.format = format
         earlier = options.settled.roles
         self.roles = Roles(self.columns, preset, earlier if earlier.get("format") == format else {})
-        self.measures = Measures(self.roles, reading)
+        self.measures = Measures(self.roles, reading, options.settled.columns)
         self.grading = Grading(self.roles, self.measures, options, metric)
-        self.outcomes = Outcomes(self.roles, self.measures, self.grading, reading)
+        self.outcomes = Outcomes(
+            self.roles, self.measures, self.grading, reading, looks_for_outages=options.looks_for_outages
+        )
         self.compound = CompoundFields(self.columns)
         self.systems: list[str] = []
         self.count = 0
@@ -236,10 +238,10 @@ class _PlainReader:
         name = self.table.name
         missing = totals.missing_cases(self.table.totals, self.tally)
         if missing:
-            remedy = "Record a file that has every case. If these are all that ran, say so with --map rows="
-            raise UnclearError(f"{name}: {missing}.", f"{remedy}{self.table.path_of_rows}.")
+            remedy = "Record a file that has every case. If these are all that ran, say so under [map]: rows ="
+            raise UnclearError(f"{name}: {missing}.", f'{remedy} "{self.table.path_of_rows}".')
         other = totals.other_passes(self.table.totals, self.tally)
-        if other and (self.roles.mapped & {"passed", "score"} or self.options.pass_at is not None):
+        if other and (self.roles.mapped & {"passed", "score"} or self.grading.pass_at is not None):
             self.reading.notes.append(f"The file's own total differs: {other}.")
         elif other:
             raise UnclearError(f"{name}: {other}.", "Say what decides.", field="passed")
@@ -251,6 +253,8 @@ class _PlainReader:
         settled = self.roles.what_names() | self.grading.what_decides()
         chosen = " ".join(field for field in settled if field in self.roles.mapped)
         self.reading.roles |= settled | {"format": self.format, "chosen": chosen}
+        if self.reading.pass_at is not None:
+            self.reading.roles["pass_at"] = repr(self.reading.pass_at)
 
     def notes_on_unused(self) -> list[str]:
         roles = self.columns.roles
@@ -266,7 +270,8 @@ class _PlainReader:
                 others = fields.listed(rivals)
                 notes.append(f"{verdict!r} decides pass or fail, not {others}. Choose with --map passed=COLUMN.")
         if ignored and self.reading.format.startswith("plain"):
-            notes.append(f"Ignored {fields.listed(ignored)}. To use one: --map type=COLUMN, --map tags.NAME=COLUMN.")
+            how = "--map type=COLUMN, tags.NAME=COLUMN or scores.NAME=COLUMN"
+            notes.append(f"Ignored {fields.listed(ignored)}. To use one: {how}.")
         return notes
 
     def ignored_columns(self) -> list[str]:

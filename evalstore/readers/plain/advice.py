@@ -73,8 +73,8 @@ def _may_compare(column: TableColumn, other: TableColumn) -> bool:
     if not words.TRUTH.search(other.name) or words.TRUTH.search(column.name):
         return False
     if other.kind == "flag":
-        return column.kind == "flag" or _lists_faults(column)
-    return column.kind == other.kind and bool(words.PREDICTED.search(column.name))
+        return (column.kind == "flag" and not words.CHECK.search(column.name)) or _lists_faults(column)
+    return column.kind == other.kind != "structure" and bool(words.PREDICTED.search(column.name))
 
 
 def _verdicts(column: TableColumn) -> list[str]:

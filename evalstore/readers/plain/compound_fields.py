@@ -66,7 +66,8 @@ class CompoundFields:
             return reasons
         messages = self.columns.messages("error")
         for index, message in outages.items():
-            messages[index] = message
+            if not messages[index] and message.lower() != "error":
+                messages[index] = message
         if not any(messages):
             return reasons
         pairs = zip(messages, reasons, strict=True)

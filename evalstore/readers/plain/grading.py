@@ -14,6 +14,8 @@ from evalstore.readers.plain.verdict_columns import (
     WEAK,
     checks_among,
     go_together,
+    has_verdicts,
+    holds_checks,
     is_only_result,
     label_check,
     standard_verdict,
@@ -62,8 +64,7 @@ class Grading:
         if self._metric and not self._roles.exported:
             self._fields["score"] = self._metric_path(self._metric, new)
             self._roles.mapped.add("score")
-        is_open = not self._roles.exported and not self._roles.mapped & {"passed", "score"}
-        if is_open and not self._follow_earlier():
+        if not self._roles.exported and not self._follow_earlier(new) and not self._roles.mapped & {"passed", "score"}:
             self._find_verdict(self._roles.results(new))
         self._measures.add(new)
         if not self._roles.exported:
@@ -71,37 +72,58 @@ class Grading:
             self.score_wins = self._overrides_verdict()
             self._find_reason(new)
 
-    def _follow_earlier(self) -> bool:
-        """Let what decided the last time decide again. Return whether that settles it."""
-        roles, earlier = self._roles, self._roles.earlier
-        if "passed" in roles.preset:
+    def _follow_earlier(self, new: list[TableColumn]) -> bool:
+        """Let what decided the last time decide again, unless the user now says otherwise. Return whether it does."""
+        roles = self._roles
+        is_overruled = self._metric or ("score" in roles.mapped and self.pass_at is not None)
+        if is_overruled or "passed" in roles.mapped or "passed" in roles.preset:
             return False
-        if "passed" not in earlier:
-            return self._follow_score()
-        verdict, named = earlier["passed"], self._fields.get("passed", "")
+        if "passed" in roles.earlier:
+            return self._follow_verdict(new)
+        return "score" not in roles.mapped and self._follow_score()
+
+    def _follow_verdict(self, new: list[TableColumn]) -> bool:
+        roles, verdict = self._roles, self._roles.earlier["passed"]
         paths = [check.partition(fields.EQUALS)[0] for check in verdict.split(fields.AND)]
+        named = self._fields.get("passed") or self._fields.get("status", "")
         if not all(map(roles.columns.has, paths)):
-            own_names = {key_of(verdict), key_of(named), key_of(self._fields.get("status", ""))}
-            if own_names.isdisjoint(_OWN_NAMES) and self.pass_at is None:
+            may_lack_it = key_of(verdict) in _OWN_NAMES and not self.has_verdict()
+            if not may_lack_it and key_of(named) not in _OWN_NAMES and self.pass_at is None:
                 self.lost = self._fields["passed"] = verdict
             return bool(self.lost)
-        if verdict in (named, self._fields.get("status")) and not roles.was_chosen("passed"):
-            return True  # Its name gives it that role again.
-        if named and not self.is_weak and not roles.was_chosen("passed"):
-            raise UnclearError(
-                f"{roles.columns.table.name} has {named!r}, but so far {verdict!r} was this suite's verdict.",
-                "Say which decides from now on. The other is kept as a check.",
-                field="passed",
-            )
-        roles.as_before("passed")
+        if roles.was_chosen("passed"):
+            roles.as_before("passed")
+        elif verdict not in (named, self._fields.get("status")):
+            if key_of(named) == "passed":
+                raise self._misfit(f"has 'passed', but so far {verdict!r} was this suite's verdict")
+            self._fields["passed"] = verdict
+            self._check_meaning([column for column in new if column.path in paths])
         return True
 
+    def _check_meaning(self, verdicts: list[TableColumn]) -> None:
+        """Read a label as its words now say, and refuse checks that are no longer all good when true."""
+        for column in verdicts:
+            if column.name == "label" and column.kind != "blank":
+                self._take_label(column)
+            elif column.kind == "structure" and has_verdicts(column) and not holds_checks(column):
+                raise self._misfit(f"has a check under {column.path!r} for which true may be bad")
+
+    def _misfit(self, what: str) -> UnclearError:
+        cause = f"{self._roles.columns.table.name} {what}."
+        return UnclearError(cause, "Say what decides from now on.", field="passed")
+
     def _follow_score(self) -> bool:
-        score = self._roles.earlier.get("score")
-        if score is None or not self._roles.columns.has(score):
+        """Beside a score that gives verdicts, a new check is only a check. The plain format's own verdict wins."""
+        roles, earlier = self._roles, self._roles.earlier
+        if "score" not in earlier or not roles.columns.has(earlier["score"]):
             return False
-        if self._roles.was_chosen("score"):
-            self._roles.as_before("score")
+        if self.pass_at is None and "pass_at" in earlier:
+            self.pass_at = values.or_none(values.number, earlier["pass_at"])
+            roles.notes.append(f"Read with --pass-at {earlier['pass_at']}, as the last results were.")
+        if roles.was_chosen("score"):
+            roles.as_before("score")
+        elif not self._had_only_scores and key_of(self._fields.get("passed", "")) not in ("passed", *WEAK):
+            self._fields.pop("passed", None)
         return True
 
     def _find_verdict(self, free: list[TableColumn]) -> None:
@@ -167,22 +189,19 @@ class Grading:
         if label is None:
             return
         columns = self._roles.columns
-        score = self._roles.column("score")
-        has_scored_words = score is not None and label.kind != "outcome"
-        if has_scored_words and not go_together(columns.at(label.path) or (), columns.numbers("score")):
-            return
+        has_scored_words = "score" in self._fields and label.kind != "outcome"
+        if not has_scored_words or go_together(columns.at(label.path) or (), columns.numbers("score")):
+            self._take_label(label)
+
+    def _take_label(self, label: TableColumn) -> None:
         check = label_check(label)
         if check:
             self._fields["passed"] = check
-            if has_scored_words:
+            if "score" in self._fields and "score" not in self._roles.mapped and label.kind != "outcome":
                 self._fields["scores.label_score"] = self._fields.pop("score")
-        elif score:
-            raise UnclearError(
-                f"{columns.table.name}: {score.path!r} only numbers the labels under {label.path!r}, "
-                "and nothing says which of them is good.",
-                "Name the label that passes.",
-                field="passed",
-            )
+        elif self._fields.keys() & {"score", "passed"}:
+            cause = f"{self._roles.columns.table.name}: nothing says which of the labels under {label.path!r} is good."
+            raise UnclearError(cause, "Name the label that passes.", field="passed")
 
     def _judges_label(self, free: list[TableColumn]) -> TableColumn | None:
         """A judge's `label` has a score or an explanation beside it. Beside a prediction, it is the right answer."""

@@ -1,6 +1,6 @@
 """The columns of a home-made table that are kept as named scores: every number and yes-or-no that may be a result."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
@@ -13,10 +13,12 @@ _LONG_NUMBER = 1e6
 
 
 class Measures:
-    def __init__(self, roles: Roles, reading: FileReading) -> None:
+    def __init__(self, roles: Roles, reading: FileReading, earlier: Collection[str]) -> None:
+        """`earlier` has the number columns of the suite's last results."""
         self._roles = roles
         self._columns = roles.columns
         self._reading = reading
+        self._earlier = earlier
         self.scores: list[TableColumn] = []
         """The columns that plainly measure quality."""
         self._others: set[str] = set()
@@ -42,6 +44,19 @@ class Measures:
                     self._keep(column)
             elif not column.path.startswith(parts_of_verdict) and self._is_other_measure(column):
                 self._others.add(self._keep(column))
+        for column in filter(self._is_kept_apart, new):
+            self._others.add(self._keep(column))
+
+    def _is_kept_apart(self, column: TableColumn) -> bool:
+        """Whether a column is kept as a score although it has another role, or is named like what a case expects."""
+        field = f"scores.{column.score_name}"
+        if field in self._columns.roles or column.kind not in ("flag", "outcome", "number"):
+            return False
+        # A score that joins the verdict, or becomes the headline, must not look as if it were no longer measured.
+        deciding = [*self._columns.paths_of("passed"), *self._columns.paths_of("score")]
+        if column.path in deciding:
+            return field in self._earlier
+        return column.is_top_level and bool(words.MET_EXPECTATION.search(column.name) and self._roles.free([column]))
 
     def _candidates(self, new: list[TableColumn]) -> list[TableColumn]:
         """A status is a result too, where the map overrules it."""

@@ -1,7 +1,8 @@
-"""Rows whose failure or low score is an outage of the provider or the judge, going by what they say."""
+"""The rows of a home-made table whose result is an outage of the provider or the judge, going by what they say."""
 
 from collections.abc import Sequence
 
+from evalstore.model.trial import PASS, SKIP, Outcome
 from evalstore.readers import outages, values
 from evalstore.readers.plain.roles import Roles
 from evalstore.readers.plain.survey import TableColumn
@@ -18,34 +19,31 @@ class OutageColumns:
     def add(self, new: list[TableColumn]) -> None:
         """Take the new columns that may tell of an outage."""
         roles = self._roles
-        if roles.exported or "error" in roles.columns.absent:
-            return
         for column in roles.results(new):
-            if column.kind in ("structure", "number"):
+            if column.kind == "number":
                 continue
-            if outages.HOLDS_OUTAGE.search("_".join(column.steps[-2:])) or outages.HOLDS_OUTAGE.search(column.name):
+            if any(map(outages.HOLDS_OUTAGE.search, (column.name, "_".join(column.steps[-2:])))):
                 self._flagging.append(column.path)
             elif outages.MAY_EXPLAIN.search(column.name) and column.kind != "flag":
                 self._explaining.append(column.path)
-        for column in new:
-            if column in map(roles.column, ("reason", "status", "output", "score")):
-                self._explaining.append(column.path)
+        own = [roles.column(field) for field in ("reason", "status", "score")]
+        self._explaining += [column.path for column in new if column in own]
 
-    def among(self, indexes: list[int]) -> dict[int, str]:
+    def among(self, outcomes: Sequence[Outcome | None]) -> dict[int, str]:
         """Return what tells of an outage, for those of this chunk's rows that had one."""
-        found: dict[int, str] = {}
-        for path in self._flagging:
-            for index, cell in zip(indexes, self._cells(path, indexes), strict=False):
-                if values.flag(cell):
-                    found.setdefault(index, values.message(cell) or path)
-                    self.telling.add(path)
-        for path in self._explaining:
-            cells = self._cells(path, indexes)
-            for position in outages.told_in(cells):
-                found.setdefault(indexes[position], values.text(cells[position]))
+        columns = self._roles.columns
+        # A case may well ask for an error message, so an output that passed is none.
+        outputs = outages.told_in(columns.get("output") or (), is_output=True)
+        found = {index: text for index, text in outputs.items() if outcomes[index] != PASS}
+        for path in (*self._explaining, *self._flagging):
+            told = self._told_at(path)
+            if told:
                 self.telling.add(path)
-        return found
+                found |= told
+        return {index: text for index, text in found.items() if outcomes[index] != SKIP}
 
-    def _cells(self, path: str, indexes: list[int]) -> Sequence[object]:
-        column = self._roles.columns.at(path)
-        return list(map(column.__getitem__, indexes)) if column else ()
+    def _told_at(self, path: str) -> dict[int, str]:
+        cells = self._roles.columns.at(path) or ()
+        if path in self._explaining:
+            return outages.told_in(cells)
+        return {index: values.message(cell) or path for index, cell in enumerate(cells) if values.flag(cell)}

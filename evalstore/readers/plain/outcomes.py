@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers.columns import verdict_of
-from evalstore.readers.outages import MISHAP
+from evalstore.readers.outages import MISHAP, OWN_FAULT
 from evalstore.readers.plain.grading import Grading
 from evalstore.readers.plain.measures import Measures
 from evalstore.readers.plain.outage_columns import OutageColumns
@@ -19,13 +19,12 @@ from evalstore.readers.reading import FileReading, UnclearError
 from evalstore.readers.tables import Chunk
 
 Scores = Sequence[float | None]
-_MAY_BE_OUTAGE = (None, FAIL, SCORED)
 
 
 class ChunkOutcomes(NamedTuple):
     outcomes: list[Outcome | None]
     outages: dict[int, str]
-    """What tells of each outage that the error field does not."""
+    """What tells of each outage, by row."""
     bare: Sequence[int] = ()
     """The rows that pass or fail only because every score so far is 0 or 1."""
 
@@ -33,12 +32,15 @@ class ChunkOutcomes(NamedTuple):
 class Outcomes:
     """Decides a chunk at a time. A row's outcome is "stated" if it comes from a verdict, status, error or skip."""
 
-    def __init__(self, roles: Roles, measures: Measures, grading: Grading, reading: FileReading) -> None:
+    def __init__(
+        self, roles: Roles, measures: Measures, grading: Grading, reading: FileReading, *, looks_for_outages: bool
+    ) -> None:
         self._roles = roles
         self._columns = roles.columns
         self._measures = measures
         self._grading = grading
         self._reading = reading
+        self._looks_for_outages = looks_for_outages
         self.outages = OutageColumns(roles)
         self._has_fraction = False
         self._has_failed = False
@@ -65,7 +67,6 @@ class Outcomes:
             return ChunkOutcomes(outcomes, outages)
         self._refuse_lost_verdict()
         self._refuse_odd_status(outcomes)
-        self._reading.by_score = True
         by_score = self._fill_from_scores(outcomes, scores)
         if not all(outcomes):
             self._fill_the_rest(chunk, outcomes, named)
@@ -73,11 +74,10 @@ class Outcomes:
         return ChunkOutcomes(outcomes, outages, bare=by_score if is_bare else ())
 
     def _mark_outages(self, outcomes: list[Outcome | None]) -> dict[int, str]:
-        suspects = [index for index, outcome in enumerate(outcomes) if outcome in _MAY_BE_OUTAGE]
-        outages = self.outages.among(suspects)
+        outages = self.outages.among(outcomes) if self._looks_for_outages and not self._roles.exported else {}
         for index in outages:
+            self.outage_count += outcomes[index] != ERROR
             outcomes[index] = ERROR
-        self.outage_count += len(outages)
         return outages
 
     def _fill_from_scores(self, outcomes: list[Outcome | None], scores: Scores) -> list[int]:
@@ -130,9 +130,19 @@ class Outcomes:
             outcomes = self._with_status(outcomes)
         if self._grading.score_wins:
             self._leave_to_score(outcomes, scores)
-        self._override(outcomes, "skipped", SKIP)
-        self._override(outcomes, "error", ERROR)
+        for index in self._flagged("skipped"):
+            outcomes[index] = SKIP
+        for index in self._flagged("error"):
+            if outcomes[index] != FAIL or not self._is_own_fault(index):
+                outcomes[index] = ERROR
         return outcomes
+
+    def _is_own_fault(self, index: int) -> bool:
+        """Whether a failed row's `error` only says why it failed."""
+        cells = self._columns.get("error")
+        if not cells or self._roles.exported or "error" in self._roles.mapped:
+            return False
+        return bool(OWN_FAULT.search(values.message(cells[index])))
 
     def _leave_to_score(self, outcomes: list[Outcome | None], scores: Scores) -> None:
         """Clear the passes, and the failures too if they have a score that the user named."""
@@ -142,11 +152,11 @@ class Outcomes:
             if outcome == PASS or (outcome == FAIL and has_named_score):
                 outcomes[index] = None
 
-    def _override(self, outcomes: list[Outcome | None], field: str, outcome: Outcome) -> None:
-        """Give the outcome to each row in which the field is set."""
-        if field in self._columns.roles:
-            for index in compress(range(len(outcomes)), self._columns.flags(field)):
-                outcomes[index] = outcome
+    def _flagged(self, field: str) -> list[int]:
+        """Return the rows in which a field is set."""
+        if field not in self._columns.roles:
+            return []
+        return list(compress(range(len(self._columns.rows)), self._columns.flags(field)))
 
     def _refuse_hollow_success(self, verdicts: list[Outcome | None], scores: Scores) -> None:
         """`success` or `ok` may only say that the call worked.

@@ -26,7 +26,8 @@ def standard_verdict(free: list[TableColumn]) -> list[TableColumn]:
         depth = min(len(column.steps) for column in usual)
         # A verdict among the checks is the verdict; one inside each check is only that check's.
         if holder is None or depth <= len(holder.steps) + 1:
-            return _best([column for column in usual if len(column.steps) == depth])
+            best = _best([column for column in usual if len(column.steps) == depth])
+            return best if _cover_the_case(best, free) else []
     if holder:
         return [holder]
     checks = checks_among(columns)
@@ -37,6 +38,14 @@ def standard_verdict(free: list[TableColumn]) -> list[TableColumn]:
         return checks if _speaks_for_the_case(checks[0], free) else []
     are_metrics = all(check.kind == "outcome" and words.is_score(check.name) for check in checks)
     return checks if are_metrics else []
+
+
+def _cover_the_case(verdicts: list[TableColumn], free: list[TableColumn]) -> bool:
+    """`evaluation.passed` is the case's verdict. `tone.passed` is that only if the row has no results elsewhere."""
+    if all(map(words.WHOLE_GRADING.search, (column.parents[0] for column in verdicts if column.parents))):
+        return True
+    sources = {column.source for column in verdicts}
+    return not any(_is_result(column) for column in free if column.source not in sources)
 
 
 def _may_decide(column: TableColumn) -> bool:

@@ -11,6 +11,7 @@ from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot
 from evalstore.readers import FileReading
 from evalstore.record.reuse.matching import Carried, Reuse
+from evalstore.record.settled import CARRIED, settled_by
 
 
 def to_carry(reuse: Reuse, recorded: Collection[str]) -> list[Carried]:
@@ -26,9 +27,10 @@ def _reading_of(source: Snapshot, cases: Sequence[Carried]) -> FileReading:
     for case in cases:
         for trial in source.trials(case.row):
             trials.append(trial._replace(id=case.id))
-    reading = FileReading(f"version {source.version[:8]}", "carried")
+    reading = FileReading(f"version {source.version[:8]}", CARRIED)
     reading.trials = trials
     reading.pass_at = source.pass_at
+    reading.roles = dict(settled_by([source]).roles)
     for run in source.runs:
         for name, direction in run.header.better:
             reading.better[name] = "lower" if direction == "lower" else "higher"
