@@ -27,6 +27,7 @@ def test_every_flag_and_number_is_kept(load):
 def test_what_is_no_result_is_not_kept(load):
     row = {"id": "a", "passed": True, "seed": 1, "user_id": 7, "retrieval_ms": 3, "expected_refusal": True}
     row |= {"cached": False, "timings": {"search": 0.2}, "customer": {"card": 4111111111111111}, "config": {"k": 3}}
+    row |= {"checks": {"mentions ana@example.com": True, "quotes key-a81f02c977": True}}
     assert load([row, row | {"id": "b"}]).trials[0].scores is None
 
 
@@ -70,7 +71,7 @@ def test_directions(name, direction):
         {"output": "Rate limit reached for small-model"},
         {"output": "Error generating answer: 429 Resource exhausted"},
         {"failures": ["Pipeline error: All models failed. Last error: Error code: 429"]},
-        {"stages": ["search", "error"]},
+        {"stages": ["search", "llm_error"]},
         {"judge": {"error": "No JSON in the reply"}},
     ],
 )

@@ -114,10 +114,10 @@ def test_a_second_scorer_does_not_switch_off_the_first(first, second, repo):
         assert ["visa-1"] in rules(report, "block").values()
 
 
-@pytest.mark.parametrize(("column", "case", "verdict"), [("solved", "visa-1", "block"), ("score", "visa-1", "block")])
-def test_a_check_beside_the_verdict_is_gated(column, case, verdict, repo):
+@pytest.mark.parametrize("column", ["solved", "score"])
+def test_a_check_beside_the_verdict_is_gated(column, repo):
     step(repo, table(passed=True, **{column: 1}))
-    assert step(repo, table(passed=True, **{column: (1, {case: 0})}))["verdict"] == verdict
+    assert step(repo, table(passed=True, **{column: (1, {"visa-1": 0})}))["verdict"] == "block"
 
 
 def test_a_platform_keeps_each_scorer_a_check_or_a_score(repo):

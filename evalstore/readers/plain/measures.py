@@ -1,5 +1,6 @@
 """The columns of a home-made table that are kept as named scores: every number and yes-or-no that may be a result."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from evalstore.readers import fields, values
@@ -69,6 +70,8 @@ class Measures:
     def _is_other_measure(self, column: TableColumn) -> bool:
         if column.parents and 2 * len(column.cells) < len(self._columns.rows) and _is_among_checks(column):
             return False  # Each case has checks of its own.
+        if not column.is_top_level and not _has_plain_keys(column):
+            return False
         if column.kind in ("flag", "outcome"):
             return not words.REMARK.search(column.name) and not words.HOW_CALLED.search("_".join(column.steps))
         if column.kind != "number" or column.name == "version" or words.NOT_A_SCORE.search(column.name):
@@ -130,6 +133,12 @@ def _is_plain_score(column: TableColumn, *, is_held: bool) -> bool:
     if words.is_score(column.name):
         return True
     return bool(column.parents and words.RESULT_HOLDER.search(column.parents[-1]))
+
+
+def _has_plain_keys(column: TableColumn) -> bool:
+    """A key may be data, such as an address that the answer must have. As a score's name it would not be masked."""
+    keys = column.path.removeprefix(column.source).split(".")
+    return all(re.fullmatch(r"[\w' -]{0,40}", key) and sum(map(str.isdigit, key)) <= 3 for key in keys)
 
 
 def _is_among_checks(column: TableColumn) -> bool:

@@ -89,13 +89,11 @@ class Roles:
 
     def _name_as_before(self) -> None:
         """Whether a column tells the cases apart depends on its values, so the first answer stands."""
-        if self.mapped & {"id", "input"}:
-            return
-        for field in ("id", "input", "variant"):
-            if field not in self.earlier or field in self.mapped or not self.columns.has(self.earlier[field]):
-                continue
-            self.as_before(field)
-            self._named_as_before |= field != "variant"
+        naming = [] if self.mapped & {"id", "input"} else ["id", "input"]
+        for field in (*naming, "variant"):
+            if field in self.earlier and field not in self.mapped and self.columns.has(self.earlier[field]):
+                self.as_before(field)
+                self._named_as_before |= field in naming
 
     def what_names(self) -> dict[str, str]:
         """Return the entries of a map that would name the cases as this did. A row's number names none for long."""
