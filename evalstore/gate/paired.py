@@ -134,10 +134,9 @@ class Metrics:
         """Whether a score only says pass or fail: it has a direction, and no values but 0 and 1."""
         return series.metric.is_score and not self._is_graded(series)
 
-    def was_check(self, series: Series) -> bool:
-        """Whether it was one at the baseline."""
-        extent = self.comparison.known.extents.get(series.metric.column)
-        return series.metric.is_score and extent is not None and not extent.graded
+    def is_check_on_a_side(self, series: Series) -> bool:
+        extents = (side.extents.get(series.metric.column) for side in (self.comparison.known, self.comparison.new))
+        return series.metric.is_score and any(not extent.graded for extent in extents if extent)
 
     def is_listed(self, series: Series) -> bool:
         """Whether it is a number column, other than a `score` that is the verdict over again."""

@@ -154,7 +154,7 @@ class MetricReview:
         """
         series, states = references.gated, self.comparison.states
         cases = self.metrics.critical_cases
-        is_check = self.metrics.is_check(series) or self.metrics.was_check(series)
+        is_check = self.metrics.is_check(series) or self.metrics.is_check_on_a_side(series)
         if is_check:
             cases = series.suite.where(states.mask(lambda state: state.critical or not state.after.only_fails))
         if is_check and not self.metrics.is_check(series):

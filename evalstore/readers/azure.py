@@ -7,9 +7,9 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL
 from evalstore.readers import fields, scorers, values
-from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.reading import FileReading, ReadOptions, Settled
 from evalstore.readers.scorers import Grade, GradedCase
-from evalstore.readers.tables import Table
+from evalstore.readers.tables import Chunk, Table
 
 _EVALUATED = re.compile(r"outputs\.([^.]+)\.(.+)")
 _NOT_A_SCORE = re.compile(r"_(threshold|tokens|passed|higher_is_better)$")
@@ -44,7 +44,13 @@ def read(table: Table, options: ReadOptions) -> FileReading:
     # An evaluator that raised leaves its columns empty.
     for case, evaluator in without_result:
         case.grades |= dict.fromkeys(score_names[evaluator], scorers.raised(evaluator))
+    scorers.fill_in_lost_checks(cases, options)
     return scorers.read(table, cases, _with_metric_as_verdict(options, cases), format="Azure AI Evaluation")
+
+
+def continues(first: Chunk, settled: Settled) -> bool:
+    """Whether a table is what Azure writes when every evaluator raised: the data alone."""
+    return all(name.startswith(("inputs.", "outputs.")) or name in ("line_number", "") for name in first.names)
 
 
 def _plain_row(record: dict[str, Any]) -> dict[str, Any]:

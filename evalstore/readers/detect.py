@@ -9,7 +9,7 @@ from typing import cast
 
 from evalstore.errors import EvalstoreError
 from evalstore.readers import fields, registry, table_files, tables
-from evalstore.readers.reading import FileReading, ReadOptions, UnclearError
+from evalstore.readers.reading import FileReading, ReadOptions, Settled, UnclearError
 from evalstore.readers.registry import FormatReader
 from evalstore.readers.source import SourceFile, explained
 
@@ -167,6 +167,24 @@ def _read_document(source: SourceFile, readers: list[FormatReader], options: Rea
     return cast(FileReading, module.read_lines(source, options))  # A single line is a document too.
 
 
+def _table_reader(first: tables.Chunk, readers: list[FormatReader], settled: Settled) -> FormatReader:
+    for reader in readers:
+        continues = getattr(reader.load(), "continues", None) if settled.was_read_by(reader.name) else None
+        if continues and continues(first, settled):
+            return reader
+    return next(reader for reader in readers if reader.recognises_table(first))
+
+
+def _remembered_verdict(reader: FormatReader, options: ReadOptions) -> str:
+    """A platform's reader needs the user's last choice from the start. The plain one checks that it still fits."""
+    roles = options.settled.roles
+    if reader.name == "plain" or not options.settled.was_read_by(reader.name):
+        return ""
+    if fields.checked_map(options.map).keys() & {"passed", "score", "metric"}:
+        return ""
+    return roles.get("passed", "") if "passed" in roles.get("chosen", "").split() else ""
+
+
 def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadOptions) -> FileReading:
     readers = [reader for reader in readers if reader.takes_tables]
     chosen = readers[-1]  # The plain reader, unless the user named a format.
@@ -175,9 +193,14 @@ def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadO
         if tables.EXPORT_MARKER in first.names:
             options = options._replace(map={})
         else:
-            chosen = next(reader for reader in readers if reader.recognises_table(first))
+            chosen = _table_reader(first, readers, options.settled)
+    notes = list(table.notes)
+    remembered = _remembered_verdict(chosen, options)
+    if remembered:
+        options = options._replace(map={**options.map, "passed": remembered})
+        notes.append(f"Read with --map passed={remembered}, as the last results were.")
     reading: FileReading = chosen.load().read(table, options)
-    reading.notes[:0] = table.notes
+    reading.notes[:0] = notes
     reading.began = reading.began or table.began
     if table.unrun:
         reading.cut_short(f"the file lists {table.unrun} more as not run")

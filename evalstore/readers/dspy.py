@@ -14,7 +14,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
 from evalstore.readers import fields, harness, values
 from evalstore.readers.harness_results import Result
-from evalstore.readers.reading import FileReading, ReadOptions
+from evalstore.readers.reading import FileReading, ReadOptions, Settled
 from evalstore.readers.tables import Chunk, Table
 
 _Row = dict[str, Any]
@@ -54,6 +54,12 @@ def recognises(first: Chunk) -> bool:
     return not any(_is_result(name) for name in layout.prediction if name not in layout.shared)
 
 
+def continues(first: Chunk, settled: Settled) -> bool:
+    """Whether a table is what DSPy writes when every row crashed: the examples, and a 0 for the suite's metric."""
+    metric = settled.roles.get("metric")
+    return first.names[-1] == metric and all(values.text(cell) == "0.0" for cell in first.columns[-1])
+
+
 def _is_result(name: str) -> bool:
     if _GRADE.search(fields.snake(name)):
         return True
@@ -76,6 +82,7 @@ def read(table: Table, options: ReadOptions) -> FileReading:
     answered = [row for row in rows.values() if not _crashed(row, layout)]
     gives_verdicts = all(values.text(row[layout.metric]) in _BOOLEANS for row in answered)
     reading = FileReading(table.name, f"DSPy {table.format}")
+    reading.roles = {"format": "DSPy", "metric": layout.metric}
     if layout.metric != "score":
         reading.better[layout.metric] = "higher"  # DSPy's optimisers maximise it.
     results = [_result(number, row, layout, gives_verdicts=gives_verdicts) for number, row in rows.items()]

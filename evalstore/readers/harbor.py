@@ -147,12 +147,13 @@ def _finish(reading: NamedTrials, rows: list[tuple[int, Any]], options: ReadOpti
     results = []
     for row, value in rows:
         trial = record_at(value, f"{reading.name}, trial {row}", "task_name")
-        result = _result(row, trial)
-        if result.outcome is None:
-            _grade(result, reading, options)
-        results.append(result)
+        results.append(_result(row, trial))
         if trial.get("trial_name"):
             reading.trial_names.add(label(trial["trial_name"]))
+    main = _main_reward(results, options)
+    for result in results:
+        if result.outcome is None:
+            _grade(result, main, reading, options)
     reading.began = earliest(*(result.record.get("started_at") for result in results))
     return harness.finish(reading, results, options, "trial", headline=["reward"], unscored=ERROR)
 
@@ -191,14 +192,31 @@ def _reward_counts(trial: dict[str, Any], exceptions: list[dict[str, Any]]) -> b
     return not any(_OUTAGE.search(text(exception.get("exception_type"))) for exception in exceptions)
 
 
-def _grade(result: Result, reading: FileReading, options: ReadOptions) -> None:
-    """Harbor goes by the reward called `reward`, or else the only one, and calls a trial passing if that is 1."""
-    main = next(iter(result.scores)) if len(result.scores) == 1 else "reward"
+def _main_reward(results: list[Result], options: ReadOptions) -> str | None:
+    """Harbor goes by the reward called `reward`, or else the only one. The one that decided before goes on."""
+    names: set[str] = set()
+    for result in results:
+        names.update(result.scores)
+    earlier = options.settled.roles.get("metric")
+    if earlier and (earlier in names or options.settled.is_same_version):
+        return earlier
+    if "reward" in names:
+        return "reward"
+    return names.pop() if len(names) == 1 else None
+
+
+def _grade(result: Result, main: str | None, reading: FileReading, options: ReadOptions) -> None:
+    """Harbor calls a trial passing if its main reward is 1."""
     score_decides = options.pass_at is not None
-    if main not in result.scores:
+    if main is None:
         if not (score_decides and "score" in options.map):
             result.outcome = SCORED
         return
+    if main not in result.scores:
+        result.outcome = ERROR
+        result.reason = result.reason or f"The verifier gave no {main!r}."
+        return
+    reading.roles["metric"] = main
     reading.better[main] = "higher"
     if score_decides:
         result.score = result.scores[main]

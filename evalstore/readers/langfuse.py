@@ -19,6 +19,7 @@ def read(table: Table, options: ReadOptions) -> FileReading:
     for case in cases:
         for name in names:
             case.grades.setdefault(name, scorers.raised(name))
+    scorers.fill_in_lost_checks(cases, options)
     return scorers.read(table, cases, options, format="Langfuse")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evalstore.readers.vocabulary import LazyPattern
 
 _SERVICE = (
-    "provider|api|judge|grader|grading|scorer|evaluator|llm|vlm|inference|infra|infrastructure|harness|network"
+    "provider|api|judge|grader|grading|scorer|evaluator|llm|vlm|infra|infrastructure|harness|network"
     "|connection|transport|http|server|upstream"
 )
 _BROKE = "error|failure|exception|timeout|unavailable|failed|crashed"
@@ -17,6 +17,7 @@ _SERVER_SAID = (
     r"too many requests|rate.?limit(error|.(reached|exceeded))|quota.exceeded|exceeded your current quota|overloaded"
     r"|resource.exhausted|service unavailable|bad gateway|internal.?server.?error|request timed out"
     r"|connection (error|refused|reset|aborted)|(error|code|http|status)\W+(429|50[234]|529)\b"
+    r"|error code\W+500\b|api(timeout|connection|status)error|error\W+timeout after"
 )
 _LABEL = LazyPattern(rf"(?i)\W*({_NAMED}|error)\W*$")
 """Such as `provider_error`. As an output, it may be a classifier's answer."""
@@ -25,7 +26,7 @@ _MESSAGE = LazyPattern(
     # `judge_error: 429`, `Judge failed to parse the reply`
     rf"(\w+\.)*({_NAMED})(\s*[:(\]-]| to (parse|respond|connect)| after )"
     # `Error code: 429`, `Error generating answer: 429 Resource exhausted`
-    rf"|(?=([\w.]+\W+){{0,2}}[\w.]*(error|exception|failed)\b).{{0,200}}?({_SERVER_SAID})"
+    rf"|(?=([\w.]+\W+){{0,2}}[\w.]*(error|exception)\b).{{0,200}}?({_SERVER_SAID})"
     r"|(429|50[0234]|529)\W+(too many|resource|service|internal|bad gateway)|rate limit reached|request timed out\W*$)"
 )
 """Only a text that starts like an error counts: a reason may well go on to speak of an error in the answer."""
@@ -36,7 +37,11 @@ MAY_EXPLAIN = LazyPattern(
     r"fail|error|reason|status|stage|outcome|result|verdict|note|detail|message|comment|explanation|rationale|judge"
 )
 """The names of the columns in which to look for one."""
-HOLDS_OUTAGE = LazyPattern(rf"^({_SERVICE}|eval|evaluation|run|agent|generation)_(error|exception)(_message|_msg)?$")
+UNDER_TEST = LazyPattern(r"(^|_)(tools?|mock|mocked|actual|simulated|injected|got|observed)(_|$)")
+"""An error under these names is part of what the case is about."""
+HOLDS_OUTAGE = LazyPattern(
+    rf"^({_SERVICE}|eval|evaluation|run|agent|generation|inference)_(error|exception)(_message|_msg)?$"
+)
 """Under these names, anything that is set is one."""
 MISHAP = LazyPattern(r"(?i)error|exception|time[ d_]*out|rate.?limit|failed to|_fail|exceeded|pars")
 """A far looser sign, for the reason of a row that lacks its grade anyway."""

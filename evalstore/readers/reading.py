@@ -20,6 +20,11 @@ class Settled(NamedTuple):
     """Nothing passed or failed, so scores that happen to be all 0 or 1 are still scores."""
     columns: Collection[str] = ()
     """The number columns that the results had, such as `score` and `scores.f1`."""
+    is_same_version: bool = False
+    """The file adds trials to those very results, and so has the same scorers."""
+
+    def was_read_by(self, reader: str) -> bool:
+        return self.roles.get("format", "").lower().startswith(reader)
 
     @property
     def has_headline(self) -> bool:

@@ -2,6 +2,7 @@
 
 A module has a function for each syntax that it takes: `read_document` for JSON, `read_lines` for JSON Lines,
 `read_archive` for zip and `read` for XML. A reader of tables has only `read`, which gets rows in any syntax.
+It may have `continues`, which recognises a total outage in a suite that it has read before.
 One that has `places` also has `read_files`, for the files that were found in a folder.
 """
 

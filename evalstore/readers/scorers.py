@@ -174,7 +174,7 @@ def read(
     # A script may have added a verdict of its own to the platform's table.
     if not any(fields.key_of("passed", case.row) for case in cases):
         checks = [f"scores.{name}" for name in binary]
-        if _has_checks(cases):
+        if _has_checks(cases) and "passed" not in mapping:
             checks.append("passed")
             for row, case in zip(rows, cases, strict=True):
                 verdict = _checks_verdict(case)
@@ -184,7 +184,7 @@ def read(
     # One chunk, so that a scorer counts however late in the file it first appears.
     chunk = chunk_of([case.number for case in cases], rows, f"{table.name}, {table.unit}")
     reading = plain.read(table._replace(chunks=iter([chunk])), options, format=format, preset=preset)
-    reading.roles["checks"] = fields.AND.join(binary)
+    reading.roles["checks"] = fields.AND.join(sorted({*binary, *_names_of_checks(cases)}))
     if has_threshold:
         reading.pass_at = options.pass_at
     for case in cases:
@@ -222,7 +222,31 @@ def _may_be_check(name: str, settled: Settled) -> bool:
     if settled.scores_only:
         return False
     is_known = "format" in settled.roles and f"scores.{name}" in settled.columns
-    return not is_known or name in settled.roles.get("checks", "").split(fields.AND)
+    return not is_known or name in _earlier_checks(settled)
+
+
+def _earlier_checks(settled: Settled) -> list[str]:
+    return list(filter(None, settled.roles.get("checks", "").split(fields.AND)))
+
+
+def _names_of_checks(cases: list[GradedCase]) -> set[str]:
+    names: set[str] = set()
+    for case in cases:
+        names.update(name for name, grade in case.grades.items() if grade.verdict in (PASS, FAIL))
+    return names
+
+
+def fill_in_lost_checks(cases: list[GradedCase], options: ReadOptions) -> None:
+    """For a platform that writes nothing of a scorer that raised on every row, as on the only row of a rerun.
+
+    In a new version, a check may have been removed on purpose, unless none is left.
+    """
+    earlier = _earlier_checks(options.settled)
+    lost = [name for name in earlier if not any(name in case.grades for case in cases)]
+    has_other_verdict = _has_checks(cases) or _binary_scorers(cases) or options.map.keys() & {"passed", "metric"}
+    if options.settled.is_same_version or (lost == earlier and not has_other_verdict):
+        for case in cases:
+            case.grades |= {name: raised(name) for name in lost}
 
 
 def _apply_threshold(cases: list[GradedCase], pass_at: float, file: str) -> bool:

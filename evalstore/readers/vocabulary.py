@@ -85,7 +85,7 @@ WHOLE_ANSWER: Final = _whole(
 )
 """A check under such a name is about the case as a whole, rather than one side of it."""
 WORKED: Final = LazyPattern(r"(^|_)(ok|success|succeeded)$")
-REMARK: Final = _whole("remarks?|notes?|comments?|observations?")
+REMARK: Final = _whole("remarks?|notes?|comments?|observations?|name|key|metric")
 """A lone "wrong" under these does not make them a result."""
 HOW_CALLED: Final = _word("cached?|stream|streamed|streaming")
 PREDICTED: Final = _word("pred|predicted|prediction|actual|got|output|answer|response")

@@ -46,9 +46,13 @@ def _has_verdicts(run: Run) -> bool:
     return any(history.verdicts for history in run.histories.distinct())
 
 
-def settled_in(project: Project, suite: Suite) -> Settled:
-    """Return what the working directory's version, or else the one before it, has settled."""
-    return settled_by(project.side(project.work, suite).lineage())
+def settled_in(project: Project, suite: Suite, *, adds: bool = False) -> Settled:
+    """Return what the working directory's version, or else the one before it, has settled.
+
+    `adds` says that the file does not replace the version's results.
+    """
+    side = project.side(project.work, suite)
+    return settled_by(side.lineage())._replace(is_same_version=adds and side.evaluated)
 
 
 def to_remember(readings: Sequence[FileReading], suite: Suite, masker: Masker) -> tuple[tuple[str, str], ...]:

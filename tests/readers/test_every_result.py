@@ -67,6 +67,7 @@ def test_directions(name, direction):
         {"output": "[ERROR] openai.RateLimitError: Rate limit reached"},
         {"judge_error": "timeout"},
         {"reason": "Request timed out."},
+        {"output": "[ERROR] APITimeoutError"},
         {"reason": "429 Too Many Requests"},
         {"output": "Rate limit reached for small-model"},
         {"output": "Error generating answer: 429 Resource exhausted"},
@@ -99,6 +100,9 @@ def test_an_outage_is_an_error(says, good, bad, load):
         {"output": "Rate limit exceeded means that you sent too much."},
         {"failure_mode": "agent_timeout"},
         {"output": "network_error"},
+        {"tool_status": "error"},
+        {"reason": "Failed: the answer says that the warehouse is overloaded"},
+        {"reason": "Inference error: the conclusion does not follow"},
         {"reason": "API call failed: expected get_weather, got search"},
         {"error": "OperationalError: no such column: c.count"},
         {"error": "AssertionError: 3 != 4"},
@@ -111,7 +115,7 @@ def test_a_failure_that_speaks_of_errors_stays_one(says, load):
 def test_a_pass_without_its_judge_is_an_error(load):
     rows = [{"id": "a", "grounded": None, "cites": True, "reason": "judge_error: 429"}]
     assert outcomes(load(rows, map={"passed": "grounded && cites"})) == "e"
-    assert outcomes(load([{"id": "a", "passed": True, "output": "Error code: 429"}])) == "1"
+    assert outcomes(load([{"id": "a", "passed": True, "output": "Error code: 429", "final_stage": "error"}])) == "1"
 
 
 def test_a_result_is_kept_whatever_word_its_name_starts_with(load):

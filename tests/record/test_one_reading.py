@@ -52,6 +52,7 @@ def two_files(repo, old, new):
         (1.0, (1.0, {"refund-1": 0.4}), "block"),
         (1.0, (1.0, {"visa-1": 0.1}), "block"),
         (1.0, (1.0, {"visa-1": 0.5}), "pass"),
+        ((1.0, {"visa-1": 0.9}), (1.0, {"visa-2": 0}), "block"),
         (0.95, (1.0, {"refund-1": 0.0}), "block"),
     ],
 )
@@ -139,6 +140,52 @@ def test_a_platform_keeps_each_scorer_a_check_or_a_score(repo):
     assert "9 passed, 1 failed" in counts(Facts=(1, {"visa-1": 0}), Tone=(1, {"visa-2": 1}))
     assert "10 scored" in counts(Facts=(1, {"visa-1": 0.5}), Tone=1)
     assert "10 scored" in counts(Facts=1, Tone=1)
+
+
+def langfuse(*ids, **values):
+    evaluations = [{"name": name, "value": value} for name, value in values.items()]
+    items = [{"id": case, "input": case, "metadata": {"type": "refund"}} for case in ids]
+    return [{"item": item, "output": "a", "evaluations": evaluations, "trace_id": "t"} for item in items]
+
+
+def test_a_check_that_left_no_trace_in_a_rerun_is_an_error(repo):
+    step(repo, langfuse("a", "b", correct=False, polite=True))
+    assert "1 error" in repo.record(langfuse("a", polite=True), "--rerun", "--dry-run")
+    repo.write("prompts/system.txt", "next")
+    assert "2 passed" in repo.record(langfuse("a", "b", polite=True), "--dry-run")
+    assert "2 errors" in repo.record(langfuse("a", "b", length=7), "--dry-run")
+
+
+def test_a_platforms_choice_is_remembered(repo):
+    rows = langfuse("a", "b", correct=False, polite=True)
+    step(repo, rows, "--map", "passed=evaluations.polite.value")
+    assert "2 passed" in repo.record(rows)
+    assert json.loads(repo.run("export").splitlines()[0])["scores"] == {"correct": 0, "polite": 1}
+
+
+@pytest.mark.parametrize(
+    ("working", "crashed"),
+    [
+        (
+            {"question": "q", "example_answer": "a", "pred_answer": "a", "answer_exact_match": True},
+            {"question": "q", "answer": "a", "answer_exact_match": 0.0},
+        ),
+        ({"inputs.query": "q", "outputs.g.groundedness_result": "pass"}, {"inputs.query": "q", "line_number": 0}),
+    ],
+)
+def test_a_total_outage_is_read_in_the_suites_format(working, crashed, repo):
+    step(repo, [working, working])
+    assert "0 failed, 2 errors" in repo.record([crashed, crashed], "--dry-run")
+
+
+def test_a_second_reward_does_not_replace_the_first(repo):
+    def harbor(**rewards):
+        trial = {"task_name": "a", "trial_name": "a__1", "agent_info": {"name": "solver"}}
+        return [trial | {"verifier_result": {"rewards": rewards}}]
+
+    step(repo, harbor(accuracy=1))
+    assert "1 failed" in repo.record(harbor(style=1, accuracy=0.6), "--dry-run")
+    assert "1 error" in repo.record(harbor(style=1), "--rerun", "--dry-run")
 
 
 def test_a_flag_of_unknown_direction_costs_nothing_until_it_moves(repo):

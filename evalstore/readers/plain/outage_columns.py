@@ -20,7 +20,7 @@ class OutageColumns:
         """Take the new columns that may tell of an outage."""
         roles = self._roles
         for column in roles.results(new):
-            if column.kind == "number":
+            if column.kind == "number" or outages.UNDER_TEST.search("_".join(column.steps)):
                 continue
             if any(map(outages.HOLDS_OUTAGE.search, (column.name, "_".join(column.steps[-2:])))):
                 self._flagging.append(column.path)
@@ -32,18 +32,19 @@ class OutageColumns:
     def among(self, outcomes: Sequence[Outcome | None]) -> dict[int, str]:
         """Return what tells of an outage, for those of this chunk's rows that had one."""
         columns = self._roles.columns
-        # A case may well ask for an error message, so an output that passed is none.
-        outputs = outages.told_in(columns.get("output") or (), is_output=True)
-        found = {index: text for index, text in outputs.items() if outcomes[index] != PASS}
-        for path in (*self._explaining, *self._flagging):
-            told = self._told_at(path)
-            if told:
-                self.telling.add(path)
-                found |= told
-        return {index: text for index, text in found.items() if outcomes[index] != SKIP}
+        found = {}
+        for path in filter(None, (columns.roles.get("output"), *self._explaining, *self._flagging)):
+            # A case may well ask for an error. Only the judge's own outage puts a pass in doubt.
+            doubts_a_pass = path in self._flagging or path == columns.roles.get("reason")
+            for index, text in self._told_at(path).items():
+                if outcomes[index] != SKIP and (doubts_a_pass or outcomes[index] != PASS):
+                    found[index] = text
+                    self.telling.add(path)
+        return found
 
     def _told_at(self, path: str) -> dict[int, str]:
-        cells = self._roles.columns.at(path) or ()
-        if path in self._explaining:
-            return outages.told_in(cells)
-        return {index: values.message(cell) or path for index, cell in enumerate(cells) if values.flag(cell)}
+        columns = self._roles.columns
+        cells = columns.at(path) or ()
+        if path in self._flagging:
+            return {index: values.message(cell) or path for index, cell in enumerate(cells) if values.flag(cell)}
+        return outages.told_in(cells, is_output=path == columns.roles.get("output"))

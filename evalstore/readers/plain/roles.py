@@ -23,6 +23,8 @@ _TOOL_HOLDERS = ("tool_results", "tool_calls", "tool_outputs")
 _NOT_RESULT_HOLDERS = frozenset(_CASE_HOLDERS).union(_TOOL_HOLDERS, *_TEXT_HOLDERS.values())
 _TRIAL_NUMBERS = ("run", "run_index", "rep", "trial_number", "repeat_id")
 _TOTALS = ("total", "total_checks", "total_tests", "total_assertions", "n_checks", "num_checks")
+_FEW_CHECKS = 3
+"""A total that is always larger, beside only 0 and 1, is more likely that of a bill."""
 _CLOSED = ("input", "expected", "output", "tags", "error", "reason", "metadata")
 """What is nested in these fields belongs to the case or to the model, and so is no verdict or score."""
 
@@ -190,7 +192,7 @@ class Roles:
             return True
         for other in self.found.values():
             if column.numbers and other.name in _TOTALS and other.parents == column.parents and other.numbers:
-                return max(other.numbers) > 1
+                return max(other.numbers) > 1 and min(other.numbers) <= _FEW_CHECKS
         return False
 
     def _suits(self, field: str, column: TableColumn) -> bool:
