@@ -348,7 +348,9 @@ def _is_same(cell: str, other: str) -> Outcome | None:
     numbers = as_floats([first, second])
     if numbers:
         is_same = numbers[0] == numbers[1]
-    elif second in values.BOOLEAN_WORDS and (first in values.BOOLEAN_WORDS or first.startswith("[")):
+    elif (
+        len(second) > 1 and second in values.BOOLEAN_WORDS and (first in values.BOOLEAN_WORDS or first.startswith("["))
+    ):
         is_same = values.flag(first) == values.flag(second)
     else:
         is_same = first == second

@@ -1,5 +1,6 @@
 """The words in which a home-made file tells of an outage of the provider or the judge."""
 
+import re
 from collections.abc import Sequence
 
 from evalstore.readers.vocabulary import LazyPattern
@@ -30,7 +31,8 @@ _MESSAGE = LazyPattern(
     r"|(429|50[0234]|529)\W+(too many|resource|service|internal|bad gateway)|rate limit reached|request timed out\W*$)"
 )
 """Only a text that starts like an error counts: a reason may well go on to speak of an error in the answer."""
-_HINTS = ("error", "exception", "fail", "time", "unavailable", "crashed", "limit", "quota", "exhausted", "429", "50")
+_HINTS = "error exception fail timeout timed unavailable crashed limit quota exhausted requests gateway"
+"""Each sign has one of these near its start. They are far quicker to look for than the patterns."""
 _START = 80
 
 MAY_EXPLAIN = LazyPattern(
@@ -56,11 +58,13 @@ def told_in(cells: Sequence[object], *, is_output: bool = False) -> dict[int, st
     """Return the texts that tell of an outage, by position. A cell may be a list of messages."""
     texts = [cell if isinstance(cell, str) else _last_message(cell) for cell in cells]
     starts = "".join([text[:_START] for text in texts]).lower()
-    if not any(hint in starts for hint in _HINTS):  # Far quicker than the patterns, which few files then need.
+    hints = [hint for hint in _HINTS.split() if hint in starts]
+    if not hints:
         return {}
+    has_hint = re.compile("|".join(hints)).search
     found = {}
     for position, text in enumerate(texts):
-        if text and (_MESSAGE.match(text) or (not is_output and _LABEL.match(text))):
+        if has_hint(text[:_START].lower()) and (_MESSAGE.match(text) or (not is_output and _LABEL.match(text))):
             found[position] = text
     return found
 
