@@ -228,7 +228,7 @@ class Recorded(Snapshot):
         return self._recorded_over(_not_replaced_whole(self.all_runs))
 
     def graded(self, thresholds: Thresholds) -> Recorded:
-        if not any(history.verdicts for run in self.all_runs for history in run.histories.distinct()):
+        if not any(run.has_verdicts for run in self.all_runs):
             thresholds = that_give_verdicts(thresholds)
         if thresholds not in self._gradings:
             self._gradings[thresholds] = Recorded(self.all_runs, self._held_to, thresholds)

@@ -120,6 +120,10 @@ class Run(ABC):
     def _repeats_verdicts(self) -> dict[str, bool]:
         return {}
 
+    @property
+    def has_verdicts(self) -> bool:
+        return any(history.verdicts for history in self.histories.distinct())
+
     def repeats_verdicts(self, name: str) -> bool:
         """Whether a number column is 1 in each trial that passed, and 0 in each that failed, where it has a value."""
         if name not in self._repeats_verdicts and name in self.extents:

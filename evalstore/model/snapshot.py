@@ -71,7 +71,7 @@ class Snapshot:
             return False
         if self.extents["score"].graded or not self.has_verdicts:
             return True
-        with_verdicts = [run for run in self.runs if any(history.verdicts for history in run.histories.distinct())]
+        with_verdicts = [run for run in self.runs if run.has_verdicts]
         return not all(run.repeats_verdicts("score") for run in with_verdicts if "score" in run.extents)
 
     @property

@@ -214,7 +214,7 @@ class Columns:
         if len(by_check) == 1:
             return by_check[0]
         by_row = zip(*by_check, strict=True)
-        return list(map(_all_hold, by_row))
+        return list(map(values.all_hold, by_row))
 
     def check(self, path: str, wanted: str) -> list[Outcome | None]:
         """Return the verdicts at a path, or whether it equals `wanted`: a column if there is one, else values."""
@@ -325,16 +325,8 @@ def verdict_of(cell: object) -> Outcome | None:
                 return verdict_of(cell[keys[field]])
         cell = list(cell.values())
     if isinstance(cell, list):
-        return _all_hold([verdict_of(check) for check in cell])
+        return values.all_hold([verdict_of(check) for check in cell])
     return values.verdict(cell)
-
-
-def _all_hold(verdicts: Sequence[Outcome | None]) -> Outcome | None:
-    """Return the verdict of several checks. One that is blank or skipped does not apply."""
-    for outcome in (FAIL, ERROR, PASS, SKIP):
-        if outcome in verdicts:
-            return outcome
-    return None
 
 
 def _is_same(cell: str, other: str) -> Outcome | None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
+from evalstore.model.trial import ERROR, FAIL, PASS, SKIP
 from evalstore.readers import fields, scorers, values
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.scorers import Grade, GradedCase
@@ -151,23 +151,16 @@ def _cell(name: str, entries: list[Assessment], grade: Grade, mapped_verdict: st
     return said[-1]
 
 
-def _scorers_with(cases: list[GradedCase], *verdicts: Outcome) -> set[str]:
-    names: set[str] = set()
-    for case in cases:
-        names.update(name for name, grade in case.grades.items() if grade.verdict in verdicts)
-    return names
-
-
 def _note_or_refuse(file: str, unclear: list[str], cases: list[GradedCase]) -> list[str]:
     """Scorers that may pass either way stay scores. With no check beside them, nothing could ever fail."""
-    checks = _scorers_with(cases, PASS, FAIL)
+    checks = scorers.names_with(cases, PASS, FAIL)
     entries = [f"passed={name}/value" for name in sorted(checks)]
     entries += [f"passed={name}/value==WORD" for name in unclear]
     flags = " ".join(f"--map {shlex.quote(entry)}" for entry in entries)
     cause = f"MLflow does not save `pass_if`, so nothing says whether true passes for {fields.listed(unclear)}."
     remedy = f"Give {flags}, where WORD is the value that passes: true or false."
     # A scorer that raised may be a check.
-    if not checks and _scorers_with(cases, ERROR) <= set(unclear):
+    if not checks and scorers.names_with(cases, ERROR) <= set(unclear):
         raise EvalstoreError(f"{file}: {cause}", remedy)
     return [f"{cause} That is kept as a score, and is no part of the verdict. {remedy}"]
 

@@ -126,17 +126,9 @@ def grade_of(name: str, value: object, reason: str = "", *, decimal_comma: bool 
     return Grade(score=score, reason=reason, is_bare=score is not None, may_be_check=may_be_check)
 
 
-def worst(verdicts: Iterable[Outcome | None]) -> Outcome | None:
-    found = set(verdicts)
-    for outcome in (FAIL, ERROR, PASS, SKIP):
-        if outcome in found:
-            return outcome
-    return None
-
-
 def combined(grades: Sequence[Grade]) -> Grade:
     """Make one grade of several that share a name: all must pass, and their scores are averaged."""
-    verdict = worst(grade.verdict for grade in grades)
+    verdict = values.all_hold(grade.verdict for grade in grades)
     scores = [grade.score for grade in grades if grade.score is not None]
     mean = None
     if scores and verdict != ERROR:
@@ -184,7 +176,7 @@ def read(
     # One chunk, so that a scorer counts however late in the file it first appears.
     chunk = chunk_of([case.number for case in cases], rows, f"{table.name}, {table.unit}")
     reading = plain.read(table._replace(chunks=iter([chunk])), options, format=format, preset=preset)
-    reading.roles["checks"] = fields.AND.join(sorted({*binary, *_names_of_checks(cases)}))
+    reading.roles["checks"] = fields.AND.join(sorted({*binary, *names_with(cases, PASS, FAIL)}))
     if has_threshold:
         reading.pass_at = options.pass_at
     for case in cases:
@@ -229,10 +221,11 @@ def _earlier_checks(settled: Settled) -> list[str]:
     return list(filter(None, settled.roles.get("checks", "").split(fields.AND)))
 
 
-def _names_of_checks(cases: list[GradedCase]) -> set[str]:
+def names_with(cases: list[GradedCase], *verdicts: Outcome) -> set[str]:
+    """Return the scorers that gave some case one of these verdicts."""
     names: set[str] = set()
     for case in cases:
-        names.update(name for name, grade in case.grades.items() if grade.verdict in (PASS, FAIL))
+        names.update(name for name, grade in case.grades.items() if grade.verdict in verdicts)
     return names
 
 
@@ -276,7 +269,7 @@ def _has_checks(cases: list[GradedCase]) -> bool:
 
 
 def _checks_verdict(case: GradedCase) -> Outcome | None:
-    return worst(grade.verdict for grade in case.grades.values() if grade.verdict != ERROR)
+    return values.all_hold(grade.verdict for grade in case.grades.values() if grade.verdict != ERROR)
 
 
 def _mapped_columns(case: GradedCase, mapping: Mapping[str, str]) -> dict[str, Any]:

@@ -157,6 +157,15 @@ def finite(value: object) -> float | None:
     return None
 
 
+def all_hold(verdicts: Iterable[Outcome | None]) -> Outcome | None:
+    """Return the verdict of several checks. One that is blank or skipped does not apply."""
+    found = tuple(verdicts)
+    for outcome in (FAIL, ERROR, PASS, SKIP):
+        if outcome in found:
+            return outcome
+    return None
+
+
 def all_binary(scores: Iterable[float | None]) -> bool:
     return set(scores) <= {None, 0, 1}
 

@@ -29,7 +29,7 @@ def settled_by(newest_first: Iterable[Snapshot]) -> Settled:
     readings = [run.header.reading for run in answered if run.header.kind == "scheduled" and run.header.reading]
     return Settled(
         roles=dict(readings[0]) if readings else {},
-        scores_only=not all(map(_has_verdicts, answered)),
+        scores_only=not all(run.has_verdicts for run in answered),
         columns=set(versions[0].extents),
     )
 
@@ -40,10 +40,6 @@ def _newest_first(version: Snapshot) -> list[Run]:
 
 def _has_answers(run: Run) -> bool:
     return any(history.answered for history in run.histories.distinct())
-
-
-def _has_verdicts(run: Run) -> bool:
-    return any(history.verdicts for history in run.histories.distinct())
 
 
 def settled_in(project: Project, suite: Suite, *, adds: bool = False) -> Settled:
