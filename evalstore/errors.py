@@ -28,6 +28,10 @@ class EvalstoreError(Exception):
     def remedy(self) -> str:
         return masked(self._remedy)
 
+    def explain(self, sentence: str) -> None:
+        """Put a line ahead of the remedy."""
+        self._remedy = f"{sentence}\n{self._remedy}".strip()
+
     def __str__(self) -> str:
         if not self._remedy:
             return self.cause

@@ -43,11 +43,13 @@ def init(
         notes = create_config(project, watch=watch, critical=critical, harness=harness, arguments=arguments)
         project = Project(git=project.git)
     suites = project.suites()
+    if format == "text":
+        about_config = [f"{CONFIG} already exists, and was left as it is."] if existed else config_lines(project)
+        say([*about_config, *notes])
     installed = list(installing.install(project.git, installing.LOCAL_HOOKS))
     next_step = "evalstore run" if all(suite.command for suite in suites) else evaluate(suites[0])
     if format == "text":
-        about_config = [f"{CONFIG} already exists, and was left as it is."] if existed else config_lines(project)
-        say([*about_config, *notes, *installed, f"Next: {next_step}"])
+        say([*installed, f"Next: {next_step}"])
     else:
         described = [suite_data(project, suite) for suite in suites]
         data = {"created": not existed, "suites": described, "notes": notes, "hooks": installed, "next": next_step}

@@ -1,7 +1,7 @@
 """The cells at a column or a dotted path, as the values of a field. Every reader's map goes through here."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain, compress
@@ -119,12 +119,11 @@ class Columns:
                 return found
         return None
 
-    def check_map(self) -> None:
+    def check_map(self, may_lack: Collection[str] = ()) -> None:
         """Refuse a map with a path that no chunk so far has."""
-        if not self._unmatched:
-            return
-        field, path = self._unmatched[0]
-        raise fields.unmatched(self.table.name, field, path, self._known_paths)
+        for field, path in self._unmatched:
+            if field not in may_lack:
+                raise fields.unmatched(self.table.name, field, path, self._known_paths)
 
     def problem(self, index: int, cause: str, remedy: str, field: str = "") -> UnclearError:
         """Return the error for a row of this chunk. A slip in the map is the likelier cause, and is raised instead."""
@@ -216,17 +215,20 @@ class Columns:
         by_row = zip(*by_check, strict=True)
         return list(map(values.all_hold, by_row))
 
-    def check(self, path: str, wanted: str) -> list[Outcome | None]:
-        """Return the verdicts at a path, or whether it equals `wanted`: a column if there is one, else values."""
-        if not wanted:
-            return self.each("passed", verdict_of, path)
+    def _compared(self, path: str, wanted: str) -> list[Outcome | None]:
+        """Pass the rows in which a path equals `wanted`: a column if there is one, else values."""
         if self.has(wanted):
             cells, others = self.each("passed", values.text, path), self.each("passed", values.text, wanted)
             return list(map(_is_same, cells, others))
-        choices = wanted.split("|")
-        is_word = wanted.isidentifier() and values.or_none(values.verdict, wanted) is None
+        return self.each("passed", partial(_equals, wanted.split("|")), path)
+
+    def check(self, path: str, wanted: str) -> list[Outcome | None]:
+        """Return the verdicts at a path, or whether it equals `wanted`."""
+        if not wanted:
+            return self.each("passed", verdict_of, path)
+        outcomes = self._compared(path, wanted)
+        is_word = wanted.isidentifier() and not self.has(wanted) and values.or_none(values.verdict, wanted) is None
         cells_here = self.at(path)
-        outcomes = self.each("passed", partial(_equals, choices), path)
         names_column = words.TRUTH.search(fields.snake(wanted)) or as_floats(cells_here or ()) is not None
         if is_word and cells_here and names_column and PASS not in outcomes:
             # A column that is misspelt or gone would otherwise fail every case.
@@ -238,7 +240,7 @@ class Columns:
         by_sign = []
         for path, wanted in self.conditions(field):
             if wanted:
-                by_sign.append([outcome == PASS for outcome in self.check(path, wanted)])
+                by_sign.append([outcome == PASS for outcome in self._compared(path, wanted)])
             else:
                 by_sign.append(self.each(field, values.flag, path))
         if len(by_sign) == 1:

@@ -4,11 +4,11 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import cast
 
 from evalstore.errors import EvalstoreError
-from evalstore.readers import fields, registry, table_files, tables
+from evalstore.readers import fields, registry, remembered, table_files, tables
 from evalstore.readers.reading import FileReading, ReadOptions, Settled, UnclearError
 from evalstore.readers.registry import FormatReader
 from evalstore.readers.source import SourceFile, explained
@@ -19,7 +19,7 @@ _INDEX_FILES = ("logs.json", "listing.json", "eval-set.json")
 
 def read(path: str, options: ReadOptions) -> FileReading:
     readers = registry.named(options.format)
-    fields.checked_map(options.map)
+    options = remembered.without_defaults(options)
     with explained(path), _no_collection():
         if path != "-" and os.path.isdir(path):
             return _read_folder(path, readers, options)
@@ -49,17 +49,21 @@ def _no_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _call(reader: FormatReader, function: str, *arguments: object, options: ReadOptions) -> FileReading:
+    return remembered.read_as_before(reader.name, partial(getattr(reader.load(), function), *arguments), options)
+
+
 def _read_folder(folder: str, readers: list[FormatReader], options: ReadOptions) -> FileReading:
     from evalstore.readers import folders, lm_eval
 
     for reader in readers:
         files = folders.files_for(reader, folder)
         if files:
-            return cast(FileReading, reader.load().read_files(folder, files, options))
+            return _call(reader, "read_files", folder, files, options=options)
     files = _files_of_one_run(folder)
     if len(files) > 1:
         sources = (SourceFile(str(file), options.progress) for file in files)
-        return lm_eval.read_tasks(folder, sources, options)
+        return remembered.read_as_before("lm-eval", partial(lm_eval.read_tasks, folder, sources), options)
     reading = read(str(files[0]), options)
     reading.name = folder
     return reading
@@ -104,17 +108,18 @@ def _read(source: SourceFile, named: list[FormatReader], options: ReadOptions) -
     if not readers:
         raise _wrong_syntax(source, syntax, named)
     if syntax == "zip":
-        return cast(FileReading, readers[0].load().read_archive(source, options))
+        return _call(readers[0], "read_archive", source, options=options)
     if syntax == "XML":
-        return cast(FileReading, readers[0].load().read(source, options))
+        return _call(readers[0], "read", source, options=options)
     if syntax == "JSON":
         with source.file:
             return _read_document(source, readers, options)
     if syntax == "JSON Lines":
         reader = _harness_reader(source.first_row(), readers)
         if reader:
-            return cast(FileReading, reader.load().read_lines(source, options))
-    table = table_files.from_source(source, syntax, fields.KNOWN, _path_of_rows(source, options))
+            return _call(reader, "read_lines", source, options=options)
+    with _path_of_rows(source, options, has_several=syntax == "Excel") as rows:
+        table = table_files.from_source(source, syntax, fields.KNOWN, rows)
     return _read_table(table, readers, options)
 
 
@@ -128,11 +133,13 @@ def _wrong_syntax(source: SourceFile, syntax: str, named: list[FormatReader]) ->
     )
 
 
-def _path_of_rows(source: SourceFile, options: ReadOptions) -> str | None:
-    """Return the map's `rows`. A suite's [map] describes its harness's files, not our exports."""
-    if tables.EXPORT_MARKER.encode() in source.head:
-        return None
-    return options.map.get("rows")
+@contextmanager
+def _path_of_rows(source: SourceFile, options: ReadOptions, *, has_several: bool) -> Iterator[str | None]:
+    """Yield the map's `rows` or, if the file may have several sets, the last one's. Our exports need neither."""
+    earlier = remembered.given_before(options) if has_several else {}
+    is_export = tables.EXPORT_MARKER.encode() in source.head
+    with remembered.named_in_errors(earlier):
+        yield None if is_export else options.map.get("rows", earlier.get("rows"))
 
 
 def _harness_reader(record: object, readers: list[FormatReader]) -> FormatReader | None:
@@ -155,52 +162,41 @@ def _read_document(source: SourceFile, readers: list[FormatReader], options: Rea
         )
     if reader is None:
         try:
-            table = table_files.from_document(document, source.name, _path_of_rows(source, options))
+            with _path_of_rows(source, options, has_several=isinstance(document, dict)) as rows:
+                table = table_files.from_document(document, source.name, rows)
         except UnclearError as error:
             from evalstore.readers.choices import with_choices
 
             raise with_choices(error, error.choices, source.name, options) from None
         return _read_table(table, readers, options)
-    module = reader.load()
-    if hasattr(module, "read_document"):
-        return cast(FileReading, module.read_document(document, source.name, options))
-    return cast(FileReading, module.read_lines(source, options))  # A single line is a document too.
+    if hasattr(reader.load(), "read_document"):
+        return _call(reader, "read_document", document, source.name, options=options)
+    return _call(reader, "read_lines", source, options=options)  # A single line is a document too.
 
 
 def _table_reader(first: tables.Chunk, readers: list[FormatReader], settled: Settled) -> FormatReader:
     for reader in readers:
-        continues = getattr(reader.load(), "continues", None) if settled.was_read_by(reader.name) else None
+        continues = getattr(reader.load(), "continues", None) if settled.roles.get("reader") == reader.name else None
         if continues and continues(first, settled):
             return reader
     return next(reader for reader in readers if reader.recognises_table(first))
-
-
-def _remembered_verdict(reader: FormatReader, options: ReadOptions) -> str:
-    """A platform's reader needs the user's last choice from the start. The plain one checks that it still fits."""
-    roles = options.settled.roles
-    if reader.name == "plain" or not options.settled.was_read_by(reader.name):
-        return ""
-    if fields.checked_map(options.map).keys() & {"passed", "score", "metric"}:
-        return ""
-    return roles.get("passed", "") if "passed" in roles.get("chosen", "").split() else ""
 
 
 def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadOptions) -> FileReading:
     readers = [reader for reader in readers if reader.takes_tables]
     chosen = readers[-1]  # The plain reader, unless the user named a format.
     table, first = table.peeked()
-    if first and len(readers) > 1:
-        if tables.EXPORT_MARKER in first.names:
-            options = options._replace(map={})
-        else:
+    is_export = first is not None and tables.EXPORT_MARKER in first.names
+    if is_export and chosen.name == "plain":
+        # No option is about our own columns. They go on holding for the harness's next file.
+        reading: FileReading = chosen.load().read(table, options._replace(map={}))
+        reading.roles |= options.settled.roles
+    else:
+        if first and len(readers) > 1:
             chosen = _table_reader(first, readers, options.settled)
-    notes = list(table.notes)
-    remembered = _remembered_verdict(chosen, options)
-    if remembered:
-        options = options._replace(map={**options.map, "passed": remembered})
-        notes.append(f"Read with --map passed={remembered}, as the last results were.")
-    reading: FileReading = chosen.load().read(table, options)
-    reading.notes[:0] = notes
+        columns = first.names if first and chosen.name == "plain" else ()
+        reading = remembered.read_as_before(chosen.name, partial(chosen.load().read, table), options, columns)
+    reading.notes[:0] = table.notes
     reading.began = reading.began or table.began
     if table.unrun:
         reading.cut_short(f"the file lists {table.unrun} more as not run")

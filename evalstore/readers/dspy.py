@@ -82,7 +82,7 @@ def read(table: Table, options: ReadOptions) -> FileReading:
     answered = [row for row in rows.values() if not _crashed(row, layout)]
     gives_verdicts = all(values.text(row[layout.metric]) in _BOOLEANS for row in answered)
     reading = FileReading(table.name, f"DSPy {table.format}")
-    reading.roles = {"format": "DSPy", "metric": layout.metric}
+    reading.roles = {"metric": layout.metric}
     if layout.metric != "score":
         reading.better[layout.metric] = "higher"  # DSPy's optimisers maximise it.
     results = [_result(number, row, layout, gives_verdicts=gives_verdicts) for number, row in rows.items()]

@@ -29,7 +29,7 @@ def finish(
     `unit` is what messages call a row. `headline` lists the metrics that the harness prefers, and need not be
     filled in until `found` is used up. `unscored` is the outcome of a result with neither verdict nor score.
     """
-    mapping = fields.checked_map(options.map)
+    mapping = dict(options.map)
     chosen = mapping.pop("metric", None)
     if "filter" in mapping:
         raise EvalstoreError(f"{reading.name} ({reading.format}) has no filters.", "Remove `filter` from the map.")
@@ -40,7 +40,7 @@ def finish(
             f"{reading.name} ({reading.format}) has no cases.",
             "Check that the eval ran, and that the harness logs each sample.",
         )
-    mapper.check()
+    mapper.check(options.may_lack(only_errors=all(result.outcome == ERROR for result in results)))
     metric, others = _deciding_metric(reading, results, chosen, headline, options.settled.roles.get("metric"))
     _decide(reading, results, metric, options, unscored)
     has_bare_scores = any(result.outcome == SCORED for result in results)
@@ -74,7 +74,7 @@ def _mapped(found: Iterable[Result], mapper: ResultMapper, *, drop_verdicts: boo
 
 
 def _has_no_verdict(options: ReadOptions) -> bool:
-    return fields.checked_map(options.map).get("passed") == fields.NOTHING
+    return options.map.get("passed") == fields.NOTHING
 
 
 def are_verdicts(scores: Iterable[float | None], options: ReadOptions) -> bool:
@@ -131,7 +131,7 @@ def _decide(reading: FileReading, results: list[Result], metric: str, options: R
     scores_are_verdicts = are_verdicts(scores, options) and any(score is not None for score in scores)
     has_threshold = options.pass_at is not None or scores_are_verdicts
     # Without verdicts, a metric is the headline score only if the user says so: its direction may be unknown.
-    is_headline = has_threshold or options.settled.has_headline or "metric" in fields.checked_map(options.map)
+    is_headline = has_threshold or options.settled.has_headline or "metric" in options.map
     has_verdicts = has_threshold or any(result.outcome in (PASS, FAIL) for result in results)
     if not has_verdicts and any(map(_has_any_score, results)):
         unscored = ERROR  # Where scores are all that there is, a result that has none was not graded.

@@ -1,6 +1,6 @@
 """A harness's result as its reader finds it, and the changes that the user's map makes to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -99,8 +99,8 @@ class ResultMapper:
             for result, message in zip(results, messages, strict=True):
                 result.reason = message or result.reason
 
-    def check(self) -> None:
-        self._columns.check_map()
+    def check(self, may_lack: Collection[str]) -> None:
+        self._columns.check_map(may_lack)
 
 
 def _record_and_metadata(result: Result) -> dict[str, Any]:

@@ -78,7 +78,7 @@ def _read(
     reading: FileReading, samples: Iterable[_Sample], summary: dict[str, Any], options: ReadOptions
 ) -> FileReading:
     """`summary` need not be filled in until the samples have been read."""
-    mapping = fields.checked_map(options.map)
+    mapping = dict(options.map)
     wanted_filter = mapping.pop("filter", None)
     chosen_metric = mapping.pop("metric", None)
     tasks = _by_task(reading, samples, wanted_filter, keep_rows=bool(mapping))

@@ -24,7 +24,7 @@ def read(table: Table, options: ReadOptions) -> FileReading:
     assessments = [_assessments(trace, f"{table.name}, {table.unit} {number}") for number, trace in traces]
     run = _latest_run(assessments)
     has_assessments = any(assessments)
-    mapping = fields.checked_map(options.map)
+    mapping = options.map
     cases = []
     unclear: set[str] = set()
     for (number, trace), own in zip(traces, assessments, strict=True):

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED
-from evalstore.readers import fields, harness
+from evalstore.readers import harness
 from evalstore.readers.harness_results import Result, records_in, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.values import finite, label, number, obj, objects, or_none, text
@@ -16,7 +16,7 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     cases = records_in(obj(document).get("cases"), f"{name}, case")
     failures = records_in(obj(document).get("failures"), f"{name}, failure", "error_message")
     results = [_result(row, case) for row, (_, case) in enumerate(cases + failures, 1)]
-    if options.pass_at is None and "score" not in fields.checked_map(options.map):
+    if options.pass_at is None and "score" not in options.map:
         # Its scores have no range, so even a 1 is no verdict.
         for result in results:
             if result.outcome is None and result.scores:

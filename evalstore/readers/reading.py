@@ -9,6 +9,8 @@ from evalstore.model.trial import FAIL, PASS, Outcome, Trial
 
 Direction = Literal["higher", "lower"]
 """Which way is better for a score."""
+MAPPED = "map."
+"""Ahead of a field, in `FileReading.roles`, it stands for that entry of the map."""
 
 
 class Settled(NamedTuple):
@@ -22,9 +24,6 @@ class Settled(NamedTuple):
     """The number columns that the results had, such as `score` and `scores.f1`."""
     is_same_version: bool = False
     """The file adds trials to those very results, and so has the same scorers."""
-
-    def was_read_by(self, reader: str) -> bool:
-        return self.roles.get("format", "").lower().startswith(reader)
 
     @property
     def has_headline(self) -> bool:
@@ -42,6 +41,14 @@ class ReadOptions(NamedTuple):
     settled: Settled = Settled()
     looks_for_outages: bool = True
     """In a row's reason, status and output, besides its `error`."""
+
+    def may_lack(self, *, only_errors: bool) -> set[str]:
+        """Return the entries of the map that need no column in this file, since the last one showed them to be no slip.
+
+        Rows that worked need not say that they had no error, and those that crashed need not say anything else.
+        """
+        proven = {field for field, path in self.map.items() if self.settled.roles.get(MAPPED + field) == path}
+        return proven - {"id"} if only_errors else proven & {"error", "skipped"}
 
 
 class MapEntry(NamedTuple):
@@ -81,7 +88,7 @@ class FileReading:
         self.better: dict[str, Direction] = {}
         """The direction of each named score for which the file gives one."""
         self.roles: dict[str, str] = {}
-        """The columns that named the cases and decided their outcomes. docs/file-format.md lists the keys."""
+        """The options and the columns that it was read by. docs/file-format.md lists the keys."""
 
     def cut_short(self, why: str) -> None:
         if not self.partial:

@@ -152,7 +152,7 @@ def read(
     preset: Mapping[str, str] | None = None,
 ) -> FileReading:
     """Read the cases that a platform's reader found in `table`."""
-    mapping = fields.checked_map(options.map)
+    mapping = options.map
     chosen = _chosen_scorers(cases, mapping)
     binary = []
     has_threshold = False

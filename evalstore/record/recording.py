@@ -15,6 +15,7 @@ from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Run
 from evalstore.readers import FileReading
+from evalstore.readers.remembered import given_in
 from evalstore.record.assembling import assemble
 from evalstore.record.attempts import bring_back_labels, keep_working_version, store_on_disk
 from evalstore.record.copies import repeated_results
@@ -65,7 +66,7 @@ def _twin(standing: Recorded | None, header: Header, encoded: Encoded, request: 
         old = run.header
         alike = (old.subset, old.partial, old.pass_at) == (header.subset, header.partial, header.pass_at)
         # A new choice of the user's must be stored, even if it makes no difference to these results.
-        chose_anew = "chosen" in dict(header.reading) and header.reading != old.reading and not request.add
+        chose_anew = given_in(dict(header.reading)) != given_in(dict(old.reading)) and not request.add
         if alike and not chose_anew and isinstance(run, StoredRun) and run.content == encoded.content:
             return run
     return None

@@ -9,7 +9,8 @@ from evalstore.config import Suite
 from evalstore.masking import Masker
 from evalstore.model.run import Run
 from evalstore.model.snapshot import Snapshot
-from evalstore.readers import FileReading, Settled
+from evalstore.readers import FileReading, Settled, fields
+from evalstore.readers.reading import MAPPED
 
 CARRIED = "carried"
 """The format of the trials that a run takes over from an earlier version."""
@@ -54,14 +55,16 @@ def settled_in(project: Project, suite: Suite, *, adds: bool = False) -> Settled
 def to_remember(readings: Sequence[FileReading], suite: Suite, masker: Masker) -> tuple[tuple[str, str], ...]:
     """Return what a run's files were all read with.
 
-    What the config says is left out, so that removing it there has an effect. So is anything like a secret.
+    What the config says is not held on to, so that removing it there has an effect. Nor is anything like a secret.
     """
     own = [reading for reading in readings if reading.format != CARRIED] or readings
     shared = set.intersection(*(set(reading.roles.items()) for reading in own))
-    configured = set(suite.map)
-    if "metric" in suite.map:
-        configured.add("score")
+    configured = set(fields.checked_map(suite.map))
     if suite.pass_at is not None:
         configured.add("pass_at")
-    kept = [(field, path) for field, path in shared if path and field not in configured]
-    return tuple(sorted((field, path) for field, path in kept if masker.text(path) == path))
+    mapped = {key.removeprefix(MAPPED) for key, _ in shared if key.startswith(MAPPED)}
+    roles = dict(shared) | {"given": fields.AND.join(sorted(mapped - configured))}
+    if "metric" in configured:
+        configured.add("score")
+    kept = [(key, path) for key, path in roles.items() if path and key not in configured]
+    return tuple(sorted((key, path) for key, path in kept if masker.text(path) == path))

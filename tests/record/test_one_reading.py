@@ -92,9 +92,6 @@ def test_a_recorders_second_score_does_not_replace_its_first(repo, monkeypatch):
 
 
 def test_a_harness_keeps_its_metric_and_its_kind(repo):
-    def ragas(**metrics):
-        return [row | {"user_input": row["id"], "response": "r"} for row in table(**metrics)]
-
     step(repo, ragas(answer_accuracy=1))
     report = step(repo, ragas(faithfulness=1, answer_accuracy=(1, {"visa-1": 0})))
     assert rules(report, "block")["regression"] == ["visa-1"]
@@ -215,6 +212,76 @@ def test_a_choice_is_remembered_unless_the_config_made_it(repo):
     assert "9 passed" in repo.record(rows)
     repo.write("evalstore.toml", config)
     assert "10 passed" in repo.record(rows)
+
+
+def promptfoo(**metadata):
+    results = []
+    for row in table(**metadata):
+        case = {"description": row["id"], "metadata": row}
+        results.append({"success": True, "score": 1, "vars": {"q": row["id"]}, "metadata": row, "testCase": case})
+    return [{"evalId": "e", "results": {"results": results}}]
+
+
+def ragas(**metrics):
+    return [row | {"user_input": row["id"], "response": "r"} for row in table(**metrics)]
+
+
+def two_lists(**columns):
+    return [{"results": table(passed=True), "holdout": table(**columns)}]
+
+
+WORSE = (True, {"refund-1": False})
+LOWER = (0.9, {"refund-1": 0.6})
+GIVEN = {
+    "--map passed=metadata.strict": (promptfoo(strict=True), promptfoo(strict=WORSE)),
+    "--pass-at 0.7": (ragas(faithfulness=0.9), ragas(faithfulness=LOWER)),
+    "--map metric=answer_accuracy": (
+        ragas(faithfulness=1, answer_accuracy=1),
+        ragas(faithfulness=1, answer_accuracy=(1, {"refund-1": 0})),
+    ),
+    "--map rows=holdout": (two_lists(passed=True), two_lists(passed=WORSE)),
+    "--map type=area": (table(type="x", area="refund", passed=True), table(type="x", area="refund", passed=WORSE)),
+}
+
+
+@pytest.mark.parametrize("options", GIVEN)
+def test_every_option_holds_for_the_next_file_in_every_format(options, repo):
+    good, broken = GIVEN[options]
+    step(repo, good, *options.split())
+    repo.run("export", "--output", "../export.csv")
+    repo.write("prompts/system.txt", "from an export")
+    repo.run("record", "../export.csv", "--at", "WORK")
+    repo.commit()
+    step(repo, good)
+    assert f"Read with {options}, as" in repo.record(good)
+    assert rules(step(repo, broken), "block")["critical-regression"] == ["refund-1"]
+
+
+def test_a_choice_whose_column_is_gone_is_refused_with_the_way_to_drop_it(repo):
+    step(repo, promptfoo(strict=False), "--map", "passed=metadata.strict")
+    for later in (promptfoo(), table(correct=True)):
+        said = repo.record(later, code=2)
+        assert "--map passed=metadata.strict holds from this suite's last results" in said
+        assert "--map passed=@default drops it" in said
+    assert "10 passed" in repo.record(table(passed=True), "--dry-run")
+    step(repo, promptfoo(strict=False), "--map", "passed=@default")
+    assert step(repo, promptfoo(strict=False))["suites"][0]["new"]["passed"] == 10
+
+
+@pytest.mark.parametrize("where", ["command line", "config"])
+def test_a_file_may_lack_the_columns_that_its_rows_have_no_use_for(where, repo):
+    options = ["--map", "passed=strict", "--map", "error=crash"]
+    if where == "config":
+        options = []
+        repo.write("evalstore.toml", 'watch = ["prompts/**"]\n[map]\npassed = "strict"\nerror = "crash"\n')
+    step(repo, table(strict=True, crash=(None, {"visa-1": "boom"})), *options)
+    assert "10 passed" in repo.record(table(strict=True), "--dry-run")
+    assert "10 errors" in repo.record(table(crash="boom"), "--dry-run")
+    assert "nothing at 'crush'" in repo.record(table(strict=True), "--map", "error=crush", code=2)
+
+
+def test_no_row_need_have_the_value_that_means_an_error(repo):
+    assert "10 passed" in repo.record(table(passed=True, code=200), "--map", "error=code==timeout")
 
 
 @pytest.mark.parametrize(
@@ -347,3 +414,8 @@ def test_at_a_terminal_it_asks(typed, code, said, repo):
     assert done.returncode == code
     assert "1  passed=grounded" in screen and said in screen
     assert ('passed = ["grounded", "cites_valid"]' in screen) == (code == 0)
+
+
+def test_a_verdict_that_was_passed_over_does_not_return_when_the_chosen_one_is_gone(repo):
+    step(repo, table(passed=True, strict=True), "--map", "passed=strict")
+    assert "nothing at 'strict'" in repo.record(table(passed=True), code=2)

@@ -78,7 +78,7 @@ class _PlainReader:
         try:
             with closing(self.table), explained(self.table.name):
                 table = trial_rows.without_summaries(self.table, self.reading)
-                table = trial_rows.unfolded(table, self.chosen_before() | self.mapping)
+                table = trial_rows.unfolded(table, self.mapping)
                 for batch in self.in_order(chunk for chunk in table.chunks if chunk.rows):
                     if table.totals:
                         self.tally.update(batch[_OUTCOME])
@@ -88,9 +88,6 @@ class _PlainReader:
             from evalstore.readers.plain import advice
 
             raise advice.complete(error, self.roles, self.options) from None
-
-    def chosen_before(self) -> dict[str, str]:
-        return {field: path for field, path in self.roles.earlier.items() if self.roles.was_chosen(field)}
 
     def in_order(self, chunks: Iterator[Chunk]) -> Iterator[_Batch]:
         """Scores of 0 and 1 are verdicts only if the whole file has no others, so their rows wait for its end."""
@@ -212,8 +209,8 @@ class _PlainReader:
     def finish(self) -> None:
         if not self.count:
             raise EvalstoreError(f"{self.table.name} has no cases.", "Check that the eval ran to its end.")
-        self.columns.check_map()
         outcomes = self.outcomes
+        self.columns.check_map(self.options.may_lack(only_errors=outcomes.states_only_errors))
         # In a suite that has had grades, this is an outage.
         if outcomes.ungraded == self.count and not self.roles.earlier:
             raise UnclearError(
@@ -250,11 +247,7 @@ class _PlainReader:
         """Say how the table was read, for the suite's next one."""
         if self.roles.exported:
             return
-        settled = self.roles.what_names() | self.grading.what_decides()
-        chosen = " ".join(field for field in settled if field in self.roles.mapped)
-        self.reading.roles |= settled | {"format": self.format, "chosen": chosen}
-        if self.reading.pass_at is not None:
-            self.reading.roles["pass_at"] = repr(self.reading.pass_at)
+        self.reading.roles |= self.roles.what_names() | self.grading.what_decides() | {"format": self.format}
 
     def notes_on_unused(self) -> list[str]:
         roles = self.columns.roles

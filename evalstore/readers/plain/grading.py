@@ -91,9 +91,7 @@ class Grading:
             if not may_lack_it and key_of(named) not in _OWN_NAMES and self.pass_at is None:
                 self.lost = self._fields["passed"] = verdict
             return bool(self.lost)
-        if roles.was_chosen("passed"):
-            roles.as_before("passed")
-        elif verdict not in (named, self._fields.get("status")):
+        if verdict not in (named, self._fields.get("status")):
             if key_of(named) == "passed":
                 raise self._misfit(f"has 'passed', but so far {verdict!r} was this suite's verdict")
             self._fields["passed"] = verdict
@@ -117,12 +115,7 @@ class Grading:
         roles, earlier = self._roles, self._roles.earlier
         if "score" not in earlier or not roles.columns.has(earlier["score"]):
             return False
-        if self.pass_at is None and "pass_at" in earlier:
-            self.pass_at = values.or_none(values.number, earlier["pass_at"])
-            roles.notes.append(f"Read with --pass-at {earlier['pass_at']}, as the last results were.")
-        if roles.was_chosen("score"):
-            roles.as_before("score")
-        elif not self._had_only_scores and key_of(self._fields.get("passed", "")) not in ("passed", *WEAK):
+        if not self._had_only_scores and key_of(self._fields.get("passed", "")) not in ("passed", *WEAK):
             self._fields.pop("passed", None)
         return True
 
@@ -289,7 +282,7 @@ class Grading:
     def what_decides(self) -> dict[str, str]:
         """Return the entries of a map that would decide as this did."""
         if "passed" in self._roles.columns.absent:
-            return {"passed": fields.NOTHING}
+            return {}
         if "passed" in self._roles.preset and not self._roles.mapped & {"passed", "score"}:
             return {}  # The format's own reader says so each time.
         decided = {}

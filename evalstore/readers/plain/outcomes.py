@@ -44,6 +44,7 @@ class Outcomes:
         self.outages = OutageColumns(roles)
         self._has_fraction = False
         self._has_failed = False
+        self.states_only_errors = True
         self.outage_count = 0
         self.ungraded = 0
         """How many rows have no verdict or score, and no reason for that."""
@@ -59,6 +60,7 @@ class Outcomes:
         """`scores` has each row's deciding score, and `named` its named scores."""
         outcomes = self._stated(scores)
         outages = self._mark_outages(outcomes)
+        self.states_only_errors = self.states_only_errors and outcomes.count(ERROR) == len(outcomes)
         answered = scores
         if ERROR in outcomes:  # The score beside an error is often a stand-in, such as -1.
             answered = [score for score, outcome in zip(scores, outcomes, strict=True) if outcome != ERROR]

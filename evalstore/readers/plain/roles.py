@@ -40,9 +40,6 @@ class Roles:
         self.preset = preset
         self.earlier = earlier
         self.mapped = set(columns.roles) | columns.absent
-        if earlier.get("passed") == fields.NOTHING and "passed" not in self.mapped:
-            columns.absent.add("passed")
-            self.mapped.add("passed")
         for field, path in preset.items():
             self.give(field, path)
         self.found: dict[str, TableColumn] = {}
@@ -78,23 +75,12 @@ class Roles:
         if field not in self.columns.absent:
             self.columns.roles.setdefault(field, path)
 
-    def was_chosen(self, field: str) -> bool:
-        """Whether the user, rather than a name, gave the field its column the last time."""
-        return field in self.earlier.get("chosen", "").split()
-
-    def as_before(self, field: str) -> None:
-        """Give a field the column that it had the last time."""
-        self.columns.roles[field] = self.earlier[field]
-        if self.was_chosen(field):
-            self.mapped.add(field)
-            self.notes.append(f"Read with --map {field}={self.earlier[field]}, as the last results were.")
-
     def _name_as_before(self) -> None:
         """Whether a column tells the cases apart depends on its values, so the first answer stands."""
         naming = [] if self.mapped & {"id", "input"} else ["id", "input"]
         for field in (*naming, "variant"):
             if field in self.earlier and field not in self.mapped and self.columns.has(self.earlier[field]):
-                self.as_before(field)
+                self.columns.roles[field] = self.earlier[field]
                 self._named_as_before |= field in naming
 
     def what_names(self) -> dict[str, str]:
