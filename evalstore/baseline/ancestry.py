@@ -60,6 +60,16 @@ def snapshots(store: SuiteStore, versions: Sequence[str]) -> Iterator[Recorded]:
     return filter(None, map(store.snapshot, ancestors(store, versions)))
 
 
+def built_on(store: SuiteStore, version: str, among: Iterable[str]) -> Iterator[Run]:
+    """Yield the scheduled runs of some versions that follow a version's own, directly or not, oldest first."""
+    reached = set(store.run_ids(version))
+    runs = [run for each in among for run in store.runs(each) if run.header.kind == "scheduled"]
+    for run in sorted(runs, key=lambda run: (run.header.clock, run.id)):
+        if not reached.isdisjoint(run.header.follows):
+            reached.add(run.id)
+            yield run
+
+
 def first_clock(store: SuiteStore, version: str) -> int:
     """Return when a version was first recorded, by the runs' logical clock; 0 if it has no runs here."""
     return min((run.header.clock for run in store.runs(version)), default=0)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evalstore.baseline import ancestry
-from evalstore.baseline.project import Project
+from evalstore.baseline.parkings import day_of, ended_parkings
+from evalstore.baseline.project import Project, Side
 from evalstore.config import STORE, Suite
 from evalstore.git.client import split_records
 from evalstore.git.trees import GitTree, Tree
@@ -15,6 +15,7 @@ from evalstore.git.watch import version_of, without_command
 from evalstore.model.approval import Approval
 from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
+from evalstore.store.approvals import file_name
 from evalstore.store.suite import APPROVALS, SuiteStore
 
 _Use = tuple[str, str]
@@ -27,12 +28,8 @@ class Approvals(NamedTuple):
     """Those that parked something until a day that has passed."""
     fixed: Sequence[str] = ()
     """The cases whose approval no longer counts, because the break that it accepted has been fixed."""
-
-
-def day_of(tree: Tree) -> str:
-    """Return a commit's date in UTC; for the working directory or the index, today's, as a commit of it would have."""
-    moment = tree.git.commit_time(tree.commit) if tree.commit else None
-    return time.strftime("%Y-%m-%d", time.gmtime(moment))
+    since: Mapping[str, Lineage] = {}
+    """By an approval's path, the versions that were evaluated after it and before the candidate."""
 
 
 def _passing(results: Snapshot | None, cases: Sequence[str]) -> set[str]:
@@ -49,18 +46,24 @@ def _passing(results: Snapshot | None, cases: Sequence[str]) -> set[str]:
     return passing - failing
 
 
-def _fixed_in_versions(lineage: Lineage, approval: Approval) -> Iterator[_Use]:
-    """Find fixes in the versions since the approved one. After a squash, no commit shows them."""
-    recent = list(lineage.recent())
-    versions = [results.version for results in recent]
-    if approval.version not in versions:
+def _versions_since(approval: Approval, store: SuiteStore, side: Side, base: Tree | None) -> Iterator[Snapshot]:
+    """Yield the versions that were evaluated after an approval in a store, on the way to the candidate.
+
+    No commit shows those that were squashed, or tried and never committed.
+    """
+    if approval.version in ("", *side.versions) or side.results is None:
         return
-    since = {approval.version}
-    for results in reversed(recent[: versions.index(approval.version)]):
-        # A merge also brings versions that were made beside the approved one, and never had its break.
-        if since.intersection(ancestry.named_by(results.runs)):
-            since.add(results.version)
-            yield from ((approval.path, case) for case in _passing(results, approval.cases))
+    recent = list(side.lineage().recent())
+    landed = set(base.names(store.folder) if base else ()).difference(results.version for results in recent)
+    # A merge also brings versions that were made beside the approved one, and never had its break.
+    runs = ancestry.built_on(store, approval.version, set(store.versions) - landed)
+    runs = (run for run in runs if run.header.clock >= approval.clock)
+    if side.store and side.store.folder == store.folder:
+        runs = (run for run in runs if run.header.clock <= side.results.clock)
+    else:
+        yield from (results for results in recent if results.version != side.version)
+    versions = dict.fromkeys(run.header.version for run in runs if run.header.version != side.version)
+    yield from filter(None, map(store.snapshot, versions))
 
 
 def _commits_between(project: Project, suite: Suite, base: Tree | None, head: Tree) -> Iterator[GitTree]:
@@ -94,99 +97,25 @@ def _fixed_in_commits(
                     yield approval.path, case
 
 
-def _spent(project: Project, suite: Suite, base: Tree | None, head: Tree, approvals: Sequence[Approval]) -> set[_Use]:
+def _spent(
+    project: Project,
+    suite: Suite,
+    base: Tree | None,
+    side: Side,
+    approvals: Sequence[Approval],
+    since: Mapping[str, Lineage],
+) -> set[_Use]:
     """Return where a case was broken with an approval in place, was fixed, and does not pass now."""
-    if not approvals:
-        return set()
-    side = project.side(head, suite)
     passing = _passing(side.results, [case for approval in approvals for case in approval.cases])
-    needed = [_without(approval, passing) for approval in approvals if not passing.issuperset(approval.cases)]
+    needed = [approval.without(passing) for approval in approvals if not passing.issuperset(approval.cases)]
     if not needed:
         return set()
-    spent = set(_fixed_in_commits(project, suite, base, head, needed))
-    lineage = side.lineage()
+    assert side.tree is not None
+    spent = set(_fixed_in_commits(project, suite, base, side.tree, needed))
     for approval in needed:
-        spent.update(_fixed_in_versions(lineage, approval))
+        for results in since[approval.path]:
+            spent.update((approval.path, case) for case in _passing(results, approval.cases))
     return spent
-
-
-def _without(approval: Approval, names: set[str]) -> Approval:
-    """Return an approval less some of its cases and findings."""
-    cases = tuple(case for case in approval.cases if case not in names)
-    findings = tuple(key for key in approval.findings if key not in names)
-    seen = tuple(reading for reading in approval.seen if reading.case not in names)
-    return approval._replace(cases=cases, findings=findings, seen=seen)
-
-
-def _order(approval: Approval) -> tuple[str, bool, str]:
-    return approval.when, not approval.until, approval.until
-
-
-def _file_name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def _still_open(stores: Sequence[SuiteStore], ended: Sequence[Approval]) -> Iterator[Approval]:
-    """Yield the parkings that have ended, less what a later approval has parked again or accepted for good.
-
-    The first store is the suite's own. There, accepting a gap settles nothing, and is noted in the parking's `only`.
-    """
-    if not ended:
-        return
-    # A file's name begins with its date.
-    earliest = min(approval.when[:10] for approval in ended)
-    later = []
-    for store in stores:
-        later += [store.approval(path) for path in store.approval_paths() if _file_name(path) >= earliest]
-    for approval in ended:
-        settled: set[str] = set()
-        with_values: set[str] = set()
-        for other in later:
-            if _order(other) > _order(approval):
-                is_own = other.path.startswith(f"{stores[0].folder}/")
-                gaps = tuple(entry for entry in other.only if is_own and entry[2] in ("removed", "erroring"))
-                settled.update(other.findings, set(other.cases) - {case for case, _, _ in gaps})
-                with_values.update(reading.case for reading in other.seen)
-                approval = approval._replace(only=approval.only + gaps)
-        left = _without(approval, settled)
-        # The values that a parking has are those of its findings.
-        seen = tuple(reading for reading in left.seen if left.findings and reading.case not in with_values)
-        yield left._replace(seen=seen)
-
-
-def _parkings(stores: Iterable[SuiteStore]) -> dict[str, Approval]:
-    """Return the parkings by file name, which stays when a suite's folder moves."""
-    found: dict[str, Approval] = {}
-    for store in stores:
-        found |= {_file_name(approval.path): approval for approval in store.parked()}
-    return found
-
-
-def _ended(head: Tree, landed: dict[str, Approval], kept: dict[str, Approval]) -> list[Approval]:
-    """Return the parkings whose day has passed or whose file was deleted."""
-    known = landed | kept
-    today = day_of(head) if known else ""
-    return [approval for name, approval in known.items() if approval.until < today or name not in kept]
-
-
-def _ended_here(store: SuiteStore, landed: SuiteStore | None, own: Sequence[Approval]) -> Iterator[Approval]:
-    """Yield a suite's parkings that are over, also those under its former names."""
-    kept = _parkings(store.former) | {_file_name(approval.path): approval for approval in own}
-    ended = _ended(store.tree, _parkings([landed, *landed.former] if landed else []), kept)
-    return _still_open([store, *store.former], ended)
-
-
-def _ended_elsewhere(project: Project, base: Tree | None, store: SuiteStore) -> Iterator[Approval]:
-    """Yield the other suites' parkings that are over, for the cases that have left them."""
-    head = store.tree
-    for other in project.past_config(head).values():
-        if other.name == store.suite:
-            continue
-        theirs = project.store(head, other.name)
-        landed = _parkings([project.store(base, other.name)] if base else [])
-        for approval in _still_open([store, theirs], _ended(head, landed, _parkings([theirs]))):
-            cases = project.side(head, other).all_cases()
-            yield _without(approval, {"", *approval.findings, *(cases.table.ids if cases else ())})
 
 
 def _never_landed(base: Tree | None, approvals: list[Approval]) -> list[Approval]:
@@ -199,29 +128,42 @@ def _never_landed(base: Tree | None, approvals: list[Approval]) -> list[Approval
     folders.update(f"{STORE}/{suite}/{APPROVALS}" for suite in base.names(STORE))
     options = ("--root", "--no-renames", "--no-follow", "--no-show-signature", "--name-only", "--format=", "-z")
     changed = split_records(base.git.run("log", *options, *since, base.commit, "--", *folders))
-    landed = set(map(_file_name, changed))
-    return [approval for approval in approvals if _file_name(approval.path) not in landed]
+    landed = set(map(file_name, changed))
+    return [approval for approval in approvals if file_name(approval.path) not in landed]
 
 
-def approvals_between(project: Project, suite: Suite, base: Tree | None, head: Tree) -> Approvals:
-    """An approval counts until it has landed or its case is fixed. One that has a date counts until then."""
-    store = project.store(head, suite.name)
-    landed = project.store(base, suite.name) if base else None
-    unlanded = store.approvals(landed)
-    plain = _never_landed(base, [approval for approval in unlanded if not approval.until])
-    spent = _spent(project, suite, base, head, plain)
+def _unspent(
+    project: Project, suite: Suite, base: Tree | None, head: Tree, plain: Mapping[Approval, SuiteStore]
+) -> Approvals:
+    """Take the cases that have been fixed out of some approvals, which come with the stores that hold them."""
+    if not plain:
+        return Approvals()
+    side = project.side(head, suite)
+    since = {each.path: Lineage(_versions_since(each, store, side, base)) for each, store in plain.items()}
+    spent = _spent(project, suite, base, side, list(plain), since)
     in_force = []
     for approval in plain:
-        left = _without(approval, {case for path, case in spent if path == approval.path})
+        left = approval.without({case for path, case in spent if path == approval.path})
         if left.cases or left.findings or left.unevaluated:
             in_force.append(left)
+    return Approvals(in_force=in_force, fixed=[case for _, case in spent], since=since)
+
+
+def approvals_between(
+    project: Project, suite: Suite, base: Tree | None, head: Tree, renamed_from: Suite | None = None
+) -> Approvals:
+    """An approval counts until it has landed or its case is fixed. One that has a date counts until then."""
+    store = project.store(head, suite.name)
+    unlanded: dict[Approval, SuiteStore] = {}
+    for holder in [store, project.store(head, renamed_from.name)] if renamed_from else [store]:
+        unlanded |= dict.fromkeys(holder.approvals(project.store(base, holder.suite) if base else None), holder)
+    plain = _never_landed(base, [approval for approval in unlanded if not approval.until])
+    found = _unspent(project, suite, base, head, {approval: unlanded[approval] for approval in plain})
     dated = [approval for approval in dict.fromkeys([*store.parked(), *unlanded]) if approval.until]
     today = day_of(head) if dated else ""
-    in_force += [approval for approval in dated if approval.until >= today]
-    fixed = {case for _, case in spent}.difference(*(approval.cases for approval in in_force))
-    ended = (*_ended_here(store, landed, dated), *_ended_elsewhere(project, base, store))
-    expired = [approval for approval in ended if approval.cases or approval.findings or approval.seen]
-    return Approvals(in_force=in_force, expired=expired, fixed=sorted(fixed))
+    in_force = [*found.in_force, *(approval for approval in dated if approval.until >= today)]
+    fixed = set(found.fixed).difference(*(approval.cases for approval in in_force))
+    return found._replace(in_force=in_force, expired=ended_parkings(project, base, store, dated), fixed=sorted(fixed))
 
 
 def _names_of(project: Project, tree: Tree, suite: Suite) -> tuple[str, str]:

@@ -162,7 +162,8 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
     comparison = None
     if old and old.results and new.results:
         before = new.results if same_results else old.results
-        past, approvals = past_of(old, new), sides.approvals
+        approvals = sides.approvals
+        past = past_of(old, new)._replace(since=approvals.since)
         comparison = Comparison(before, new.results, sides.suite, past, approvals.in_force, approvals.expired)
     situation = Situation(
         suite=sides.suite,

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from itertools import chain
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.moved_cases import are_twins, lacking
 from evalstore.baseline.project import Side
 from evalstore.errors import EvalstoreError
-from evalstore.model.cases import pair_unedited
+from evalstore.model.approval import Approval
+from evalstore.model.cases import CaseTable, pair_unedited
 from evalstore.model.lineage import Acceptance, Lineage, Loaded, Past
 from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
@@ -44,32 +47,72 @@ def _under_former_names(store: SuiteStore | None) -> Iterator[Snapshot]:
         yield from ancestry.snapshots(former, ancestry.Graph(former).newest)
 
 
-def _in_other_suites(side: Side | None) -> Iterator[Snapshot]:
+def _cases_in(versions: Iterable[Snapshot], table: CaseTable, rows: Collection[int]) -> Iterator[Snapshot]:
+    """Yield what some versions have of these rows of a table."""
+    for version in versions if rows else ():
+        index = pair_unedited(version.table, table) or range(len(table))
+        own = sorted(index[row] for row in rows if index[row] >= 0)
+        if own:
+            yield Selection(version, own, whole=False)
+
+
+def _in_other_suites(side: Side, versions_of: Callable[[Side], Iterable[Snapshot]]) -> Iterator[Snapshot]:
     """Yield what the other suites measured of a side's cases, less those that they are seen to have still."""
-    if side is None or side.results is None:
+    if side.results is None:
         return
     table = side.results.table
     for other in side.neighbours:
         cases = other.all_cases()
-        if are_twins(cases, table):
-            continue
-        left = lacking(cases if other.evaluated else None, table)
-        for version in other.lineage().recent() if left else ():
-            index = pair_unedited(version.table, table) or range(len(table))
-            rows = sorted(index[row] for row in left if index[row] >= 0)
-            if rows:
-                yield Selection(version, rows)
+        if not are_twins(cases, table):
+            left = lacking(cases if other.evaluated else None, table)
+            yield from _cases_in(versions_of(other), table, left)
 
 
-def _acceptances(store: SuiteStore | None) -> Iterator[Acceptance]:
-    """Yield the values that a store's approvals accepted."""
-    if store is None:
+def _unlanded_elsewhere(old: Side, other: Side) -> Iterator[Snapshot]:
+    """Yield another suite's versions that the baseline lacks. If it went back, its own version does not name them."""
+    store = other.store
+    if store is None or old.tree is None:
         return
+    versions = set(store.versions).difference(old.tree.names(store.folder))
+    yield from sorted(filter(None, map(store.snapshot, versions)), key=lambda each: (-each.clock, each.version))
+
+
+def _readable_approvals(store: SuiteStore) -> Iterator[Approval]:
     for path in store.approval_paths():
         try:
-            approval = store.approval(path)
+            yield store.approval(path)
         except EvalstoreError:
-            continue  # One that has landed cannot be mended, and without it the gate is only stricter.
+            continue  # One that has landed cannot be mended.
+
+
+def removals(store: SuiteStore) -> Iterator[tuple[set[str], Lineage]]:
+    """Yield the cases of each approved removal, the last first, with the versions that led up to it."""
+    for approval in reversed(list(_readable_approvals(store))):
+        if approval.removals:
+            # A suite that was removed has no results of the version in which that was approved.
+            start = [approval.version] if store.run_ids(approval.version) else ancestry.Graph(store).newest
+            yield approval.removals, Lineage(ancestry.snapshots(store, start))
+
+
+def _before_their_removal(side: Side) -> Iterator[Snapshot]:
+    """Yield the last results of the cases that have come back. Accepting a removal accepts nothing behind it."""
+    if side.store is None or side.results is None:
+        return
+    table = side.results.table
+    others = [other.store for other in side.neighbours if other.store and not are_twins(other.results, table)]
+    for store in (side.store, *side.store.former, *others):
+        for cases, versions in removals(store):
+            yield from _cases_in(versions.recent(), table, table.rows_of(cases))
+
+
+def _elsewhere(side: Side) -> Iterator[Snapshot]:
+    yield from _in_other_suites(side, lambda other: other.lineage().recent())
+    yield from _before_their_removal(side)
+
+
+def _acceptances(store: SuiteStore) -> Iterator[Acceptance]:
+    """Yield the values that a store's approvals accepted."""
+    for approval in _readable_approvals(store):
         if approval.version:
             clock = ancestry.first_clock(store, approval.version)
             for seen in approval.seen:
@@ -80,12 +123,12 @@ def _acceptances(store: SuiteStore | None) -> Iterator[Acceptance]:
 
 def past_of(old: Side, new: Side | None = None) -> Past:
     """With no candidate, nothing lies between it and the baseline."""
-    is_a_commit = old.tree is not None and old.store is not None and old.store.tree is old.tree
-    return Past(
-        landed=old.lineage(),
-        unlanded=Lineage(_unlanded(old, new) if new else ()),
-        milestones=Lineage(_milestones(old)),
-        acceptances=Loaded(_acceptances(old.store if is_a_commit else None)),
-        former=Lineage(_under_former_names(old.store)),
-        elsewhere=Lineage(_in_other_suites(new)),
+    past = Past(
+        landed=old.lineage(), milestones=Lineage(_milestones(old)), former=Lineage(_under_former_names(old.store))
     )
+    if old.store and old.store.tree is old.tree:
+        past = past._replace(acceptances=Loaded(_acceptances(old.store)))
+    if new is None:
+        return past
+    unlanded = chain(_unlanded(old, new), _in_other_suites(new, partial(_unlanded_elsewhere, old)))
+    return past._replace(unlanded=Lineage(unlanded), elsewhere=Lineage(_elsewhere(new)))

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from evalstore.baseline.approvals import day_of
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.choice import upcoming
+from evalstore.baseline.parkings import day_of
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdicts import outlook
 from evalstore.cli.common import baseline_options, json_option, say, suite_option
@@ -95,6 +95,10 @@ def _lines(approval: Approval) -> list[str]:
             what = count(len(names), noun)
             done = f"Parked {what} until {approval.until}" if approval.until else f"Approved {what}"
             lines.append(f"{done}: {listed(map(safe, names), len(names), 12)}")
+    measures = sorted({each.measure for each in approval.parked})
+    if measures and all(measures):
+        shown = ["the verdict" if measure == "passed" else safe(measure) for measure in measures]
+        lines.append(f"That covers only what is wrong now: {listed(shown, len(shown), 6)}.")
     if approval.unevaluated:
         lines.append(f"Approved version {approval.unevaluated[:8]} to stand on earlier results.")
     return [*lines, f"Staged {approval.path}; commit it with the change."]

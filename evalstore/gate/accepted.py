@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import isnan, sqrt
 
+from evalstore.gate.falls import GroupTest
 from evalstore.gate.finding import Key
-from evalstore.gate.measures import HALF, Metric
+from evalstore.gate.measures import Metric
+from evalstore.gate.mended import mended_cases, mended_findings
 from evalstore.gate.paired import Metrics
 from evalstore.gate.scopes import Scope
 from evalstore.gate.series import Series
-from evalstore.model.approval import Approval, Reading
-from evalstore.model.snapshot import Snapshot
+from evalstore.model.approval import Reading
 from evalstore.model.trial import FAIL
 from evalstore.stats.distributions import normal_quantile
 
@@ -50,49 +51,26 @@ class Accepted:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics, self._comparison = metrics, metrics.comparison
         self._seen: dict[tuple[str, str], list[Reading]] = defaultdict(list)
-        self._parked: set[str] = set()
         self._bounded: set[str] = set()
         """The cases that were approved with their values."""
         self.keys: set[str] = set()
         """Those that somebody has approved, at whatever value."""
         for approval in self._comparison.approvals:
             self.keys.update(approval.findings)
-            if approval.until:
-                self._parked.update(approval.cases)
-            spent = set(self._spent(approval))
+            spent = set(mended_cases(metrics, approval))
             for reading in approval.seen:
                 self._bounded.add(reading.case)
                 if reading not in spent:
                     self.keys.add(reading.key)
                     self._seen[reading.key, reading.case].append(reading)
 
-    def _versions_after(self, approval: Approval) -> list[Snapshot]:
-        """Return the earlier versions of this push that came after the one in which an approval was given."""
-        later: list[Snapshot] = []
-        if approval.seen and approval.version not in ("", self._comparison.new.version):
-            for version in self._comparison.past.unlanded:
-                if version.version == approval.version:
-                    return later
-                later.append(version)
-        return []
-
-    def _spent(self, approval: Approval) -> Iterator[Reading]:
-        """Yield the accepted values of cases that have been mended since, so that this is another break."""
-        later, table = self._versions_after(approval), self._comparison.table
-        if not later:
-            return
-        rows = table.rows_of({reading.case for reading in approval.seen})
-        for references in self._metrics.measures:
-            metric = references.metric
-            row_of = {(str(self.case_key(metric, row)), table.ids[row]): row for row in rows}
-            for reading in approval.seen:
-                row = row_of.get((reading.key, reading.case))
-                if row is None:
-                    continue
-                worse = 1 if reading.limit > reading.value else -1
-                values = (references.of_version(version).means[row] for version in later)
-                if any(worse * (reading.value - value) > HALF * metric.scale for value in values):
-                    yield reading
+    def spend_on(self, tests: Sequence[GroupTest]) -> None:
+        """Take out the findings that have been mended. The tests that give them depend on the approved cases."""
+        for approval in self._comparison.approvals:
+            for reading in {each for test in tests for each in mended_findings(self._metrics, approval, test)}:
+                self._seen[reading.key, reading.case].remove(reading)
+                if not any(seen for (key, _), seen in self._seen.items() if key == reading.key):
+                    self.keys.discard(reading.key)
 
     def _covers(self, now: Reading) -> bool:
         return any(seen.covers(now) for seen in self._seen.get((now.key, now.case), ()))
@@ -106,41 +84,36 @@ class Accepted:
         approvals = (approval for approval in self._comparison.approvals if key in approval.findings)
         return any(seen.case for approval in approvals for seen in approval.seen)
 
-    def _is_given_up(self, row: int) -> bool:
-        """Whether a case is parked, or its failure was accepted with no values: its scores then only explain that."""
-        state = self._comparison.states[row]
-        if not state.approved:
-            return False
-        names = self._comparison.names_of(row)
-        if not self._parked.isdisjoint(names):
+    def _is_given_up(self, metric: Metric, row: int) -> bool:
+        """Whether a case's measure is parked, or only explains a failure that was accepted with no values."""
+        comparison, state = self._comparison, self._comparison.states[row]
+        if comparison.is_parked(row, metric.name):
             return True
-        return FAIL in state.latest.verdicts and self._bounded.isdisjoint(names)
+        if not state.approved or FAIL not in state.latest.verdicts:
+            return False
+        if state.critical and comparison.is_parked(row, "passed"):
+            return False
+        return self._bounded.isdisjoint(comparison.names_of(row))
 
-    def _covers_case(self, row: int, reading: Reading) -> bool:
+    def _covers_case(self, metric: Metric, row: int, reading: Reading) -> bool:
         if not self._comparison.approvals:
             return False
         names = self._comparison.names_of(row)
-        return self._is_given_up(row) or any(self._covers(reading._replace(case=name)) for name in names)
+        return self._is_given_up(metric, row) or any(self._covers(reading._replace(case=name)) for name in names)
 
     def covers_gap(self, metric: Metric, row: int) -> bool:
-        return self._covers_case(row, gap_reading(self.gap_key(metric, row), ""))
+        return self._covers_case(metric, row, gap_reading(self._metrics.gap_key(metric, row), ""))
 
     def covers_value(self, series: Series, row: int, sign: int) -> bool:
-        value = series.new[row]
-        return self._covers_case(row, Reading(str(self.case_key(series.metric, row)), "", value, value + sign))
-
-    def case_key(self, metric: Metric, row: int) -> Key:
-        return Key(metric.name, "cases", variant=self._metrics.variant_of(row))
-
-    def gap_key(self, metric: Metric, row: int) -> Key:
-        return Key(metric.name, "missing", variant=self._metrics.variant_of(row))
+        value, key = series.new[row], self._metrics.case_key(series.metric, row)
+        return self._covers_case(series.metric, row, Reading(str(key), "", value, value + sign))
 
     def counted(self, series: Series) -> bytes:
         """Mark the cases that count in a group's test. An approved one counts again once its score is worse."""
         states = self._comparison.states
         counted = bytearray(states.mask(lambda state: not state.excused))
         if series.metric.is_measure:
-            for row in states.where(lambda state: state.approved):
+            for row in {*states.where(lambda state: state.approved), *self._comparison.parked_rows}:
                 covered = (self.covers_value(series, row, sign) for sign in series.metric.watched_signs)
                 counted[row] = not isnan(series.new[row]) and not all(covered)
         return bytes(counted)

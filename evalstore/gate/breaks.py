@@ -14,9 +14,9 @@ from typing import NamedTuple
 from evalstore.gate import noise
 from evalstore.gate.accepted import Accepted
 from evalstore.gate.casestate import CaseState
-from evalstore.gate.compare import Comparison
 from evalstore.gate.landmarks import Landmark
 from evalstore.gate.measures import HALF, Metric
+from evalstore.gate.paired import Metrics
 from evalstore.gate.references import References
 from evalstore.gate.scopes import Scope, rows_beyond
 from evalstore.model.history import History
@@ -52,8 +52,8 @@ def _may_be_above_baseline(state: CaseState) -> bool:
 class BreakFinder:
     """Looks at one score in one direction."""
 
-    def __init__(self, comparison: Comparison, references: References, sign: int, accepted: Accepted) -> None:
-        self._comparison, self._accepted = comparison, accepted
+    def __init__(self, metrics: Metrics, references: References, sign: int, accepted: Accepted) -> None:
+        self._metrics, self._comparison, self._accepted = metrics, metrics.comparison, accepted
         self._references, self._series, self._sign = references, references.gated, sign
         self._half = HALF * references.metric.scale
         new = self._comparison.new
@@ -109,7 +109,7 @@ class BreakFinder:
             newest = next((history for history in graded if history.verdicts), History(FAIL))
             if newest.only_fails:
                 return True
-        key = str(self._accepted.case_key(self._series.metric, row))
+        key = str(self._metrics.case_key(self._series.metric, row))
         landmarks = self._references.landmarks
         return any(landmarks.is_superseded(landmark, value, key, name) for name in comparison.names_of(row))
 
@@ -122,7 +122,8 @@ class BreakFinder:
         held = [self._series.old[row]]
         if row in references.first_in_push:
             held += (references.of_version(version).means[row] for version in self._comparison.past.unlanded)
-        for landmark in references.landmarks.of_case(row):
+        landmarks, before = references.landmarks, self._series.before
+        for landmark in landmarks.of([row], before, lambda values: self._sign * (now - values.means[row])):
             value = landmark.values.means[row]
             if self._loses_half(value, now) and not self._was_given_up(row, landmark):
                 held.append(value)

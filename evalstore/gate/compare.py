@@ -12,7 +12,7 @@ from evalstore.config import Suite
 from evalstore.gate import noise
 from evalstore.gate.casestate import DRIFT_TRIALS, CaseState, first_state, observed, with_record
 from evalstore.gate.policy import matching
-from evalstore.model.approval import Approval, coverage
+from evalstore.model.approval import Approval, Parked, coverage
 from evalstore.model.cases import edited_rows, paired_union, renamed_rows
 from evalstore.model.column import Column, gather
 from evalstore.model.combine import completed
@@ -128,6 +128,7 @@ class Comparison:
             self.states = self._with_references(self.states)
             self.states = _flagged(self.states, self._drifted_rows(self.states), drifted=True)
             self.states = self._checked(self.states)
+        self._parked = {each for approval in approvals for each in approval.parked}
         self.states = _flagged(self.states, self._approved_rows(), approved=True)
         self.states = _flagged(self.states, self._unparked_rows(), unparked=True)
 
@@ -208,14 +209,31 @@ class Comparison:
                 approved.append(row)
         return approved
 
+    @cached_property
+    def parked_rows(self) -> list[int]:
+        """The cases that a parking in force names."""
+        return self.rows_named({each.case for each in self._parked}) if self._parked else []
+
+    def _has_left_its_parking(self, row: int) -> bool:
+        state = self.states[row]
+        return state.critical and state.leaves and not state.approved
+
+    def is_parked(self, row: int, measure: str, among: Collection[Parked] | None = None) -> bool:
+        """Whether a parking in force holds back one measure of a case. `among` asks that of other parkings."""
+        if among is None:
+            among = () if self._has_left_its_parking(row) else self._parked
+        variant = self.table[row].variant
+        return any(Parked(name, variant, measure).is_within(among) for name in self.names_of(row))
+
     def _unparked_rows(self) -> list[int]:
         """Return the cases of the parkings that are over, and those that have left one that is not."""
-        names = {case for approval in self.approvals if approval.until for case in approval.cases}
+        rows = set(filter(self._has_left_its_parking, self.parked_rows))
+        names: set[str] = set()
         for approval in self.expired:
             names.update(approval.cases, (reading.case for reading in approval.seen))
-        if not names:
-            return []
-        return [row for row in self.rows_named(names) if not self.states[row].approved]
+        if names:
+            rows.update(row for row in self.rows_named(names) if not self.states[row].approved)
+        return sorted(rows)
 
     def rows_named(self, ids: Collection[str]) -> list[int]:
         """Return the cases that have one of these ids, or had one at the baseline."""

@@ -69,12 +69,9 @@ def _missing(metrics: Metrics, plan: Plan, accepted: Accepted, name: str) -> Mis
         return None
     lost_rows = set(rows)
     gained = {row for row in own.rows_missing_from(series.before) if states[row].before.answered}
-    tests = list(plan.configured)
-    for built_in in plan.built_in:
-        tests += built_in.tests
     notable = _loss(series, series.suite, lost_rows, gained).many
     under_rule = False
-    for test in tests:
+    for test in plan.tests:
         if test.series.metric == metric:
             loss = _loss(series, test.scope, lost_rows, gained)
             blocks = not test.rule.built_in and test.rule.level == "block"

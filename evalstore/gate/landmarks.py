@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from math import isclose
+from itertools import chain, islice, pairwise
+from math import isclose, isnan
 from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison
@@ -12,8 +13,12 @@ from evalstore.gate.finding import Key
 from evalstore.gate.measurements import Measurements
 from evalstore.gate.measures import Metric
 from evalstore.gate.series import Series
+from evalstore.model.cases import unmatched
 from evalstore.model.lineage import LOOKBACK, Acceptance
 from evalstore.model.snapshot import Snapshot
+
+Loss = Callable[[Measurements], float]
+"""Gives by how much the candidate is worse than some earlier values; NaN if they have nothing to compare."""
 
 
 class Landmark(NamedTuple):
@@ -39,33 +44,75 @@ class Landmarks:
                 yield Landmark(version, self._values_in(version), version.clock)
 
     @cached_property
-    def _all(self) -> list[Landmark]:
-        past = self._comparison.past
-        recent = [version for version in past.remembered.recent() if version is not self._comparison.old]
-        seen = {version.version for version in recent}
-        distant = [version for version in past.milestones if version.version not in seen]
-        return list(self._having_values([*recent, *distant]))
+    def _recent(self) -> list[Landmark]:
+        recent = self._comparison.past.remembered.recent()
+        return list(self._having_values(version for version in recent if version is not self._comparison.old))
 
     @cached_property
-    def with_other_suites(self) -> list[Landmark]:
-        """Those, and then the versions of other suites from which cases came."""
-        elsewhere = self._having_values(self._comparison.past.elsewhere)
-        return [*self._all, *(landmark._replace(clock=-1) for landmark in elsewhere)]
+    def _all(self) -> list[Landmark]:
+        seen = {landmark.version.version for landmark in self._recent}
+        distant = [version for version in self._comparison.past.milestones if version.version not in seen]
+        return [*self._recent, *self._having_values(distant)]
 
-    def of_case(self, row: int) -> list[Landmark]:
-        """Other suites are read only for a case that this one has not had all along."""
-        memory, versions = self._comparison.memory, [landmark.version for landmark in self._all]
-        is_young = len(versions) < LOOKBACK - 1 or any(-1 in memory.rows_in(version, [row]) for version in versions)
-        return self.with_other_suites if is_young else self._all
+    @cached_property
+    def _elsewhere(self) -> list[Landmark]:
+        return [landmark._replace(clock=-1) for landmark in self._having_values(self._comparison.past.elsewhere)]
+
+    @property
+    def with_other_suites(self) -> list[Landmark]:
+        """The usual ones, and then the versions from which cases came."""
+        return [*self._all, *self._elsewhere]
+
+    @cached_property
+    def _young_rows(self) -> set[int] | None:
+        """The cases that this suite has not had all along; None for all of them."""
+        if len(self._all) < LOOKBACK - 1:
+            return None
+        indexes = (self._comparison.memory.index_of(table) for table in {each.version.table for each in self._all})
+        return {row for index in indexes if index is not None for row in unmatched(index)}
+
+    def _has_sunk_steadily(self, baseline: Measurements, loss_from: Loss) -> bool:
+        """Whether the candidate is a new low, after recent versions that lost at least twice what they regained."""
+        losses = [0.0]
+        for values in chain([baseline], (landmark.values for landmark in self._recent)):
+            loss = loss_from(values)
+            if loss <= 0:
+                return False
+            if not isnan(loss):
+                losses.append(loss)
+        regained = sum(max(0.0, newer - older) for newer, older in pairwise(losses))
+        return losses[-1] > 0 and losses[-1] >= regained
+
+    def _since_as_bad(self, loss_from: Loss) -> Iterator[Landmark]:
+        """Yield the older versions, back to one that was as bad as the candidate."""
+        remembered, seen = self._comparison.past.remembered, {each.version.version for each in self._all}
+        for landmark in self._having_values(islice(remembered, len(list(remembered.recent())), None)):
+            if loss_from(landmark.values) <= 0:
+                return
+            if landmark.version.version not in seen:
+                yield landmark
+
+    def of(self, rows: Iterable[int], baseline: Measurements, loss_from: Loss) -> list[Landmark]:
+        """Return all that some cases are held to, newest first.
+
+        Where values are noisy, the best of many versions is a lucky one. So the versions between the milestones count
+        only after a steady fall. Other suites are read only for cases that this one has not had all along.
+        """
+        found = self._all
+        if self._has_sunk_steadily(baseline, loss_from):
+            older = [*found[len(self._recent) :], *self._since_as_bad(loss_from)]
+            found = [*self._recent, *sorted(older, key=lambda landmark: -landmark.clock)]
+        is_young = self._young_rows is None or (self._young_rows and not self._young_rows.isdisjoint(rows))
+        return [*found, *self._elsewhere] if is_young else found
 
     def __iter__(self) -> Iterator[Landmark]:
         return iter(self._all)
 
-    def between(self, series: Series, landmark: Landmark, later: Measurements) -> Series:
-        """Return a series from a landmark to some later values. Groups share it, and so its sums."""
-        if (landmark.values, later) not in self._series:
-            self._series[landmark.values, later] = series.between(landmark.values, later)
-        return self._series[landmark.values, later]
+    def between(self, series: Series, earlier: Measurements, later: Measurements) -> Series:
+        """Return a series between two sets of values. Groups share it, and so its sums."""
+        if (earlier, later) not in self._series:
+            self._series[earlier, later] = series.between(earlier, later)
+        return self._series[earlier, later]
 
     @cached_property
     def _last_accepted(self) -> dict[tuple[str, str], Acceptance]:

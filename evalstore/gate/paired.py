@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from math import isnan
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Key
 from evalstore.gate.landmarks import Landmarks
-from evalstore.gate.measurements import RepeatNoise, Shares, Stored
+from evalstore.gate.measurements import Measurements, RepeatNoise, Shares, Stored
 from evalstore.gate.measures import ERRORS, PASSED, Metric, metrics_of
 from evalstore.gate.references import References
 from evalstore.gate.scopes import Scope, scopes_by, whole_suite
@@ -56,7 +57,7 @@ class Metrics:
         before, after = states.map(lambda state: state.before), states.map(lambda state: state.after)
         self._add_rate(PASSED, _passes(before), _passes(after))
         self._add_rate(ERRORS, Shares(states.map(_errors_before)), Shares(after.map(error_fraction)))
-        self.landmarks = {"passed": Landmarks(comparison, PASSED, self._passes_in)}
+        self.landmarks = {"passed": Landmarks(comparison, PASSED, partial(self.values_in, metric=PASSED))}
         """For the measures, by name."""
         for name, metric in metrics_of(comparison.suite, [comparison.known, comparison.new]).items():
             self.series[name] = self._recorded(metric)
@@ -69,13 +70,23 @@ class Metrics:
         noise = RepeatNoise(self.comparison, rate.name, rate.column)
         self.series[rate.name] = RateSeries(rate, self.suite, before, after, noise)
 
-    def _passes_in(self, version: Snapshot) -> Shares:
-        return _passes(self.comparison.memory.histories(version))
+    def values_in(self, version: Snapshot, metric: Metric) -> Measurements:
+        """Return any version's values of a metric, in the comparison's rows."""
+        memory = self.comparison.memory
+        if metric.name in self.references:
+            return self.references[metric.name].of_version(version)
+        if metric is PASSED:
+            return _passes(memory.histories(version))
+        if metric is ERRORS:
+            return Shares(memory.histories(version).map(error_fraction))
+        return self._stored(version, metric)
+
+    def _stored(self, version: Snapshot, metric: Metric) -> Stored:
+        return Stored(version, metric.column, self.comparison.memory.index_of(version.table))
 
     def _recorded(self, metric: Metric) -> Series:
-        comparison, index_of = self.comparison, self.comparison.memory.index_of
-        before = Stored(comparison.known, metric.column, index_of(comparison.known.table))
-        after = Stored(comparison.new, metric.column, index_of(comparison.new.table))
+        comparison = self.comparison
+        before, after = self._stored(comparison.known, metric), self._stored(comparison.new, metric)
         return Series(metric, self.suite, before, after, RepeatNoise(comparison, metric.name, metric.column))
 
     def gated(self, name: str) -> Series:
@@ -103,6 +114,12 @@ class Metrics:
         """Return a case's variant, if the suite has several."""
         table = self.comparison.table
         return table[row].variant if len(table.variants) > 1 else ""
+
+    def case_key(self, metric: Metric, row: int) -> Key:
+        return Key(metric.name, "cases", variant=self.variant_of(row))
+
+    def gap_key(self, metric: Metric, row: int) -> Key:
+        return Key(metric.name, "missing", variant=self.variant_of(row))
 
     @cached_property
     def critical(self) -> bytes:

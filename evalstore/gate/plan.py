@@ -71,6 +71,10 @@ class Plan:
         for each in watched:
             self.built_in += self._on_metric(each, BUDGET / sharing[each.critical])
 
+    @property
+    def tests(self) -> list[GroupTest]:
+        return [*self.configured, *(test for built_in in self.built_in for test in built_in.tests)]
+
     def _finished(self, test: GroupTest, sharing: int) -> GroupTest:
         scope = test.scope
         # A limit is on what the suite now does, whoever approved the cases behind that.

@@ -52,6 +52,7 @@ class MetricReview:
         self.metrics = Metrics(comparison)
         self.accepted = Accepted(self.metrics)
         self.plan = Plan(self.metrics, self.accepted)
+        self.accepted.spend_on(self.plan.tests)
         self._unparked_rows = comparison.states.where(lambda state: state.unparked)
 
     @property
@@ -185,7 +186,7 @@ class MetricReview:
             for sign in references.metric.watched_signs:
                 cases = self._can_break(references, sign)
                 if cases.spans:
-                    finder = BreakFinder(self.comparison, references, sign, self.accepted)
+                    finder = BreakFinder(self.metrics, references, sign, self.accepted)
                     found += finder.losses(cases)
         return found
 
@@ -227,20 +228,25 @@ class MetricReview:
 
     def readings_of(self, rows: Sequence[int], findings: Sequence[Finding]) -> Iterator[Reading]:
         """Yield what a person sees of these cases' measures, so that approving the cases accepts that and no more."""
-        ids, states, accepted = self.comparison.table.ids, self.comparison.states, self.accepted
+        comparison, metrics = self.comparison, self.metrics
+        ids, states = comparison.table.ids, comparison.states
         # The scores of a failing case that is not critical only explain its failure.
         bounded = [row for row in rows if states[row].critical or FAIL not in states[row].latest.verdicts]
-        for references in self.metrics.measures:
+        with_readings: set[int] = set()
+        for references in metrics.measures:
             metric, series = references.metric, references.gated
             for row in self._named_rows(metric, findings).intersection(bounded):
                 if not isnan(series.new[row]):
-                    key = accepted.case_key(metric, row)
+                    with_readings.add(row)
+                    key = metrics.case_key(metric, row)
                     for sign in metric.watched_signs:
                         yield case_reading(key, series, row, ids[row], sign)
-        for row in bounded:
-            # With no reading at all, the approval of a failure would cover the case's scores too.
-            if self.metrics.measures and FAIL in states[row].latest.verdicts:
-                yield Reading(key=str(accepted.case_key(PASSED, row)), case=ids[row], value=0, limit=0)
         for gap in self.gaps:
             for row in set(bounded).intersection(gap.rows):
-                yield gap_reading(accepted.gap_key(gap.series.metric, row), ids[row])
+                with_readings.add(row)
+                yield gap_reading(metrics.gap_key(gap.series.metric, row), ids[row])
+        for row in bounded:
+            # With no reading at all, the approval of a failure would cover the case's scores too.
+            is_only_parked = row in with_readings and comparison.is_parked(row, "passed")
+            if metrics.measures and FAIL in states[row].latest.verdicts and not is_only_parked:
+                yield Reading(key=str(metrics.case_key(PASSED, row)), case=ids[row], value=0, limit=0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from math import isnan
+from math import isnan, nan
 
 from evalstore.gate.falls import DOUBT, Check, GroupTest, got_worse, is_large_enough, without_outliers
 from evalstore.gate.landmarks import Landmark, Landmarks
@@ -25,16 +25,29 @@ class _Group:
         self._size = max(1, test.scope.size)
 
     def since(self, level: Landmark, later: Measurements) -> GroupTest:
-        return self._test._replace(series=self._landmarks.between(self._test.series, level, later))
+        return self._test._replace(series=self._landmarks.between(self._test.series, level.values, later))
 
-    def may_be_below(self, level: Landmark) -> bool:
-        """Pass over most levels by their sums alone, which is several times as fast as pairing the cases."""
+    def _means(self, earlier: Measurements) -> tuple[float, float]:
+        """Return the group's mean in some earlier values, and now. Sums are several times as fast as pairing cases."""
         test, spans = self._test, self._test.scope.spans
         if test.series.metric.is_measure:
-            old, new = level.values.total(spans) / self._size, test.series.after.total(spans) / self._size
+            old, new = earlier.total(spans) / self._size, test.series.after.total(spans) / self._size
             if not isnan(old + new):
-                return test.rule.sign * (new - old) > test.tolerance(old)
-        return is_large_enough(self.since(level, test.series.after))
+                return old, new
+        values = self._landmarks.between(test.series, earlier, test.series.after).values(test.scope)
+        return (values.old, values.new) if values else (nan, nan)
+
+    def loss_from(self, earlier: Measurements) -> float:
+        old, new = self._means(earlier)
+        return self._test.rule.sign * (new - old)
+
+    def may_be_below(self, level: Landmark) -> bool:
+        old, new = self._means(level.values)
+        return self._test.rule.sign * (new - old) > self._test.tolerance(old)
+
+    @cached_property
+    def levels(self) -> list[Landmark]:
+        return self._landmarks.of(self._test.scope.rows(), self._test.series.before, self.loss_from)
 
     def _settled_cases(self, level: Landmark) -> list[int]:
         """Return the cases whose own falls were accepted since a level, and the critical scores that have broken."""
@@ -73,7 +86,7 @@ class _Group:
 
         If the baseline is clearly below a level, the gate blocked that, and somebody accepted it or forced it through.
         """
-        levels = list(self._landmarks)
+        levels = self.levels
         for level in reversed(levels):
             if level in levels and self.fall(level, self._test.series.before):
                 levels = self._still_below(level, levels[: levels.index(level)])
@@ -88,9 +101,9 @@ def find_slide(test: GroupTest, landmarks: Landmarks, *, was_parked: bool) -> Ch
     series, group = test.series, _Group(test, landmarks)
     if not was_parked and not series.pairs(test.scope).squares:
         return None
-    levels = landmarks.with_other_suites if was_parked else landmarks
+    levels = landmarks.with_other_suites if was_parked else group.levels
     lost = [level for level in levels if group.may_be_below(level)]
-    lost.sort(key=lambda level: -_loss(group.since(level, series.after)))
+    lost.sort(key=lambda level: -group.loss_from(level.values))
     for level in lost:
         against = group.fall(level, series.after)
         if against is None:

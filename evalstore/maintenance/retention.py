@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from heapq import heappop, heappush
+from itertools import islice
 from typing import NamedTuple
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
+from evalstore.baseline.references import removals
 from evalstore.config import Suite
 from evalstore.git.trees import Tree
 from evalstore.git.watch import sketch_of
 from evalstore.model import lineage
 from evalstore.model.combine import completed
 from evalstore.model.memory import versions_with_references
+from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.stored import StoredRun
 from evalstore.store.suite import SuiteStore
@@ -99,11 +102,23 @@ def _inherited_from(store: SuiteStore, sketch: bytes | None) -> Iterator[str]:
                 yield graph.runs[earlier].header.version
 
 
+def _of_removed_cases(store: SuiteStore) -> Iterator[str]:
+    """Yield the versions that hold the references of removed cases, which may come back."""
+    for cases, past in removals(store):
+        yield from (results.version for results in islice(past, 1))
+        for results in past.recent():
+            rows = results.table.rows_of(cases)
+            if rows:
+                yield from versions_with_references(Selection(results, rows), past)
+                break
+
+
 def needed_by(project: Project, suite: Suite, tree: Tree) -> set[str]:
     """Return the versions that a tree reads as a baseline."""
     side = project.side(tree, suite)
     assert side.store is not None and side.files is not None
     needed = set(window(side.store, side.inherited_from or [side.version]))
+    needed.update(_of_removed_cases(side.store))
     if not side.evaluated:
         needed.update(_inherited_from(side.store, sketch_of(side.files)))
     return needed

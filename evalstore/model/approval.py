@@ -1,6 +1,6 @@
 """A person's decision to accept something that the gate holds against a change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from evalstore.model.history import History
@@ -29,6 +29,24 @@ class Reading(NamedTuple):
         return other.limit == other.value == self.value
 
 
+class Parked(NamedTuple):
+    """One measure of one case that a parking holds back. An empty variant or measure stands for all of them."""
+
+    case: str
+    variant: str = ""
+    measure: str = ""
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.measure in ("", "passed")
+
+    def is_within(self, parked: Collection["Parked"]) -> bool:
+        wider = (
+            Parked(self.case, variant, measure) for variant in ("", self.variant) for measure in ("", self.measure)
+        )
+        return any(each in parked for each in wider)
+
+
 class Approval(NamedTuple):
     reason: str
     cases: tuple[str, ...] = ()
@@ -47,6 +65,10 @@ class Approval(NamedTuple):
     """(case, variant, fate) for the cases that are accepted in some variants only, or in a state short of failing."""
     seen: tuple[Reading, ...] = ()
     """The values down to which findings and scores are accepted. A finding that has none here is not covered."""
+    measures: tuple[Parked, ...] = ()
+    """What a parking holds back of its cases. A case that has no entry is parked whole."""
+    clock: int = 0
+    """The runs' logical clock when it was given. Runs from this one on came after it."""
 
     @property
     def name(self) -> str:
@@ -58,6 +80,25 @@ class Approval(NamedTuple):
         """Its cases, less those that are accepted only in a state short of failing."""
         short_of_failing = {case for case, _, fate in self.only if fate != "failing"}
         return set(self.cases) - short_of_failing
+
+    @property
+    def removals(self) -> set[str]:
+        """The cases whose removal it accepts."""
+        return {case for case, _, fate in self.only if fate == "removed"}
+
+    @property
+    def parked(self) -> set[Parked]:
+        """All that it parks of its cases; nothing if it has no date."""
+        cases = set(self.cases) if self.until else set()
+        in_part = {each for each in self.measures if each.case in cases}
+        return in_part.union(map(Parked, cases.difference(each.case for each in in_part)))
+
+    def without(self, names: Collection[str]) -> "Approval":
+        """Return it less some of its cases and findings."""
+        cases = tuple(case for case in self.cases if case not in names)
+        findings = tuple(key for key in self.findings if key not in names)
+        seen = tuple(reading for reading in self.seen if reading.case not in names)
+        return self._replace(cases=cases, findings=findings, seen=seen)
 
 
 def fate(history: History) -> str:
@@ -77,7 +118,9 @@ def coverage(approvals: Sequence[Approval]) -> Callable[[str, str, History], boo
     limits: dict[str, list[tuple[str, str]]] = {}
     unlimited: set[str] = set()
     for approval in approvals:
-        named = set(approval.cases)
+        for parked in approval.parked:
+            limits.setdefault(parked.case, []).append((parked.variant, "failing" if parked.has_verdict else "passing"))
+        named = set() if approval.until else set(approval.cases)
         unlimited.update(named.difference(case for case, _, _ in approval.only))
         for case, variant, seen in approval.only:
             if case in named:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from itertools import chain, tee
 from typing import Generic, NamedTuple, TypeVar
@@ -74,7 +74,9 @@ class Past(NamedTuple):
     former: Lineage = Lineage()
     """The versions of suites that have left the config. They give references, and say nothing about noise."""
     elsewhere: Lineage = Lineage()
-    """The recent results of the candidate's cases in the other suites that had them, and no longer do."""
+    """The last results of the candidate's cases in the other suites that had them, or from before their removal."""
+    since: Mapping[str, Lineage] = {}
+    """By an approval's path, the versions that were evaluated after it and before the candidate."""
 
     @property
     def remembered(self) -> Lineage:
@@ -87,4 +89,5 @@ class Past(NamedTuple):
             unlanded=self.unlanded.graded(thresholds),
             former=self.former.graded(thresholds),
             elsewhere=self.elsewhere.graded(thresholds),
+            since={path: versions.graded(thresholds) for path, versions in self.since.items()},
         )

@@ -12,15 +12,15 @@ from evalstore.model.trial import TEXT_FIELDS, Trial
 
 
 class Selection(Snapshot):
-    def __init__(self, source: Snapshot, rows: Sequence[int]) -> None:
-        """The rows must ascend."""
+    def __init__(self, source: Snapshot, rows: Sequence[int], *, whole: bool = True) -> None:
+        """The rows must ascend. With `whole` false, a case that it lacks says nothing about the suite."""
         self._source, self._rows = source, rows
         table, histories = source.table.select(rows), source.histories.pick(rows)
-        super().__init__(table, histories, source.version, whole=source.whole, runs=source.runs)
+        super().__init__(table, histories, source.version, whole=whole and source.whole, runs=source.runs)
 
     def graded(self, thresholds: Thresholds) -> Snapshot:
         source = self._source.graded(thresholds)
-        return self if source is self._source else Selection(source, self._rows)
+        return self if source is self._source else Selection(source, self._rows, whole=self.whole)
 
     def means(self, name: str) -> Sequence[float]:
         return gather(self._source.means(name), self._rows)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from evalstore.baseline import ancestry
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.errors import EvalstoreError
 from evalstore.gate.finding import Finding
-from evalstore.model.approval import PLACEHOLDERS, Approval, Reading, fate
+from evalstore.model.approval import PLACEHOLDERS, Approval, Parked, Reading, fate
+from evalstore.model.text import listed
 from evalstore.record.masking import masker_for
 from evalstore.store import approvals, write
 
@@ -65,6 +67,53 @@ def _readings(assessment: Assessment, rows: Sequence[int], findings: Sequence[Fi
     return tuple(sorted(readings))
 
 
+def _held_against(assessment: Assessment) -> Iterator[tuple[int, str]]:
+    """Yield the rows and the measures that the gate holds against the candidate."""
+    for finding in assessment.findings:
+        if finding.subject:
+            yield from ((row, finding.subject.metric) for row in finding.rows)
+        else:
+            yield from ((row, "passed") for row in finding.approvable_rows)
+    if assessment.decision.metrics:
+        yield from ((loss.row, loss.metric.name) for loss in assessment.decision.metrics.losses)
+
+
+def _measures_to_park(assessment: Assessment, cases: Sequence[str]) -> tuple[Parked, ...]:
+    """Return what is wrong with these cases, and what is parked of them already. One with neither has no entry."""
+    comparison = assessment.comparison
+    if comparison is None:
+        return ()
+    rows, table = set(comparison.table.rows_of(cases)), comparison.table
+    wrong = {(row, measure) for row, measure in _held_against(assessment) if row in rows}
+    wrong.update((row, "passed") for row in rows if fate(comparison.states[row].to_approve) != "passing")
+    found = set()
+    for row, measure in wrong:
+        found.add(Parked(table.ids[row], table[row].variant if len(table.variants) > 1 else "", measure))
+    new_name = {name: table.ids[row] for row in rows for name in comparison.names_of(row)}
+    for approval in assessment.approvals:
+        found.update(each._replace(case=new_name[each.case]) for each in approval.parked if each.case in new_name)
+    whole = {each.case for each in found if not each.measure}
+    return tuple(sorted(each for each in found if each.case not in whole))
+
+
+def _refuse_to_park_what_leaves(assessment: Assessment, cases: Sequence[str]) -> None:
+    """The end of a parking could not find such a case, so it would be accepted for good."""
+    comparison = assessment.comparison
+    if comparison is None:
+        return
+    leaving = []
+    for row in sorted(set(assessment.open_rows).intersection(comparison.table.rows_of(cases))):
+        state = comparison.states[row]
+        if state.critical and state.leaves and not state.renamed:
+            leaving.append(comparison.table.ids[row])
+    if leaving:
+        raise EvalstoreError(
+            "A critical case cannot be parked once it is removed, not run or no longer critical: "
+            f"{listed(leaving, len(leaving), 5)}.",
+            "Bring it back and park it then, or approve it without --until.",
+        )
+
+
 def approve(
     project: Project,
     assessment: Assessment,
@@ -78,7 +127,9 @@ def approve(
     """Write and stage one approval."""
     check_reason(reason)
     suite = assessment.suite
-    # A parked case may do anything until its day.
+    if until:
+        _refuse_to_park_what_leaves(assessment, cases)
+    # A parked measure may do anything until its day.
     rows = [] if until else _rows_in_findings(assessment, cases)
     fates = _fates(assessment, rows)
     saw_it_all = not until and not unevaluated and fates.keys() == set(cases)
@@ -97,6 +148,8 @@ def approve(
         version=assessment.new.version if saw_it_all else "",
         only=_only(fates),
         seen=_readings(assessment, rows, findings),
+        measures=_measures_to_park(assessment, cases) if until else (),
+        clock=ancestry.Graph(project.store(project.work, suite.name)).next_clock if saw_it_all else 0,
         who=who and who + ">",
         when=now.isoformat(timespec="seconds"),
         path=f"{STORE}/{suite.name}/approvals/{now:%Y-%m-%d}-{words}-{stamp}{ending}",

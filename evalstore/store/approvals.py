@@ -7,10 +7,15 @@ import tomllib
 from collections.abc import Callable, Iterable
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.approval import Approval, Reading
+from evalstore.model.approval import Approval, Parked, Reading
 
 PARKED = ".parked.toml"
 """How the name of an approval with `until` ends, so that those can be found without reading all."""
+
+
+def file_name(path: str) -> str:
+    """Return the part of an approval's path that stays when its suite's folder moves."""
+    return path.rpartition("/")[2]
 
 
 def dumps(approval: Approval, stamp: str) -> bytes:
@@ -22,9 +27,12 @@ def dumps(approval: Approval, stamp: str) -> bytes:
         value = getattr(approval, key)
         if value:
             lines.append(f"{key} = {_quoted(value)}")
+    if approval.clock:
+        lines.append(f"clock = {approval.clock}")
     lines += _array_lines("cases", map(_quoted, approval.cases))
     lines += _array_lines("findings", map(_quoted, approval.findings))
     lines += _array_lines("only", map(_inline_names, approval.only))
+    lines += _array_lines("measures", map(_inline_names, approval.measures))
     lines += _array_lines("seen", map(_inline_reading, approval.seen))
     return "".join(f"{line}  # {stamp}\n" for line in lines).encode(errors="replace")
 
@@ -89,6 +97,12 @@ def parse(path: str, data: bytes) -> Approval:
     seen = table.get("seen", [])
     if not _is_list_of(seen, _is_reading):
         raise EvalstoreError(f"{path}: seen is {seen!r}.", 'Write it as [["KEY", "CASE", VALUE, LIMIT], ...].')
+    measures = table.get("measures", [])
+    if not _is_list_of(measures, _is_three_names):
+        raise EvalstoreError(f"{path}: measures is {measures!r}.", 'Write it as [["CASE", "VARIANT", "METRIC"], ...].')
+    clock = table.get("clock", 0)
+    if type(clock) is not int:
+        raise EvalstoreError(f"{path}: clock is {clock!r}.", "Write a whole number, or delete the line.")
     until = str(table.get("until", ""))
     if until and not re.fullmatch(r"\d{4}-\d\d-\d\d", until):
         raise EvalstoreError(f"{path}: until is {until!r}.", 'Write a date, such as until = "2030-01-31".')
@@ -101,6 +115,8 @@ def parse(path: str, data: bytes) -> Approval:
         version=str(table.get("version", "")),
         only=tuple(map(tuple, only)),
         seen=tuple(map(Reading._make, seen)),
+        measures=tuple(map(Parked._make, measures)),
+        clock=clock,
         who=str(table.get("who", "")),
         when=str(table.get("when", "")),
         path=path,

@@ -38,7 +38,7 @@ class Push:
         self.floors = {}  # The value down to which a person accepted each cell.
         self.accepted_gaps = set()
         self.surely_accepted = set()  # Cells that have not moved since a person accepted them.
-        self.parked = {}  # The last day for each case.
+        self.parked = {}  # The last day for each cell.
 
     def add(self, version):
         self.versions.append(version)
@@ -116,12 +116,12 @@ class Main:
 
     def reasons_to_block(self, push):
         last_days = self.parked | push.parked
-        parked = {cell for cell in push.values.keys() | push.gaps if last_days.get(cell.case, -1) >= self.today}
+        parked = {cell for cell in push.values.keys() | push.gaps if last_days.get(cell, -1) >= self.today}
         covered = parked | set(filter(push.may_cover, push.values))
         overdue = set()
-        for case, last_day in last_days.items():
-            cell = Cell(*case, VERDICT)
-            if cell.type == CRITICAL and self.landed_on <= last_day < self.today and push.values.get(cell) == 0:
+        for cell, last_day in last_days.items():
+            has_ended = cell.measure != SCORE and self.landed_on <= last_day < self.today
+            if cell.type == CRITICAL and has_ended and push.values.get(cell) == 0:
                 overdue.add(cell)
         reasons = {
             "break": self.breaks(push) - covered,
@@ -134,8 +134,8 @@ class Main:
     def may_block(self, push):
         """Return False if everything is shown to hold, was accepted, or can only warn."""
         last_days = self.parked | push.parked
-        for case, last_day in last_days.items():
-            if last_day < self.today and not push.values.get(Cell(*case, VERDICT)):
+        for cell, last_day in last_days.items():
+            if last_day < self.today and (cell.measure == SCORE or not push.values.get(cell)):
                 return True
         for cell in push.gaps - push.surely_accepted:
             if cell.type == CRITICAL or (cell.measure == VERDICT and OTHER in self.guarded):
@@ -147,7 +147,7 @@ class Main:
         other_losses = []
         for cell in push.values.keys() - push.surely_accepted:
             loss = self.loss(push, cell, self.high)
-            is_parked = cell.measure == VERDICT and last_days.get(cell.case, -1) >= self.today
+            is_parked = cell.measure != SCORE and last_days.get(cell, -1) >= self.today
             if loss <= 0 or is_parked or cell.type not in self.guarded:
                 continue
             if cell.type == CRITICAL or cell.measure != SCORE:
@@ -170,9 +170,9 @@ class Main:
                 continue
             self.high[cell] = max(self.high.get(cell, 0), push.best(cell))
             self.low[cell] = max(self.low.get(cell, 0), value)
-            if cell in lowered and cell.case not in self.parked and (forced or cell in push.surely_accepted):
+            if cell in lowered and cell not in self.parked and (forced or cell in push.surely_accepted):
                 self.high[cell] = value
-            if forced or cell in push.floors or self.parked.get(cell.case, -1) >= self.today:
+            if forced or cell in push.floors or self.parked.get(cell, -1) >= self.today:
                 self.low[cell] = value
                 for level in self.levels[cell.type]:
                     level.pop(cell, None)

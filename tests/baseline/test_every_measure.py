@@ -254,15 +254,23 @@ class Team:
             self.approve(f"evalstore approve {self.chance.choice(ids)} --reason known")
 
     def park_a_case(self):
-        push = self.branch.push
-        broken = sorted(cell for cell in self.main.breaks(push) - push.gaps if cell.measure == VERDICT)
-        if broken:
-            type, number = case = self.chance.choice(broken).case
-            push.parked[case] = self.main.today + 3
-            self.diary.append(f"  {case}")
-            until = (FIRST_DAY + timedelta(push.parked[case])).date()
-            self.repo.run("approve", f"{type}-{number}{self.branch.suffix}", "--until", until, "--reason", "known")
-            self.repo.commit("park")
+        """That parks what is wrong with it: what is below its reference or has no value, and a verdict that fails."""
+        push, main = self.branch.push, self.main
+        broken = sorted(main.breaks(push) - push.gaps)
+        if not broken:
+            return
+        type, number = case = self.chance.choice(broken).case
+        if Cell(*case, VERDICT) not in push.versions[-1]:
+            return  # A subset has left it out.
+        for cell in (Cell(*case, measure) for measure in MEASURES):
+            has_fallen = cell in push.values and main.loss(push, cell, main.high) > 0
+            fails = cell.measure == VERDICT and not push.values.get(cell)
+            if has_fallen or fails or cell in push.gaps or cell in main.parked | push.parked:
+                push.parked[cell] = main.today + 3
+        self.diary.append(f"  {case}")
+        until = (FIRST_DAY + timedelta(main.today + 3)).date()
+        self.repo.run("approve", f"{type}-{number}{self.branch.suffix}", "--until", until, "--reason", "known")
+        self.repo.commit("park")
 
     def force_the_push(self):
         self.land(forced=True)

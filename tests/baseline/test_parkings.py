@@ -208,3 +208,72 @@ def test_accepting_a_fall_of_its_group_does_not_accept_a_parked_failure(two, mon
     two.run("approve", "--finding", "recall@refund", "--suite", "a", "--reason", "a stricter judge")
     two.commit()
     assert blocked(two) == {"parking-over"}
+
+
+def spoil(row, measure):
+    row.update({"passed": False} if measure == "verdict" else {"scores": {"recall": 0.1}})
+
+
+OTHER_MEASURE = [("verdict", "score", "score-drop"), ("score", "verdict", "critical-regression")]
+
+
+@pytest.mark.parametrize(("parked", "then", "rule"), OTHER_MEASURE)
+@pytest.mark.parametrize("answer", ["approve", "park"])
+def test_it_covers_only_the_measure_that_was_wrong(two, monkeypatch, parked, then, rule, answer):
+    results, worse = break_and_park(two, parked)
+    spoil(worse[0], then)
+    evaluate(two, "a", results)
+    (found,) = blocked(two)
+    assert found.endswith(rule)
+
+    until = ["--until", NEXT_WEEK] if answer == "park" else []
+    said = two.run("approve", "refund-0", "--suite", "a", *until, "--reason", "that too")
+    assert ("only what is wrong now: the verdict, recall." in said) == (answer == "park")
+    two.commit()
+    two.git("push")
+    evaluate(two, "a", results)
+    two.git("push")
+
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", results)
+    assert blocked(two) == {"parking-over"}
+    two.run("approve", "refund-0", "--suite", "a", "--reason", "it stays so")
+    two.commit()
+    two.git("push")
+    evaluate(two, "a", results)
+    assert not blocked(two)
+
+
+def test_it_covers_only_the_variant_that_was_wrong(two, monkeypatch):
+    def matrix(*failing):
+        rows = [row | {"variant": variant} for row in sound() for variant in ("small", "large")]
+        return [row | {"passed": row["id"] != "refund-0" or row["variant"] not in failing} for row in rows]
+
+    evaluate(two, "a", matrix())
+    two.git("push", "--no-verify")
+    evaluate(two, "a", matrix("small"))
+    two.run("approve", "refund-0", "--suite", "a", "--until", NEXT_WEEK, "--reason", "mend it next week")
+    two.commit()
+    two.git("push")
+    evaluate(two, "a", matrix("small", "large"))
+    assert blocked(two) == {"critical-regression"}
+    two.run("approve", "refund-0", "--suite", "a", "--reason", "the large one stays so")
+    two.commit()
+    two.git("push")
+    let_the_day_pass(monkeypatch)
+    evaluate(two, "a", matrix("small", "large"))
+    assert blocked(two) == {"parking-over"}
+
+
+def test_a_case_with_nothing_wrong_is_parked_whole(two):
+    two.run("approve", "refund-0", "--suite", "a", "--until", NEXT_WEEK, "--reason", "borderline")
+    evaluate(two, "a", [case("refund-0", 0.1, passed=False), *sound()[1:]])
+    assert not blocked(two)
+
+
+@pytest.mark.parametrize("first", [[], [case("refund-0") | {"type": "faq"}]], ids=["removed", "demoted"])
+def test_a_critical_case_that_leaves_cannot_be_parked(two, first):
+    evaluate(two, "a", [*first, *sound()[1:]])
+    said = two.run("approve", "refund-0", "--suite", "a", "--until", NEXT_WEEK, "--reason", "for now", code=2)
+    assert "cannot be parked" in said and "without --until" in said
+    assert not two.stored("*.toml")

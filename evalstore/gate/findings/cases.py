@@ -223,7 +223,8 @@ def _parking_over(comparison: Comparison) -> Iterator[Finding]:
     for approval in (*comparison.expired, *parkings):
         rows_by_fate: dict[tuple[bool, bool], list[int]] = defaultdict(list)
         may_error = {case for case, _, fate in approval.only if fate == "erroring"}
-        named = comparison.rows_named(approval.cases)
+        parked = approval.parked
+        named = [row for row in comparison.rows_named(approval.cases) if comparison.is_parked(row, "passed", parked)]
         for row, record in zip(named, comparison.records(named), strict=True):
             state = comparison.states[row]
             if _is_unmended(state, record) and not (state.after.errored and comparison.table.ids[row] in may_error):

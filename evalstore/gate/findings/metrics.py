@@ -48,7 +48,7 @@ def _lowered_references(review: MetricReview, finding: Finding, within: Sequence
     room = min(half, 3 * _usual_deviation(list(moves.values())))
     broken = {loss.row: loss.sign for loss in within}
     for row, move in moves.items():
-        key, case = review.accepted.case_key(series.metric, row), comparison.table.ids[row]
+        key, case = review.metrics.case_key(series.metric, row), comparison.table.ids[row]
         if row in broken:
             yield case_reading(key, series, row, case, broken[row], room=room)
         elif abs(move) >= least / 2:

@@ -28,7 +28,7 @@ _FIRST_CASES = 2000
 
 
 def _loss_reading(review: MetricReview, loss: ScoreLoss) -> Reading:
-    key = review.accepted.case_key(loss.metric, loss.row)
+    key = review.metrics.case_key(loss.metric, loss.row)
     return case_reading(key, loss.references.gated, loss.row, review.comparison.table.ids[loss.row], loss.sign)
 
 
@@ -58,7 +58,7 @@ def break_findings(review: MetricReview, breaks: Sequence[ScoreLoss]) -> Iterato
     ids = review.comparison.table.ids
     grouped: dict[tuple[Rule | None, Key], list[ScoreLoss]] = defaultdict(list)
     for loss in breaks:
-        grouped[_cell_of(loss), review.accepted.case_key(loss.metric, loss.row)].append(loss)
+        grouped[_cell_of(loss), review.metrics.case_key(loss.metric, loss.row)].append(loss)
     for (cell, key), losses in grouped.items():
         assert cell is not None
         series = losses[0].references.gated
@@ -106,7 +106,7 @@ def _steep_fall(review: MetricReview, built_in: BuiltIn) -> Iterator[Finding]:
     rows = [row for row in rows if not review.accepted.covers_value(series, row, metric.worse)]
     if not rows:
         return
-    key = review.accepted.case_key(metric, rows[0])
+    key = review.metrics.case_key(metric, rows[0])
     named = cases_with_values(metric, [(ids[row], series.old[row], series.new[row]) for row in rows])
     message = f"{subject(metric, 'mean', key.variant)} got far worse in {count(len(rows), 'critical case')}: {named}"
     # A judge gives a wild rating now and then.
@@ -138,13 +138,13 @@ def _in_anothers_place(review: MetricReview, series: Series) -> Iterator[Finding
         if not states[row].after.only_fails and not accepted.covers_value(series, row, metric.worse):
             rows.append(row)
             named.append((ids[row], old, series.new[row]))
-            readings.append(case_reading(accepted.case_key(metric, row), series, row, ids[row], metric.worse))
+            readings.append(case_reading(review.metrics.case_key(metric, row), series, row, ids[row], metric.worse))
     if rows:
         message = (
             f"{metric.name} is worse by half its scale in {count(len(rows), 'added case')} that may have taken the "
             f"place of removed critical ones: {cases_with_values(metric, named)}"
         )
-        key = accepted.case_key(metric, rows[0])
+        key = review.metrics.case_key(metric, rows[0])
         yield Finding(table.FAILS_IN_ANOTHERS_PLACE.critical, message, rows, key, readings)
 
 
@@ -163,7 +163,7 @@ def _gap(review: MetricReview, gap: MissingValues) -> Finding:
     message = f"{metric.name} is {fate} in {count(len(gap.rows), 'case')} that had it"
     if gap.critical:
         message += f" ({sum(comparison.states[row].critical for row in gap.rows):,} critical)"
-    readings = [gap_reading(review.accepted.gap_key(metric, row), comparison.table.ids[row]) for row in gap.rows]
+    readings = [gap_reading(review.metrics.gap_key(metric, row), comparison.table.ids[row]) for row in gap.rows]
     return Finding(_gap_cell(gap), message, gap.rows, Key(metric.name, "missing"), readings)
 
 

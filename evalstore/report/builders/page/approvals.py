@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from evalstore.baseline.approvals import day_of
+from evalstore.baseline.parkings import day_of
 from evalstore.baseline.project import Project
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import WORK

@@ -1,0 +1,83 @@
+"""What a critical case is held to does not fade with time, or get lost on the way to another suite."""
+
+import pytest
+from two_suites import blocked, case, evaluate, land_both, others, sound
+
+from evalstore.model.lineage import LOOKBACK
+
+
+@pytest.fixture
+def two(repo):
+    land_both(repo).run("uninstall")
+    return repo
+
+
+def land(repo, suite, results):
+    evaluate(repo, suite, results)
+    repo.git("push")
+
+
+def at(level, size=8):
+    return [case(f"refund-{n}", level) for n in range(size)] + sound()[size:]
+
+
+@pytest.mark.parametrize(("size", "start", "fall"), [(8, 0.5, 0.02), (1, 0.2, 0.5)], ids=["group", "case"])
+def test_a_slow_slide_is_measured_from_its_peak(two, size, start, fall):
+    for _ in range(5):
+        land(two, "a", at(start, size))
+    # Most of it comes at once, so that no later version can stand in for the peak.
+    levels = [0.99, *(0.99 - fall * (0.6 + 0.01 * step) for step in range(2 * LOOKBACK))]
+    for level in levels:
+        land(two, "a", at(level, size))
+    evaluate(two, "a", at(0.99 - 0.95 * fall, size))
+    assert not blocked(two)
+    evaluate(two, "a", at(0.99 - 1.05 * fall, size))
+    assert blocked(two) == {"critical-score-drop" if size > 1 else "case-score-drop"}
+
+
+def test_a_groups_levels_go_with_it_to_another_suite(two):
+    land(two, "a", at(0.95))
+    land(two, "a", at(0.938))
+    evaluate(two, "a", [*sound()[8:], case("refund-stays")])
+    land(two, "b", [*others(), *at(0.938)[:8]])
+    evaluate(two, "b", [*others(), *at(0.926)[:8]])
+    assert blocked(two) == {"critical-score-drop"}
+
+
+BROKEN = [case("refund-0", passed=False), case("refund-0", 0.1)]
+
+
+@pytest.mark.parametrize("broken", BROKEN, ids=["verdict", "score"])
+@pytest.mark.parametrize(("suite", "pruned"), [("a", False), ("b", False), ("a", True)])
+def test_a_removed_case_comes_back_to_its_reference(two, broken, suite, pruned):
+    land(two, "a", sound())
+    for _ in range(2):
+        evaluate(two, "a", sound()[1:])
+    two.run("approve", "refund-0", "--suite", "a", "--reason", "not for now")
+    for _ in range(LOOKBACK + 2):
+        evaluate(two, "a", sound()[1:])
+    two.git("push")
+    if pruned:
+        assert "Removed" in two.run("prune", "--keep", "1")
+        two.commit()
+        two.git("push")
+    evaluate(two, suite, [broken, *(sound()[1:] if suite == "a" else others())])
+    assert blocked(two)
+    two.run("approve", "refund-0", "--suite", suite, "--reason", "it is back as it is")
+    two.commit()
+    assert not blocked(two)
+    two.git("push")
+    evaluate(two, suite, [broken, *(sound()[1:] if suite == "a" else others())])
+    assert not blocked(two)
+
+
+@pytest.mark.parametrize("broken", BROKEN, ids=["verdict", "score"])
+@pytest.mark.parametrize("breaks_first", [False, True])
+def test_a_new_case_cannot_break_unseen_by_moving(two, broken, breaks_first):
+    broken = broken | {"id": "refund-new", "input": "q refund-new"}
+    evaluate(two, "a", [*sound(), case("refund-new")])
+    if breaks_first:
+        evaluate(two, "a", [*sound(), broken])
+    two.git("checkout", "origin/main", "--", "a.txt")
+    evaluate(two, "b", [*others(), broken])
+    assert blocked(two)
