@@ -43,14 +43,17 @@ def init(
         notes = create_config(project, watch=watch, critical=critical, harness=harness, arguments=arguments)
         project = Project(git=project.git)
     suites = project.suites()
-    if format == "text":
-        about_config = [f"{CONFIG} already exists, and was left as it is."] if existed else config_lines(project)
-        say([*about_config, *notes])
-    installed = list(installing.install(project.git, installing.LOCAL_HOOKS))
     next_step = "evalstore run" if all(suite.command for suite in suites) else evaluate(suites[0])
-    if format == "text":
-        say([*installed, f"Next: {next_step}"])
-    else:
+    lines = [f"{CONFIG} already exists, and was left as it is."] if existed else list(config_lines(project))
+    lines += notes
+    try:
+        installed = list(installing.install(project.git, installing.LOCAL_HOOKS))
+        lines += [*installed, f"Next: {next_step}"]
+    finally:
+        # The config is written by now, and that must be said even if the hooks cannot be installed.
+        if format == "text":
+            say(lines)
+    if format == "json":
         described = [suite_data(project, suite) for suite in suites]
         data = {"created": not existed, "suites": described, "notes": notes, "hooks": installed, "next": next_step}
         say([dumps(data)])

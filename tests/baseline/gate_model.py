@@ -153,7 +153,9 @@ class Main:
             if cell.type == CRITICAL or cell.measure != SCORE:
                 return True
             other_losses.append(loss)
-        return len(other_losses) > 1 and max(other_losses) >= TENTH
+        # One case can take a group's mean beyond what was accepted.
+        has_accepted_fall = any(cell.type == OTHER and cell.measure == SCORE for cell in push.floors)
+        return len(other_losses) + has_accepted_fall > 1 and max(other_losses) >= TENTH
 
     def verdict(self, push):
         if self.reasons_to_block(push):
