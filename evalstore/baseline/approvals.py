@@ -6,20 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evalstore.baseline import ancestry
-from evalstore.baseline.parkings import day_of, ended_parkings
+from evalstore.baseline.parkings import day_of, ended_parkings, not_since_approved
 from evalstore.baseline.project import Project, Side
+from evalstore.baseline.spending import Given, unspent
 from evalstore.config import STORE, Suite
 from evalstore.git.client import split_records
-from evalstore.git.trees import GitTree, Tree
+from evalstore.git.trees import Tree
 from evalstore.git.watch import version_of, without_command
 from evalstore.model.approval import Approval
 from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.approvals import file_name
 from evalstore.store.suite import APPROVALS, SuiteStore
-
-_Use = tuple[str, str]
-"""An approval's path, and one of its cases."""
 
 
 class Approvals(NamedTuple):
@@ -30,20 +28,6 @@ class Approvals(NamedTuple):
     """The cases whose approval no longer counts, because the break that it accepted has been fixed."""
     since: Mapping[str, Lineage] = {}
     """By an approval's path, the versions that were evaluated after it and before the candidate."""
-
-
-def _passing(results: Snapshot | None, cases: Sequence[str]) -> set[str]:
-    """Return those of the cases that pass every trial that has a verdict, in every variant."""
-    if results is None:
-        return set()
-    passing, failing = set(), set()
-    for row in results.table.rows_of(cases):
-        history = results.histories[row]
-        if history.only_passes:
-            passing.add(results.table.ids[row])
-        elif history.verdicts:
-            failing.add(results.table.ids[row])
-    return passing - failing
 
 
 def _versions_since(approval: Approval, store: SuiteStore, side: Side, base: Tree | None) -> Iterator[Snapshot]:
@@ -66,58 +50,6 @@ def _versions_since(approval: Approval, store: SuiteStore, side: Side, base: Tre
     yield from filter(None, map(store.snapshot, versions))
 
 
-def _commits_between(project: Project, suite: Suite, base: Tree | None, head: Tree) -> Iterator[GitTree]:
-    """Yield the commits after the baseline and before the candidate that touch the suite, oldest first."""
-    git, span = project.git, [head.commit or "HEAD"]
-    if base and base.commit:
-        span += ["--not", base.commit]
-    for commit in git.ask("rev-list", "--topo-order", "--reverse", *span, "--", *project.paths(suite)).split():
-        if commit != head.commit:
-            yield GitTree.of_commit(git, commit)
-
-
-def _fixed_in_commits(
-    project: Project, suite: Suite, base: Tree | None, head: Tree, approvals: Sequence[Approval]
-) -> Iterator[_Use]:
-    landed = project.version(base, suite) if base else ""
-    broken: set[_Use] = set()
-    for tree in _commits_between(project, suite, base, head):
-        held = [approval for approval in approvals if tree.token(approval.path)]
-        if not held:
-            continue
-        side = project.side(tree, suite, spare=head)
-        for approval in held:
-            passing = _passing(side.results, approval.cases)
-            # An approval may be committed ahead of its version, beside the baseline's own passing results.
-            was_seen_broken = bool(approval.version) and side.version != landed
-            for case in approval.cases:
-                if case not in passing:
-                    broken.add((approval.path, case))
-                elif was_seen_broken or (approval.path, case) in broken:
-                    yield approval.path, case
-
-
-def _spent(
-    project: Project,
-    suite: Suite,
-    base: Tree | None,
-    side: Side,
-    approvals: Sequence[Approval],
-    since: Mapping[str, Lineage],
-) -> set[_Use]:
-    """Return where a case was broken with an approval in place, was fixed, and does not pass now."""
-    passing = _passing(side.results, [case for approval in approvals for case in approval.cases])
-    needed = [approval.without(passing) for approval in approvals if not passing.issuperset(approval.cases)]
-    if not needed:
-        return set()
-    assert side.tree is not None
-    spent = set(_fixed_in_commits(project, suite, base, side.tree, needed))
-    for approval in needed:
-        for results in since[approval.path]:
-            spent.update((approval.path, case) for case in _passing(results, approval.cases))
-    return spent
-
-
 def _never_landed(base: Tree | None, approvals: list[Approval]) -> list[Approval]:
     """Leave out those that the baseline once had in any suite, and that a revert or a moved folder brought back."""
     if base is None or not base.commit or not approvals:
@@ -138,30 +70,51 @@ def _unspent(
     """Take the cases that have been fixed out of some approvals, which come with the stores that hold them."""
     if not plain:
         return Approvals()
-    side = project.side(head, suite)
-    since = {each.path: Lineage(_versions_since(each, store, side, base)) for each, store in plain.items()}
-    spent = _spent(project, suite, base, side, list(plain), since)
-    in_force = []
-    for approval in plain:
-        left = approval.without({case for path, case in spent if path == approval.path})
-        if left.cases or left.findings or left.unevaluated:
-            in_force.append(left)
-    return Approvals(in_force=in_force, fixed=[case for _, case in spent], since=since)
+    side, given = project.side(head, suite), []
+    for approval, store in plain.items():
+        seen = store.snapshot(approval.version) if approval.version else None
+        given.append(Given(approval, seen, Lineage(_versions_since(approval, store, side, base))))
+    left = unspent(project, suite, base, side, given)
+    return Approvals(
+        in_force=[approval for approval in left if approval.cases or approval.findings or approval.unevaluated],
+        fixed=[case for approval in plain for case in approval.cases],
+        since={each.approval.path: each.since for each in given},
+    )
+
+
+def _unlanded(project: Project, suite: Suite, base: Tree | None, head: Tree) -> dict[Approval, SuiteStore]:
+    store = project.store(head, suite.name)
+    return dict.fromkeys(store.approvals(project.store(base, suite.name) if base else None), store)
+
+
+def _brought_along(project: Project, source: Suite, base: Tree | None, head: Tree) -> dict[Approval, SuiteStore]:
+    """Return what another suite's approvals say of the cases that have left it."""
+    found = {}
+    for approval, store in _unlanded(project, source, base, head).items():
+        staying = project.side(head, source).all_cases() if source.name in project.config(head) else None
+        left = approval.without({"", *approval.findings, *(staying.table.ids if staying else ())})
+        if left.cases:
+            found[left._replace(unevaluated="")] = store
+    return found
 
 
 def approvals_between(
-    project: Project, suite: Suite, base: Tree | None, head: Tree, renamed_from: Suite | None = None
+    project: Project, suite: Suite, base: Tree | None, head: Tree, old: Side | None = None
 ) -> Approvals:
-    """An approval counts until it has landed or its case is fixed. One that has a date counts until then."""
-    store = project.store(head, suite.name)
-    unlanded: dict[Approval, SuiteStore] = {}
-    for holder in [store, project.store(head, renamed_from.name)] if renamed_from else [store]:
-        unlanded |= dict.fromkeys(holder.approvals(project.store(base, holder.suite) if base else None), holder)
+    """An approval counts until it has landed or its case is fixed. One that has a date counts until then.
+
+    `old` is the baseline's side, which knows the suites that the cases come from.
+    """
+    store, unlanded = project.store(head, suite.name), _unlanded(project, suite, base, head)
+    if old and old.renamed_from:
+        unlanded |= _unlanded(project, old.renamed_from, base, head)
+    for source in old.sources if old else ():
+        unlanded |= _brought_along(project, source, base, head)
     plain = _never_landed(base, [approval for approval in unlanded if not approval.until])
     found = _unspent(project, suite, base, head, {approval: unlanded[approval] for approval in plain})
     dated = [approval for approval in dict.fromkeys([*store.parked(), *unlanded]) if approval.until]
     today = day_of(head) if dated else ""
-    in_force = [*found.in_force, *(approval for approval in dated if approval.until >= today)]
+    in_force = [*found.in_force, *not_since_approved(store, [each for each in dated if each.until >= today])]
     fixed = set(found.fixed).difference(*(approval.cases for approval in in_force))
     return found._replace(in_force=in_force, expired=ended_parkings(project, base, store, dated), fixed=sorted(fixed))
 

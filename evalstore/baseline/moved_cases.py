@@ -136,7 +136,8 @@ class Moves:
 
         A suite with no baseline of its own takes over the history of the first that gave it cases.
         """
-        if old and old.results and new.results and old.results.table is new.results.table and name in self._current:
+        stays = name in self._landed and name in self._current
+        if stays and old and old.results and new.results and old.results.table is new.results.table:
             return old
         moves = list(self._arrivals(self._current[name], old, new)) if name in self._current else []
         own = None

@@ -50,21 +50,36 @@ def _left_by(later: Approval, ended: Approval, *, is_own: bool) -> Approval:
     return left._replace(measures=tuple(still_parked), only=left.only + gaps, seen=seen)
 
 
-def _still_open(stores: Sequence[SuiteStore], ended: Sequence[Approval]) -> Iterator[Approval]:
-    """Yield the parkings that have ended, less what later approvals settle. The first store is the suite's own."""
-    if not ended:
+def _after(stores: Sequence[SuiteStore], parkings: Sequence[Approval]) -> Iterator[tuple[Approval, list[Approval]]]:
+    """Yield each parking with the approvals that were given after it."""
+    if not parkings:
         return
     # A file's name begins with its date.
-    earliest = min(approval.when[:10] for approval in ended)
-    later = []
+    earliest = min(approval.when[:10] for approval in parkings)
+    others = []
     for store in stores:
-        later += [store.approval(path) for path in store.approval_paths() if file_name(path) >= earliest]
-    for approval in ended:
+        others += [store.approval(path) for path in store.approval_paths() if file_name(path) >= earliest]
+    for approval in parkings:
+        yield approval, [other for other in others if _order(other) > _order(approval)]
+
+
+def _still_open(stores: Sequence[SuiteStore], ended: Sequence[Approval]) -> Iterator[Approval]:
+    """Yield the parkings that have ended, less what later approvals settle. The first store is the suite's own."""
+    for approval, later in _after(stores, ended):
         for other in later:
-            if _order(other) > _order(approval):
-                approval = _left_by(other, approval, is_own=other.path.startswith(f"{stores[0].folder}/"))
+            approval = _left_by(other, approval, is_own=other.path.startswith(f"{stores[0].folder}/"))
         # The values that a parking has are those of its findings.
         yield approval if approval.findings else approval._replace(seen=())
+
+
+def not_since_approved(store: SuiteStore, parkings: Sequence[Approval]) -> Iterator[Approval]:
+    """Yield parkings less what has since been approved for good. Nothing would hold that to the parking's day."""
+    for approval, later in _after([store, *store.former], parkings):
+        for other in later:
+            if not other.until:
+                approval = _left_by(other, approval, is_own=other.path.startswith(f"{store.folder}/"))
+        if approval.cases or approval.findings:
+            yield approval
 
 
 def _parkings(stores: Iterable[SuiteStore]) -> dict[str, Approval]:

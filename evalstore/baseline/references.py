@@ -27,6 +27,8 @@ def _unlanded(old: Side, new: Side) -> Iterator[Snapshot]:
     def has_landed(version: str) -> bool:
         if landed is own:  # Two versions of one tree.
             return ancestry.first_clock(own, version) <= ancestry.first_clock(own, old.version)
+        if landed and landed.folder != own.folder and landed.tree.names(f"{own.folder}/{version}"):
+            return True  # The suite has had this name before.
         return version == old.version or (landed is not None and bool(landed.run_ids(version)))
 
     for version in ancestry.ancestors(own, new.versions, unless=has_landed):

@@ -132,7 +132,7 @@ def between_trees(
     """Add to two sides what their trees say: the policy and the approvals. One of the trees must have the suite."""
     suite, weaker = _policy(project, name, base, head, old)
     renamed_from = old.renamed_from if old else None
-    approvals = approvals_between(project, suite, base, approvals_in, renamed_from) if approvals_in else Approvals()
+    approvals = approvals_between(project, suite, base, approvals_in, old) if approvals_in else Approvals()
     has_landed = old is not None and old.tree is not None and bool(renamed_from or name in project.past_config(base))
     sides = Sides(suite=suite, old=old, new=new, approvals=approvals, weakenings=weaker, has_landed=has_landed)
     if name not in project.config(head):

@@ -1,7 +1,7 @@
 """What a critical case is held to does not fade with time, or get lost on the way to another suite."""
 
 import pytest
-from two_suites import blocked, case, evaluate, land_both, others, sound
+from two_suites import SUITES, blocked, case, evaluate, land_both, others, sound
 
 from evalstore.model.lineage import LOOKBACK
 
@@ -81,3 +81,18 @@ def test_a_new_case_cannot_break_unseen_by_moving(two, broken, breaks_first):
     two.git("checkout", "origin/main", "--", "a.txt")
     evaluate(two, "b", [*others(), broken])
     assert blocked(two)
+
+
+@pytest.mark.parametrize(("first", "second"), [(False, True), (True, False)])
+def test_a_suite_that_gets_an_old_name_back_is_compared_with_its_last_self(two, first, second):
+    def name_it(name, passed):
+        two.write("evalstore.toml", SUITES.replace("suites.a", f"suites.{name}"))
+        two.write("a.txt", (two.root / "a.txt").read_text() + "!")
+        two.record([case("refund-0", passed=passed), *sound()[1:]], "--suite", name)
+        two.commit()
+
+    for name, passed in [("a", first), ("c", first), ("c", second)]:
+        name_it(name, passed)
+        two.git("push")
+    name_it("a", False)
+    assert blocked(two) == ({"critical-regression"} if second else set())

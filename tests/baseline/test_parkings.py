@@ -277,3 +277,15 @@ def test_a_critical_case_that_leaves_cannot_be_parked(two, first):
     said = two.run("approve", "refund-0", "--suite", "a", "--until", NEXT_WEEK, "--reason", "for now", code=2)
     assert "cannot be parked" in said and "without --until" in said
     assert not two.stored("*.toml")
+
+
+@pytest.mark.parametrize("measure", ["verdict", "score"])
+def test_approving_it_for_good_ends_the_parking(two, measure):
+    results, _ = break_and_park(two, measure)
+    two.run("approve", "refund-0", "--suite", "a", "--reason", "it stays so")
+    for later in (results, results, sound()):
+        evaluate(two, "a", later)
+        two.git("push")
+    assert "refund-0" not in two.run("status")
+    evaluate(two, "a", results)
+    assert blocked(two)

@@ -1,7 +1,7 @@
 """An approval is for one break. Once that is mended, the next one needs its own."""
 
 import pytest
-from two_suites import SUITES, blocked, case, evaluate, land_both, sound
+from two_suites import SUITES, blocked, case, evaluate, land_both, others, sound
 
 
 @pytest.fixture
@@ -100,3 +100,53 @@ def test_it_follows_a_suite_that_is_renamed_without_its_folder(two, what, fixed)
         only_try(two, results, "c")
         two.commit()
     assert bool(blocked(two)) == (fixed != "never")
+
+
+BROKEN = BREAKS["verdict"][0]
+
+
+def test_a_fix_in_one_variant_spends_it_there_alone(two):
+    def matrix(*failing):
+        rows = [row | {"variant": variant} for row in sound() for variant in ("small", "large")]
+        return [row | {"passed": row["id"] != "refund-0" or row["variant"] not in failing} for row in rows]
+
+    evaluate(two, "a", matrix())
+    two.git("push", "--no-verify")
+    break_and_approve(two, matrix("small", "large"), ["refund-0"])
+    for _ in range(2):
+        evaluate(two, "a", matrix("small"))
+        assert not blocked(two)
+    break_and_approve(two, matrix("small", "large"), ["refund-0"])
+
+
+def test_a_fix_under_another_id_spends_it(two):
+    break_and_approve(two, BROKEN, ["refund-0"])
+    renamed = [BROKEN[0] | {"id": "refund-x"}, *BROKEN[1:]]
+    evaluate(two, "a", renamed)
+    assert not blocked(two)
+    evaluate(two, "a", [renamed[0] | {"passed": True}, *BROKEN[1:]])
+    evaluate(two, "a", renamed)
+    assert blocked(two)
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+@pytest.mark.parametrize("returns", [False, True])
+def test_it_follows_a_case_to_another_suite(two, fixed, returns):
+    break_and_approve(two, BROKEN, ["refund-0"])
+    evaluate(two, "a", BROKEN[1:])
+    evaluate(two, "b", [*others(), BROKEN[0] | {"passed": fixed}])
+    evaluate(two, "b", others() if returns else [*others(), BROKEN[0]])
+    if returns:
+        evaluate(two, "a", BROKEN)
+    assert bool(blocked(two)) == fixed
+
+
+def test_it_does_not_cover_a_twin_suites_case(two):
+    evaluate(two, "b", sound())
+    two.git("push", "--no-verify")
+    break_and_approve(two, BROKEN, ["refund-0"])
+    evaluate(two, "b", sound())
+    evaluate(two, "a", BROKEN)
+    assert not blocked(two)
+    evaluate(two, "b", BROKEN)
+    assert blocked(two)
