@@ -17,6 +17,7 @@ from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
 from evalstore.readers import read
+from evalstore.readers.tables import RECORDER_MARKER
 from evalstore.record import recording
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
@@ -48,7 +49,7 @@ class Journal:
 
     def append(self, row: Mapping[str, object]) -> None:
         with self.path.open("ab", buffering=0) as file:
-            file.write(json.dumps(row).encode() + b"\n")
+            file.write(json.dumps({**row, RECORDER_MARKER: True}).encode() + b"\n")
 
 
 class VersionJournal(Journal):
@@ -76,10 +77,7 @@ class VersionJournal(Journal):
             Path(self.lock.lock_file).unlink()
 
     def store(self, project: Project, suite: Suite, request: Request, *, partial: bool) -> Receipt:
-        settled = settled_in(project, suite)
-        # Our own rows have our own names, so all that can be in question is which of their scores decides.
-        roles = {field: path for field, path in settled.roles.items() if field in ("format", "score")}
-        reading = read(str(self.path), own_options(suite)._replace(settled=settled._replace(roles=roles)))
+        reading = read(str(self.path), own_options(suite)._replace(settled=settled_in(project, suite)))
         reading.partial = partial
         # What is cut short joins the version's results: replacing them could only lose trials.
         _, _, started = json.loads(self.marker.read_text())

@@ -23,7 +23,7 @@ def measure(file: str, options: ReadOptions, side: Side, suite: Suite, variant: 
     # The suite's `[map]` describes the harness's files, not this one; its threshold holds for both.
     if options.pass_at is None:
         options = options._replace(pass_at=suite.pass_at)
-    return gaps(read_samples(file, options), side, suite, variant)
+    return gaps(read_samples(file, options._replace(is_for_recording=False)), side, suite, variant)
 
 
 @click.command(short_help="Compare pass rates in production with the offline ones.")

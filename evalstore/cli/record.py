@@ -158,7 +158,7 @@ def record(
         dry_run=dry_run,
         refuse_stale=at is None,
     )
-    settled = settled_in(project, chosen, adds=add or rerun)
+    settled = settled_in(project, chosen, adds=add or rerun, is_subset=bool(subset))
 
     def read_with(entries: dict[str, str]) -> tuple[list[FileReading], Receipt]:
         options = read_options(chosen, source_format, entries, pass_at)._replace(settled=settled)

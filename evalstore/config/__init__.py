@@ -11,6 +11,7 @@ from evalstore.config.values import Parser, expect, number, one_of, parse_keys, 
 from evalstore.errors import EvalstoreError
 from evalstore.model.globs import path_matcher
 from evalstore.model.metrics import MetricRule, MetricSettings
+from evalstore.model.run import AND
 
 CONFIG = "evalstore.toml"
 STORE = ".evalstore"
@@ -104,7 +105,7 @@ def _map(value: Any, prefix: str = "") -> dict[str, str]:
         if isinstance(item, dict):
             flat |= _map(item, f"{prefix}{key}.")
         elif isinstance(item, list):
-            flat[prefix + key] = " && ".join(strings(item))
+            flat[prefix + key] = AND.join(strings(item))
         else:
             flat[prefix + key] = item
     return flat

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
+from math import inf
 from typing import Any
 
 from evalstore.config import Suite
@@ -20,6 +21,7 @@ from evalstore.model.grading import Thresholds, as_mere_scores, thresholds_of
 from evalstore.model.history import History
 from evalstore.model.lineage import Lineage, Past
 from evalstore.model.memory import Memory
+from evalstore.model.metrics import find_name, metric_name
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import COST_FIELDS, FAIL, PASS, SCORED, TEXT_FIELDS, Trial
@@ -54,9 +56,17 @@ def _held_to(old: Snapshot, new: Snapshot) -> Snapshot:
     return new
 
 
+def dropped_checks(old: Snapshot, new: Snapshot) -> list[str]:
+    """Return the checks that made the baseline's verdicts, and that the candidate keeps only beside its own."""
+    dropped = {check for run in old.runs for check in run.header.checks}
+    dropped.difference_update(*(run.header.checks for run in new.runs))
+    flags = [metric_name(column) for column, extent in new.extents.items() if not extent.graded]
+    return sorted(filter(None, (find_name(check, flags) for check in dropped)))
+
+
 def _grading(old: Snapshot, new: Snapshot, suite: Suite) -> Thresholds:
     """Read both sides alike: what is a score on one side is no verdict on the other, though it be all 0 or 1 there."""
-    thresholds = thresholds_of(suite.metrics)
+    thresholds = (*thresholds_of(suite.metrics), *((check, 1.0, inf) for check in dropped_checks(old, new)))
     scores: set[str] = set()
     for side in (old.graded(thresholds), new.graded(thresholds)):
         if any(SCORED in history.marks for history in side.histories.distinct()):

@@ -18,6 +18,10 @@ from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, SKIP, TEXT_FIE
 Kind = Literal["scheduled", "rerun", "drift"]
 NAMED_SCORE = "scores."
 """The prefix of a named score among a run's number columns."""
+AND = " && "
+"""Joins the columns that a map gives for one field."""
+MAPPED = "map."
+"""Ahead of a field, in a run's `reading`, it stands for that entry of the map."""
 
 
 class Header(NamedTuple):
@@ -45,6 +49,13 @@ class Header(NamedTuple):
     def whole(self) -> bool:
         """Whether the run set out to cover the suite, so that a case it lacks has been removed."""
         return self.kind == "scheduled" and not self.subset and not self.partial
+
+    @property
+    def checks(self) -> list[str]:
+        """The columns that made its verdicts, if it says so."""
+        reading = dict(self.reading)
+        paths = reading.get(f"{MAPPED}passed") or reading.get("passed")
+        return paths.split(AND) if paths else []
 
 
 class Extent(NamedTuple):

@@ -24,7 +24,8 @@ def with_choices(error: UnclearError, choices: Sequence[MapEntry], name: str, op
     if error.field == "passed":
         lines.append("If none is what your eval means by a pass, have it write `passed`.")
     lines += [f"Put yours in place of {PLACEHOLDER}, or keep it under [map] in {CONFIG}:"]
-    lines += [f"{_command(name, options)} --map {PLACEHOLDER}"]
+    command = _command(name, options) if options.is_for_recording else "Run the same command with"
+    lines += [f"{command} --map {PLACEHOLDER}"]
     return UnclearError(error.cause, "\n".join(lines), field=error.field, choices=choices)
 
 

@@ -229,8 +229,8 @@ class Columns:
         outcomes = self._compared(path, wanted)
         is_word = wanted.isidentifier() and not self.has(wanted) and values.or_none(values.verdict, wanted) is None
         cells_here = self.at(path)
-        names_column = words.TRUTH.search(fields.snake(wanted)) or as_floats(cells_here or ()) is not None
-        if is_word and cells_here and names_column and PASS not in outcomes:
+        is_in_vain = is_word and cells_here and PASS not in outcomes
+        if is_in_vain and (words.TRUTH.search(fields.snake(wanted)) or _has_no_words(cells_here or ())):
             # A column that is misspelt or gone would otherwise fail every case.
             raise fields.unmatched(self.table.name, f"{path}{fields.EQUALS}", wanted, self.names.values())
         return outcomes
@@ -298,6 +298,10 @@ def as_floats(cells: Sequence[Any]) -> list[float] | None:
         if isfinite(sum(floats)):
             return floats
     return None
+
+
+def _has_no_words(cells: Sequence[Any]) -> bool:
+    return as_floats(cells) is not None or all(values.text(cell).lower() in ("true", "false") for cell in cells)
 
 
 def _disagree(one: object, other: object) -> bool:

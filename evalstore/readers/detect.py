@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.run import MAPPED
 from evalstore.readers import fields, registry, remembered, table_files, tables
 from evalstore.readers.reading import FileReading, ReadOptions, Settled, UnclearError
 from evalstore.readers.registry import FormatReader
@@ -186,11 +187,14 @@ def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadO
     readers = [reader for reader in readers if reader.takes_tables]
     chosen = readers[-1]  # The plain reader, unless the user named a format.
     table, first = table.peeked()
-    is_export = first is not None and tables.EXPORT_MARKER in first.names
-    if is_export and chosen.name == "plain":
-        # No option is about our own columns. They go on holding for the harness's next file.
+    names = first.names if first and chosen.name == "plain" else ()
+    if tables.EXPORT_MARKER in names:
         reading: FileReading = chosen.load().read(table, options._replace(map={}))
-        reading.roles |= options.settled.roles
+        earlier = options.settled.roles
+        reading.roles |= {key: path for key, path in earlier.items() if not key.startswith(MAPPED)}
+        reading.roles |= remembered.left_standing(earlier)
+    elif tables.RECORDER_MARKER in names:
+        reading = remembered.read_recorded(partial(chosen.load().read, table), options)
     else:
         if first and len(readers) > 1:
             chosen = _table_reader(first, readers, options.settled)

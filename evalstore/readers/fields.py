@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Final
 
 from evalstore.errors import EvalstoreError, suggestion
+from evalstore.model import run
 from evalstore.readers import values
 from evalstore.readers.reading import UnclearError
 
@@ -50,7 +51,7 @@ _MAPPABLE: Final = (
     *("id", "type", "variant", "passed", "error", "skipped", "trial", "rerun", "score", "scores", "tags"),
     *("input", "expected", "output", "reason", "latency", "tokens", "cost", "metric", "filter", "rows"),
 )
-AND: Final = " && "
+AND: Final = run.AND
 """Joins the checks of a verdict in the map, or the signs of an error."""
 EQUALS: Final = "=="
 """`passed==total` compares two columns, and `label==good|fine` a column with values."""

@@ -5,12 +5,11 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.run import AND, MAPPED
 from evalstore.model.trial import FAIL, PASS, Outcome, Trial
 
 Direction = Literal["higher", "lower"]
 """Which way is better for a score."""
-MAPPED = "map."
-"""Ahead of a field, in `FileReading.roles`, it stands for that entry of the map."""
 
 
 class Settled(NamedTuple):
@@ -24,6 +23,8 @@ class Settled(NamedTuple):
     """The number columns that the results had, such as `score` and `scores.f1`."""
     is_same_version: bool = False
     """The file adds trials to those very results, and so has the same scorers."""
+    is_part: bool = False
+    """The file is meant to have only some cases, to which some checks may not apply."""
 
     @property
     def has_headline(self) -> bool:
@@ -39,6 +40,8 @@ class ReadOptions(NamedTuple):
     suite: str | None = None
     """Named in advice, where the config has several."""
     settled: Settled = Settled()
+    is_for_recording: bool = True
+    """Otherwise advice cannot end in a `record` command."""
     looks_for_outages: bool = True
     """In a row's reason, status and output, besides its `error`."""
 
@@ -48,7 +51,10 @@ class ReadOptions(NamedTuple):
         Rows that worked need not say that they had no error, and those that crashed need not say anything else.
         """
         proven = {field for field, path in self.map.items() if self.settled.roles.get(MAPPED + field) == path}
-        return proven - {"id"} if only_errors else proven & {"error", "skipped"}
+        if only_errors:
+            return proven - {"id"}
+        has_optional_checks = self.settled.is_part and AND in self.map.get("passed", "")
+        return proven & {"error", "skipped", "passed"} if has_optional_checks else proven & {"error", "skipped"}
 
 
 class MapEntry(NamedTuple):

@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.run import NAMED_SCORE
+from evalstore.model.run import MAPPED, NAMED_SCORE
 from evalstore.model.trial import Trial
 from evalstore.readers import fields, values
-from evalstore.readers.reading import MAPPED, FileReading, ReadOptions, Settled
+from evalstore.readers.columns import ROW_NUMBER
+from evalstore.readers.reading import FileReading, ReadOptions, Settled, UnclearError
 
 DEFAULT = "@default"
 """The path that drops what was given for a field before."""
@@ -18,7 +19,7 @@ _NAMING = ("id", "input")
 def _entries_of(options: ReadOptions) -> dict[str, str]:
     """Return the map, with the threshold as one more entry."""
     mapping = fields.checked_map(options.map)
-    return mapping if options.pass_at is None else mapping | {"pass_at": repr(options.pass_at)}
+    return mapping if options.pass_at is None else mapping | {"pass_at": repr(options.pass_at).removesuffix(".0")}
 
 
 def given_in(roles: Mapping[str, str]) -> dict[str, str]:
@@ -27,31 +28,40 @@ def given_in(roles: Mapping[str, str]) -> dict[str, str]:
     return {field: roles[MAPPED + field] for field in given if MAPPED + field in roles}
 
 
+def _changed(options: ReadOptions) -> set[str]:
+    roles = options.settled.roles
+    return {field for field, path in _entries_of(options).items() if roles.get(MAPPED + field) != path}
+
+
 def given_before(options: ReadOptions) -> dict[str, str]:
     """Return those of the last file that the present options leave standing."""
-    now, roles = _entries_of(options), options.settled.roles
-    changed = {field for field, path in now.items() if roles.get(MAPPED + field) != path}
+    now, changed = _entries_of(options), _changed(options)
     replaced = set(now)
-    if changed & {"passed", "score", "metric"}:
+    if "passed" in changed:
         replaced.add("pass_at")
     if changed & {"passed", "metric"} or ("score" in changed and "pass_at" in now):
         replaced.update(["passed", "metric"])
     if changed.intersection(_NAMING):
         replaced.update(_NAMING)
-    return {field: paths for field, paths in given_in(roles).items() if field not in replaced}
+    return {field: paths for field, paths in given_in(options.settled.roles).items() if field not in replaced}
 
 
 def without_defaults(options: ReadOptions) -> ReadOptions:
     """Have the fields that the map sets to `@default` read as in a suite's first file."""
-    mapping, settled = fields.checked_map(options.map), options.settled
-    dropped = {field for field, path in mapping.items() if path == DEFAULT}
+    mapping, dropped = {}, set()
+    for field, paths in fields.checked_map(options.map).items():
+        others = [path for path in paths.split(fields.AND) if path != DEFAULT]
+        if DEFAULT in paths.split(fields.AND):
+            dropped.add(field)
+        if others:
+            mapping[field] = fields.AND.join(others)
     if not dropped:
         return options
+    settled = options.settled
     if "passed" in dropped:
         dropped.update(_DECIDING)
         settled = settled._replace(scores_only=False)
     roles = {key: path for key, path in settled.roles.items() if key.removeprefix(MAPPED) not in dropped}
-    mapping = {field: path for field, path in mapping.items() if path != DEFAULT}
     return options._replace(map=mapping, settled=settled._replace(roles=roles))
 
 
@@ -76,25 +86,65 @@ def named_in_errors(entries: Mapping[str, str]) -> Iterator[None]:
         yield
     except EvalstoreError as error:
         for field, paths in entries.items():
-            if any(repr(column) in error.cause for column in _columns_in(paths)):
+            is_asked_for = paths == fields.NOTHING and f"--map {field}=" in error.remedy
+            if is_asked_for or any(repr(column) in error.cause for column in _columns_in(paths)):
                 typed = _as_typed({field: paths})
                 error.explain(f"{typed} holds from this suite's last results. --map {field}={DEFAULT} drops it.")
         raise
 
 
-def _named_while_read(trials: Iterable[Trial], entries: Mapping[str, str]) -> Iterator[Trial]:
+def _has_new(names: Iterable[str], paths: str, columns: Collection[str], settled: Settled) -> bool:
+    """Whether a table has a column of one of these names that neither an entry nor the last results had."""
+    known = [*_columns_in(paths), *(column.removeprefix(NAMED_SCORE) for column in settled.columns)]
+    return not set(names).difference(map(fields.squash, known)).isdisjoint(map(fields.squash, columns))
+
+
+def _is_outdated(field: str, paths: str, reader: str, columns: Collection[str], settled: Settled) -> bool:
+    """Whether an earlier entry gives way to a column that has the field's own name, or to another reader's ids."""
+    if paths == ROW_NUMBER:
+        return settled.roles.get("reader") != reader
+    if paths == fields.NOTHING:
+        return field == "passed" and _has_new([field], paths, columns, settled)
+    first = _columns_in(paths)[0]
+    is_gone = set(map(fields.squash, columns)).isdisjoint(map(fields.squash, [first, first.partition(".")[0]]))
+    return is_gone and _has_new(["passed", "outcome"] if field == "passed" else [field], paths, columns, settled)
+
+
+def _refuse_second_verdict(name: str, verdict: str, columns: Collection[str], settled: Settled) -> None:
+    if _has_new(["passed"], verdict, columns, settled):
+        raise UnclearError(
+            f"{name} has 'passed', but so far {verdict!r} was this suite's verdict.",
+            f"Say what decides from now on: --map passed=passed, or {_as_typed({'passed': verdict})}.",
+        )
+
+
+def _refuse_other_score(reading: FileReading, threshold: str, options: ReadOptions) -> None:
+    """A threshold says nothing about a score that may have another scale."""
+    earlier, named = options.settled.roles, _changed(options) & {"score", "metric"}
+    is_other = any(_entries_of(options)[field] != earlier.get(field) for field in named)
+    if reading.pass_at is not None and (is_other or earlier.get("reader") != reading.roles["reader"]):
+        raise UnclearError(
+            f"{reading.name} is decided by another score than the one that --pass-at {threshold} was for.",
+            f"Give --pass-at again, or drop it with --map passed={DEFAULT}.",
+        )
+
+
+def _checked(
+    reading: FileReading, trials: Iterable[Trial], entries: Mapping[str, str], options: ReadOptions
+) -> Iterator[Trial]:
     with named_in_errors(entries):
         yield from trials
+    if "pass_at" in entries:
+        _refuse_other_score(reading, entries["pass_at"], options)
 
 
-def _has_own_name(field: str, paths: str, columns: Collection[str], settled: Settled) -> bool:
-    """Whether a table has given up a column for a new one that is named as in the plain format."""
-    names = set(map(fields.squash, columns))
-    own = {"passed", "outcome"} if field == "passed" else {field}
-    own -= {fields.squash(column.removeprefix(NAMED_SCORE)) for column in settled.columns}
-    first = _columns_in(paths)[0]
-    is_gone = names.isdisjoint(map(fields.squash, [first, first.partition(".")[0]]))
-    return is_gone and not first.startswith("@") and not names.isdisjoint(own)
+def _notes(entries: Mapping[str, str], mapping: Mapping[str, str], earlier: Mapping[str, str]) -> Iterator[str]:
+    if entries:
+        yield f"Read with {_as_typed(entries)}, as the last results were."
+    before = {field: earlier[MAPPED + field] for field in (*_DECIDING, "error") if MAPPED + field in earlier}
+    ended = {field: paths for field, paths in before.items() if mapping.get(field) != paths}
+    if ended:
+        yield f"The last results were read with {_as_typed(ended)}, and these are not."
 
 
 def read_as_before(
@@ -106,20 +156,40 @@ def read_as_before(
     """
     entries = {}
     for field, paths in given_before(options).items():
-        if not _has_own_name(field, paths, columns, options.settled):
+        if not _is_outdated(field, paths, reader, columns, options.settled):
             entries[field] = paths
     mapping = entries | _entries_of(options)
-    roles = {MAPPED + field: paths for field, paths in mapping.items()} | {"reader": reader}
-    options = options._replace(
-        pass_at=values.or_none(values.number, mapping.pop("pass_at", None)),
-        map=mapping,
-        looks_for_outages=options.looks_for_outages and mapping.get("error") != fields.NOTHING,
-    )
     with named_in_errors(entries):
-        reading = read(options)
+        reading = read(_with_entries(options, mapping))
+    reading.roles |= {MAPPED + field: paths for field, paths in mapping.items()} | {"reader": reader}
+    if "passed" in entries:
+        _refuse_second_verdict(reading.name, entries["passed"], columns, options.settled)
+    reading.notes[:0] = _notes(entries, mapping, options.settled.roles)
     if entries:
-        reading.notes.insert(0, f"Read with {_as_typed(entries)}, as the last results were.")
-        if not isinstance(reading.trials, list):
-            reading.trials = _named_while_read(reading.trials, entries)
-    reading.roles |= roles
+        checked = _checked(reading, reading.trials, entries, options)
+        reading.trials = list(checked) if isinstance(reading.trials, list) else checked
+    return reading
+
+
+def _with_entries(options: ReadOptions, entries: Mapping[str, str]) -> ReadOptions:
+    return options._replace(
+        pass_at=values.or_none(values.number, entries.get("pass_at")),
+        map={field: paths for field, paths in entries.items() if field != "pass_at"},
+        looks_for_outages=options.looks_for_outages and entries.get("error") != fields.NOTHING,
+    )
+
+
+def left_standing(earlier: Mapping[str, str]) -> dict[str, str]:
+    """Return the roles for a file that we wrote. No map is about its columns, and the options hold for later files."""
+    kept = {MAPPED + field: paths for field, paths in given_in(earlier).items()}
+    return kept | {"reader": earlier.get("reader", "plain")}
+
+
+def read_recorded(read: Callable[[ReadOptions], FileReading], options: ReadOptions) -> FileReading:
+    """Read the rows of a `Recorder`. All that can be in question is which of their scores decides, and where."""
+    earlier = options.settled.roles
+    entries = given_in(earlier) | _entries_of(options)
+    settled = options.settled._replace(roles={key: earlier[key] for key in ("format", "score") if key in earlier})
+    reading = read(_with_entries(options, entries)._replace(map={}, settled=settled))
+    reading.roles |= left_standing(earlier)
     return reading

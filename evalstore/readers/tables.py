@@ -14,6 +14,7 @@ from evalstore.readers.totals import Totals
 MAX_COLUMNS = 2000
 CHUNK_ROWS = 1000
 EXPORT_MARKER = "evalstore_export"
+RECORDER_MARKER = "evalstore_recorder"
 EXPORT_DIRECTIONS = "evalstore_better"
 
 

@@ -63,7 +63,8 @@ def _with_carried(
     """Add the carried cases that the readings lack, and that the `earlier` results lack too. None if there are none."""
     from evalstore.record.reuse import carrying, sources
 
-    reuse = sources.find_reuse(project, suite)
+    roles = dict(to_remember(readings, suite, builder.masker)) if readings else None
+    reuse = sources.find_reuse(project, suite, roles=roles)
     if reuse is None:
         return None
     root = project.git.root

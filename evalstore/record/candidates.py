@@ -33,7 +33,7 @@ class _Finder:
         self._has_files = any(map(is_file, names))
         self.notes: list[str] = []
         self._first: Side | None = None
-        """The first result file, like which the others are read."""
+        """The first side, like which the result files are read."""
 
     @cached_property
     def _names(self) -> Names:
@@ -63,6 +63,7 @@ class _Finder:
             raise EvalstoreError(
                 f"{name} (version {side.version[:8]}) has no results of its own.", "Evaluate it first."
             )
+        self._first = self._first or side
         return side
 
     def sides(self, names: Sequence[str]) -> tuple[list[Side], list[Side]]:

@@ -15,12 +15,13 @@ from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Run
 from evalstore.readers import FileReading
-from evalstore.readers.remembered import given_in
 from evalstore.record.assembling import assemble
 from evalstore.record.attempts import bring_back_labels, keep_working_version, store_on_disk
 from evalstore.record.copies import repeated_results
 from evalstore.record.masking import masker_for
+from evalstore.record.options import Choices
 from evalstore.record.placement import Request, header_for
+from evalstore.record.settled import with_turns
 from evalstore.record.staleness import refuse_edits_since_start
 from evalstore.store import frames, write
 from evalstore.store.encode import Encoded, encode
@@ -66,7 +67,7 @@ def _twin(standing: Recorded | None, header: Header, encoded: Encoded, request: 
         old = run.header
         alike = (old.subset, old.partial, old.pass_at) == (header.subset, header.partial, header.pass_at)
         # A new choice of the user's must be stored, even if it makes no difference to these results.
-        chose_anew = given_in(dict(header.reading)) != given_in(dict(old.reading)) and not request.add
+        chose_anew = Choices.of(dict(header.reading)) != Choices.of(dict(old.reading)) and not request.add
         if alike and not chose_anew and isinstance(run, StoredRun) and run.content == encoded.content:
             return run
     return None
@@ -139,7 +140,7 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
     standing = store.snapshot(project.version(at, suite))
     assembled = assemble(project, suite, at, readings, request, standing if request.add else None)
     run = assembled.run
-    header = header_for(project, suite, store, at, files, run, request)
+    header = with_turns(header_for(project, suite, store, at, files, run, request), store)
 
     if request.refuse_stale and header.kind == "scheduled":
         refuse_edits_since_start(project, suite, readings)

@@ -62,7 +62,7 @@ def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None =
     """Return a file's results, and the reader's notes on them. It is read as the results of `like` were."""
     if like:
         options = options._replace(settled=settled_by(like.lineage()))
-    reading = read(path, options)
+    reading = read(path, options._replace(is_for_recording=False))
     builder = Builder(suite)
     take_in(builder, [reading])
     run = finish(builder, [reading])

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
-from evalstore.config import Suite
+from evalstore.config import CONFIG, Suite
 from evalstore.masking import Masker
-from evalstore.model.run import Run
+from evalstore.model.run import MAPPED, Header, Run
 from evalstore.model.snapshot import Snapshot
 from evalstore.readers import FileReading, Settled, fields
-from evalstore.readers.reading import MAPPED
+from evalstore.readers.remembered import given_in
+from evalstore.record.options import TURN, Choices
+from evalstore.store.suite import SuiteStore
 
 CARRIED = "carried"
 """The format of the trials that a run takes over from an earlier version."""
@@ -43,13 +46,55 @@ def _has_answers(run: Run) -> bool:
     return any(history.answered for history in run.histories.distinct())
 
 
-def settled_in(project: Project, suite: Suite, *, adds: bool = False) -> Settled:
+def _newest_choices(store: SuiteStore) -> tuple[str, Choices]:
+    """Return the version that knows of the most choices, and the last choice for each field on any branch."""
+    runs = [run for run in store.all_runs() if run.header.kind == "scheduled" and not run.header.backfill]
+    last_with = {run.header.reading: run for run in sorted(runs, key=lambda run: (run.header.clock, run.id))}
+    version, most, newest = "", -1, Choices()
+    for reading, run in last_with.items():
+        choices = Choices.of(dict(reading))
+        newest = newest.merged(choices)
+        if choices.turns > most:
+            version, most = run.header.version, choices.turns
+    return version, newest
+
+
+def _predecessor(project: Project, suite: Suite) -> Suite | None:
+    """Return the one suite with some of the same `watch` that left the config when this one came."""
+    now = project.config(project.work)
+    for revision in ("HEAD", f"{project.work.last_change(CONFIG) or 'HEAD'}^"):
+        before = project.past_config(project.tree(revision))
+        if suite.name not in before:
+            gone = [each for each in before.values() if each.name not in now and set(each.watch) & set(suite.watch)]
+            return gone[0] if len(gone) == 1 else None
+    return None
+
+
+def settled_in(project: Project, suite: Suite, *, adds: bool = False, is_subset: bool = False) -> Settled:
     """Return what the working directory's version, or else the one before it, has settled.
 
-    `adds` says that the file does not replace the version's results.
+    Options outlast a rollback, a merge and a rename of the suite. `adds` says that the file does not replace the
+    version's results.
     """
     side = project.side(project.work, suite)
-    return settled_by(side.lineage())._replace(is_same_version=adds and side.evaluated)
+    store, settled = project.store(project.work, suite.name), settled_by(side.lineage())
+    predecessor = _predecessor(project, suite) if not store.versions and store.former else None
+    if predecessor:
+        store = project.store(project.work, predecessor.name)
+        settled = settled_by(ancestry.snapshots(store, ancestry.Graph(store).newest))
+    version, newest = _newest_choices(store)
+    own = Choices.of(settled.roles)
+    if own.merged(newest) != own:
+        settled = settled_by(ancestry.snapshots(store, [version]))
+        settled = settled._replace(roles=own.merged(newest).put_in(settled.roles))
+    return settled._replace(is_same_version=adds and side.evaluated, is_part=adds or is_subset)
+
+
+def with_turns(header: Header, store: SuiteStore) -> Header:
+    """Count the options of a new run that differ from the store's as later choices."""
+    roles = dict(header.reading)
+    _, newest = _newest_choices(store)
+    return header._replace(reading=tuple(sorted(newest.followed_by(given_in(roles)).put_in(roles).items())))
 
 
 def to_remember(readings: Sequence[FileReading], suite: Suite, masker: Masker) -> tuple[tuple[str, str], ...]:
@@ -66,5 +111,5 @@ def to_remember(readings: Sequence[FileReading], suite: Suite, masker: Masker) -
     roles = dict(shared) | {"given": fields.AND.join(sorted(mapped - configured))}
     if "metric" in configured:
         configured.add("score")
-    kept = [(key, path) for key, path in roles.items() if path and key not in configured]
+    kept = [(key, path) for key, path in roles.items() if path and key not in configured and not key.startswith(TURN)]
     return tuple(sorted((key, path) for key, path in kept if masker.text(path) == path))

@@ -180,7 +180,9 @@ def test_under_run_it_follows_the_case_list_and_writes_plain_rows(repo, tmp_path
             run.add(case["id"], True, output=SECRET)
             assert (tmp_path / "out.jsonl.partial").exists()
     written = list(map(json.loads, output.read_text().splitlines()))
-    assert written == [{"id": case, "passed": True, "output": "sk-[masked]"} for case in "77c"]
+    assert written == [
+        {"id": case, "passed": True, "output": "sk-[masked]", "evalstore_recorder": True} for case in "77c"
+    ]
     assert not repo.stored() and not (tmp_path / "out.jsonl.partial").exists()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from evalstore.config import CONFIG
 from evalstore.gate import table
+from evalstore.gate.compare import dropped_checks
 from evalstore.gate.finding import Finding
 from evalstore.gate.situation import Situation, Version
 
@@ -54,6 +55,9 @@ def _weaker_policy(situation: Situation) -> Iterator[Finding]:
     was, now = situation.comparison.old.pass_at, situation.comparison.new.pass_at
     if was is not None and now is not None and now < was:
         message = f"pass_at fell from {was:g} to {now:g}; the higher one applies until this has landed"
+        yield Finding(table.POLICY_WEAKENED, message)
+    for check in dropped_checks(situation.comparison.old, situation.comparison.new):
+        message = f"{check} is no longer part of the verdict; it must still hold until this has landed"
         yield Finding(table.POLICY_WEAKENED, message)
 
 

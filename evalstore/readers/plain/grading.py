@@ -33,6 +33,7 @@ class Grading:
         self._measures = measures
         self._metric = metric
         self._had_only_scores = options.settled.scores_only
+        self._is_part = options.settled.is_part
         self.pass_at = options.pass_at
         self.deciding = "score"
         """The field that holds the score from which verdicts may come."""
@@ -86,7 +87,8 @@ class Grading:
         roles, verdict = self._roles, self._roles.earlier["passed"]
         paths = [check.partition(fields.EQUALS)[0] for check in verdict.split(fields.AND)]
         named = self._fields.get("passed") or self._fields.get("status", "")
-        if not all(map(roles.columns.has, paths)):
+        enough = any if self._is_part else all
+        if not enough(map(roles.columns.has, paths)):
             may_lack_it = key_of(verdict) in _OWN_NAMES and not self.has_verdict()
             if not may_lack_it and key_of(named) not in _OWN_NAMES and self.pass_at is None:
                 self.lost = self._fields["passed"] = verdict

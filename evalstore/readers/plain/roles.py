@@ -8,7 +8,7 @@ from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import ROW_NUMBER, Columns, key_of
 from evalstore.readers.plain.survey import TableColumn, survey
-from evalstore.readers.tables import EXPORT_MARKER, Chunk
+from evalstore.readers.tables import EXPORT_MARKER, RECORDER_MARKER, Chunk
 
 _UUID = words.LazyPattern(r"(?i)^(\w+[-_])?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$")
 _TIME = words.LazyPattern(r"\d{4}-?\d\d-?\d\d[T _-]\d\d[:-]?\d\d")
@@ -55,7 +55,7 @@ class Roles:
         for name in self.columns.load(chunk):
             if name == EXPORT_MARKER:
                 self.exported = True
-            if key_of(name):
+            if key_of(name) and name != RECORDER_MARKER:
                 new += survey(self.columns, name)
         self.found |= {column.path: column for column in new}
         if is_first and not self.exported:

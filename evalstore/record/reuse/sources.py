@@ -12,10 +12,12 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree, Tree
 from evalstore.model.globs import path_matcher
 from evalstore.model.recorded import Recorded
+from evalstore.readers.remembered import given_in
 from evalstore.record.attempts import recent_trees
 from evalstore.record.masking import harness_ids
 from evalstore.record.reuse.matching import CarrySource, Reuse, match
 from evalstore.record.reuse.rows import CaseFile, parse
+from evalstore.record.settled import settled_by, settled_in
 from evalstore.store.kept import kept_versions
 
 ROWS_INTERACT = re.compile(r"\b_conversation\b|storeOutputAs|conversationId")
@@ -55,7 +57,8 @@ class _Evaluated(NamedTuple):
 
 
 class _Search:
-    def __init__(self, project: Project, suite: Suite) -> None:
+    def __init__(self, project: Project, suite: Suite, given: Mapping[str, str]) -> None:
+        self._given = given
         self._project = project
         self._suite = suite
         self._store = project.store(project.work, suite.name)
@@ -110,6 +113,8 @@ class _Search:
         version = project.version(tree, suite)
         results = self._store.snapshot(version) or project.store(tree, suite.name).snapshot(version)
         if results is None or not results.whole or not results.has_answers:
+            return None
+        if given_in(settled_by([results]).roles) != self._given:
             return None
         # Without the thresholds of [metrics], which are applied on reading.
         return Recorded(results.all_runs)
@@ -190,9 +195,14 @@ def _tell_nobody(reason: str) -> None:
     pass
 
 
-def find_reuse(project: Project, suite: Suite, note: Callable[[str], None] = _tell_nobody) -> Reuse | None:
-    """Return what the working version can carry; None if all of it has to run. `note` hears why, where that is news."""
-    search = _Search(project, suite)
+def find_reuse(
+    project: Project, suite: Suite, note: Callable[[str], None] = _tell_nobody, roles: Mapping[str, str] | None = None
+) -> Reuse | None:
+    """Return what the working version can carry; None if all of it has to run. `note` hears why, where that is news.
+
+    `roles` say how its other cases were read, if they have been.
+    """
+    search = _Search(project, suite, given_in(settled_in(project, suite).roles if roles is None else roles))
     sources = list(search.sources())
     if not sources:
         return None

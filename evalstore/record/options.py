@@ -1,0 +1,55 @@
+"""Which `--map` and `--pass-at` were given last. Each field counts its changes, so branches need no clock to agree."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from evalstore.model.run import AND, MAPPED
+from evalstore.readers.remembered import given_in
+
+TURN = "turn."
+"""Ahead of a field, in a run's `reading`, it stands for how often the option for that field has changed."""
+
+
+class Choices(NamedTuple):
+    by_field: Mapping[str, tuple[int, str]] = MappingProxyType({})
+    """How often the option has changed, and what it now is: empty if it was dropped."""
+
+    @staticmethod
+    def of(roles: Mapping[str, str]) -> Choices:
+        given = given_in(roles)
+        turns = dict.fromkeys(given, 0)
+        for key, turn in roles.items():
+            if key.startswith(TURN) and turn.isdecimal():
+                turns[key.removeprefix(TURN)] = int(turn)
+        return Choices({field: (turn, given.get(field, "")) for field, turn in turns.items()})
+
+    @property
+    def turns(self) -> int:
+        return sum(turn for turn, _ in self.by_field.values())
+
+    def merged(self, other: Choices) -> Choices:
+        """Take the later choice for each field."""
+        later = dict(self.by_field)
+        for field, choice in other.by_field.items():
+            later[field] = max(choice, later.get(field, choice))
+        return Choices(later)
+
+    def followed_by(self, given: Mapping[str, str]) -> Choices:
+        """Return the choices once a run has been read with just these options."""
+        following = {}
+        for field in given.keys() | self.by_field.keys():
+            turn, before = self.by_field.get(field, (0, ""))
+            now = given.get(field, "")
+            following[field] = (turn if now == before else turn + 1, now)
+        return Choices(following)
+
+    def put_in(self, roles: Mapping[str, str]) -> dict[str, str]:
+        """Return a reading's roles with these options in place of its own."""
+        given = {field: paths for field, (_, paths) in self.by_field.items() if paths}
+        found = dict(roles) | {MAPPED + field: paths for field, paths in given.items()}
+        found |= {TURN + field: str(turn) for field, (turn, _) in self.by_field.items()}
+        found["given"] = AND.join(sorted(given))
+        return {key: value for key, value in found.items() if value}
