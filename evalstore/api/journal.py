@@ -19,9 +19,9 @@ from evalstore.git.client import Git
 from evalstore.readers import read
 from evalstore.readers.tables import RECORDER_MARKER
 from evalstore.record import recording
+from evalstore.record.options import read_options
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
-from evalstore.record.resultfiles import own_options
 from evalstore.record.settled import settled_in
 from evalstore.store.stored import RUNNING
 
@@ -77,7 +77,7 @@ class VersionJournal(Journal):
             Path(self.lock.lock_file).unlink()
 
     def store(self, project: Project, suite: Suite, request: Request, *, partial: bool) -> Receipt:
-        reading = read(str(self.path), own_options(suite)._replace(settled=settled_in(project, suite)))
+        reading = read(str(self.path), read_options(suite, "plain")._replace(settled=settled_in(project, suite)))
         reading.partial = partial
         # What is cut short joins the version's results: replacing them could only lose trials.
         _, _, started = json.loads(self.marker.read_text())

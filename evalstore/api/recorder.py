@@ -20,9 +20,10 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR
 from evalstore.readers import case_id, fields, values
 from evalstore.record.masking import Masking
+from evalstore.record.options import own_options
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt, check_label
-from evalstore.record.resultfiles import nearby_suite, own_options
+from evalstore.record.resultfiles import nearby_suite
 
 T = TypeVar("T")
 SELECTION = "selection"

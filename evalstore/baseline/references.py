@@ -45,8 +45,10 @@ def _milestones(side: Side) -> Iterator[Snapshot]:
 def _under_former_names(store: SuiteStore | None) -> Iterator[Snapshot]:
     if store is None:
         return
-    for former in store.former:
-        yield from ancestry.snapshots(former, ancestry.Graph(former).newest)
+    graphs = {former: ancestry.Graph(former) for former in store.former}
+    # A renamed suite's clock goes on from its predecessor's.
+    for former in sorted(graphs, key=lambda former: -graphs[former].next_clock):
+        yield from ancestry.snapshots(former, graphs[former].newest)
 
 
 def _cases_in(versions: Iterable[Snapshot], table: CaseTable, rows: Collection[int]) -> Iterator[Snapshot]:

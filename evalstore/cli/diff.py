@@ -29,7 +29,8 @@ def _version_side(name: str, suite: Suite) -> Side:
 
 
 def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str, Any]) -> Report:
-    from evalstore.record.resultfiles import file_side, nearby_suite, read_options
+    from evalstore.record.options import read_options
+    from evalstore.record.resultfiles import file_side, nearby_suite
 
     suite = nearby_suite(suite_name)
     # A name that looks like the other's kind of file is a mistyped file, and the reader will say so.

@@ -18,9 +18,9 @@ from evalstore.git.trees import WORK
 from evalstore.model.text import count, listed, safe
 from evalstore.readers import FileReading, ReadOptions, read
 from evalstore.record import attempts, recording
+from evalstore.record.options import read_options
 from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
-from evalstore.record.resultfiles import read_options
 from evalstore.record.settled import settled_in
 from evalstore.record.staleness import check_files, unseen_files
 from evalstore.report.builders import receipt as words

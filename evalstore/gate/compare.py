@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from math import inf
 from typing import Any
 
 from evalstore.config import Suite
@@ -21,7 +20,6 @@ from evalstore.model.grading import Thresholds, as_mere_scores, thresholds_of
 from evalstore.model.history import History
 from evalstore.model.lineage import Lineage, Past
 from evalstore.model.memory import Memory
-from evalstore.model.metrics import find_name, metric_name
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import COST_FIELDS, FAIL, PASS, SCORED, TEXT_FIELDS, Trial
@@ -51,22 +49,12 @@ def _held_to(old: Snapshot, new: Snapshot) -> Snapshot:
     """Grade both sides alike: if the candidate's scores had a lower bar to pass, they get the baseline's."""
     if old.pass_at is None or new.pass_at is None or new.pass_at >= old.pass_at:
         return new
-    if isinstance(new, Recorded):
-        return Recorded(new.all_runs, old.pass_at, new.thresholds)
-    return new
-
-
-def dropped_checks(old: Snapshot, new: Snapshot) -> list[str]:
-    """Return the checks that made the baseline's verdicts, and that the candidate keeps only beside its own."""
-    dropped = {check for run in old.runs for check in run.header.checks}
-    dropped.difference_update(*(run.header.checks for run in new.runs))
-    flags = [metric_name(column) for column, extent in new.extents.items() if not extent.graded]
-    return sorted(filter(None, (find_name(check, flags) for check in dropped)))
+    return new.held_to(old.pass_at)
 
 
 def _grading(old: Snapshot, new: Snapshot, suite: Suite) -> Thresholds:
     """Read both sides alike: what is a score on one side is no verdict on the other, though it be all 0 or 1 there."""
-    thresholds = (*thresholds_of(suite.metrics), *((check, 1.0, inf) for check in dropped_checks(old, new)))
+    thresholds = thresholds_of(suite.metrics)
     scores: set[str] = set()
     for side in (old.graded(thresholds), new.graded(thresholds)):
         if any(SCORED in history.marks for history in side.histories.distinct()):
@@ -187,7 +175,7 @@ class Comparison:
         with_verdict = states.where(lambda state: _needs_reference(state) and state.latest.verdicts)
         without = states.where(lambda state: _needs_reference(state) and not state.latest.verdicts)
         references = memory.newest_verdicts(past, with_verdict) | memory.newest_verdicts(past.recent(), without)
-        arrived = states.where(lambda state: state.new and FAIL in state.after.batch)
+        arrived = states.where(lambda state: (state.new or _needs_reference(state)) and FAIL in state.after.batch)
         states = _filled(states, "before", memory.newest_verdicts(self.past.elsewhere, arrived) | references)
         failing = states.where(lambda state: not state.before.is_measured and FAIL in state.after.batch)
         return _filled(states, "earlier", memory.newest(unlanded, failing, self._passes))

@@ -20,6 +20,10 @@ def _owes_a_value(state: CaseState) -> bool:
     return state.unparked or (state.after.answered and not state.was.answered and not state.new)
 
 
+def _may_have_come_from_elsewhere(state: CaseState) -> bool:
+    return state.critical and (state.new or not state.was.answered)
+
+
 class References:
     """One score's values as the gate counts them, on both sides and before.
 
@@ -73,7 +77,7 @@ class References:
         comparison, at_baseline = self._comparison, self.at_baseline.means
         rows = set(self._latest.rows_missing_from(self.at_baseline))
         rows.update(row for row in comparison.states.where(_owes_a_value) if isnan(at_baseline[row]))
-        arrived = sorted(rows.intersection(comparison.states.where(lambda state: state.new and state.critical)))
+        arrived = sorted(rows.intersection(comparison.states.where(_may_have_come_from_elsewhere)))
         return self._newest(comparison.past.elsewhere, arrived) | self._newest(comparison.past.remembered, sorted(rows))
 
     @cached_property

@@ -64,6 +64,7 @@ CASE_MOVED = _on_cases("metric-moved", "block")
 # It is not shown to hold.
 LUCKY = Row(_on_gap("replaced-failure", "block"), Rule("replaced-failure", "warn", by_case=True))
 LEFT_CRITICAL = _on_cases("critical-moved", "block")
+VERDICT_CHANGED = Row(_on_group("verdict-changed", "block-if-strict"), Rule("verdict-changed", "warn"))
 PARKING_OVER = Row(_on_cases("parking-over", "block-if-strict"), Rule("parking-over", "warn", by_case=True))
 
 # The config's own rules, each of which may ask for another severity.
@@ -94,8 +95,8 @@ ADDED_FAILING = Rule("added-failing", "note")
 MEAN_DROP = Rule("mean-drop", "note")
 
 ORDER = """no-verdicts not-full unevaluated policy-weakened no-baseline rule-unmatched critical-regression
-    critical-error critical-removed critical-moved unusual regression error incomplete vanished removed unpaired
-    unresolved added-failing critical-type-drop type-drop critical-score-drop no-pairs max-drop max-rise limit
+    critical-error critical-removed critical-moved verdict-changed unusual regression error incomplete vanished removed
+    unpaired unresolved added-failing critical-type-drop type-drop critical-score-drop no-pairs max-drop max-rise limit
     score-missing case-score-drop score-drop error-rise cost-rise metric-moved score-outside drift flaky edited
     replaced-failure parking-over mean-drop within rule-unmeasured""".split()  # noqa: SIM905
 """Every rule id. Findings of one level are reported in this order."""

@@ -42,6 +42,11 @@ class _Combined(Snapshot):
         base = self._base.graded(thresholds) if self._base else None
         return _Combined(first, second, base, self._prefers_second, self.version)
 
+    def held_to(self, pass_at: float) -> Snapshot:
+        first, second = self._first.held_to(pass_at), self._second.held_to(pass_at)
+        base = self._base.held_to(pass_at) if self._base else None
+        return _Combined(first, second, base, self._prefers_second, self.version)
+
     def repeats(self, name: str) -> list[Sequence[float]]:
         mine, theirs = self._indexes
         first = [take_numbers(trials, mine) for trials in self._first.repeats(name)]

@@ -234,6 +234,9 @@ class Recorded(Snapshot):
             self._gradings[thresholds] = Recorded(self.all_runs, self._held_to, thresholds)
         return self._gradings[thresholds]
 
+    def held_to(self, pass_at: float) -> Recorded:
+        return Recorded(self.all_runs, pass_at, self.thresholds)
+
     def _scheduled_with(self, name: str) -> list[tuple[Layer, Index]]:
         """Return the scheduled runs that have a number column, each with its index."""
         layers = zip(self.layers, self.indexes, strict=True)

@@ -22,6 +22,8 @@ AND = " && "
 """Joins the columns that a map gives for one field."""
 MAPPED = "map."
 """Ahead of a field, in a run's `reading`, it stands for that entry of the map."""
+DECIDING = ("passed", "score", "metric", "pass_at")
+"""The entries of a map, with its threshold, that bear on what passes."""
 
 
 class Header(NamedTuple):
@@ -51,11 +53,16 @@ class Header(NamedTuple):
         return self.kind == "scheduled" and not self.subset and not self.partial
 
     @property
-    def checks(self) -> list[str]:
-        """The columns that made its verdicts, if it says so."""
+    def chosen(self) -> list[str | None]:
+        """What the user said should give the verdicts, by an option or in the config."""
+        return list(map(dict(self.reading).get, (MAPPED + field for field in DECIDING)))
+
+    @property
+    def deciders(self) -> set[str]:
+        """What gave its verdicts: checks, a score, or else the harness. Nothing, if it does not say."""
         reading = dict(self.reading)
-        paths = reading.get(f"{MAPPED}passed") or reading.get("passed")
-        return paths.split(AND) if paths else []
+        keys = (f"{MAPPED}passed", f"{MAPPED}metric", "passed", f"{MAPPED}score", "score", "metric", "reader")
+        return next((set(reading[key].split(AND)) for key in keys if key in reading), set())
 
 
 class Extent(NamedTuple):

@@ -111,6 +111,10 @@ class Snapshot:
         """Return the same trials with the verdicts that these thresholds give."""
         return self
 
+    def held_to(self, pass_at: float) -> Snapshot:
+        """Return the same trials, with a higher bar for the verdicts that came from a score."""
+        return self
+
     def graded_case(self, row: int, name: str, grade: Grader) -> History:
         """Return one case's trials with the outcomes that a score alone gives them."""
         return ABSENT

@@ -192,7 +192,7 @@ def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadO
         reading: FileReading = chosen.load().read(table, options._replace(map={}))
         earlier = options.settled.roles
         reading.roles |= {key: path for key, path in earlier.items() if not key.startswith(MAPPED)}
-        reading.roles |= remembered.left_standing(earlier)
+        reading.roles |= remembered.left_standing(options)
     elif tables.RECORDER_MARKER in names:
         reading = remembered.read_recorded(partial(chosen.load().read, table), options)
     else:

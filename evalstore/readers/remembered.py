@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.run import MAPPED, NAMED_SCORE
+from evalstore.model.run import DECIDING, MAPPED, NAMED_SCORE
 from evalstore.model.trial import Trial
 from evalstore.readers import fields, values
 from evalstore.readers.columns import ROW_NUMBER
@@ -12,7 +12,6 @@ from evalstore.readers.reading import FileReading, ReadOptions, Settled, Unclear
 
 DEFAULT = "@default"
 """The path that drops what was given for a field before."""
-_DECIDING = ("passed", "score", "metric", "pass_at")
 _NAMING = ("id", "input")
 
 
@@ -59,7 +58,7 @@ def without_defaults(options: ReadOptions) -> ReadOptions:
         return options
     settled = options.settled
     if "passed" in dropped:
-        dropped.update(_DECIDING)
+        dropped.update(DECIDING)
         settled = settled._replace(scores_only=False)
     roles = {key: path for key, path in settled.roles.items() if key.removeprefix(MAPPED) not in dropped}
     return options._replace(map=mapping, settled=settled._replace(roles=roles))
@@ -141,7 +140,7 @@ def _checked(
 def _notes(entries: Mapping[str, str], mapping: Mapping[str, str], earlier: Mapping[str, str]) -> Iterator[str]:
     if entries:
         yield f"Read with {_as_typed(entries)}, as the last results were."
-    before = {field: earlier[MAPPED + field] for field in (*_DECIDING, "error") if MAPPED + field in earlier}
+    before = {field: earlier[MAPPED + field] for field in (*DECIDING, "error") if MAPPED + field in earlier}
     ended = {field: paths for field, paths in before.items() if mapping.get(field) != paths}
     if ended:
         yield f"The last results were read with {_as_typed(ended)}, and these are not."
@@ -179,17 +178,23 @@ def _with_entries(options: ReadOptions, entries: Mapping[str, str]) -> ReadOptio
     )
 
 
-def left_standing(earlier: Mapping[str, str]) -> dict[str, str]:
+def standing(options: ReadOptions) -> dict[str, str]:
+    """Return the map and the threshold that hold, as entries of a reading's roles."""
+    options = without_defaults(options)
+    return {MAPPED + field: paths for field, paths in (given_before(options) | _entries_of(options)).items()}
+
+
+def left_standing(options: ReadOptions) -> dict[str, str]:
     """Return the roles for a file that we wrote. No map is about its columns, and the options hold for later files."""
-    kept = {MAPPED + field: paths for field, paths in given_in(earlier).items()}
-    return kept | {"reader": earlier.get("reader", "plain")}
+    return standing(options) | {"reader": options.settled.roles.get("reader", "plain")}
 
 
 def read_recorded(read: Callable[[ReadOptions], FileReading], options: ReadOptions) -> FileReading:
     """Read the rows of a `Recorder`. All that can be in question is which of their scores decides, and where."""
     earlier = options.settled.roles
-    entries = given_in(earlier) | _entries_of(options)
     settled = options.settled._replace(roles={key: earlier[key] for key in ("format", "score") if key in earlier})
-    reading = read(_with_entries(options, entries)._replace(map={}, settled=settled))
-    reading.roles |= left_standing(earlier)
+    reading = read(
+        _with_entries(options, given_before(options) | _entries_of(options))._replace(map={}, settled=settled)
+    )
+    reading.roles |= left_standing(options)
     return reading

@@ -17,7 +17,8 @@ from evalstore.errors import EvalstoreError, suggestion
 from evalstore.git.trees import WORK
 from evalstore.model.selection import Variant
 from evalstore.model.text import listed
-from evalstore.record.resultfiles import file_side, nearby_suite, read_options
+from evalstore.record.options import read_options
+from evalstore.record.resultfiles import file_side, nearby_suite
 
 
 def _variants(side: Side) -> list[Side]:

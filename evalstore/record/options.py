@@ -1,4 +1,4 @@
-"""Which `--map` and `--pass-at` were given last. Each field counts its changes, so branches need no clock to agree."""
+"""The options for reading a suite's files: those of its config, and those that were given last."""
 
 from __future__ import annotations
 
@@ -6,14 +6,44 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from evalstore.model.run import AND, MAPPED
+from evalstore.config import DEFAULT, Suite
+from evalstore.model.run import AND, DECIDING, MAPPED
+from evalstore.readers import ReadOptions, fields
 from evalstore.readers.remembered import given_in
 
 TURN = "turn."
 """Ahead of a field, in a run's `reading`, it stands for how often the option for that field has changed."""
 
 
+def read_options(
+    suite: Suite, format: str | None = None, map: Mapping[str, str] | None = None, pass_at: float | None = None
+) -> ReadOptions:
+    """Lay what was given for this one reading over the suite's settings."""
+    given = map or {}
+    configured = dict(suite.map)
+    names_a_score = "score" in given or "metric" in given
+    if names_a_score and pass_at is not None:
+        # That score is meant to decide, whatever verdict the config names.
+        for field in DECIDING:
+            configured.pop(field, None)
+    mapping = {**configured, **given}
+    return ReadOptions(
+        format=format,
+        map=mapping,
+        looks_for_outages=mapping.get("error") != fields.NOTHING,
+        pass_at=suite.pass_at if pass_at is None else pass_at,
+        suite=None if suite.name == DEFAULT else suite.name,
+    )
+
+
+def own_options(suite: Suite) -> ReadOptions:
+    """Return the options for rows that we write ourselves, to which the suite's `[map]` does not apply."""
+    return read_options(suite, "plain")._replace(map={}, suite=None)
+
+
 class Choices(NamedTuple):
+    """The last `--map` and `--pass-at`. Each field counts its changes, so branches need no clock to agree."""
+
     by_field: Mapping[str, tuple[int, str]] = MappingProxyType({})
     """How often the option has changed, and what it now is: empty if it was dropped."""
 

@@ -14,6 +14,7 @@ from evalstore.model.cases import CaseTable, link, union, unmatched
 from evalstore.model.history import trial_count
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Kind, Run
+from evalstore.record.predecessor import predecessor_of
 from evalstore.store.suite import SuiteStore
 
 
@@ -120,7 +121,9 @@ def header_for(
     version = project.version(at, suite)
     standing = store.snapshot(version)
     graph = ancestry.Graph(store)
-    header = run.header._replace(version=version, kind=request.kind, clock=graph.next_clock, subset=request.subset)
+    predecessor = predecessor_of(project, suite)
+    clock = max(graph.next_clock, ancestry.Graph(predecessor).next_clock) if predecessor else graph.next_clock
+    header = run.header._replace(version=version, kind=request.kind, clock=clock, subset=request.subset)
     if request.kind == "rerun":
         _check_reruns(run, standing, version)
     if request.kind != "scheduled":
@@ -137,7 +140,8 @@ def header_for(
         header = header._replace(adds_to=(), replaces=tuple(sorted(store.run_ids(version))), source=0)
 
     backfill = _is_backfill(project, suite, at, version)
-    lineage = _lineage(project, suite, store, at, version)
+    # What a renamed suite's folder has from an earlier use of the name is older than its predecessor's results.
+    lineage = () if predecessor else _lineage(project, suite, store, at, version)
     follows = () if backfill else graph.next_follows
     # Without repeats or reruns every new failure is a finding, so a pass rate cannot slide.
     can_slide = run.extents or suite.command or trial_count(run.histories) > len(run.table)

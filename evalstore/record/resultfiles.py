@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from evalstore import config
@@ -10,12 +9,10 @@ from evalstore.baseline.project import Side, chosen
 from evalstore.config import CONFIG, DEFAULT, Suite
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
-from evalstore.readers import ReadOptions, fields, read
+from evalstore.readers import ReadOptions, read
 from evalstore.record.assembling import finish, take_in
 from evalstore.record.build import Builder
 from evalstore.record.settled import settled_by
-
-_DECIDING = ("passed", "score", "metric")
 
 
 def nearby_suite(name: str | None) -> Suite:
@@ -30,32 +27,6 @@ def nearby_suite(name: str | None) -> Suite:
         if (folder / ".git").exists():
             break
     return Suite()
-
-
-def read_options(
-    suite: Suite, format: str | None = None, map: Mapping[str, str] | None = None, pass_at: float | None = None
-) -> ReadOptions:
-    """Lay what was given for this one reading over the suite's settings."""
-    given = map or {}
-    configured = dict(suite.map)
-    names_a_score = "score" in given or "metric" in given
-    if names_a_score and pass_at is not None:
-        # That score is meant to decide, whatever verdict the config names.
-        for field in _DECIDING:
-            configured.pop(field, None)
-    mapping = {**configured, **given}
-    return ReadOptions(
-        format=format,
-        map=mapping,
-        looks_for_outages=mapping.get("error") != fields.NOTHING,
-        pass_at=suite.pass_at if pass_at is None else pass_at,
-        suite=None if suite.name == DEFAULT else suite.name,
-    )
-
-
-def own_options(suite: Suite) -> ReadOptions:
-    """Return the options for rows that we write ourselves, to which the suite's `[map]` does not apply."""
-    return read_options(suite, "plain")._replace(map={}, suite=None)
 
 
 def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None = None) -> tuple[Side, list[str]]:

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
-from evalstore.config import CONFIG, Suite
+from evalstore.config import Suite
 from evalstore.masking import Masker
 from evalstore.model.run import MAPPED, Header, Run
 from evalstore.model.snapshot import Snapshot
 from evalstore.readers import FileReading, Settled, fields
 from evalstore.readers.remembered import given_in
 from evalstore.record.options import TURN, Choices
+from evalstore.record.predecessor import predecessor_of
 from evalstore.store.suite import SuiteStore
 
 CARRIED = "carried"
@@ -59,17 +60,6 @@ def _newest_choices(store: SuiteStore) -> tuple[str, Choices]:
     return version, newest
 
 
-def _predecessor(project: Project, suite: Suite) -> Suite | None:
-    """Return the one suite with some of the same `watch` that left the config when this one came."""
-    now = project.config(project.work)
-    for revision in ("HEAD", f"{project.work.last_change(CONFIG) or 'HEAD'}^"):
-        before = project.past_config(project.tree(revision))
-        if suite.name not in before:
-            gone = [each for each in before.values() if each.name not in now and set(each.watch) & set(suite.watch)]
-            return gone[0] if len(gone) == 1 else None
-    return None
-
-
 def settled_in(project: Project, suite: Suite, *, adds: bool = False, is_subset: bool = False) -> Settled:
     """Return what the working directory's version, or else the one before it, has settled.
 
@@ -78,9 +68,9 @@ def settled_in(project: Project, suite: Suite, *, adds: bool = False, is_subset:
     """
     side = project.side(project.work, suite)
     store, settled = project.store(project.work, suite.name), settled_by(side.lineage())
-    predecessor = _predecessor(project, suite) if not store.versions and store.former else None
-    if predecessor:
-        store = project.store(project.work, predecessor.name)
+    predecessor = predecessor_of(project, suite)
+    if predecessor and ancestry.Graph(predecessor).next_clock >= ancestry.Graph(store).next_clock:
+        store = predecessor
         settled = settled_by(ancestry.snapshots(store, ancestry.Graph(store).newest))
     version, newest = _newest_choices(store)
     own = Choices.of(settled.roles)

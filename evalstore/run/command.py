@@ -22,7 +22,7 @@ from evalstore.model.text import count
 from evalstore.model.trial import Trial
 from evalstore.readers import FileReading, Settled, read
 from evalstore.record.masking import harness_ids, stored_ids
-from evalstore.record.resultfiles import read_options
+from evalstore.record.options import read_options
 from evalstore.run import signals
 from evalstore.run.budget import Asked
 

@@ -181,10 +181,10 @@ class Runner:
         watcher = Watcher(self.project, self.suite)
         self.console.tell(title)
         self.budget.starts += 1
+        settled = settled_in(self.project, self.suite, adds=asked is not None)
+        command = (command or self.command)._replace(settled=settled)
         self.git.close()  # Ctrl-C would end Git's reader too, and the results are still to be recorded then.
         with signals.deferred() as received, self._output_folder() as folder:
-            settled = settled_in(self.project, self.suite, adds=asked is not None)
-            command = (command or self.command)._replace(settled=settled)
             output = command.start(folder, asked, watcher.look, received)
             self.budget.spent += len(output.trials)
             if output.trials:

@@ -96,3 +96,33 @@ def test_a_suite_that_gets_an_old_name_back_is_compared_with_its_last_self(two, 
         two.git("push")
     name_it("a", False)
     assert blocked(two) == ({"critical-regression"} if second else set())
+
+
+def timed_out(row):
+    return {"id": row["id"], "type": row["type"], "input": row["input"], "error": "timeout"}
+
+
+@pytest.mark.parametrize("broken", BROKEN, ids=["verdict", "score"])
+def test_an_error_on_the_way_to_another_suite_hides_no_break(two, broken):
+    evaluate(two, "a", sound()[1:])
+    evaluate(two, "b", [*others(), timed_out(broken)])
+    two.run("approve", "refund-0", "--suite", "b", "--reason", "an outage")
+    land(two, "b", [*others(), timed_out(broken)])
+    evaluate(two, "b", [*others(), broken])
+    assert blocked(two)
+
+
+@pytest.mark.parametrize("names", ["ca", "cd", "dc"])
+def test_nor_does_one_at_a_second_renaming(two, names):
+    failing = [BROKEN[0], *sound()[1:]]
+    land(two, "a", failing)
+    for name, results in zip(names, [sound(), [timed_out(failing[0]), *failing[1:]]], strict=True):
+        two.write("evalstore.toml", SUITES.replace("suites.a", f"suites.{name}"))
+        two.write("a.txt", names + name)
+        two.record(results, "--suite", name)
+        two.commit()
+        two.git("push")
+    two.write("a.txt", "last")
+    two.record(failing, "--suite", name)
+    two.commit()
+    assert blocked(two) == {"critical-regression"}

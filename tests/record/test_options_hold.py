@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import pairwise
 
 import pytest
 from support import CONFIG, rules
@@ -133,17 +134,78 @@ def test_row_numbers_end_with_their_format(repo):
     assert "@row" not in repo.record(promptfoo(), "--dry-run")
 
 
-@pytest.mark.parametrize("where", ["config", "command line"])
-def test_a_check_that_leaves_the_verdict_holds_until_that_has_landed(repo, where):
+COLUMNS = table(grounded=True, cites=True, grade="good", score=0.9, recall=0.9)
+SOURCES = {
+    "grounded": "--map passed=grounded",
+    "cites": "--map passed=cites",
+    "grade==good": "--map passed=grade==good",
+    "score": "--map score=score --pass-at 0.8",
+    "recall": "--map metric=recall --pass-at 0.8",
+}
+
+
+def push_blocks(repo):
+    return set(rules(repo.json("check", "--against", "origin/main"), "block"))
+
+
+def land(repo, rows, *options):
+    step(repo, rows, *options)
+    repo.git("push", "-u", "origin", "main")
+
+
+@pytest.mark.parametrize(("old", "new"), list(pairwise([*SOURCES, "grounded"])))
+def test_another_source_of_the_verdict_needs_an_approval(repo, old, new):
+    land(repo, COLUMNS, *SOURCES[old].split())
+    step(repo, COLUMNS, *SOURCES[new].split())
+    said = repo.run("check", "--against", "origin/main", code=1)
+    assert f"the verdict came from {old}, and now comes from {new}" in said
+    repo.follow(next(line for line in said.splitlines() if "approve --finding" in line))
+    repo.commit()
+    assert "verdict-changed" not in push_blocks(repo)
+
+
+def test_so_does_one_from_the_config_and_the_approval_is_for_that_one_alone(repo):
+    rows = table(correct=True, grounded=True, cites=(True, {"refund-1": False}))
     repo.write("evalstore.toml", f'{CONFIG}[map]\npassed = "grounded"\n')
-    step(repo, table(correct=True, grounded=True))
+    land(repo, rows)
     repo.write("evalstore.toml", CONFIG)
-    options = ["--map", "passed=correct"] if where == "command line" else []
-    later = table(correct=True, grounded=(True, {"refund-1": False}))
-    assert "The last results were read with --map passed=grounded, and" in repo.record(later, *options, "--dry-run")
-    report = step(repo, later, *options)
-    assert breaks(report) == ["refund-1"] and "policy-weakened" in rules(report)
-    assert not rules(step(repo, later))
+    assert "The last results were read with --map passed=grounded, and" in repo.record(rows, "--dry-run")
+    step(repo, rows)
+    assert push_blocks(repo) == {"verdict-changed"}
+    repo.run("approve", "--finding", "verdict-changed", "--reason", "it is the better check")
+    step(repo, rows)
+    assert not push_blocks(repo)
+    step(repo, table(correct=True, grounded=True, cites=True), "--map", "passed=cites")
+    assert push_blocks(repo) == {"verdict-changed"}
+
+
+def test_one_more_check_or_another_harness_needs_none(repo):
+    land(repo, table(correct=True, cites=True))
+    step(repo, table(passed=True, cites=True))
+    assert not push_blocks(repo)
+    land(repo, table(passed=True, cites=True))
+    step(repo, table(passed=True, cites=True), "--map", "passed=passed", "--map", "passed=cites")
+    assert not push_blocks(repo)
+
+
+@pytest.mark.parametrize(
+    ("options", "rule"), [("--pass-at 2", "critical-regression"), ("--map passed=cites", "verdict-changed")]
+)
+def test_a_merge_that_nobody_evaluated_is_held_to_the_baselines_reading(repo, options, rule):
+    land(repo, table(score=4, cites=True), "--pass-at", "3.5")
+    on_a_branch(repo, table(score=(4, {"refund-1": 3}), cites=True), *options.split())
+    land(repo, table(score=4, cites=True))
+    repo.git("merge", "topic")
+    repo.run("approve", "--unevaluated", "--reason", "they are apart")
+    repo.commit()
+    assert rule in push_blocks(repo)
+
+
+def test_they_follow_a_suite_back_to_an_earlier_name(repo):
+    for name, options in [("a", ["--pass-at", "2"]), ("b", ["--pass-at", "3.5"]), ("a", [])]:
+        repo.write("evalstore.toml", f'[suites.{name}]\nwatch = ["prompts/**"]\n')
+        step(repo, FOURS, *options)
+    assert "9 passed" in repo.record(ONE_THREE)
 
 
 def test_compare_reads_a_file_like_the_version_beside_it(repo):

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from evalstore.config import CONFIG
 from evalstore.gate import table
-from evalstore.gate.compare import dropped_checks
-from evalstore.gate.finding import Finding
+from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Finding, Key
 from evalstore.gate.situation import Situation, Version
+from evalstore.model.run import Header
+from evalstore.model.snapshot import Snapshot
 
 
 def can_inherit(old: Version | None, new: Version) -> bool:
@@ -56,9 +58,23 @@ def _weaker_policy(situation: Situation) -> Iterator[Finding]:
     if was is not None and now is not None and now < was:
         message = f"pass_at fell from {was:g} to {now:g}; the higher one applies until this has landed"
         yield Finding(table.POLICY_WEAKENED, message)
-    for check in dropped_checks(situation.comparison.old, situation.comparison.new):
-        message = f"{check} is no longer part of the verdict; it must still hold until this has landed"
-        yield Finding(table.POLICY_WEAKENED, message)
+
+
+def _with_verdicts(results: Snapshot) -> list[Header]:
+    return [run.header for run in results.runs if run.header.deciders and run.has_verdicts]
+
+
+def _other_verdict(comparison: Comparison) -> Iterator[Finding]:
+    """If the map no longer asks for what decided at the baseline, a pass does not show that a case held."""
+    before = _with_verdicts(comparison.old)
+    for now in _with_verdicts(comparison.new) if before else ():
+        if not any(old.chosen == now.chosen or old.deciders <= now.deciders for old in before):
+            was, source = (" and ".join(sorted(header.deciders)) for header in (before[-1], now))
+            key = Key("passed", "from", group=",".join(sorted(now.deciders)))
+            if not any(str(key) in approval.findings for approval in comparison.approvals):
+                rule = table.VERDICT_CHANGED.cell(critical=any(state.critical for state in comparison.counts))
+                yield Finding(rule, f"the verdict came from {was}, and now comes from {source}", subject=key)
+                return
 
 
 def version_findings(situation: Situation) -> Iterator[Finding]:
@@ -66,6 +82,8 @@ def version_findings(situation: Situation) -> Iterator[Finding]:
     if new is not None and not situation.retired:
         yield from _lacking_results(situation, new)
     yield from _weaker_policy(situation)
+    if situation.comparison and not situation.same_results:
+        yield from _other_verdict(situation.comparison)
     if situation.needs_baseline and (old is None or old.results is None):
         name = old.name if old else "HEAD"
         yield Finding(table.NO_BASELINE, f"{name} has no results, so nothing was compared")

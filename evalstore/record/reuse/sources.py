@@ -12,9 +12,11 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree, Tree
 from evalstore.model.globs import path_matcher
 from evalstore.model.recorded import Recorded
-from evalstore.readers.remembered import given_in
+from evalstore.model.run import MAPPED
+from evalstore.readers.remembered import standing
 from evalstore.record.attempts import recent_trees
 from evalstore.record.masking import harness_ids
+from evalstore.record.options import read_options
 from evalstore.record.reuse.matching import CarrySource, Reuse, match
 from evalstore.record.reuse.rows import CaseFile, parse
 from evalstore.record.settled import settled_by, settled_in
@@ -48,6 +50,10 @@ def _reading_settings(suite: Suite) -> tuple[object, ...]:
     return suite.map, suite.pass_at, suite.types, suite.mask, suite.mask_personal
 
 
+def _map_in(roles: Mapping[str, str]) -> dict[str, str]:
+    return {key: paths for key, paths in roles.items() if key.startswith(MAPPED)}
+
+
 class _Evaluated(NamedTuple):
     """A version's whole results, and a tree that has its files."""
 
@@ -57,8 +63,8 @@ class _Evaluated(NamedTuple):
 
 
 class _Search:
-    def __init__(self, project: Project, suite: Suite, given: Mapping[str, str]) -> None:
-        self._given = given
+    def __init__(self, project: Project, suite: Suite, entries: Mapping[str, str]) -> None:
+        self._entries = entries
         self._project = project
         self._suite = suite
         self._store = project.store(project.work, suite.name)
@@ -114,7 +120,8 @@ class _Search:
         results = self._store.snapshot(version) or project.store(tree, suite.name).snapshot(version)
         if results is None or not results.whole or not results.has_answers:
             return None
-        if given_in(settled_by([results]).roles) != self._given:
+        roles = settled_by([results]).roles
+        if roles and _map_in(roles) != self._entries:
             return None
         # Without the thresholds of [metrics], which are applied on reading.
         return Recorded(results.all_runs)
@@ -202,7 +209,9 @@ def find_reuse(
 
     `roles` say how its other cases were read, if they have been.
     """
-    search = _Search(project, suite, given_in(settled_in(project, suite).roles if roles is None else roles))
+    if roles is None:
+        roles = standing(read_options(suite)._replace(settled=settled_in(project, suite)))
+    search = _Search(project, suite, _map_in(roles))
     sources = list(search.sources())
     if not sources:
         return None

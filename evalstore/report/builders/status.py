@@ -23,8 +23,13 @@ _MOST_PATHS = 6
 
 
 def _parked(assessment: Assessment) -> list[Approval]:
+    """Return the parkings in force, less the cases that the suite no longer has."""
     parked = [approval for approval in assessment.approvals if approval.until]
-    return sorted(parked, key=lambda approval: approval.until)
+    results = assessment.new.results
+    if parked and results and results.whole:
+        ids = set(results.table.ids)
+        parked = [approval.without(set(approval.cases) - ids) for approval in parked]
+    return sorted((each for each in parked if each.cases or each.findings), key=lambda approval: approval.until)
 
 
 def _notes(status: Status) -> Iterator[str]:
