@@ -8,6 +8,7 @@ from typing import NamedTuple
 from evalstore.baseline.project import Side
 from evalstore.baseline.references import past_of
 from evalstore.baseline.sides import Sides, patterns_without_cases
+from evalstore.baseline.verdict_map import changed_map
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
 from evalstore.gate.decision import Decision, at_levels, decide
@@ -177,6 +178,7 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
         needs_baseline=sides.needs_baseline,
         may_go_unevaluated=sides.may_go_unevaluated,
         weakenings=sides.weakenings,
+        changed_map=changed_map(old, new),
         unmatched_critical=sides.unmatched_critical,
         replaced=[] if same_results else _replaced(old, new),
     )

@@ -119,7 +119,8 @@ def step_through(project: Project, assessment: Assessment, reason: str) -> None:
     if not groups:
         say(review.commands(assessment, ""))
         return
-    cases = count(sum(len(group.cases) for group in groups), "case")
+    total = sum(len(group.cases) for group in groups)
+    cases = count(total, "case")
     between = safe(words.between(sides(assessment)))
     say([f"{between}: {cases} in {count(len(groups), 'group')}. Outputs show [-before-]{{+now+}}."])
     session = _Session(project, assessment, reason.strip())
@@ -128,7 +129,7 @@ def step_through(project: Project, assessment: Assessment, reason: str) -> None:
     finally:
         approved = sum(len(approval.cases) for approval in session.written.values())
         with suppress(OSError):  # The terminal may be gone.
-            say(["", f"Approved {approved:,} of {cases}."])
+            say(["", f"Approved {approved:,} of {cases}."] if total else [""])
             say(f"Staged {approval.path}; commit it with the change." for approval in session.written.values())
     not_offered = [finding for finding in assessment.findings if not finding.key]
     say(review.other_blocks(assessment.with_findings(not_offered)))

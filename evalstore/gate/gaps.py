@@ -53,7 +53,7 @@ def _answered_twice(state: CaseState) -> bool:
 
 def _has_own_finding(state: CaseState) -> bool:
     """An error, a skip or a removal is a finding about the case, except for a critical one that failed before."""
-    failed_before = bool(state.was.verdicts) and not state.was_sound
+    failed_before = bool(state.was.verdicts or state.earlier.only_fails) and not state.was_sound
     return not state.after.answered and not (state.critical and failed_before)
 
 

@@ -168,7 +168,7 @@ class Metrics:
     def _repeats_verdict(self, series: Series) -> bool:
         if not series.metric.column.startswith(NAMED_SCORE) or not self.has_verdicts or self._is_graded(series):
             return False
-        is_the_verdict = all(run.header.deciders == {series.metric.name} for run in self.comparison.new.runs)
+        is_the_verdict = all(run.header.deciders == {series.metric.name.lower()} for run in self.comparison.new.runs)
         return (is_the_verdict and self.comparison.new.has_verdicts) or self._are_alike(series.metric.name, "passed")
 
     def _repeats_named_score(self, series: Series) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
 from evalstore.gate.policy import Mode
+from evalstore.model.run import Header
 from evalstore.model.snapshot import Snapshot
 
 
@@ -41,6 +42,8 @@ class Situation(NamedTuple):
     """A person has said that the candidate's version needs no results of its own."""
     weakenings: Sequence[str] = ()
     """How the candidate's policy is weaker than the baseline's."""
+    changed_map: tuple[Header, Header] | None = None
+    """How the baseline and the candidate were read, if the verdict now comes from elsewhere."""
     unmatched_critical: Sequence[str] = ()
     """The `critical` patterns that match no case in any suite."""
     replaced: Sequence[Snapshot] = ()

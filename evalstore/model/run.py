@@ -24,6 +24,9 @@ MAPPED = "map."
 """Ahead of a field, in a run's `reading`, it stands for that entry of the map."""
 DECIDING = ("passed", "score", "metric", "pass_at")
 """The entries of a map, with its threshold, that bear on what passes."""
+VERDICT_TURN = "verdict_turn"
+_DECIDERS = ("map.passed", "map.metric", "passed", "checks", "map.score", "score", "metric", "reader")
+"""The keys of a `reading` that may name what gave the verdicts. The first that it has does."""
 
 
 class Header(NamedTuple):
@@ -53,16 +56,26 @@ class Header(NamedTuple):
         return self.kind == "scheduled" and not self.subset and not self.partial
 
     @property
-    def chosen(self) -> list[str | None]:
-        """What the user said should give the verdicts, by an option or in the config."""
-        return list(map(dict(self.reading).get, (MAPPED + field for field in DECIDING)))
+    def verdict_map(self) -> str:
+        """The entries of the map that said what gives the verdicts, such as `passed=grounded`."""
+        reading = dict(self.reading)
+        entries = (f"{field}={reading[MAPPED + field]}" for field in DECIDING if MAPPED + field in reading)
+        return ", ".join(entries)
+
+    @property
+    def verdict_turn(self) -> int:
+        """How often those entries had changed in the suite."""
+        turn = dict(self.reading).get(VERDICT_TURN, "")
+        return int(turn) if turn.isdecimal() else 0
 
     @property
     def deciders(self) -> set[str]:
-        """What gave its verdicts: checks, a score, or else the harness. Nothing, if it does not say."""
+        """What gave its verdicts, in lower case: checks, a score, or else the harness. Nothing, if it does not say."""
         reading = dict(self.reading)
-        keys = (f"{MAPPED}passed", f"{MAPPED}metric", "passed", f"{MAPPED}score", "score", "metric", "reader")
-        return next((set(reading[key].split(AND)) for key in keys if key in reading), set())
+        for key in _DECIDERS:
+            if key in reading:
+                return {"".join(path.lower().split()).removeprefix(NAMED_SCORE) for path in reading[key].split(AND)}
+        return set()
 
 
 class Extent(NamedTuple):

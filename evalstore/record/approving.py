@@ -151,7 +151,7 @@ def approve(
         measures=_measures_to_park(assessment, cases) if until else (),
         clock=ancestry.Graph(project.store(project.work, suite.name)).next_clock if saw_it_all else 0,
         who=who and who + ">",
-        when=now.isoformat(timespec="seconds"),
+        when=now.isoformat(timespec="milliseconds"),
         path=f"{STORE}/{suite.name}/approvals/{now:%Y-%m-%d}-{words}-{stamp}{ending}",
     )
     write.add(project.git, {approval.path: approvals.dumps(approval, stamp)})

@@ -59,6 +59,10 @@ def _runs_it_may_repeat(standing: Recorded, header: Header, request: Request) ->
     return same_kind[-1:]
 
 
+def _choices_in(header: Header) -> tuple[Choices, int]:
+    return Choices.of(dict(header.reading)), header.verdict_turn
+
+
 def _twin(standing: Recorded | None, header: Header, encoded: Encoded, request: Request) -> StoredRun | None:
     """Return the standing run that recording this one would merely repeat."""
     if standing is None:
@@ -67,7 +71,7 @@ def _twin(standing: Recorded | None, header: Header, encoded: Encoded, request: 
         old = run.header
         alike = (old.subset, old.partial, old.pass_at) == (header.subset, header.partial, header.pass_at)
         # A new choice of the user's must be stored, even if it makes no difference to these results.
-        chose_anew = Choices.of(dict(header.reading)) != Choices.of(dict(old.reading)) and not request.add
+        chose_anew = _choices_in(header) != _choices_in(old) and not request.add
         if alike and not chose_anew and isinstance(run, StoredRun) and run.content == encoded.content:
             return run
     return None

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
+from evalstore.baseline.verdict_map import last_to_choose
 from evalstore.config import Suite
 from evalstore.masking import Masker
-from evalstore.model.run import MAPPED, Header, Run
+from evalstore.model.run import MAPPED, VERDICT_TURN, Header, Run
 from evalstore.model.snapshot import Snapshot
 from evalstore.readers import FileReading, Settled, fields
 from evalstore.readers.remembered import given_in
@@ -82,7 +83,11 @@ def settled_in(project: Project, suite: Suite, *, adds: bool = False, is_subset:
 
 def with_turns(header: Header, store: SuiteStore) -> Header:
     """Count the options of a new run that differ from the store's as later choices."""
-    roles = dict(header.reading)
+    roles, last = dict(header.reading), last_to_choose(store.all_runs())
+    roles.pop(VERDICT_TURN, None)
+    turn = last.verdict_turn + (last.verdict_map != header.verdict_map) if last else 0
+    if turn:
+        roles[VERDICT_TURN] = str(turn)
     _, newest = _newest_choices(store)
     return header._replace(reading=tuple(sorted(newest.followed_by(given_in(roles)).put_in(roles).items())))
 

@@ -126,3 +126,10 @@ def test_nor_does_one_at_a_second_renaming(two, names):
     two.record(failing, "--suite", name)
     two.commit()
     assert blocked(two) == {"critical-regression"}
+
+
+def test_a_new_case_that_fails_cannot_lose_its_score_unseen(two):
+    new = case("refund-new", passed=False)
+    evaluate(two, "a", [*sound(), new])
+    evaluate(two, "a", [*sound(), timed_out(new)])
+    assert blocked(two) == {"score-missing"}

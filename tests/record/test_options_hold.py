@@ -1,6 +1,7 @@
 """The last `--map` and `--pass-at` hold, whatever Git or another way of recording does in between."""
 
 import json
+import re
 import sys
 from itertools import pairwise
 
@@ -158,13 +159,13 @@ def test_another_source_of_the_verdict_needs_an_approval(repo, old, new):
     land(repo, COLUMNS, *SOURCES[old].split())
     step(repo, COLUMNS, *SOURCES[new].split())
     said = repo.run("check", "--against", "origin/main", code=1)
-    assert f"the verdict came from {old}, and now comes from {new}" in said
+    assert re.search(f"the map for the verdict has changed from .*{old}.* to .*{new}", said)
     repo.follow(next(line for line in said.splitlines() if "approve --finding" in line))
     repo.commit()
     assert "verdict-changed" not in push_blocks(repo)
 
 
-def test_so_does_one_from_the_config_and_the_approval_is_for_that_one_alone(repo):
+def test_so_does_one_from_the_config_and_the_approval_is_for_giving_that_one_up(repo):
     rows = table(correct=True, grounded=True, cites=(True, {"refund-1": False}))
     repo.write("evalstore.toml", f'{CONFIG}[map]\npassed = "grounded"\n')
     land(repo, rows)
@@ -175,7 +176,43 @@ def test_so_does_one_from_the_config_and_the_approval_is_for_that_one_alone(repo
     repo.run("approve", "--finding", "verdict-changed", "--reason", "it is the better check")
     step(repo, rows)
     assert not push_blocks(repo)
+    land(repo, rows)
     step(repo, table(correct=True, grounded=True, cites=True), "--map", "passed=cites")
+    assert push_blocks(repo) == {"verdict-changed"}
+
+
+@pytest.mark.parametrize("where", ["config", "command line"])
+@pytest.mark.parametrize("how", ["rollback", "merge"])
+def test_results_from_before_a_change_that_has_landed_are_no_change(repo, where, how):
+    def read_by(check):
+        if where == "config":
+            repo.write("evalstore.toml", f'{CONFIG}[map]\npassed = "{check}"\n')
+        return [] if where == "config" else ["--map", f"passed={check}"]
+
+    rows = table(grounded=True, cites=True)
+    land(repo, rows, *read_by("grounded"))
+    on_a_branch(repo, rows)
+    land(repo, rows, *read_by("cites"))
+    repo.git(*(["merge", "topic"] if how == "merge" else ["checkout", "@~", "prompts"]))
+    repo.commit()
+    assert "verdict-changed" not in push_blocks(repo)
+    repo.git("push")
+    step(repo, rows)
+    assert not push_blocks(repo)
+
+
+def test_a_change_cannot_land_unseen_behind_a_rollback_or_ahead_of_its_results(repo):
+    rows = table(grounded=True, cites=True)
+    land(repo, rows, "--map", "passed=grounded")
+    step(repo, rows, "--map", "passed=cites")
+    repo.git("checkout", "@~", "prompts")
+    repo.commit()
+    assert push_blocks(repo) == {"verdict-changed"}
+    repo.git("reset", "--hard", "origin/main")
+    repo.write("evalstore.toml", f'{CONFIG}[map]\npassed = "cites"\n')
+    repo.commit()
+    repo.git("push")
+    step(repo, rows)
     assert push_blocks(repo) == {"verdict-changed"}
 
 
@@ -227,5 +264,7 @@ def test_no_case_is_carried_to_another_threshold(repo):
         repo.write("cases.jsonl", "".join(json.dumps(row) + "\n" for row in table()[:size]))
         if size == 9:
             repo.record(FOURS[:9], "--pass-at", "3")
+    assert "Carried 9" in repo.record(FOURS[9:], "--dry-run")
+    repo.write("evalstore.toml", 'watch = ["cases.jsonl"]\ncases = ["cases.jsonl"]\npass_at = 3\n')
     assert "Carried 9" in repo.record(FOURS[9:], "--dry-run")
     assert "Carried" not in repo.record(FOURS[9:], "--pass-at", "4.5", "--dry-run")

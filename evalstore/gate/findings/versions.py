@@ -10,7 +10,6 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding, Key
 from evalstore.gate.situation import Situation, Version
 from evalstore.model.run import Header
-from evalstore.model.snapshot import Snapshot
 
 
 def can_inherit(old: Version | None, new: Version) -> bool:
@@ -60,21 +59,13 @@ def _weaker_policy(situation: Situation) -> Iterator[Finding]:
         yield Finding(table.POLICY_WEAKENED, message)
 
 
-def _with_verdicts(results: Snapshot) -> list[Header]:
-    return [run.header for run in results.runs if run.header.deciders and run.has_verdicts]
-
-
-def _other_verdict(comparison: Comparison) -> Iterator[Finding]:
-    """If the map no longer asks for what decided at the baseline, a pass does not show that a case held."""
-    before = _with_verdicts(comparison.old)
-    for now in _with_verdicts(comparison.new) if before else ():
-        if not any(old.chosen == now.chosen or old.deciders <= now.deciders for old in before):
-            was, source = (" and ".join(sorted(header.deciders)) for header in (before[-1], now))
-            key = Key("passed", "from", group=",".join(sorted(now.deciders)))
-            if not any(str(key) in approval.findings for approval in comparison.approvals):
-                rule = table.VERDICT_CHANGED.cell(critical=any(state.critical for state in comparison.counts))
-                yield Finding(rule, f"the verdict came from {was}, and now comes from {source}", subject=key)
-                return
+def _other_verdict(comparison: Comparison, before: Header, now: Header) -> Iterator[Finding]:
+    """A pass by another check does not show that a case held. An approval accepts that the old one is given up."""
+    key = Key("passed", "was", group=",".join(sorted(before.deciders)))
+    if not any(str(key) in approval.findings for approval in comparison.approvals):
+        rule = table.VERDICT_CHANGED.cell(critical=any(state.critical for state in comparison.counts))
+        change = f"from {before.verdict_map or 'none'} to {now.verdict_map or 'none'}"
+        yield Finding(rule, f"the map for the verdict has changed {change}", subject=key)
 
 
 def version_findings(situation: Situation) -> Iterator[Finding]:
@@ -82,8 +73,8 @@ def version_findings(situation: Situation) -> Iterator[Finding]:
     if new is not None and not situation.retired:
         yield from _lacking_results(situation, new)
     yield from _weaker_policy(situation)
-    if situation.comparison and not situation.same_results:
-        yield from _other_verdict(situation.comparison)
+    if situation.comparison and situation.changed_map:
+        yield from _other_verdict(situation.comparison, *situation.changed_map)
     if situation.needs_baseline and (old is None or old.results is None):
         name = old.name if old else "HEAD"
         yield Finding(table.NO_BASELINE, f"{name} has no results, so nothing was compared")

@@ -12,7 +12,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree, Tree
 from evalstore.model.globs import path_matcher
 from evalstore.model.recorded import Recorded
-from evalstore.model.run import MAPPED
+from evalstore.model.run import AND, MAPPED
 from evalstore.readers.remembered import standing
 from evalstore.record.attempts import recent_trees
 from evalstore.record.masking import harness_ids
@@ -46,12 +46,12 @@ def require_case_files(project: Project, suite: Suite) -> None:
 
 
 def _reading_settings(suite: Suite) -> tuple[object, ...]:
-    """Return what turns a harness's output into stored trials, and is no part of a version."""
-    return suite.map, suite.pass_at, suite.types, suite.mask, suite.mask_personal
+    """Return what turns a harness's output into stored trials, and is no part of a version or of its map."""
+    return suite.types, suite.mask, suite.mask_personal
 
 
-def _map_in(roles: Mapping[str, str]) -> dict[str, str]:
-    return {key: paths for key, paths in roles.items() if key.startswith(MAPPED)}
+def _map_in(roles: Mapping[str, str]) -> dict[str, set[str]]:
+    return {key: set(paths.split(AND)) for key, paths in roles.items() if key.startswith(MAPPED)}
 
 
 class _Evaluated(NamedTuple):
@@ -63,7 +63,7 @@ class _Evaluated(NamedTuple):
 
 
 class _Search:
-    def __init__(self, project: Project, suite: Suite, entries: Mapping[str, str]) -> None:
+    def __init__(self, project: Project, suite: Suite, entries: Mapping[str, set[str]]) -> None:
         self._entries = entries
         self._project = project
         self._suite = suite
@@ -120,8 +120,9 @@ class _Search:
         results = self._store.snapshot(version) or project.store(tree, suite.name).snapshot(version)
         if results is None or not results.whole or not results.has_answers:
             return None
-        roles = settled_by([results]).roles
-        if roles and _map_in(roles) != self._entries:
+        # An earlier release did not store the map.
+        roles = settled_by([results]).roles or standing(read_options(project.as_in(tree, suite)))
+        if _map_in(roles) != self._entries:
             return None
         # Without the thresholds of [metrics], which are applied on reading.
         return Recorded(results.all_runs)
