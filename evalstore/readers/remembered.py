@@ -193,8 +193,7 @@ def read_recorded(read: Callable[[ReadOptions], FileReading], options: ReadOptio
     """Read the rows of a `Recorder`. All that can be in question is which of their scores decides, and where."""
     earlier = options.settled.roles
     settled = options.settled._replace(roles={key: earlier[key] for key in ("format", "score") if key in earlier})
-    reading = read(
-        _with_entries(options, given_before(options) | _entries_of(options))._replace(map={}, settled=settled)
-    )
+    entries = given_before(options) | _entries_of(options)
+    reading = read(_with_entries(options, entries)._replace(map={}, settled=settled))
     reading.roles |= left_standing(options)
     return reading

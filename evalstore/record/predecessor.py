@@ -12,7 +12,7 @@ def predecessor_of(project: Project, suite: Suite) -> SuiteStore | None:
 
     That is over once the new name has committed results.
     """
-    store, now = project.store(project.work, suite.name), project.config(project.work)
+    store = project.store(project.work, suite.name)
     if not store.former:
         return None
     before = project.past_config(project.tree("HEAD"))
@@ -20,5 +20,6 @@ def predecessor_of(project: Project, suite: Suite) -> SuiteStore | None:
         before = project.past_config(project.tree(f"{project.work.last_change(CONFIG)}^"))
     if suite.name in before:
         return None
-    gone = [each.name for each in before.values() if each.name not in now and set(each.watch) & set(suite.watch)]
-    return project.store(project.work, gone[0]) if len(gone) == 1 else None
+    gone = [each.name for each in before.values() if set(each.watch) & set(suite.watch)]
+    found = [former for former in store.former if former.suite in gone]
+    return found[0] if len(found) == 1 else None

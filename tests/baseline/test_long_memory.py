@@ -133,3 +133,16 @@ def test_a_new_case_that_fails_cannot_lose_its_score_unseen(two):
     evaluate(two, "a", [*sound(), new])
     evaluate(two, "a", [*sound(), timed_out(new)])
     assert blocked(two) == {"score-missing"}
+
+
+def test_a_suite_whose_folder_moves_keeps_its_past_beside_a_retired_ones(two):
+    two.write("evalstore.toml", SUITES.partition("[suites.b]")[0])
+    two.commit()
+    two.write("evalstore.toml", SUITES.partition("[suites.b]")[0].replace("suites.a", "suites.c"))
+    two.git("mv", ".evalstore/a", ".evalstore/c")
+    for text, results in [("gap", [timed_out(sound()[0]), *sound()[1:]]), ("break", [BROKEN[0], *sound()[1:]])]:
+        two.git("push")
+        two.write("a.txt", text)
+        two.record(results)
+        two.commit()
+    assert blocked(two) == {"critical-regression"}
