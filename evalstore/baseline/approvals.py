@@ -77,7 +77,6 @@ def _unspent(
     left = unspent(project, suite, base, side, given)
     return Approvals(
         in_force=[approval for approval in left if approval.cases or approval.findings or approval.unevaluated],
-        fixed=[case for approval in plain for case in approval.cases],
         since={each.approval.path: each.since for each in given},
     )
 
@@ -89,12 +88,12 @@ def _unlanded(project: Project, suite: Suite, base: Tree | None, head: Tree) -> 
 
 def _brought_along(project: Project, source: Suite, base: Tree | None, head: Tree) -> dict[Approval, SuiteStore]:
     """Return what another suite's approvals say of the cases that have left it."""
-    found = {}
-    for approval, store in _unlanded(project, source, base, head).items():
-        staying = project.side(head, source).all_cases() if source.name in project.config(head) else None
-        left = approval.without({"", *approval.findings, *(staying.table.ids if staying else ())})
+    unlanded, found = _unlanded(project, source, base, head), {}
+    staying = project.side(head, source).all_cases() if unlanded and source.name in project.config(head) else None
+    for approval, store in unlanded.items():
+        left = approval.of_cases_other_than(staying.table.ids if staying else ())
         if left.cases:
-            found[left._replace(unevaluated="")] = store
+            found[left] = store
     return found
 
 
@@ -115,7 +114,9 @@ def approvals_between(
     dated = [approval for approval in dict.fromkeys([*store.parked(), *unlanded]) if approval.until]
     today = day_of(head) if dated else ""
     in_force = [*found.in_force, *not_since_approved(store, [each for each in dated if each.until >= today])]
-    fixed = set(found.fixed).difference(*(approval.cases for approval in in_force))
+    fixed = {case for approval in plain for case in approval.cases}.difference(
+        *(approval.cases for approval in in_force)
+    )
     return found._replace(in_force=in_force, expired=ended_parkings(project, base, store, dated), fixed=sorted(fixed))
 
 

@@ -50,36 +50,36 @@ def _left_by(later: Approval, ended: Approval, *, is_own: bool) -> Approval:
     return left._replace(measures=tuple(still_parked), only=left.only + gaps, seen=seen)
 
 
-def _after(stores: Sequence[SuiteStore], parkings: Sequence[Approval]) -> Iterator[tuple[Approval, list[Approval]]]:
-    """Yield each parking with the approvals that were given after it."""
+def _less_later(
+    stores: Sequence[SuiteStore], parkings: Sequence[Approval], *, only_for_good: bool = False
+) -> Iterator[Approval]:
+    """Yield each parking less what later approvals settle. The first store is the suite's own."""
     if not parkings:
         return
     # A file's name begins with its date.
     earliest = min(approval.when[:10] for approval in parkings)
-    others = []
+    later = []
     for store in stores:
-        others += [store.approval(path) for path in store.approval_paths() if file_name(path) >= earliest]
+        later += [store.approval(path) for path in store.approval_paths() if file_name(path) >= earliest]
+    if only_for_good:
+        later = [other for other in later if not other.until]
     for approval in parkings:
-        yield approval, [other for other in others if _order(other) > _order(approval)]
+        for other in later:
+            if _order(other) > _order(approval):
+                approval = _left_by(other, approval, is_own=other.path.startswith(f"{stores[0].folder}/"))
+        yield approval
 
 
 def _still_open(stores: Sequence[SuiteStore], ended: Sequence[Approval]) -> Iterator[Approval]:
-    """Yield the parkings that have ended, less what later approvals settle. The first store is the suite's own."""
-    for approval, later in _after(stores, ended):
-        for other in later:
-            approval = _left_by(other, approval, is_own=other.path.startswith(f"{stores[0].folder}/"))
+    for approval in _less_later(stores, ended):
         # The values that a parking has are those of its findings.
         yield approval if approval.findings else approval._replace(seen=())
 
 
-def not_since_approved(store: SuiteStore, parkings: Sequence[Approval]) -> Iterator[Approval]:
-    """Yield parkings less what has since been approved for good. Nothing would hold that to the parking's day."""
-    for approval, later in _after([store, *store.former], parkings):
-        for other in later:
-            if not other.until:
-                approval = _left_by(other, approval, is_own=other.path.startswith(f"{store.folder}/"))
-        if approval.cases or approval.findings:
-            yield approval
+def not_since_approved(store: SuiteStore, parkings: Sequence[Approval]) -> list[Approval]:
+    """Return parkings less what has since been approved for good. Nothing would hold that to the parking's day."""
+    left = _less_later([store, *store.former], parkings, only_for_good=True) if parkings else ()
+    return [approval for approval in left if approval.cases or approval.findings]
 
 
 def _parkings(stores: Iterable[SuiteStore]) -> dict[str, Approval]:
@@ -114,7 +114,7 @@ def _ended_elsewhere(project: Project, base: Tree | None, store: SuiteStore) -> 
         landed = _parkings([project.store(base, other.name)] if base else [])
         for approval in _still_open([store, theirs], _ended(head, landed, _parkings([theirs]))):
             cases = project.side(head, other).all_cases()
-            yield approval.without({"", *approval.findings, *(cases.table.ids if cases else ())})
+            yield approval.of_cases_other_than(cases.table.ids if cases else ())
 
 
 def ended_parkings(project: Project, base: Tree | None, store: SuiteStore, own: Sequence[Approval]) -> list[Approval]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from evalstore.baseline.moved_cases import are_twins
@@ -104,13 +105,14 @@ def unspent(
     assert side.tree is not None
     commits = Loaded(_commits_between(project, suite, base, side.tree))
     landed = project.version(base, suite) if base else ""
+    side_in = cache(partial(project.side, suite=suite, spare=side.tree))
     left = []
     for given in approvals:
         approval, fixes = given.approval, set()
         passing_now = given.passes(side.results, approval.cases)
         cases = [case for case in approval.cases if (case, None) not in passing_now]
         if cases:
-            held = (project.side(tree, suite, spare=side.tree) for tree in commits if tree.token(approval.path))
+            held = (side_in(tree) for tree in commits if tree.token(approval.path))
             fixes = _fixes(given, cases, held, landed) - passing_now
         left.append(_less(approval, fixes, side.results.table.variants if side.results else ()))
     return left

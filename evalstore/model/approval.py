@@ -100,6 +100,10 @@ class Approval(NamedTuple):
         seen = tuple(reading for reading in self.seen if reading.case not in names)
         return self._replace(cases=cases, findings=findings, seen=seen)
 
+    def of_cases_other_than(self, staying: Collection[str]) -> "Approval":
+        """Return what it says of the cases that have left its suite. The rest is about that suite alone."""
+        return self.without({"", *self.findings, *staying})._replace(unevaluated="")
+
 
 def fate(history: History) -> str:
     """Say what became of a case, in the words of an approval."""

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.run import MAPPED
 from evalstore.readers import fields, registry, remembered, table_files, tables
 from evalstore.readers.reading import FileReading, ReadOptions, Settled, UnclearError
 from evalstore.readers.registry import FormatReader
@@ -189,10 +188,7 @@ def _read_table(table: tables.Table, readers: list[FormatReader], options: ReadO
     table, first = table.peeked()
     names = first.names if first and chosen.name == "plain" else ()
     if tables.EXPORT_MARKER in names:
-        reading: FileReading = chosen.load().read(table, options._replace(map={}))
-        earlier = options.settled.roles
-        reading.roles |= {key: path for key, path in earlier.items() if not key.startswith(MAPPED)}
-        reading.roles |= remembered.left_standing(options)
+        reading = remembered.read_exported(partial(chosen.load().read, table), options)
     elif tables.RECORDER_MARKER in names:
         reading = remembered.read_recorded(partial(chosen.load().read, table), options)
     else:

@@ -178,13 +178,16 @@ def _with_entries(options: ReadOptions, entries: Mapping[str, str]) -> ReadOptio
     )
 
 
+def _holding(options: ReadOptions) -> dict[str, str]:
+    return given_before(options) | _entries_of(options)
+
+
 def standing(options: ReadOptions) -> dict[str, str]:
     """Return the map and the threshold that hold, as entries of a reading's roles."""
-    options = without_defaults(options)
-    return {MAPPED + field: paths for field, paths in (given_before(options) | _entries_of(options)).items()}
+    return {MAPPED + field: paths for field, paths in _holding(without_defaults(options)).items()}
 
 
-def left_standing(options: ReadOptions) -> dict[str, str]:
+def _left_standing(options: ReadOptions) -> dict[str, str]:
     """Return the roles for a file that we wrote. No map is about its columns, and the options hold for later files."""
     return standing(options) | {"reader": options.settled.roles.get("reader", "plain")}
 
@@ -193,7 +196,14 @@ def read_recorded(read: Callable[[ReadOptions], FileReading], options: ReadOptio
     """Read the rows of a `Recorder`. All that can be in question is which of their scores decides, and where."""
     earlier = options.settled.roles
     settled = options.settled._replace(roles={key: earlier[key] for key in ("format", "score") if key in earlier})
-    entries = given_before(options) | _entries_of(options)
-    reading = read(_with_entries(options, entries)._replace(map={}, settled=settled))
-    reading.roles |= left_standing(options)
+    reading = read(_with_entries(options, _holding(options))._replace(map={}, settled=settled))
+    reading.roles |= _left_standing(options)
+    return reading
+
+
+def read_exported(read: Callable[[ReadOptions], FileReading], options: ReadOptions) -> FileReading:
+    """Read an export. It says nothing of the harness's columns, so those keep their roles."""
+    reading = read(options._replace(map={}))
+    columns = {key: path for key, path in options.settled.roles.items() if not key.startswith(MAPPED)}
+    reading.roles |= columns | _left_standing(options)
     return reading
