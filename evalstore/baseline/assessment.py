@@ -178,7 +178,7 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
         needs_baseline=sides.needs_baseline,
         may_go_unevaluated=sides.may_go_unevaluated,
         weakenings=sides.weakenings,
-        changed_map=changed_map(old, new),
+        changed_map=changed_map(old, new, sides.landed.map),
         unmatched_critical=sides.unmatched_critical,
         replaced=[] if same_results else _replaced(old, new),
     )

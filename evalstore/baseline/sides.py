@@ -33,6 +33,8 @@ class Sides(NamedTuple):
     needs_baseline: bool = False
     may_go_unevaluated: bool = False
     unmatched_critical: Sequence[str] = ()
+    landed: Suite = Suite()
+    """The suite's settings at the baseline."""
 
 
 def _moved_out(project: Project, base: Tree, head: Tree, old: Suite, new: Suite) -> set[str]:
@@ -135,6 +137,7 @@ def between_trees(
     approvals = approvals_between(project, suite, base, approvals_in, old) if approvals_in else Approvals()
     has_landed = old is not None and old.tree is not None and bool(renamed_from or name in project.past_config(base))
     sides = Sides(suite=suite, old=old, new=new, approvals=approvals, weakenings=weaker, has_landed=has_landed)
+    sides = sides._replace(landed=renamed_from or project.past_config(base).get(name, sides.landed))
     if name not in project.config(head):
         return _retired(sides)
     may_go_unevaluated = _may_go_unevaluated(project, head, sides)

@@ -14,6 +14,7 @@ from evalstore.baseline.references import removals
 from evalstore.config import Suite
 from evalstore.git.trees import Tree
 from evalstore.git.watch import sketch_of
+from evalstore.maintenance.peaks import peaks_behind
 from evalstore.model import lineage
 from evalstore.model.combine import completed
 from evalstore.model.memory import versions_with_references
@@ -118,7 +119,7 @@ def needed_by(project: Project, suite: Suite, tree: Tree) -> set[str]:
     side = project.side(tree, suite)
     assert side.store is not None and side.files is not None
     needed = set(window(side.store, side.inherited_from or [side.version]))
-    needed.update(_of_removed_cases(side.store))
+    needed.update(_of_removed_cases(side.store), peaks_behind(side, suite))
     if not side.evaluated:
         needed.update(_inherited_from(side.store, sketch_of(side.files)))
     return needed

@@ -22,13 +22,18 @@ def at(level, size=8):
 
 
 @pytest.mark.parametrize(("size", "start", "fall"), [(8, 0.5, 0.02), (1, 0.2, 0.5)], ids=["group", "case"])
-def test_a_slow_slide_is_measured_from_its_peak(two, size, start, fall):
+@pytest.mark.parametrize("pruned", [False, True])
+def test_a_slow_slide_is_measured_from_its_peak(two, size, start, fall, pruned):
     for _ in range(5):
         land(two, "a", at(start, size))
     # Most of it comes at once, so that no later version can stand in for the peak.
     levels = [0.99, *(0.99 - fall * (0.6 + 0.01 * step) for step in range(2 * LOOKBACK))]
     for level in levels:
         land(two, "a", at(level, size))
+    if pruned:
+        assert "Removed" in two.run("prune", "--keep", "1")
+        two.commit()
+        two.git("push")
     evaluate(two, "a", at(0.99 - 0.95 * fall, size))
     assert not blocked(two)
     evaluate(two, "a", at(0.99 - 1.05 * fall, size))
@@ -112,12 +117,14 @@ def test_an_error_on_the_way_to_another_suite_hides_no_break(two, broken):
     assert blocked(two)
 
 
-@pytest.mark.parametrize("names", ["ca", "cd", "dc"])
-def test_nor_does_one_at_a_second_renaming(two, names):
+@pytest.mark.parametrize(("names", "config_first"), [("ca", False), ("ca", True), ("cd", False), ("dc", False)])
+def test_nor_does_one_at_a_second_renaming(two, names, config_first):
     failing = [BROKEN[0], *sound()[1:]]
     land(two, "a", failing)
     for name, results in zip(names, [sound(), [timed_out(failing[0]), *failing[1:]]], strict=True):
         two.write("evalstore.toml", SUITES.replace("suites.a", f"suites.{name}"))
+        if config_first:
+            two.commit()
         two.write("a.txt", names + name)
         two.record(results, "--suite", name)
         two.commit()

@@ -238,11 +238,36 @@ def test_a_merge_that_nobody_evaluated_is_held_to_the_baselines_reading(repo, op
     assert rule in push_blocks(repo)
 
 
-def test_they_follow_a_suite_back_to_an_earlier_name(repo):
+@pytest.mark.parametrize("config_first", [False, True])
+def test_they_follow_a_suite_back_to_an_earlier_name(repo, config_first):
     for name, options in [("a", ["--pass-at", "2"]), ("b", ["--pass-at", "3.5"]), ("a", [])]:
         repo.write("evalstore.toml", f'[suites.{name}]\nwatch = ["prompts/**"]\n')
+        if config_first:
+            repo.commit()
         step(repo, FOURS, *options)
     assert "9 passed" in repo.record(ONE_THREE)
+
+
+def test_a_branchs_change_shows_however_often_main_has_changed_its_own(repo):
+    rows = table(score=4, cites=True)
+    land(repo, rows, "--pass-at", "2")
+    on_a_branch(repo, rows, "--map", "passed=cites")
+    for threshold in ("3", "3.5"):
+        land(repo, rows, "--pass-at", threshold)
+    repo.git("merge", "topic")
+    assert "verdict-changed" in push_blocks(repo)
+
+
+@pytest.mark.parametrize("check", ["grounded", "cites"])
+def test_results_that_do_not_say_how_they_were_read_go_by_their_config(repo, monkeypatch, check):
+    rows = table(grounded=True, cites=True)
+    repo.write("evalstore.toml", f'{CONFIG}[map]\npassed = "grounded"\n')
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("evalstore.record.assembling.to_remember", lambda *_: ())
+        land(repo, rows)
+    repo.write("evalstore.toml", f'{CONFIG}[map]\npassed = "{check}"\n')
+    step(repo, rows)
+    assert ("verdict-changed" in push_blocks(repo)) == (check == "cites")
 
 
 def test_compare_reads_a_file_like_the_version_beside_it(repo):
