@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from evalstore.baseline.overrides import Overrides, may_have_overrides, overrides
 from evalstore.baseline.project import Side
 from evalstore.baseline.references import past_of
 from evalstore.baseline.sides import Sides, patterns_without_cases
 from evalstore.baseline.verdict_map import changed_map
 from evalstore.config import Suite
+from evalstore.gate import table
 from evalstore.gate.compare import Comparison
 from evalstore.gate.decision import Decision, at_levels, decide
 from evalstore.gate.finding import Finding, Verdict, verdict_of
@@ -21,6 +23,8 @@ from evalstore.model.approval import Approval
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import listed
+
+_MAY_BE_ROUTINE = (table.BROKE.other, table.BROKE_UNEXPLAINED, table.SCORE_BROKE.other)
 
 
 class Assessment(NamedTuple):
@@ -36,6 +40,7 @@ class Assessment(NamedTuple):
     """Those in force."""
     notes: Sequence[str]
     baseline_reason: str = ""
+    overrides: Overrides = Overrides()
 
     @property
     def mode(self) -> Mode:
@@ -57,13 +62,19 @@ class Assessment(NamedTuple):
         return self.situation.same_results
 
     @property
+    def same_files(self) -> bool:
+        """Whether the two sides are different recordings of one version."""
+        is_one_version = self.old is not None and bool(self.new.version) and self.old.version == self.new.version
+        return is_one_version and self.new.evaluated and not self.same_results
+
+    @property
     def retired(self) -> bool:
         """Whether the candidate no longer has this suite in its config."""
         return self.situation.retired
 
     @property
     def can_inherit(self) -> bool:
-        """Whether the candidate has earlier results to stand on, if it needs any."""
+        """Whether the candidate has earlier results that can count for it, if it needs any."""
         assert self.situation.new is not None
         return can_inherit(self.situation.old, self.situation.new)
 
@@ -88,9 +99,22 @@ class Assessment(NamedTuple):
 
     @property
     def ordinary_rows(self) -> list[int]:
-        """The non-critical new failures that are in no `unusual` finding."""
-        unusual = set(self.rows_of("unusual"))
-        return [row for row in self.rows_of("regression") if row not in unusual]
+        """The routine new failures: of cases that are not critical, and that nothing graver is held against.
+
+        An approval covers a case in every variant, so one that is more than routine in any of them stays out.
+        """
+        routine: list[int] = []
+        graver: list[int] = []
+        for finding in self.findings:
+            if finding.source in _MAY_BE_ROUTINE:
+                routine += finding.rows
+            elif finding.source.severity not in ("warn", "note") and finding.rule != "max-drop":
+                graver += finding.approvable_rows
+        if not routine or self.comparison is None:
+            return []
+        ids = self.comparison.table.ids
+        left_out = {ids[row] for row in graver}
+        return [row for row in dict.fromkeys(routine) if ids[row] not in left_out]
 
     @property
     def blocks_on_merge(self) -> list[Finding]:
@@ -143,7 +167,7 @@ def _notes(sides: Sides) -> Iterator[str]:
         if side and side.inherited_from:
             versions = " + ".join(version[:8] for version in side.inherited_from)
             how = ", merged case by case" if len(side.inherited_from) > 1 else ""
-            yield f"{side.name} ({side.version[:8]}) was not evaluated, and stands on {versions}{how}."
+            yield f"{side.name} ({side.version[:8]}) was not evaluated; the results of {versions} are used{how}."
     fixed = sides.approvals.fixed
     if fixed:
         yield f"An earlier approval was for a break that has since been fixed: {listed(fixed, len(fixed), 5)}."
@@ -155,6 +179,14 @@ def _notes(sides: Sides) -> Iterator[str]:
 
 def _version(side: Side) -> Version:
     return Version(name=side.name, hash=side.version, results=side.results, evaluated=side.evaluated)
+
+
+def _overrides(situation: Situation, decision: Decision) -> Overrides:
+    """The gate itself says what was overridden, when it is asked again without the approvals."""
+    approved = situation.comparison
+    if approved is None or situation.same_results or not may_have_overrides(approved):
+        return Overrides()
+    return overrides(decision, decide(situation._replace(comparison=approved.without_approvals())))
 
 
 def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
@@ -182,12 +214,14 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
         unmatched_critical=sides.unmatched_critical,
         replaced=[] if same_results else _replaced(old, new),
     )
+    decision = decide(situation)
     return Assessment(
         suite=sides.suite,
         old=old,
         new=new,
         situation=situation,
-        decision=decide(situation),
+        decision=decision,
         approvals=sides.approvals.in_force,
         notes=list(_notes(sides)),
+        overrides=_overrides(situation, decision),
     )

@@ -182,7 +182,9 @@ class Names:
             earlier = " or ".join(each[:8] for each in side.inherited_from)
             raise EvalstoreError(
                 f"{name} (version {side.version[:8]}) has no results of its own.",
-                f"Evaluate it, or name a version that it stands on: {earlier}." if earlier else "Evaluate it first.",
+                f"Evaluate it, or name a version whose results count for it: {earlier}."
+                if earlier
+                else "Evaluate it first.",
             )
         return suite, side.results
 

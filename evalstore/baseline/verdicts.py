@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment, Report, assess
-from evalstore.baseline.choice import Baseline, Target, exactly, for_merge, for_push, remote_tip
+from evalstore.baseline.choice import Baseline, Target, exactly, for_merge, for_push, remote_tip, upcoming
 from evalstore.baseline.project import Project, Side, chosen
 from evalstore.baseline.remote import Remote, is_shallow
 from evalstore.baseline.sides import resolve
@@ -35,6 +35,12 @@ def assess_trees(project: Project, baseline: Baseline, head: Tree, only: str | N
 def outlook(project: Project, suite: Suite, baselines: Sequence[Baseline]) -> Assessment:
     """Apply the gate to the working directory."""
     return assess_suite(project, suite.name, baselines, project.work)
+
+
+def strict_outlook(project: Project, suite: Suite, base: str | None = None, against: str | None = None) -> Assessment:
+    """Return what there is to approve before the working directory can land."""
+    baselines = [baseline._replace(mode="strict") for baseline in upcoming(project, suite, base, against)]
+    return outlook(project, suite, baselines)
 
 
 def retired_outlooks(project: Project, baselines: Sequence[Baseline]) -> list[Assessment]:

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import sys
 from datetime import datetime
 from shlex import quote
 from typing import Any
@@ -11,11 +10,11 @@ from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.choice import upcoming
 from evalstore.baseline.parkings import day_of
 from evalstore.baseline.project import Project
-from evalstore.baseline.verdicts import outlook
-from evalstore.cli.common import baseline_options, json_option, say, suite_option
+from evalstore.baseline.verdicts import strict_outlook
+from evalstore.cli.common import baseline_options, is_at_terminal, json_option, say, suite_option
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.model.approval import Approval
+from evalstore.model.approval import PLACEHOLDERS, ROUTINE_REASON, Approval
 from evalstore.model.text import count, listed, safe
 from evalstore.record import approving, choosing
 from evalstore.report.renderers import json
@@ -29,11 +28,6 @@ def _suite_named(project: Project, name: str | None, base: str | None, against: 
             if name in earlier:
                 return earlier[name]
     return project.suite(name)
-
-
-def _strict_outlook(project: Project, suite: Suite, base: str | None, against: str | None) -> Assessment:
-    baselines = [baseline._replace(mode="strict") for baseline in upcoming(project, suite, base, against)]
-    return outlook(project, suite, baselines)
 
 
 def _parking_day(project: Project, choice: choosing.Choice, until: datetime | None) -> str:
@@ -62,7 +56,7 @@ def _review(project: Project, assessment: Assessment, reason: str | None, baseli
 
     if format == "json":
         say([json.dumps(review.review_data(assessment))])
-    elif sys.stdin.isatty() and sys.stdout.isatty():
+    elif is_at_terminal():
         step_through(project, assessment, reason or "")
     elif reason is not None:
         # A script that gives a reason means to approve something, and must not take a list for success.
@@ -71,13 +65,23 @@ def _review(project: Project, assessment: Assessment, reason: str | None, baseli
         say(review.commands(assessment, baseline))
 
 
+def _reason(given: str, choice: choosing.Choice, day: str) -> str:
+    """Our own advice has a placeholder for the reason. A person who pastes it as it is gets asked."""
+    if not (given or day) and choice == choosing.Choice(ordinary=True):
+        return ROUTINE_REASON
+    if given in ("", *PLACEHOLDERS) and is_at_terminal():
+        given = click.prompt("Reason", "", show_default=False)
+    approving.check_reason(given)
+    return given
+
+
 def _write(project: Project, assessment: Assessment, choice: choosing.Choice, reason: str, day: str) -> Approval:
     if choice.unevaluated:
         choosing.check_unevaluated(project, assessment)
     cases, findings = choosing.chosen_cases(assessment, choice), choosing.chosen_findings(assessment, choice)
     if not (cases or findings or choice.unevaluated):
         raise choosing.nothing_to_approve(assessment, choice)
-    approving.check_reason(reason)
+    reason = _reason(reason, choice, day)
     version = ""
     if choice.unevaluated:
         from evalstore.record.recording import reaffirm
@@ -100,19 +104,19 @@ def _lines(approval: Approval) -> list[str]:
         shown = ["the verdict" if measure == "passed" else safe(measure) for measure in measures]
         lines.append(f"That covers only what is wrong now: {listed(shown, len(shown), 6)}.")
     if approval.unevaluated:
-        lines.append(f"Approved version {approval.unevaluated[:8]} to stand on earlier results.")
+        lines.append(f"Approved version {approval.unevaluated[:8]} without an eval; earlier results count for it.")
     return [*lines, f"Staged {approval.path}; commit it with the change."]
 
 
 @click.command(short_help="Accept a regression, with a reason.")
 @click.argument("cases", nargs=-1)
 @click.option("--reason", metavar="TEXT", help="Why this is acceptable. Reports quote it.")
-@click.option("--ordinary", is_flag=True, help="The non-critical new failures that do not stand out.")
+@click.option("--ordinary", is_flag=True, help="The routine new failures: not critical, and not unusual.")
 @click.option("--type", "types", multiple=True, metavar="GLOB", help="Every case of these types that regressed.")
 @click.option("--all", "others", is_flag=True, help="Every non-critical case that regressed.")
 @click.option("--finding", "findings", multiple=True, metavar="KEY", help="A finding about a metric, by its key.")
 @click.option("--until", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Park the cases through this day.")
-@click.option("--unevaluated", is_flag=True, help="Let this one version stand on its predecessor's results.")
+@click.option("--unevaluated", is_flag=True, help="Let this one version through without an eval.")
 @suite_option
 @baseline_options
 @json_option
@@ -132,7 +136,7 @@ def approve(
     through what regressed; without a terminal, print the commands for that.
     """
     project, choice = Project(), choosing.Choice(**options)
-    assessment = _strict_outlook(project, _suite_named(project, suite, base, against), base, against)
+    assessment = strict_outlook(project, _suite_named(project, suite, base, against), base, against)
     day = _parking_day(project, choice, until)
     if not any(choice):
         _review(project, assessment, reason, _baseline_option(base, against), format)

@@ -64,6 +64,20 @@ def screen(**choices: Any) -> View:
     return View(width=width, colour=colour, **choices)
 
 
+def is_at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def may_ask_unprompted() -> bool:
+    """Whether a person is there for a question that they did not ask for. CI and background jobs can have terminals."""
+    if not is_at_terminal() or os.environ.get("CI"):
+        return False
+    try:
+        return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:  # The terminal is not this process's own.
+        return False
+
+
 def say(lines: Iterable[str], *, err: bool = False) -> None:
     text = "\n".join(lines)
     if text:

@@ -4,28 +4,27 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from shlex import quote
 from typing import NamedTuple
 
 import click
 
-from evalstore.baseline.assessment import Assessment, Report
+from evalstore.baseline.assessment import Report
 from evalstore.baseline.choice import Baseline, for_merge
 from evalstore.baseline.project import Project
 from evalstore.baseline.remote import HEADS, Remote, short
 from evalstore.baseline.verdicts import assess_push, assess_trees
 from evalstore.cli import complain
 from evalstore.cli.common import exit_with, say, screen
-from evalstore.cli.shown import was_shown
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree
 from evalstore.maintenance.verifying import verify_store
 from evalstore.model.text import safe
 from evalstore.record.staging import misplaced_results, refuse_unstaged
-from evalstore.report import render
-from evalstore.report.builders.suite import suite_builders
-from evalstore.report.renderers.text import title_line
+from evalstore.report import render_brief
+from evalstore.report.renderers.brief import COMMIT_ROWS, Layout
+from evalstore.report.renderers.terminal import rows_taken
 
 framework_option = click.option("--framework", is_flag=True, help="Called by pre-commit or prek.")
 
@@ -45,11 +44,9 @@ def hook() -> None:
     """Run a Git hook."""
 
 
-def _show(report: Report, *, gate: bool) -> None:
+def _changed(report: Report) -> Report:
     """With nothing relevant changed, a hook says nothing."""
-    changed = [assessment for assessment in report.suites if not assessment.unchanged]
-    if changed:
-        say([render(report._replace(suites=changed), screen(gate=gate))])
+    return report._replace(suites=[assessment for assessment in report.suites if not assessment.unchanged])
 
 
 def _script_ran(project: Project, name: str) -> bool:
@@ -59,20 +56,18 @@ def _script_ran(project: Project, name: str) -> bool:
     return is_installed(project.git, name)
 
 
-def _report_staged(project: Project, assessments: Sequence[Assessment], *, framework: bool) -> None:
-    changed = [each for each in assessments if not each.unchanged]
-    seen = [each for each in changed if was_shown(project.git, each)]
-    view = screen(gate=False)
-    for suite in suite_builders(Report(seen), view):
-        say([f"{title_line(suite.heading(), view)} (as `run` reported; `evalstore diff` shows it again)"])
-    _show(Report([each for each in changed if each not in seen]), gate=False)
-    if framework and changed and not _script_ran(project, "pre-push"):
-        say(["evalstore: pre-commit's own push hook misses some refs. Run `evalstore install` to cover them all."])
-    for assessment in assessments:
+def _report_staged(project: Project, report: Report, *, framework: bool) -> None:
+    changed, notes = _changed(report), []
+    if framework and changed.suites and not _script_ran(project, "pre-push"):
+        notes.append("pre-commit's own push hook misses some refs. Run `evalstore install` to cover them all.")
+    for assessment in report.suites:
         if not assessment.retired:
-            note = misplaced_results(project, assessment)
-            if note:
-                say([f"evalstore: {safe(note)}"])
+            notes.append(misplaced_results(project, assessment))
+    lines, view = [f"evalstore: {safe(note)}" for note in notes if note], screen(gate=False)
+    if changed.suites:
+        rows = COMMIT_ROWS - rows_taken(lines, view.width)
+        say([render_brief([changed], view, Layout(rows, worst_case=False, commands=False))])
+    say(lines)
 
 
 @hook.command("pre-commit")
@@ -96,7 +91,7 @@ def pre_commit(*, framework: bool) -> None:
     if not suites:
         return
     try:
-        _report_staged(project, assess_trees(project, Baseline(head), index).suites, framework=framework)
+        _report_staged(project, assess_trees(project, Baseline(head), index), framework=framework)
     except EvalstoreError as error:
         complain(error, "could not compare with HEAD")
 
@@ -136,19 +131,25 @@ def _incoming(project: Project, pushes: Sequence[PushedRef]) -> dict[str, str]:
     return commits
 
 
+def _conclude(reports: Sequence[Report], after: Mapping[str, Sequence[str]] | None = None) -> None:
+    changed = [report for report in map(_changed, reports) if report.suites]
+    if changed:
+        say([render_brief(changed, screen(), Layout(), after)])
+    exit_with(Report([assessment for report in reports for assessment in report.suites]))
+
+
 def _gate(project: Project, remote: Remote, pushes: Sequence[PushedRef]) -> None:
-    assessments: list[Assessment] = []
+    reports, after = [], {}
     remote.incoming = _incoming(project, pushes)
     for push in pushes:
         report = assess_push(project, remote, push.remote_ref, push.new_commit, push.old_commit)
-        _show(report, gate=True)
+        reports.append(report)
         if report.verdict == "block" and push.local_ref:
-            say(_where_to_fix(project, report, push))
+            after[report.ref] = list(_where_to_fix(project, report, push))
             if _lacks_remote_commits(project, push):
                 label = safe(remote.label(push.remote_ref))
-                say([f"note: {label} has commits that this push lacks; you may need to pull."])
-        assessments += report.suites
-    exit_with(Report(assessments))
+                after[report.ref].append(f"note: {label} has commits that this push lacks; you may need to pull.")
+    _conclude(reports, after)
 
 
 def _framework_push(project: Project) -> None:
@@ -159,8 +160,7 @@ def _framework_push(project: Project) -> None:
     if ref is None:
         head = project.require_tree(tip)
         report = assess_trees(project, for_merge(project, environment.get("PRE_COMMIT_FROM_REF"), head.commit), head)
-        _show(report, gate=True)
-        exit_with(report)
+        _conclude([report])
     elif not _script_ran(project, "pre-push"):
         remote = Remote(project.git, environment["PRE_COMMIT_REMOTE_NAME"], environment["PRE_COMMIT_REMOTE_URL"])
         _gate(project, remote, [PushedRef(local, tip, ref, remote.tip(ref))])

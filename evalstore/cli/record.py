@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.assessment import Assessment, Report
 from evalstore.baseline.choice import last_commit
 from evalstore.baseline.project import Project, Side
-from evalstore.baseline.verdicts import assess_suite, retired_outlooks
-from evalstore.cli.common import json_option, say, suite_option
+from evalstore.baseline.verdicts import assess_suite, retired_outlooks, strict_outlook
+from evalstore.cli.common import json_option, may_ask_unprompted, say, screen, suite_option
 from evalstore.cli.reading import asking, reading_options
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
@@ -23,6 +23,7 @@ from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
 from evalstore.record.settled import settled_in
 from evalstore.record.staleness import check_files, unseen_files
+from evalstore.report import render_brief
 from evalstore.report.builders import receipt as words
 from evalstore.report.builders.advice import evaluate
 from evalstore.report.renderers import json
@@ -88,6 +89,26 @@ def _assessments(project: Project, receipt: Receipt, request: Request) -> list[A
     return [assess_suite(project, suite.name, baselines, project.work, new), *retired]
 
 
+def _to_review(project: Project, suite: Suite) -> Assessment | None:
+    from evalstore.cli.offer import is_worth_offering
+
+    try:
+        assessment = strict_outlook(Project(git=project.git), suite)
+    except EvalstoreError:  # The results are recorded all the same, and `status` names the cause.
+        return None
+    return assessment if is_worth_offering(assessment) else None
+
+
+def _review(project: Project, assessment: Assessment) -> None:
+    from evalstore.cli.offer import offer_review
+    from evalstore.report.renderers.brief import Layout
+
+    click.echo()
+    offer_review(Project(git=project.git), assessment)
+    report = Report([strict_outlook(Project(git=project.git), assessment.suite)])
+    say([render_brief([report], screen(), Layout(cases=False, worst_case=False))])
+
+
 def _formats(readings: Sequence[FileReading]) -> list[str]:
     return list(dict.fromkeys(reading.format for reading in readings))
 
@@ -138,7 +159,7 @@ def record(
 
     The format is recognised by content. Recording a version again replaces its results; the old ones stay in
     the store. If only rows of `cases` files changed, FILES need hold only the new and edited ones; after a removal,
-    no file is needed.
+    no file is needed. At a terminal it offers the review of new failures.
     """
     if rerun and (add or subset):
         raise click.UsageError("--rerun goes without --add and --subset.")
@@ -179,6 +200,10 @@ def record(
     say(_what_was_read(readings))
     say(_carried(receipt))
     say([*words.understood(receipt), words.outcome(receipt, request)])
-    for assessment in assessments:
+    is_final = at in (None, WORK) and not (dry_run or label)
+    to_review = _to_review(project, chosen) if assessments and is_final and may_ask_unprompted() else None
+    for assessment in assessments[1:] if to_review else assessments:
         say(words.change(assessment))
     say(f"note: {safe(note)}" for note in notes)
+    if to_review:
+        _review(project, to_review)

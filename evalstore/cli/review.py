@@ -1,4 +1,4 @@
-"""`approve` with no arguments, on a terminal: one group at a time."""
+"""The review on a terminal: one group at a time."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from evalstore.baseline.project import Project
 from evalstore.cli.common import say, screen
 from evalstore.errors import EvalstoreError
 from evalstore.gate.finding import Finding
-from evalstore.model.approval import Approval
+from evalstore.model.approval import ROUTINE_REASON, Approval
 from evalstore.model.text import count, listed, safe
 from evalstore.record import approving
 from evalstore.report import words
@@ -31,19 +31,20 @@ _OWN_LINES = 6
 """The lines of a screen that its rule, its keys and a case's title take."""
 
 
-def _key(keys: dict[str, str]) -> str:
+def read_key(keys: dict[str, str], default: str = "") -> str:
+    """Wait for one of the keys. Enter gives the default, if there is one, and so does the end of input."""
     click.echo("  ".join(keys.values()) + " ", nl=False)
     key = ""
     while key not in keys:
         try:
-            key = click.getchar().lower()
+            key = click.getchar().lower().strip("\r\n") or default
         except EOFError:
-            key = "q"
+            key = default or "q"
     click.echo(key)
     return key
 
 
-class _Session:
+class Session:
     def __init__(self, project: Project, assessment: Assessment, reason: str) -> None:
         self._project, self._assessment, self._reason = project, assessment, reason
         self._view = screen()
@@ -52,10 +53,12 @@ class _Session:
         self.written: dict[str, Approval] = {}
         """Both by reason."""
 
-    def _approve(self, group: ReviewGroup) -> bool:
+    def approve(self, group: ReviewGroup) -> bool:
         """Write at once, so that no way of leaving loses it. Approvals with one reason share one file."""
-        hint = f"Enter for {safe(self._reason)!r}" if self._reason else "Enter to go back"
-        reason = click.prompt(f"Reason ({hint})", "", show_default=False).strip() or self._reason
+        usual = self._reason or (ROUTINE_REASON if group.is_routine else "")
+        hint = f"Enter for {safe(usual)!r}" if usual else "Enter to go back"
+        typed = click.prompt(f"Reason ({hint})", "", show_default=False).strip()
+        reason = typed or usual
         try:
             approving.check_reason(reason)
         except EvalstoreError as error:
@@ -65,7 +68,7 @@ class _Session:
         findings = self._findings.setdefault(reason, [])
         if group.finding and group.key:
             findings.append(group.finding)
-        self._reason = reason
+        self._reason = typed or self._reason
         self.written[reason] = approving.approve(
             project, self._assessment, reason, [*earlier.cases, *group.cases], findings=findings
         )
@@ -96,14 +99,20 @@ class _Session:
         key = ""
         while True:
             say(self._screen(group, counter, in_full=key == "m"))
-            key = _key(keys)
+            key = read_key(keys)
             if key == "q":
                 return False
             if key == "e":
-                singly = [ReviewGroup("", {case: rows}) for case, rows in group.cases.items()]
+                singly = [
+                    ReviewGroup("", {case: rows}, is_routine=group.is_routine) for case, rows in group.cases.items()
+                ]
                 return self.decide(singly, "case")
-            if key == "s" or (key == "a" and self._approve(group)):
+            if key == "s" or (key == "a" and self.approve(group)):
                 return True
+
+    def say_what_was_staged(self) -> None:
+        with suppress(OSError):  # The terminal may be gone.
+            say(f"Staged {approval.path}; commit it with the change." for approval in self.written.values())
 
     def decide(self, groups: Sequence[ReviewGroup], noun: str) -> bool:
         """Return whether to go on."""
@@ -122,14 +131,15 @@ def step_through(project: Project, assessment: Assessment, reason: str) -> None:
     total = sum(len(group.cases) for group in groups)
     cases = count(total, "case")
     between = safe(words.between(sides(assessment)))
-    say([f"{between}: {cases} in {count(len(groups), 'group')}. Outputs show [-before-]{{+now+}}."])
-    session = _Session(project, assessment, reason.strip())
+    what = f"{cases} in {count(len(groups), 'group')}" if total else count(len(groups), "finding")
+    say([f"{between}: {what}. Outputs show [-before-]{{+now+}}."])
+    session = Session(project, assessment, reason.strip())
     try:
         session.decide(groups, "group")
     finally:
         approved = sum(len(approval.cases) for approval in session.written.values())
         with suppress(OSError):  # The terminal may be gone.
             say(["", f"Approved {approved:,} of {cases}."] if total else [""])
-            say(f"Staged {approval.path}; commit it with the change." for approval in session.written.values())
+        session.say_what_was_staged()
     not_offered = [finding for finding in assessment.findings if not finding.key]
     say(review.other_blocks(assessment.with_findings(not_offered)))

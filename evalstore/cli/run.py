@@ -8,20 +8,20 @@ from shlex import quote
 
 import click
 
-from evalstore.baseline.assessment import Report
+from evalstore.baseline.assessment import Assessment, Report
 from evalstore.baseline.project import Project
-from evalstore.baseline.verdicts import retired_outlooks
-from evalstore.cli.common import baseline_options, exit_with, say, screen, show_report, suite_option
-from evalstore.cli.shown import mark_shown
+from evalstore.baseline.verdicts import outlook, retired_outlooks
+from evalstore.cli.common import baseline_options, exit_with, may_ask_unprompted, say, screen, show_report, suite_option
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
 from evalstore.record import recording
 from evalstore.record.reuse.sources import require_case_files
-from evalstore.report import FORMATS
+from evalstore.report import FORMATS, render_brief
 from evalstore.report.builders.advice import command
 from evalstore.report.builders.data import report_data
 from evalstore.report.renderers import json
+from evalstore.report.renderers.brief import Layout
 from evalstore.run import signals
 from evalstore.run.budget import Budget
 from evalstore.run.evaluating import Gates, SuiteVerdicts, evaluate
@@ -97,8 +97,23 @@ def _show(push: Report, merge: Report, budget: Budget, format: str) -> None:
         pull_request = report_data(merge, view) if merge.suites else None
         facts = {"calls": budget.spent, "carried": budget.carried, "pull_request": pull_request}
         say([json.dumps(report_data(push, view) | facts)])
+    elif format == "text":
+        say([render_brief([push], view, Layout())])
     else:
         show_report(push, view, format)
+
+
+def _reviewed(project: Project, gates: list[tuple[Suite, Gates]], verdicts: list[SuiteVerdicts]) -> list[Assessment]:
+    """Offer the review of each suite that needs one. Return how a push would then fare, or nothing if none does."""
+    from evalstore.cli.offer import is_worth_offering, offer_review
+
+    to_review = [each.merge or each.push for each in verdicts if is_worth_offering(each.merge or each.push)]
+    if not to_review:
+        return []
+    for assessment in to_review:
+        offer_review(project, assessment)
+    project = Project(git=project.git)
+    return [outlook(project, suite, ahead.push) for suite, ahead in gates]
 
 
 @click.command(short_help="Run the eval for whatever this version lacks, and give the verdict.")
@@ -133,7 +148,8 @@ def run(
     """Start each suite's `command`, record and stage its results, and rerun the cases that newly fail.
 
     The command writes to the file that EVALSTORE_OUTPUT names. If EVALSTORE_CASES is set, it names a JSON list
-    of the ids to run, each as often as it is listed. Exits 1 if a push would be blocked.
+    of the ids to run, each as often as it is listed. At a terminal it offers the review of new failures. Exits 1
+    if a push would be blocked.
     """
     project = Project()
     budget = Budget(max_calls)
@@ -153,8 +169,14 @@ def run(
         _tell(line)
     project = Project(git=project.git)
     retired = [] if suite else retired_outlooks(project, gates[0][1].push)
+    # A labelled or unconfirmed attempt is only being explored.
+    if format == "text" and not label and rerun is not False and may_ask_unprompted():
+        reviewed = _reviewed(project, gates, verdicts)
+        if reviewed:
+            push = Report([*reviewed, *retired])
+            say([render_brief([push], screen(), Layout(cases=False, worst_case=False))])
+            exit_with(push)
     push = Report([*(each.push for each in verdicts), *retired])
     merge = Report([each.merge for each in verdicts if each.merge])
     _show(push, merge, budget, format)
-    mark_shown(project.git, push)
     exit_with(push)

@@ -196,6 +196,14 @@ def _suite(name: str, shared: dict[str, Any], own: dict[str, Any]) -> Suite:
     return Suite(name=name, **settings)
 
 
+def check_suite_name(name: str, where: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", name, re.ASCII) or is_reserved(name):
+        raise EvalstoreError(
+            f"{where}: {name!r} cannot name a suite.",
+            "Use letters, digits, - and _, and no name that Windows reserves.",
+        )
+
+
 def parse(data: bytes, where: str = CONFIG) -> Config:
     """Top-level keys are the defaults of every [suites.NAME]."""
     try:
@@ -213,11 +221,7 @@ def parse(data: bytes, where: str = CONFIG) -> Config:
     config = {}
     for name, own in named.items():
         place = f"{where} [suites.{name}]" if own else where
-        if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", name, re.ASCII) or is_reserved(name):
-            raise EvalstoreError(
-                f"{where}: {name!r} cannot name a suite.",
-                "Use letters, digits, - and _, and no name that Windows reserves.",
-            )
+        check_suite_name(name, where)
         config[name] = _suite(name, shared, _settings(own, place))
         if not config[name].watch:
             raise EvalstoreError(

@@ -83,6 +83,12 @@ class CaseState(NamedTuple):
         return self.status in UNEXPLAINED or (self.status == "drift" and self.critical)
 
     @property
+    def mostly_failed_before(self) -> bool:
+        """Whether it failed most of its trials at the baseline, and was not excused there as a steady case is."""
+        was_steady = self.record is not None and self.record.guarded
+        return self.before.is_measured and not self.before.passes and not was_steady
+
+    @property
     def excused(self) -> bool:
         """Whether it is left out of the tests on pass rates."""
         return self.approved or (self.status == "drift" and not self.critical)
@@ -121,6 +127,10 @@ class CaseState(NamedTuple):
         if not after.verdicts:
             return True
         return (before.only_passes and after.only_passes) or (before.only_fails and after.only_fails)
+
+
+def shows_drift(on_earlier_files: History) -> bool:
+    return len(on_earlier_files.verdicts) >= DRIFT_TRIALS and on_earlier_files.only_fails
 
 
 def first_state(old: History, new: History, baseline: str = "") -> CaseState:

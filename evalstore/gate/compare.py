@@ -10,7 +10,7 @@ from typing import Any
 
 from evalstore.config import Suite
 from evalstore.gate import noise
-from evalstore.gate.casestate import DRIFT_TRIALS, CaseState, first_state, observed, with_record
+from evalstore.gate.casestate import CaseState, first_state, observed, shows_drift, with_record
 from evalstore.gate.policy import matching
 from evalstore.model.approval import Approval, Parked, coverage
 from evalstore.model.cases import edited_rows, paired_union, renamed_rows
@@ -83,10 +83,6 @@ def _with_criticality(state: CaseState, sides: tuple[bool, bool]) -> CaseState:
     return state._replace(critical=was or now, demoted=was and not now)
 
 
-def _shows_drift(on_earlier_files: History) -> bool:
-    return len(on_earlier_files.verdicts) >= DRIFT_TRIALS and on_earlier_files.only_fails
-
-
 def _needs_reference(state: CaseState) -> bool:
     return not state.before.is_measured and not state.settled
 
@@ -130,6 +126,10 @@ class Comparison:
         self.states = _flagged(self.states, self._approved_rows(), approved=True)
         self.states = _flagged(self.states, self._unparked_rows(), unparked=True)
 
+    def without_approvals(self) -> Comparison:
+        """Return the comparison as it would be if nobody had approved or parked anything."""
+        return Comparison(self.old, self.new, self.suite, self.past)
+
     @property
     def compares(self) -> bool:
         """False for a version that stands beside itself, so that only limits apply."""
@@ -164,7 +164,7 @@ class Comparison:
             for against in version.tried_against:
                 if against == self.old.version or any(against == each.version for each in self.past.unlanded):
                     tries = self.memory.verdicts(version.drift(against), rows)
-                    found |= {row: True for row, history in tries.items() if _shows_drift(history)}
+                    found |= {row: True for row, history in tries.items() if shows_drift(history)}
         return found
 
     def _with_references(self, states: States) -> States:

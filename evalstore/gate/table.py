@@ -37,6 +37,7 @@ NEW_CASE_BROKE = Row(_on_cases("added-failing", "block"), BROKE.other)
 BROKE_EARLIER = Row(_on_cases("unresolved", "block"), _on_cases("unresolved", "review"))
 FAILS_IN_ANOTHERS_PLACE = Row(_on_cases("unpaired", "block"), _on_cases("unpaired", "review"))
 SCORE_BROKE = Row(_on_cases("case-score-drop", "block"), _on_cases("case-score-drop", "by-unreviewed"))
+BROKE_UNEXPLAINED = _on_cases("regression", "review")
 UNUSUAL = _on_cases("unusual", "review")
 
 # A group clearly fell, by a tenth of the scale or by less.

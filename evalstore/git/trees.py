@@ -137,7 +137,7 @@ class GitTree(Tree):
     def of_index(git: Git) -> GitTree:
         """Take the index that a commit would use, which during `commit -a` is not the usual one."""
         try:
-            return GitTree(git, "the index", git.text("write-tree", "--missing-ok"))
+            return GitTree(git, "the staged files", git.text("write-tree", "--missing-ok"))
         except GitError as error:
             raise EvalstoreError(error.cause, "Finish the merge or other Git command that is under way.") from None
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from evalstore.gate.casestate import CaseState, Change
+from evalstore.gate.casestate import CaseState, Change, shows_drift
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.cases import CaseTable, pair
 from evalstore.model.history import ABSENT, History
+from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL
 
@@ -34,6 +35,8 @@ class Blame(NamedTuple):
     fixed: Point | None
     between: Sequence[Point]
     """From the last point with a verdict before the break, to the break."""
+    drifted: bool = False
+    """Whether it was seen to fail on the files from before the break too."""
 
 
 class TrackedCase:
@@ -218,6 +221,23 @@ def _leading_to(broke: Point, steps: Steps, case: TrackedCase) -> list[Point]:
     return points[::-1]
 
 
+def _drifted(broke: Point, points: Sequence[Point], case: TrackedCase) -> bool:
+    """Whether, while the break lasted, `run --drift` saw the case fail on files with which it had passed before."""
+    earlier = (point for point in points if point is not broke and broke.descends_from(point))
+    passed_with = {point.version for point in earlier if case.history(point.results).passes}
+    for point in points:
+        if point is not broke and not point.descends_from(broke):
+            continue
+        results = point.results
+        if case.history(results).passes:
+            break
+        if isinstance(results, Recorded):
+            tries = (results.drift(version) for version in results.tried_against & passed_with)
+            if any(shows_drift(case.history(each)) for each in tries):
+                return True
+    return False
+
+
 def _is_removed(trail: Sequence[Point], seen: Mapping[Point, Sighting]) -> bool:
     """Whether a whole run has lacked the case since it last ran."""
     for point in trail:
@@ -248,4 +268,5 @@ def blame(timeline: Timeline, steps: Steps, case: TrackedCase) -> Blame:
         broke=broke,
         fixed=fixed,
         between=_leading_to(broke, steps, case) if broke else [],
+        drifted=broke is not None and _drifted(broke, timeline.everything, case),
     )

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import shlex
+import tomllib
 from collections.abc import Iterator, Sequence
 
 from evalstore import config
 from evalstore.baseline.project import Project
-from evalstore.config import CONFIG, DEFAULT, Suite
+from evalstore.config import CONFIG, DEFAULT, STORE, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.watch import watched
 from evalstore.integrations.harnesses.setups import Setup, WorkingFiles, detect
@@ -22,6 +23,8 @@ _COMMENTS = {
     "After an edit to them, only the changed rows run.\n",
     "command": "# What `evalstore run` starts, from the repository's root.\n",
 }
+_OWN_KEYS = {"command": "[]", "cases": "[]", "map": "{}", "types": "{}", "subsets": "{}", "rules": "[]"}
+"""The top-level keys that describe one suite's harness and cases, each with the value that undoes it."""
 _LONGEST_LINE = 120
 
 
@@ -39,7 +42,7 @@ def _entries(setup: Setup) -> dict[str, str]:
     return {key: _entry(key, values) for key, values in settings.items() if values}
 
 
-def _toml(setups: Sequence[Setup], critical: Sequence[str]) -> bytes:
+def _toml(setups: Sequence[Setup], critical: Sequence[str], *, named: bool) -> bytes:
     policy = f"""\
 # Types ("refund-*") or tags ("risk=high") whose regressions block every push until fixed or approved.
 {_entry("critical", critical)}
@@ -50,7 +53,7 @@ unreviewed = "block"
 # "all" commits inputs, outputs and reasons; "local" keeps them out of Git; "none" drops them.
 text = "all"
 """
-    if len(setups) == 1:
+    if not named:
         parts = [_COMMENTS[key] + entry for key, entry in _entries(setups[0]).items()]
         parts.append(policy)
     else:
@@ -92,19 +95,57 @@ def _notes(setups: Sequence[Setup], watch: Sequence[str], critical: Sequence[str
         notes.append("No type is critical yet. List in `critical` those that must never break.")
     notes.append("Inputs, outputs and reasons will be committed to Git, with credentials and personal data masked.")
     notes.append('To keep them out of Git, set text = "local" or "none".')
+    notes.append(f"To have approvals and policy reviewed, add to CODEOWNERS: /{STORE}/*/approvals/ and /{CONFIG}")
     return list(dict.fromkeys(notes))
 
 
+def _with_suite(project: Project, setup: Setup, critical: Sequence[str]) -> bytes:
+    """Return the config with one more suite, which takes the shared policy but nothing about another's cases."""
+    suites, before = project.config(project.work), (project.git.root / CONFIG).read_bytes()
+    if setup.name in suites:
+        raise EvalstoreError(f"{CONFIG} already has the suite {setup.name}.", "Edit it there, or choose another name.")
+    entries = _entries(setup) | {"critical": _entry("critical", critical)}
+    shared = tomllib.loads(before.decode("utf-8-sig"))
+    entries |= {key: f"{key} = {nothing}\n" for key, nothing in _OWN_KEYS.items() if key in shared.keys() - entries}
+    table = f"\n[suites.{setup.name}]\n" + "".join(entries.values())
+    if b"\r\n" in before:
+        table = table.replace("\n", "\r\n")
+    return before + table.encode()
+
+
 def create_config(
-    project: Project, *, watch: Sequence[str], critical: Sequence[str], harness: str | None, arguments: Sequence[str]
+    project: Project,
+    *,
+    name: str | None,
+    watch: Sequence[str],
+    critical: Sequence[str],
+    harness: str | None,
+    arguments: Sequence[str],
 ) -> list[str]:
-    """Write and stage the config, guessing what the options leave open. Return notes on what to check."""
-    setups = _find_setups(project, watch, harness, arguments)
-    data = _toml(setups, critical)
+    """Write and stage the config, or add the suite `name` to it. Guess what the options leave open, and note that."""
+    if name is not None:
+        config.check_suite_name(name, "--suite")
+    exists = bool(project.work.token(CONFIG))
+    # What can be detected is the first suite's already.
+    setups = _find_setups(project, watch, (harness or "none") if exists else harness, arguments)
+    if name is not None:
+        if len(setups) > 1:
+            raise EvalstoreError(f"{len(setups)} suites were found, and --suite names one.", "Say which, after `--`.")
+        setups = [setups[0]._replace(name=name)]
+    if exists:
+        data = _with_suite(project, setups[0], critical)
+    else:
+        data = _toml(setups, critical, named=len(setups) > 1 or name is not None)
     for suite in config.parse(data).values():
-        project.require_files(project.work, suite)
+        if name in (None, suite.name):
+            project.require_files(project.work, suite)
     write_file(project.git.root / CONFIG, data)
     stage(project.git, [CONFIG])
+    if exists:
+        return [
+            f"The suite {name} shares the other settings at the top of {CONFIG}. Check that they suit it.",
+            *setups[0].notes,
+        ]
     return _notes(setups, watch, critical)
 
 

@@ -8,6 +8,8 @@ from evalstore.model.trial import FAIL
 
 PLACEHOLDERS = ("why this is acceptable", "why no eval is needed")
 """What the commands in our own advice have where the reason goes."""
+ROUTINE_REASON = "Routine new failures"
+"""The reason of an approval of only routine failures, if none is given."""
 
 
 class Reading(NamedTuple):

@@ -58,7 +58,7 @@ class FreshRun(Run):
         sizes = self._histories.map(lambda history: len(history.scheduled))
         return array("d", [_mean(values[at : at + size]) for at, size in zip(self.starts, sizes, strict=False)])
 
-    def committed_text(self, field: str) -> Sequence[bytes]:
+    def committed_text(self, field: str, trials: Sequence[int] | None = None) -> Sequence[bytes]:
         return self.texts.get(field) or [b""] * trial_count(self._histories)
 
     def text(self, field: str, trial: int) -> str:

@@ -21,7 +21,7 @@ from evalstore.model.run import Run
 from evalstore.model.snapshot import Grader, Snapshot, take_numbers
 from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Trial
 
-_MOST_REPEATS = 100
+_MOST_REPEATS, _MOST_DRAWS = 100, 20
 
 
 class Layer(NamedTuple):
@@ -327,6 +327,36 @@ class Recorded(Snapshot):
                 stored = layer.run.trials(own, fields, numbers=numbers)
                 trials += graded_trials(layer.run, own, stored, self.thresholds)
         return trials
+
+    def committed_texts(self, rows: Sequence[int], field: str) -> list[set[bytes]]:
+        """Return the texts of some cases' standing trials, as far as every clone has them."""
+        found: list[set[bytes]] = [set() for _ in rows]
+        for layer, index in zip(self.layers, self.indexes, strict=True):
+            places = {}
+            for at, row in enumerate(rows):
+                own = row if index is None else index[row]
+                if own >= 0:
+                    start = layer.run.starts[own]
+                    places.update(dict.fromkeys(range(start, start + len(layer.histories[own].marks)), at))
+            cells = layer.run.committed_text(field, sorted(places))
+            for trial, at in places.items():
+                if cells[trial]:
+                    found[at].add(cells[trial])
+        return found
+
+    @cached_property
+    def draws(self) -> list[Recorded]:
+        """Each scheduled run that was read like the newest, by itself and oldest first, recorded over or not.
+
+        A version that was run only once has none.
+        """
+        runs = [run for run in self.all_runs if run.header.kind == "scheduled"]
+        runs.sort(key=lambda run: (run.header.clock, run.id))
+        reading = (runs[-1].header.verdict_map, runs[-1].header.pass_at)
+        alike = [run for run in runs[-_MOST_DRAWS:] if (run.header.verdict_map, run.header.pass_at) == reading]
+        if len(alike) == 1:
+            return []
+        return [Recorded([run], self._held_to, self.thresholds) for run in alike]
 
     @property
     def tried_against(self) -> set[str]:

@@ -124,8 +124,11 @@ class Run(ABC):
         """Return one cell of text; empty if there is none or it is not available here."""
 
     @abstractmethod
-    def committed_text(self, field: str) -> Sequence[bytes]:
-        """Return a field's UTF-8 for every trial. A cell is empty unless every clone has it."""
+    def committed_text(self, field: str, trials: Sequence[int] | None = None) -> Sequence[bytes]:
+        """Return a field's UTF-8 for every trial. A cell is empty unless every clone has it.
+
+        `trials`, in order, are the only ones that need to be read.
+        """
 
     @cached_property
     def starts(self) -> Sequence[int]:

@@ -1,6 +1,7 @@
 """The end of a refusal: what the map could be given, and where to put it. The choice is left to the user."""
 
 import json
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 
@@ -11,6 +12,9 @@ from evalstore.readers.reading import MapEntry, ReadOptions, UnclearError
 
 PLACEHOLDER = "CHOICE"
 _MOST_CHOICES = 16
+_AGAIN = "Run the same command with"
+_PUT_YOURS = f"Put yours in place of {PLACEHOLDER}, or keep it under [map] in {CONFIG}:"
+_MAP_OPTION = re.compile(r"--map ([\w.]+)=((?:[^\s,.]|\.(?=\S))*)")
 
 
 def with_choices(error: UnclearError, choices: Sequence[MapEntry], name: str, options: ReadOptions) -> UnclearError:
@@ -23,8 +27,8 @@ def with_choices(error: UnclearError, choices: Sequence[MapEntry], name: str, op
         lines.append(f"  and {len(choices) - _MOST_CHOICES} more")
     if error.field == "passed":
         lines.append("If none is what your eval means by a pass, have it write `passed`.")
-    lines += [f"Put yours in place of {PLACEHOLDER}, or keep it under [map] in {CONFIG}:"]
-    command = _command(name, options) if options.is_for_recording else "Run the same command with"
+    lines += [_PUT_YOURS]
+    command = _command(name, options) if options.is_for_recording else _AGAIN
     lines += [f"{command} --map {PLACEHOLDER}"]
     return UnclearError(error.cause, "\n".join(lines), field=error.field, choices=choices)
 
@@ -51,6 +55,15 @@ def _command(name: str, options: ReadOptions) -> str:
     if options.pass_at is not None:
         command += ["--pass-at", f"{options.pass_at:.15g}"]
     return shlex.join(command)
+
+
+def for_config(advice: str, suite: str | None) -> str:
+    """Reword advice for `run`, which has no options for reading and takes them from the config."""
+    table = f"[suites.{suite}.map]" if suite else "[map]"
+    advice = advice.replace(f"{_AGAIN} --map {PLACEHOLDER}", f'{table}\nFIELD = "COLUMN"')
+    advice = advice.replace(_PUT_YOURS, f"Put yours in {CONFIG}, in this form:").replace("for --map:", "for the map:")
+    advice = _MAP_OPTION.sub(rf'\1 = "\2" under {table} in {CONFIG}', advice)
+    return advice.replace("--pass-at", f"pass_at in {CONFIG}")
 
 
 def config_lines(mapping: Mapping[str, str], suite: str | None) -> list[str]:

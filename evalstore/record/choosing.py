@@ -79,19 +79,10 @@ def check_unevaluated(project: Project, assessment: Assessment) -> None:
     if restore:
         raise EvalstoreError(f"History has results of version {new.version[:8]}.", f"Use them: {restore}")
     if not assessment.can_inherit:
-        raise EvalstoreError("The working directory has no results to stand on.", "Evaluate this version.")
+        raise EvalstoreError(
+            "The working directory has no earlier results that could count for it.", "Evaluate this version."
+        )
     _refuse_to_guess(project, assessment)
-
-
-def _only_ordinary(assessment: Assessment, ids: Sequence[str]) -> list[str]:
-    """An approval covers a case in every variant, so one that is more than ordinary in any of them stays out."""
-    ordinary = set(assessment.ordinary_rows)
-    graver = set(assessment.rows_of("unusual"))
-    for finding in assessment.findings:
-        if finding.level == "block" and finding.rule != "max-drop":
-            graver.update(finding.approvable_rows)
-    left_out = {ids[row] for row in graver - ordinary}
-    return [ids[row] for row in ordinary if ids[row] not in left_out]
 
 
 def chosen_cases(assessment: Assessment, choice: Choice) -> list[str]:
@@ -104,7 +95,7 @@ def chosen_cases(assessment: Assessment, choice: Choice) -> list[str]:
         if name_matches(table[row].type, choice.types) or (choice.others and not states[row].critical):
             cases.append(table.ids[row])
     if choice.ordinary:
-        cases += _only_ordinary(assessment, table.ids)
+        cases += [table.ids[row] for row in assessment.ordinary_rows]
     return cases
 
 
@@ -158,7 +149,7 @@ def nothing_to_approve(assessment: Assessment, choice: Choice) -> EvalstoreError
             "Evaluate it, or pull the results that CI committed. You can also name the cases, from CI's report.",
         )
     if choice.ordinary:
-        cause = "No non-critical new failure looks ordinary, so there is nothing to approve."
+        cause = "No new failure is a routine one, so there is nothing to approve."
         return EvalstoreError(cause, "Name the cases that stand out. `evalstore status` shows what blocks.")
     remedy = "--all leaves out critical cases: name those, or their --type. `evalstore status` shows what blocks."
     return EvalstoreError("No such case has regressed, so there is nothing to approve.", remedy)

@@ -8,7 +8,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
     from evalstore.baseline.assessment import Report
+    from evalstore.report.renderers.brief import Layout
     from evalstore.report.view import View
 
 
@@ -67,3 +70,19 @@ FORMATS = tuple(_WRITERS)
 def render(report: Report, view: View, format: str = "text") -> str:
     """Return the report of a comparison in one of FORMATS."""
     return _WRITERS[format](report, view)
+
+
+def render_brief(
+    reports: Sequence[Report], view: View, layout: Layout, after: Mapping[str, Sequence[str]] | None = None
+) -> str:
+    """Return several reports in the few lines of one layout. `after` has further lines of advice, by pushed ref."""
+    from evalstore.baseline.remote import short
+    from evalstore.report.builders.screen import for_brief
+    from evalstore.report.builders.suite import gravity, suite_builders
+    from evalstore.report.renderers import brief
+
+    suites = [(suite, report.ref) for report in reports for suite in suite_builders(report, view)]
+    suites.sort(key=lambda each: gravity(each[0]))
+    lines = dict(after or {})
+    briefs = [brief.Brief(for_brief(suite), short(ref), lines.pop(ref, ())) for suite, ref in suites]
+    return brief.render(briefs, view, layout)

@@ -17,6 +17,8 @@ class Heading(NamedTuple):
     title: str
     """The verdict as it is shown, such as "BLOCKED"."""
     headline: str
+    loud: bool = False
+    """Whether approvals let a critical break or an unevaluated version through."""
 
 
 class Remark(NamedTuple):
@@ -34,6 +36,8 @@ class Advice(NamedTuple):
     command: str
     needs_edit: bool = False
     """Typed now, the command would not lift the block."""
+    accepts: bool = False
+    """It lifts the block by an approval."""
 
 
 class CaseText(NamedTuple):
@@ -46,6 +50,8 @@ class CaseText(NamedTuple):
     reason: str = ""
     same_output: bool = False
     """The very same output got a pass and a failure, so the grader changed its mind and not the model."""
+    among: str = ""
+    """For a score with several trials, which of them the outputs are from."""
 
     @property
     def by_label(self) -> dict[str, str]:
@@ -87,6 +93,9 @@ class CaseReport(NamedTuple):
     @property
     def kind(self) -> str:
         return f"{self.type}, critical" if self.critical else self.type
+
+    def with_text(self, text: CaseText) -> "CaseReport":
+        return self._replace(text=text, story="; ".join(filter(None, [self.story, text.among])))
 
     @property
     def summary(self) -> str:
@@ -182,7 +191,7 @@ class SuiteReport(NamedTuple):
     files: Mapping[str, str]
     """How each watched file changed."""
     explanation: Sequence[str]
-    """Sentences on what the broken cases share, and on the new failures that look ordinary."""
+    """Sentences on what the broken cases share, and on the new failures that are routine."""
     findings: Sequence[Remark]
     other_findings: Sequence[Remark]
     """Those that neither the headline nor the explanation gives."""
@@ -211,3 +220,7 @@ class SuiteReport(NamedTuple):
     """By level, the cases that a block or a warning names."""
     every_case: CaseList = CaseList()
     """Worst first."""
+    worst: CaseReport | None = None
+    """The case that best shows the worst finding."""
+    full_report: str = ""
+    """The command that prints everything."""

@@ -27,10 +27,14 @@ CHANGE_TITLES = {
     "added": "Added",
 }
 """Worst first."""
-SCORE_BROKE, ADDED_BROKE = "score_broke", "added_broke"
-CASE_TITLES = CHANGE_TITLES | {SCORE_BROKE: "Broken by a score", ADDED_BROKE: "Added, then broken"}
-"""With the two ways in which a case breaks without being newly failing."""
-WORSE = ("newly_failing", SCORE_BROKE, ADDED_BROKE, "newly_erroring")
+SCORE_BROKE, ADDED_BROKE, UNSTEADY_BROKE = "score_broke", "added_broke", "unsteady_broke"
+CASE_TITLES = CHANGE_TITLES | {
+    SCORE_BROKE: "Broken by a score",
+    ADDED_BROKE: "Added, then broken",
+    UNSTEADY_BROKE: "Passed at times, now failing",
+}
+"""With the ways in which a case breaks without having passed at the baseline."""
+WORSE = ("newly_failing", UNSTEADY_BROKE, SCORE_BROKE, ADDED_BROKE, "newly_erroring")
 """The changes whose cases are first to be shown with their text."""
 VERDICT_TITLES = {"block": "BLOCKED", "warn": "WARNING", "pass": "PASS"}
 SAME_OUTPUT = "The same output got another verdict: the grader changed, not the model."
@@ -79,12 +83,16 @@ def rate(summary: Summary) -> str:
     return f"{percent(summary.rate)} {span(summary.interval)}".strip()
 
 
+def errors(summary: Summary) -> str:
+    return f"{summary.errors:,} of {count(summary.trials, 'trial')} errored"
+
+
 def overview(summary: Summary) -> str:
     parts = [count(summary.cases, "case")]
     if summary.rate is not None:
         parts.append(f"pass rate {rate(summary)}")
     if summary.errors:
-        parts.append(count(summary.errors, "error"))
+        parts.append(errors(summary))
     return ", ".join(parts)
 
 
@@ -114,7 +122,7 @@ def table_remarks(new: Summary, delta: Delta) -> list[str]:
     """Return the sentences under a table of pass rates, given the whole suite's row."""
     remarks = []
     if new.errors:
-        remarks.append(f"{count(new.errors, 'trial')} errored (neither pass nor fail).")
+        remarks.append(f"{errors(new)} (neither pass nor fail).")
     conclusion = _conclusion(delta)
     if conclusion:
         remarks.append(conclusion)

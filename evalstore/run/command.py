@@ -21,6 +21,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
 from evalstore.model.trial import Trial
 from evalstore.readers import FileReading, Settled, read
+from evalstore.readers.choices import for_config
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.options import read_options
 from evalstore.run import signals
@@ -164,12 +165,14 @@ class Command(NamedTuple):
         path = folder / _OUTPUT if folder / _OUTPUT in found else found[0]
         if interrupted:
             _drop_half_line(path)
+        options = read_options(self.suite)._replace(settled=self.settled)
         try:
-            reading = read(str(path), read_options(self.suite)._replace(settled=self.settled))
+            reading = read(str(path), options)
             reading.trials = list(reading.trials)
         except EvalstoreError as error:
             exited = f" The command exited with status {status}." if status else ""
-            raise EvalstoreError(error.cause + exited, error.remedy) from None
+            raise EvalstoreError(error.cause + exited, for_config(error.remedy, options.suite)) from None
+        reading.notes[:] = [for_config(note, options.suite) for note in reading.notes]
         return reading
 
     def start(self, folder: Path, asked: Asked | None, meanwhile: Callable[[], None], received: list[int]) -> Output:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -294,10 +295,11 @@ class StoredRun(Run):
             return ""
         return cells[trial - trials.start].decode(errors="replace")
 
-    def committed_text(self, field: str) -> Sequence[bytes]:
+    def committed_text(self, field: str, trials: Sequence[int] | None = None) -> Sequence[bytes]:
         cells = [b""] * self._trials
         for number, (name, start, stop) in enumerate(self.content["text"]):
-            if name == field and self.is_in_tree(f"text-{number}"):
+            is_wanted = trials is None or bisect_left(trials, start) < bisect_left(trials, stop)
+            if name == field and is_wanted and self.is_in_tree(f"text-{number}"):
                 cells[start:stop] = self._block(number)
         return cells
 

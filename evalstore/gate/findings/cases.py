@@ -26,12 +26,14 @@ MANY = 3
 
 _EARLIER = "in an earlier version of this push, and"
 _IN_PLACE = "taken the place of passing ones, under another id, variant or input"
+_DRIFT = "on the baseline's files too: drift, so the cause is outside the watched files"
 _ONLY_AGAIN = "failed, and passed only when run again in a subset; run the whole suite, or 3 trials"
 
 # What follows the number of cases: for one, and for several.
 _WORDS: dict[Rule, tuple[str, str]] = {
     table.BROKE.critical: ("critical case newly fails", "critical cases newly fail"),
     table.BROKE.other: ("non-critical case newly fails", "non-critical cases newly fail"),
+    table.BROKE_UNEXPLAINED: ("non-critical case newly fails", "non-critical cases newly fail"),
     table.NEW_CASE_BROKE.critical: (
         f"new critical case passed {_EARLIER} now fails",
         f"new critical cases passed {_EARLIER} now fail",
@@ -76,11 +78,15 @@ _WORDS: dict[Rule, tuple[str, str]] = {
         "passing case was moved out of the critical types",
         "passing cases were moved out of the critical types",
     ),
-    table.DRIFT: ("case fails on the baseline's files too: drift", "cases fail on the baseline's files too: drift"),
+    table.DRIFT: (f"case fails {_DRIFT}", f"cases fail {_DRIFT}"),
     table.TURNED_FLAKY: ("steady critical case has turned flaky", "steady critical cases have turned flaky"),
     table.FLAKY: ("flaky case failed", "flaky cases failed"),
     table.EDITED: ("case has a new input or expected answer", "cases have a new input or expected answer"),
 }
+_PASSED_AT_TIMES = (
+    "critical case that passed only some of its trials before is not shown to pass at all now",
+    "critical cases that passed only some of their trials before are not shown to pass at all now",
+)
 _LEAVES_UNMENDED = (
     "is now renamed, gone or no longer critical, unmended",
     "are now renamed, gone or no longer critical, unmended",
@@ -150,16 +156,23 @@ def _fails_from_the_start(state: CaseState) -> bool:
     return state.change == "added" and state.after.only_fails and not state.broke
 
 
-def _by_cell(situation: Situation, comparison: Comparison) -> Iterator[Finding]:
+def _by_cell(situation: Situation, comparison: Comparison, edit: EditReview | None) -> Iterator[Finding]:
     rows = _rows_by_cell(comparison)
     rows[table.LUCKY.other] = sorted(_recorded_over(situation, comparison) - set(rows.get(table.LUCKY.critical, ())))
     # A new case may fail, since tests come before fixes, unless it stands where a passing one stood.
     added = _rows_where(comparison, _fails_from_the_start)
     for row, critical in sorted(in_anothers_place(comparison, added).items()):
         rows.setdefault(table.FAILS_IN_ANOTHERS_PLACE.cell(critical=critical), []).append(row)
+    if edit and edit.needs_a_look and edit.ordinary:
+        rows[table.BROKE_UNEXPLAINED] = rows.pop(table.BROKE.other, [])
+    broken = rows.get(table.BROKE.critical, [])
+    unsteady = [row for row in broken if comparison.states[row].mostly_failed_before]
+    rows[table.BROKE.critical] = [row for row in broken if not comparison.states[row].mostly_failed_before]
     for cell, words in (_WORDS | _WORDS_IF_RETIRED if situation.retired else _WORDS).items():
         if rows.get(cell):
             yield Finding(cell, count(len(rows[cell]), *words), rows[cell])
+    if unsteady:
+        yield Finding(table.BROKE.critical, count(len(unsteady), *_PASSED_AT_TIMES), unsteady)
     if added:
         names = listed((comparison.table.ids[row] for row in added), len(added), 5)
         yield Finding(table.ADDED_FAILING, f"{count(len(added), 'added case fails', 'added cases fail')}: {names}")
@@ -240,7 +253,7 @@ def case_findings(situation: Situation, comparison: Comparison, edit: EditReview
     yield from _parking_over(comparison)
     if not comparison.compares:
         return
-    yield from _by_cell(situation, comparison)
+    yield from _by_cell(situation, comparison, edit)
     if edit:
         yield from _unusual(comparison, edit)
     if not situation.retired:

@@ -24,6 +24,7 @@ from evalstore.model.text import count, listed
 from evalstore.stats.significance import excess_p
 
 _RARE = 0.1
+_FEWEST_TO_WEIGH = 3
 _FIRST_CASES = 2000
 
 
@@ -54,6 +55,16 @@ def breaks_of(review: MetricReview) -> list[ScoreLoss]:
     return breaks
 
 
+def _unusual_for_a_check(review: MetricReview, key: Key, losses: Sequence[ScoreLoss]) -> Iterator[Finding]:
+    from evalstore.gate.unusual import review_check
+
+    by_row = {loss.row: loss for loss in losses}
+    check = losses[0].metric
+    for group in review_check(review.comparison, check, list(by_row)).groups:
+        readings = [_loss_reading(review, by_row[row]) for row in group.rows]
+        yield Finding(table.UNUSUAL, f"by the check {check.name}, {group.sentence}", group.rows, key, readings)
+
+
 def break_findings(review: MetricReview, breaks: Sequence[ScoreLoss]) -> Iterator[Finding]:
     ids = review.comparison.table.ids
     grouped: dict[tuple[Rule | None, Key], list[ScoreLoss]] = defaultdict(list)
@@ -81,6 +92,8 @@ def break_findings(review: MetricReview, breaks: Sequence[ScoreLoss]) -> Iterato
             message = f"{what} got worse by half its scale in {cases}: {named}"
         readings = [_loss_reading(review, loss) for loss in losses]
         yield Finding(cell, message, [loss.row for loss in losses], key, readings)
+        if cell is table.SCORE_BROKE.other and len(losses) >= _FEWEST_TO_WEIGH:
+            yield from _unusual_for_a_check(review, key, losses)
 
 
 def _steep_rows(series: Series, scopes: Sequence[Scope], among: Scope) -> list[int]:

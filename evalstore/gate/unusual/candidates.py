@@ -13,9 +13,9 @@ from evalstore.gate.unusual.rowsets import RowSet, from_range, rows_in
 T = TypeVar("T")
 U = TypeVar("U")
 
-Kind = Literal[
-    "type", "variant", "tag", "id-prefix", "script", "words", "character", "length", "vocabulary", "suite", "slide"
-]
+Label = Literal["type", "variant", "tag", "id-prefix"]
+Slice = Literal["script", "words", "character", "length", "vocabulary"]
+Kind = Literal[Label, Slice, "output", "reason", "suite", "slide"]
 """From the plainest description of a set of cases to the vaguest."""
 
 FEWEST_LOSSES = 3

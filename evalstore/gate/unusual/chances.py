@@ -99,9 +99,13 @@ class _Prior(NamedTuple):
         return steady, unsteady
 
 
-def flip_chances(older: Sequence[VersionVerdicts], baseline: VersionVerdicts) -> tuple[Stratum, Stratum]:
-    """Return the steady cases and the others."""
+def flip_chances(
+    older: Sequence[VersionVerdicts], baseline: VersionVerdicts, reruns: Sequence[VersionVerdicts] = ()
+) -> tuple[Stratum, Stratum]:
+    """Return the steady cases and the others. `reruns` are other recordings of these versions."""
     records: Records = {(0, 0): baseline.with_verdict}
+    for recording in reruns:
+        records = _extended(records, recording)
     for version in older:
         records = _extended(records, _without_breaks(version, baseline))
     records = _extended(records, baseline)
@@ -113,6 +117,8 @@ def is_still(edit: EditWithHistory) -> bool:
 
     Such edits move cases both ways. One that only loses or only gains may be a break or a fix, and is weaker evidence.
     """
+    if edit.swings.moved:
+        return False
     if edit.same_prompt:
         return True
     flips_by_edit = edit.flips_by_edit

@@ -2,27 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.unusual.edit import EditWithHistory, VersionVerdicts
+from evalstore.gate.measures import Metric
+from evalstore.gate.unusual.edit import EditWithHistory, Swings, VersionVerdicts
 from evalstore.gate.unusual.review import EditReview
-from evalstore.gate.unusual.rowsets import RowSet, where
+from evalstore.gate.unusual.rowsets import RowSet, from_flags, from_rows, where
+from evalstore.gate.unusual.shared_text import shared_texts
+from evalstore.gate.unusual.swings import measure
 from evalstore.model.cases import CaseTable, link
 from evalstore.model.column import Column, gather
 from evalstore.model.history import ABSENT, History
+from evalstore.model.recorded import Recorded
 from evalstore.model.run import Run
+from evalstore.model.snapshot import Snapshot, take_numbers
 
 _MOST_VERSIONS = 24
 """Any number of subsets may lie between the window's whole versions."""
+_MOST_RECORDINGS = 40
+_HALF = 0.5
 
 
 def _verdicts(histories: Column[History]) -> VersionVerdicts:
     passed = where(histories, lambda history: history.passes)
     with_verdict = where(histories, lambda history: history.verdicts)
     return VersionVerdicts(passed=passed, failed=with_verdict & ~passed)
+
+
+def _recent(comparison: Comparison) -> list[Snapshot]:
+    """Return the versions that led to the baseline, newest first."""
+    return list(islice(comparison.past.landed.recent(), _MOST_VERSIONS))
+
+
+def _swings(comparison: Comparison, read: Callable[[Snapshot], VersionVerdicts]) -> Swings:
+    """Only recordings that have landed count, so a push cannot bring its own excuse."""
+    versions, recordings = [], 0
+    for version in _recent(comparison):
+        if isinstance(version, Recorded) and recordings < _MOST_RECORDINGS:
+            versions.append([read(draw) for draw in version.draws])
+            recordings += len(version.draws)
+    return measure(versions)
 
 
 def _first_seen(comparison: Comparison) -> Iterator[VersionVerdicts]:
@@ -32,8 +55,7 @@ def _first_seen(comparison: Comparison) -> Iterator[VersionVerdicts]:
     def unless_seen(history: History) -> History:
         return ABSENT if history.carried in seen else history
 
-    newest_first = list(islice(comparison.past.landed.recent(), _MOST_VERSIONS))
-    for ancestor in reversed(newest_first):
+    for ancestor in reversed(_recent(comparison)):
         histories = comparison.memory.histories(ancestor)
         yield _verdicts(histories.map(unless_seen))
         if ancestor.version:
@@ -96,12 +118,49 @@ def review_edit(comparison: Comparison) -> EditReview:
     after = _verdicts(states.map(lambda state: state.after)).without(uninformative)
     # A new failure counts as a pass and then a failure, whatever most of its trials say.
     edit = EditWithHistory(
-        before=VersionVerdicts(passed=before.passed | lost, failed=before.failed & ~lost),
-        after=VersionVerdicts(passed=after.passed & ~lost, failed=after.failed | lost),
+        before=before.with_passes(lost),
+        after=after.with_failures(lost),
         lost=lost,
         older=_older(comparison, before),
         same_prompt=any(state.copied for state in comparison.counts),
+        swings=_swings(comparison, lambda version: _verdicts(comparison.memory.histories(version))),
     )
-    approved = where(states, lambda state: state.approved)
-    critical = where(states, lambda state: state.critical)
-    return EditReview(edit, comparison.table, lambda: _inputs(comparison), approved=approved, critical=critical)
+    return _review(comparison, edit, approved=where(states, lambda state: state.approved))
+
+
+def _review(comparison: Comparison, edit: EditWithHistory, *, approved: RowSet) -> EditReview:
+    return EditReview(
+        edit,
+        comparison.table,
+        partial(_inputs, comparison),
+        partial(shared_texts, comparison),
+        approved=approved,
+        critical=where(comparison.states, lambda state: state.critical),
+    )
+
+
+def _check_verdicts(comparison: Comparison, check: Metric, version: Snapshot) -> VersionVerdicts:
+    """Read a check as a verdict. Half credit is neither a pass nor a failure."""
+    if check.column not in version.extents:
+        return VersionVerdicts(passed=0, failed=0)
+    values = take_numbers(version.means(check.column), comparison.memory.index_of(version.table))
+    high, low = from_flags(map(_HALF.__lt__, values)), from_flags(map(_HALF.__gt__, values))
+    return VersionVerdicts(passed=high, failed=low) if check.worse < 0 else VersionVerdicts(passed=low, failed=high)
+
+
+def review_check(comparison: Comparison, check: Metric, rows: Sequence[int]) -> EditReview:
+    """Do for the cases in which a check newly fails what `review_edit` does for those whose verdict does."""
+    read = partial(_check_verdicts, comparison, check)
+    before, after = read(comparison.known), read(comparison.new)
+    failing = from_rows(rows, len(comparison.table))
+    approved = before.passed & after.failed & ~failing & where(comparison.states, lambda state: state.approved)
+    lost = failing | approved
+    earlier = [version for version in _recent(comparison) if version.version != comparison.old.version]
+    edit = EditWithHistory(
+        before=before.with_passes(lost),
+        after=after.with_failures(lost),
+        lost=lost,
+        older=[verdicts for verdicts in map(read, reversed(earlier)) if verdicts.with_verdict],
+        swings=_swings(comparison, read),
+    )
+    return _review(comparison, edit, approved=approved)

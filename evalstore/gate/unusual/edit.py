@@ -25,6 +25,12 @@ class VersionVerdicts(NamedTuple):
     def without(self, cases: RowSet) -> VersionVerdicts:
         return VersionVerdicts(passed=self.passed & ~cases, failed=self.failed & ~cases)
 
+    def with_passes(self, cases: RowSet) -> VersionVerdicts:
+        return VersionVerdicts(passed=self.passed | cases, failed=self.failed & ~cases)
+
+    def with_failures(self, cases: RowSet) -> VersionVerdicts:
+        return VersionVerdicts(passed=self.passed & ~cases, failed=self.failed | cases)
+
     def mark(self, row: int) -> str:
         """Return `PASS`, `FAIL` or `NO_VERDICT`."""
         if self.passed >> row & 1:
@@ -58,6 +64,18 @@ class Flips(NamedTuple):
         return self.net_loss / max(1, self.paired.bit_count())
 
 
+class Swings(NamedTuple):
+    """What happened between recordings of one version, in the versions that led to the baseline."""
+
+    replaced: Sequence[VersionVerdicts] = ()
+    """The recordings other than each version's last."""
+    moved: RowSet = 0
+    largest: int = 0
+    """The most cases that moved one way between two recordings."""
+    together: float = 1.0
+    """About how many cases move as one."""
+
+
 class EditWithHistory(NamedTuple):
     """The verdicts at the baseline, at the candidate, and in the versions that led to the baseline."""
 
@@ -69,6 +87,7 @@ class EditWithHistory(NamedTuple):
     """The versions before the baseline, oldest first."""
     same_prompt: bool = False
     """Only cases were edited, so the others had no reason to move."""
+    swings: Swings = Swings()
 
     @property
     def distinct_older(self) -> list[VersionVerdicts]:

@@ -22,7 +22,7 @@ U = TypeVar("U")
 LEAST_SHARE = 0.08
 """The smallest net loss that counts as a break of a label's cases."""
 _MOST_TYPES, _MOST_OTHERS = 60, 8
-_ID_PART = re.compile(r"[^\W_]+?(?:[\W_]+|(?<=[^\W\d])(?=\d))")
+_ID_PART = re.compile(r"[^\W_]*[\W_]+|[^\W\d_]+(?=\d+$)")
 
 
 def _promising(
@@ -86,8 +86,12 @@ def _tags(table: CaseTable, sample: SampledCases) -> Iterator[CandidateSet]:
 
 
 def _prefixes(case: str) -> list[str]:
-    """Cut an id after each separator, and between letters and digits."""
-    return [case[: part.end()] for part in _ID_PART.finditer(case, 0, 200)]
+    """Cut an id after each separator, and between a word and its number. A hash has no such parts."""
+    prefixes, end = [], 0
+    while part := _ID_PART.match(case, end, 200):
+        end = part.end()
+        prefixes.append(case[:end])
+    return prefixes
 
 
 def _without_number(case: str) -> str:

@@ -1,20 +1,22 @@
-"""What stands out in an edit, and what looks ordinary, in plain sentences."""
+"""What stands out among new failures, and what looks routine, in plain sentences."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from evalstore.gate.unusual.candidates import Kind
+from evalstore.gate.unusual.candidates import FEWEST_LOSSES, Kind
 from evalstore.gate.unusual.chances import is_still
 from evalstore.gate.unusual.edit import EditWithHistory
 from evalstore.gate.unusual.rowsets import RowSet, rows_in
 from evalstore.gate.unusual.search import Search, Standout
+from evalstore.gate.unusual.shared_text import SharedText
 from evalstore.gate.unusual.slide import find_slide
 from evalstore.model.cases import CaseTable
-from evalstore.model.text import count
+from evalstore.model.text import clip, count
 
-_WHOLE_SUITE = 0.9
+_CALM_EDITS = 5
+"""After this many edits that broke nothing, a single new failure stands out."""
 
 
 class UnusualGroup(NamedTuple):
@@ -32,16 +34,20 @@ class UnusualGroup(NamedTuple):
     sentence: str
 
 
-def _about(expected: float) -> str:
-    if expected < 0.05:
-        return "almost none"
-    return f"{expected:.1f}" if expected < 9.95 else f"{expected:,.0f}"
+def _share(lost: int, size: int, noun: str = "passing case") -> str:
+    if lost == size > 1:
+        return f"all {count(size, noun)}"
+    return f"{lost:,} of {count(size, noun)}"
+
+
+def _fixed(rose: RowSet) -> str:
+    return count(rose.bit_count(), "was fixed", "were fixed") if rose else "none was fixed"
 
 
 class EditReview:
     """Approvals take rows off the lists and change nothing else, so no approval makes a loss ordinary or unusual.
 
-    `ordinary` never has a critical case.
+    `ordinary` never has a critical case. `inputs` and `shared` read text, and are called only if it is needed.
     """
 
     def __init__(
@@ -49,19 +55,20 @@ class EditReview:
         edit: EditWithHistory,
         table: CaseTable,
         inputs: Callable[[], Sequence[bytes]],
+        shared: Callable[[RowSet], Iterable[SharedText]],
         *,
         approved: RowSet = 0,
         critical: RowSet = 0,
     ) -> None:
-        self._edit, self._approved = edit, approved
+        self._edit, self._shared, self._approved = edit, shared, approved
         self._search = Search(edit, table, inputs)
         self._chances = self._chances_of_falling()
-        groups, unexplained = self._find_groups()
-        self.groups = [group for group in groups if group.rows]
+        self.needs_a_look = is_still(edit)
+        """Whether nothing shows the ordinary failures to be chance, so that they block under "unusual" too."""
+        self._rest = edit.lost
+        self.groups = [group for group in self._find_groups() if group.rows]
         """Most striking first. No row is in two of them."""
-        ordinary = unexplained & ~approved & ~critical
-        self.ordinary = self._ordered(ordinary)
-        self.ordinary_sentence = self._ordinary_sentence(ordinary, others=bool(edit.lost & ~approved & ~ordinary))
+        self.ordinary = self._ordered(self._rest & ~approved & ~critical)
 
     def _chances_of_falling(self) -> dict[int, float]:
         """Return, for each case that fell, the chance that an ordinary edit breaks it."""
@@ -74,34 +81,33 @@ class EditReview:
                     chances.update(dict.fromkeys(rows_in(fell), chance))
         return chances
 
-    def _find_groups(self) -> tuple[list[UnusualGroup], RowSet]:
-        """Return the unusual groups, and the new failures that are in none of them."""
-        lost = self._edit.lost
-        groups = []
-        rest = lost
-        for standout in self._search.run():
-            groups.append(self._group(standout, self._sentence(standout, others=rest != lost)))
-            rest &= ~standout.lost
-        if not rest:
-            return groups, 0
-        whole_suite = self._whole_suite_group(rest)
-        if whole_suite:
-            return [*groups, whole_suite], 0
-        for standout in self._search.wiped_out():
-            groups.append(self._group(standout, self._wiped_out_sentence(standout, others=rest != lost)))
-            rest &= ~standout.lost
-        return groups, rest
-
-    def _whole_suite_group(self, rest: RowSet) -> UnusualGroup | None:
-        """Group all the remaining failures if edits do not move this suite at random, or if it is sliding."""
-        kind: Kind
-        if is_still(self._edit):
-            kind, sentence = "suite", self._still_sentence(rest)
-        else:
-            kind, sentence = "slide", self._slide_sentence()
-        if not sentence:
-            return None
-        return self._group(self._search.whole_suite(), sentence)._replace(kind=kind)
+    def _find_groups(self) -> Iterator[UnusualGroup]:
+        """Go from the groups that say most about a cause to those that say least. Each takes its cases from `_rest`."""
+        search = self._search
+        standouts = search.run()
+        for standout in standouts:
+            if standout.candidate.kind != "suite":
+                yield self._take(standout, self._set_sentence(standout))
+        for shared in self._shared(self._rest):
+            yield self._take_shared(shared)
+        if not self._rest:
+            return
+        suite = search.whole_suite()
+        if any(standout.candidate.kind == "suite" for standout in standouts):
+            yield self._take(suite, self._suite_sentence())
+            return
+        still = is_still(self._edit)
+        sentence = self._still_sentence() if still else self._slide_sentence()
+        if sentence:
+            yield self._take(suite, sentence)._replace(kind="suite" if still else "slide")
+            return
+        for standout in search.wiped_out():
+            if standout.lost.bit_count() == 1:
+                self.needs_a_look = True
+            elif standout.candidate.kind == "suite":
+                yield self._take(standout, self._suite_sentence())
+            else:
+                yield self._take(standout, f"{self._broke(standout)}, and none was fixed")
 
     def chance(self, row: int) -> float:
         """Return the chance that an ordinary edit breaks a case that fell; 1 for any other case."""
@@ -114,81 +120,95 @@ class EditReview:
     def _ordered(self, cases: RowSet) -> list[int]:
         return sorted(rows_in(cases), key=self.chance)
 
-    def _group(self, standout: Standout, sentence: str) -> UnusualGroup:
+    def _take(self, standout: Standout, sentence: str) -> UnusualGroup:
+        lost = standout.lost & self._rest
+        self._rest &= ~lost
         return UnusualGroup(
             kind=standout.candidate.kind,
             value=standout.candidate.value,
-            rows=self._ordered(standout.lost & ~self._approved),
-            lost=standout.weight.lost,
+            rows=self._ordered(lost & ~self._approved),
+            lost=lost.bit_count(),
             size=standout.weight.size,
             expected=standout.weight.expected,
             sentence=sentence,
         )
 
-    def _sentence(self, standout: Standout, *, others: bool) -> str:
-        candidate, weight = standout.candidate, standout.weight
-        cases = "cases" if candidate.members.bit_count() == weight.size else "passing cases"
-        usual = f"an edit like this breaks {_about(weight.expected)} of them"
-        if candidate.kind != "suite":
-            return f"{weight.lost:,} of the {weight.size:,} {cases} {candidate.phrase} broke; {usual}"
-        if others:
-            cases = f"other {cases}"
-        elif weight.share >= _WHOLE_SUITE and weight.lost > self._search.weigher.rose.bit_count():
-            return f"the whole suite broke ({weight.lost:,} of the {weight.size:,} {cases}); {usual}"
-        broke = f"{weight.lost:,} of the {weight.size:,} {cases} broke"
-        steady = (standout.lost & self._search.steady).bit_count()
-        if self._edit.older and steady:
-            broke += f", {steady:,} of them with a clean record"
-        return f"{broke}, and {_newly_pass(self._search.weigher.rose)}; {usual}"
+    def _take_shared(self, shared: SharedText) -> UnusualGroup:
+        lost = shared.cases.bit_count()
+        last_line = shared.text.strip().rpartition("\n")[2]  # Where a traceback says what happened.
+        sentence = f"{lost:,} cases broke with the same new {shared.field}: '{clip(last_line, 70)}'"
+        group = self._take(self._search.whole_suite()._replace(lost=shared.cases), sentence)
+        return group._replace(kind=shared.field, value=shared.text, size=lost, expected=0.0)
 
-    def _wiped_out_sentence(self, standout: Standout, *, others: bool) -> str:
-        candidate, weight = standout.candidate, standout.weight
-        if candidate.kind == "type":
-            broke = f"every passing case {candidate.phrase} broke ({weight.lost:,})"
-        else:
-            noun = "other passing case" if others else "passing case"
-            broke = f"{weight.lost:,} of {count(weight.size, noun)} broke"
-        return f"{broke}, and no case newly passes"
+    def _broke(self, standout: Standout) -> str:
+        candidate, size = standout.candidate, standout.weight.size
+        noun = "case" if candidate.members.bit_count() == size else "passing case"
+        return f"{_share(standout.lost.bit_count(), size, noun)} {candidate.phrase} broke"
 
-    def _still_sentence(self, lost: RowSet) -> str:
-        noun = "case" if lost == self._edit.lost else "other case"
-        broke = f"{count(lost.bit_count(), noun)} broke"
-        if self._edit.same_prompt:
-            return f"{broke}, though only cases were edited"
-        if self._edit.older:
-            return f"{broke}, and edits do not move this suite's cases at random"
-        return f"{broke}, none newly passes, and no earlier edit shows that cases move at random"
+    def _set_sentence(self, standout: Standout) -> str:
+        """Set a group's losses beside those of all the other cases, which anyone can count."""
+        edit = self._edit
+        others = edit.flips.paired & edit.before.passed & ~standout.candidate.members
+        lost = (others & edit.lost).bit_count()
+        if not others:
+            return self._broke(standout)
+        rest = f"{lost:,}" if lost else "none"
+        return f"{self._broke(standout)}, against {rest} of the {count(others.bit_count(), 'other passing case')}"
+
+    def _suite_sentence(self) -> str:
+        """The counts are of the whole suite, and so take in the cases of the other groups."""
+        edit = self._edit
+        broke = _share(edit.lost.bit_count(), (edit.flips.paired & edit.before.passed).bit_count())
+        sentence = f"{broke} broke, and {_fixed(edit.flips.rose)}"
+        if self._rest != edit.lost:
+            sentence = f"in the whole suite, {sentence}"
+        steady = (edit.lost & ~self._failed_lately()).bit_count()
+        if edit.older and steady:
+            sentence += f"; {steady:,} of the {edit.lost.bit_count():,} had not failed in recent versions"
+        return sentence
+
+    def _failed_lately(self) -> RowSet:
+        failed = self._edit.swings.moved
+        for version in self._edit.older:
+            failed |= version.failed
+        return failed
+
+    def _still_sentence(self) -> str:
+        """Return nothing for a loss that is too small to stand out from so short or so mixed a history."""
+        edit = self._edit
+        noun = "case" if self._rest == edit.lost else "other case"
+        broke = f"{count(self._rest.bit_count(), noun)} broke"
+        earlier = edit.flips_by_edit[:-1]
+        if edit.same_prompt:
+            return f"{broke}, though only files of cases were edited"
+        if len(earlier) >= _CALM_EDITS and not any(flips.fell for flips in earlier):
+            return f"{broke}, after {len(earlier) + 1} versions in which none did"
+        if edit.flips.net_loss >= FEWEST_LOSSES:
+            return f"{broke}, and {_fixed(edit.flips.rose)}"
+        return ""
 
     def _slide_sentence(self) -> str:
         slide = find_slide(self._edit.flips_by_edit)
         if slide is None:
             return ""
-        return (
-            f"the pass rate has slid {100 * slide.drop:.1f} points over the last {slide.edits} edits, this one included"
-        )
+        points = f"{100 * slide.drop:.1f} points"
+        return f"the pass rate has slid {points} over the last {slide.edits} versions, this one included"
 
-    def _ordinary_sentence(self, ordinary: RowSet, *, others: bool) -> str:
-        if not ordinary:
-            return ""
-        total = ordinary.bit_count()
-        failed_before = 0
-        for version in self._edit.older:
-            failed_before |= version.failed
-        flipped = (ordinary & failed_before).bit_count()
-        start = "The other" if others else "The"
-        rose = self._edit.flips.rose
-        reasons = _newly_pass(rose) if rose else "earlier edits moved cases too"
-        if total == 1:
-            if flipped:
-                reasons += ", and it has flipped before"
-            return f"{start} new failure looks ordinary: {reasons}."
-        if flipped:
-            have = "has" if flipped == 1 else "have"
-            reasons += f", and {flipped:,} of the {total:,} {have} flipped before"
-        return f"{start} {total:,} new failures look ordinary: {reasons}."
+    def _why_routine(self) -> str:
+        edit = self._edit
+        if edit.swings.moved:
+            most = count(edit.swings.largest, "case has", "cases have")
+            return f"up to {most} flipped between runs of unchanged files"
+        if edit.flips.rose:
+            return count(edit.flips.rose.bit_count(), "other case") + " flipped the other way"
+        return "cases flipped in earlier versions too"
 
-
-def _newly_pass(rose: RowSet) -> str:
-    if not rose:
-        return "no case newly passes"
-    return count(rose.bit_count(), "case newly passes", "cases newly pass")
+    def routine_sentence(self, cases: int) -> str:
+        """Say what is known of some new failures that are in no group."""
+        if cases < self._edit.lost.bit_count():
+            subject = f"Of the new failures, {count(cases, 'is', 'are')} routine"
+        else:
+            subject = "This is a routine review"
+        if self.needs_a_look:
+            return f"{subject}: nothing stands out, but this suite has not been seen to flip by chance."
+        return f"{subject}: nothing stands out, and {self._why_routine()}."

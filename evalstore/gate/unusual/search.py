@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from math import exp
 from typing import NamedTuple, get_args
 
 from evalstore.gate.unusual import labels, slices
-from evalstore.gate.unusual.candidates import FEWEST_LOSSES, CandidateSet, Kind, SampledCases
+from evalstore.gate.unusual.candidates import FEWEST_LOSSES, CandidateSet, Kind, Label, SampledCases
 from evalstore.gate.unusual.chances import covered, flip_chances
 from evalstore.gate.unusual.edit import EditWithHistory
 from evalstore.gate.unusual.rowsets import RowSet, rows_in
 from evalstore.gate.unusual.weighing import Weigher, Weight
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import gather
+from evalstore.stats.significance import excess_p
 
-_LABELS: tuple[Kind, ...] = ("type", "variant", "tag", "id-prefix")
+_LABELS = get_args(Label)
 _PLAINNESS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 # The evidence that each test needs, set on real edits so that together they flag about 3% of the harmless ones.
@@ -26,6 +28,8 @@ _ENOUGH_HISTORY = 6
 _SUITE_BREAK, _LABEL_BREAK, _SLICE_BREAK = 0.06, 0.2, 0.5
 """The share of passing cases that the smallest break of each kind takes."""
 _WIPED_OUT, _FEWEST_WIPED_OUT, _RECORDS_DOUBT = 0.8, 5, 2.0
+_BY_CHANCE = 0.05
+"""A set is named only if losses that fall on cases at random would crowd into one like it less often than this."""
 _MOST_ROUNDS, _MOST_WORDS = 3, 3
 _NEARLY = 0.8
 """The share of a set's losses that another must have, to be a description of the same break."""
@@ -51,7 +55,7 @@ class Search:
     def __init__(self, edit: EditWithHistory, table: CaseTable, inputs: Callable[[], Sequence[bytes]]) -> None:
         self._edit, self._table, self._read_inputs = edit, table, inputs
         older = edit.distinct_older
-        self.strata = flip_chances(older, edit.before)
+        self.strata = flip_chances(older, edit.before, edit.swings.replaced)
         self.steady = covered(self.strata[0].passing)
         known = min(1.0, len(older) / _ENOUGH_HISTORY)
         self._bars: dict[str, float] = {}
@@ -66,11 +70,17 @@ class Search:
     def _narrow(self, pool: RowSet) -> None:
         self.weigher = Weigher(self._edit, self.strata, pool)
 
-    def _independence(self, lost: RowSet) -> float:
-        """A case that breaks in several variants is one piece of evidence."""
-        if len(self._table.variants) == 1 or not lost:
-            return 1.0
-        return len(set(gather(self._table.ids, rows_in(lost)))) / lost.bit_count()
+    def _independence(self, lost: RowSet, size: int) -> float:
+        """A case that breaks in several variants is one piece of evidence, and so are cases that swing together.
+
+        Swings say nothing of a set of `size` cases that had kept out of them, and now fails almost whole.
+        """
+        share, swings = 1.0, self._edit.swings
+        if len(self._table.variants) > 1 and lost:
+            share = len(set(gather(self._table.ids, rows_in(lost)))) / lost.bit_count()
+        if (lost & ~swings.moved).bit_count() >= max(_FEWEST_WIPED_OUT, _WIPED_OUT * size):
+            return share
+        return min(share, 1 / swings.together)
 
     def _weigh(self, members: RowSet, least: float) -> Weight:
         weight = self.weigher.weigh(members, least=least)
@@ -96,7 +106,7 @@ class Search:
         if not weigher.at_risk & ~members:
             return None
         weight = self._weigh(members, least)
-        margin = weight.evidence * self._independence(lost) - candidate.choices - bar
+        margin = weight.evidence * self._independence(lost, weight.size) - candidate.choices - bar
         return Standout(candidate=candidate, weight=weight, lost=lost, margin=margin)
 
     def _standouts(self, candidates: Iterable[CandidateSet]) -> list[Standout]:
@@ -131,7 +141,7 @@ class Search:
         weight = weigher.weigh(weigher.pool, least=_SUITE_BREAK)
         evidence = 0.0
         if weight.lost >= FEWEST_LOSSES:
-            evidence = (weight.evidence + weigher.imbalance()) * self._independence(weigher.lost)
+            evidence = (weight.evidence + weigher.imbalance()) * self._independence(weigher.lost, weight.size)
         candidate = CandidateSet(kind="suite", value="", phrase="", members=weigher.pool, choices=0.0)
         margin = evidence - self._bars["suite"]
         return Standout(candidate=candidate, weight=weight, lost=weigher.lost, margin=margin)
@@ -142,7 +152,7 @@ class Search:
         These may be too few cases to weigh, but nothing about them looks like an edit that moves cases both ways.
         """
         flips, weigher = self._edit.flips, self.weigher
-        if flips.rose or not weigher.lost:
+        if flips.rose or not weigher.lost & ~self._edit.swings.moved:
             return []
         if 2 * self._edit.lost.bit_count() > (flips.paired & self._edit.before.passed).bit_count():
             return [self.whole_suite()]
@@ -153,16 +163,48 @@ class Search:
             still_passing = members & self._edit.after.passed
             # The last passing case of a type that mostly fails is not the type.
             is_most_of_type = 2 * lost.bit_count() >= members.bit_count()
-            if lost and is_most_of_type and not still_passing:
+            if lost & ~self._edit.swings.moved and is_most_of_type and not still_passing:
                 weight = weigher.weigh(members, least=_LABEL_BREAK)
                 found.append(Standout(candidate=candidate, weight=weight, lost=lost, margin=0.0))
         return found
+
+    def _crowds(self, standout: Standout, among: RowSet) -> bool:
+        """Whether a set has more than its share of the losses among some cases that passed before, beyond chance."""
+        members, lost = standout.candidate.members, self._edit.lost
+        inside, outside = among & members, among & ~members
+        p = excess_p((inside & lost).bit_count(), inside.bit_count(), (outside & lost).bit_count(), outside.bit_count())
+        return p * exp(standout.candidate.choices) < _BY_CHANCE
+
+    def _or_its_type(self, standout: Standout) -> Standout:
+        """Return the type that has a set's losses, unless the set tells them from that type's other cases."""
+        weigher = self.weigher
+        if standout.candidate.kind in ("type", "variant", "tag"):
+            return standout
+        for candidate in labels.whole_types(self._table):
+            at_risk = candidate.members & weigher.at_risk
+            has_its_losses = (at_risk & standout.lost).bit_count() >= _NEARLY * standout.lost.bit_count()
+            if has_its_losses and at_risk != weigher.at_risk and not self._crowds(standout, at_risk):
+                weight = self._weigh(candidate.members, _LABEL_BREAK)
+                return Standout(candidate, weight, lost=at_risk & weigher.lost, margin=standout.margin)
+        return standout
+
+    def _worth_naming(self, found: Sequence[Standout], *, suite_fell: bool) -> list[Standout]:
+        """Keep the sets that say more than that cases broke. Each is compared with the cases that are in none."""
+        passed_before = self._edit.flips.paired & self._edit.before.passed
+        named, taken = [], 0
+        for each in found:
+            among = (self.weigher.pool | each.candidate.members) & passed_before & ~taken
+            taken |= each.candidate.members
+            is_declared = each.candidate.kind in ("type", "variant", "tag")
+            if (is_declared and not suite_fell) or self._crowds(each, among):
+                named.append(each)
+        return named
 
     def _round(self) -> Iterator[Standout]:
         """Take the most striking candidate, set its cases aside, and weigh the others again."""
         standing = [each for each in self._candidates() if each.margin > 0]
         while standing:
-            best = _plainest(standing)
+            best = self._or_its_type(_plainest(standing))
             yield best
             self._narrow(self.weigher.pool & ~best.candidate.members)
             again = self._standouts(each.candidate for each in standing)
@@ -189,6 +231,13 @@ class Search:
             if not more:
                 break
             found += more
+        named = self._worth_naming(found, suite_fell=suite.margin > 0)
+        has_unnamed = len(named) < len(found)
+        if has_unnamed:
+            found, pool = named, suite.candidate.members
+            for each in named:
+                pool &= ~each.candidate.members
+            self._narrow(pool)
         rest = self.whole_suite() if found else suite
         if suite.margin > 0 and _is_one_break(suite.weight, len(found), rest.weight):
             self._narrow(suite.candidate.members)
@@ -198,7 +247,7 @@ class Search:
         # If the suite stands out, a small set may be only the part of a break that happens to share a word.
         explained = sum(each.weight.excess for each in found)
         unexplained = suite.margin > 0 and explained < max(FEWEST_LOSSES, suite.weight.excess / 2)
-        if rest.lost and (rest.margin > 0 or unexplained):
+        if rest.lost and (rest.margin > 0 or unexplained or has_unnamed):
             found.append(rest)
         return found
 

@@ -218,7 +218,7 @@ def _spelling_notes(rows: Sequence[TypeGap], offline_types: Collection[str]) -> 
 def _version_notes(side: Side) -> list[str]:
     if side.inherited_from:
         versions = " + ".join(version[:8] for version in side.inherited_from)
-        return [f"{side.name} was not evaluated, and stands on {versions}."]
+        return [f"{side.name} was not evaluated; the results of {versions} are used."]
     if side.results and not side.results.whole:
         return [f"{side.name} ran only some cases; the others count as they last ran."]
     return []

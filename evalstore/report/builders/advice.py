@@ -7,12 +7,15 @@ from shlex import quote
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.choice import REMOTE_TIP
+from evalstore.baseline.project import Side
 from evalstore.config import CONFIG, DEFAULT, Suite
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding
+from evalstore.gate.noise import UNEXPLAINED
 from evalstore.git.trees import WORK
 from evalstore.model.approval import PLACEHOLDERS
+from evalstore.model.recorded import Recorded
 from evalstore.model.text import listed, safe, typeable
 from evalstore.report.document import Advice
 
@@ -52,6 +55,20 @@ def _against(assessment: Assessment) -> str:
     if old and old.tree and old.tree.commit:
         return f"--against {old.tree.commit[:12]}"
     return ""
+
+
+def _revision(side: Side) -> str:
+    """Return a name of a side that `diff` takes, and that holds after the next commit."""
+    return side.tree.commit[:10] if side.tree and side.tree.commit else side.version[:10]
+
+
+def diff_command(assessment: Assessment, *options: str) -> str:
+    """Return the command that shows the whole comparison; nothing if there was none."""
+    old, new = assessment.old, assessment.new
+    if old is None or assessment.comparison is None:
+        return ""
+    candidate = _revision(new) if new.tree and new.tree.commit else ""
+    return command(assessment.suite, "diff", _revision(old), candidate, *options)
 
 
 def approve_words(ids: Sequence[str], options: Sequence[str]) -> list[str]:
@@ -98,7 +115,8 @@ def approve_command(assessment: Assessment, rows: Sequence[int], options: Sequen
     """Return the one command that approves these cases, and whatever the further options name."""
     comparison = assessment.comparison
     if comparison is None or not rows:
-        return _approve(assessment, [], options, needs_baseline=True)
+        reason = "" if list(options) == ["--ordinary"] else REASON
+        return _approve(assessment, [], options, needs_baseline=True, reason=reason)
     ids = _ids(comparison, rows)
     if not _can_be_typed(ids):
         return _approve(assessment, [], [*_options_for(comparison, rows), *options], needs_baseline=True)
@@ -118,8 +136,9 @@ def _getting_results(assessment: Assessment, remedies: set[str]) -> Iterator[Adv
             purpose += " on the whole suite"
         yield Advice(purpose, evaluate(assessment.suite, option))
     if "approve-unevaluated" in remedies and assessment.can_inherit:
-        purpose = "Or, if the edit cannot change a result, let it stand on earlier results"
-        yield Advice(purpose, _approve(assessment, [], ["--unevaluated"], needs_baseline=False, reason=NO_EVAL_REASON))
+        purpose = "Or, if the edit cannot change a result, let it through without an eval"
+        approve = _approve(assessment, [], ["--unevaluated"], needs_baseline=False, reason=NO_EVAL_REASON)
+        yield Advice(purpose, approve, accepts=True)
 
 
 def _is_suspect(state: CaseState) -> bool:
@@ -128,6 +147,17 @@ def _is_suspect(state: CaseState) -> bool:
 
 def _may_be_noise(state: CaseState) -> bool:
     return state.status == "broken" or state.after.errored
+
+
+def _may_have_drifted(assessment: Assessment, rows: Sequence[int]) -> bool:
+    """Whether `--drift` has something to find out, about failures that are worth its calls."""
+    comparison = assessment.comparison
+    if comparison is None or assessment.same_files:
+        return False
+    if isinstance(comparison.new, Recorded) and comparison.old.version in comparison.new.tried_against:
+        return False
+    graver = set(rows).difference(assessment.ordinary_rows)
+    return any(comparison.states[row].status in UNEXPLAINED and not comparison.states[row].edited for row in graver)
 
 
 def _fixing_with_command(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
@@ -142,8 +172,14 @@ def _fixing_with_command(assessment: Assessment, rows: Sequence[int]) -> Iterato
     if can_clear:
         purpose = "Rerun the suspects, to tell a break from noise" if suspects else "If an outage is over, try again"
         yield Advice(purpose, evaluate(suite, against))
-    purpose = "Fix the cause and evaluate again (with --again, if no watched file changes)"
-    yield Advice(purpose, evaluate(suite), needs_edit=True)
+    if assessment.same_files or any(state.status == "drift" for state in states.values):
+        yield Advice("When the cause is gone, evaluate again", evaluate(suite, "--again"), needs_edit=True)
+    else:
+        purpose = "Fix the cause and evaluate again (with --again, if no watched file changes)"
+        yield Advice(purpose, evaluate(suite), needs_edit=True)
+    if _may_have_drifted(assessment, rows):
+        purpose = "To see if the provider changed, try the broken cases on the baseline's files"
+        yield Advice(purpose, evaluate(suite, "--drift", against), needs_edit=True)
     if undecided and not can_clear:
         purpose = "To see which of the unconfirmed cases are only noise"
         yield Advice(purpose, evaluate(suite, "--rerun", against), needs_edit=True)
@@ -175,12 +211,7 @@ def _fixing(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
 
 def _accepting(assessment: Assessment, blocks: Sequence[Finding], rows: Sequence[int]) -> Iterator[Advice]:
     ordinary = set(assessment.ordinary_rows).intersection(rows)
-    keys = []
-    for finding in blocks:
-        if finding.rule != "regression":
-            ordinary.difference_update(finding.approvable_rows)
-        if finding.key and not finding.approvable_rows:
-            keys.append(finding.key)
+    keys = [finding.key for finding in blocks if finding.key and not finding.approvable_rows]
     others = [row for row in rows if row not in ordinary]
     options = ["--ordinary"] if ordinary else []
     options += [f"--finding {safe(quote(key))}" for key in dict.fromkeys(keys)]
@@ -188,9 +219,10 @@ def _accepting(assessment: Assessment, blocks: Sequence[Finding], rows: Sequence
         purpose = "Or accept the change"
         if assessment.retired and {finding.rule for finding in blocks} <= {"critical-removed", "vanished"}:
             purpose = "To accept that the suite's cases are gone"
-        yield Advice(purpose, approve_command(assessment, others, options))
+        yield Advice(purpose, approve_command(assessment, others, options), accepts=True)
     elif ordinary:
-        yield Advice("Or, after a look, accept these ordinary failures", approve_command(assessment, (), options))
+        purpose = "Or, after a look, accept these routine failures"
+        yield Advice(purpose, approve_command(assessment, (), options), accepts=True)
 
 
 def steps(assessment: Assessment) -> Iterator[Advice]:
@@ -212,7 +244,16 @@ def steps(assessment: Assessment) -> Iterator[Advice]:
 
 def hint(assessment: Assessment) -> str:
     """Return a setting that would have spared this block, if there is one."""
-    routine = any(finding.rule == "regression" and finding.level == "block" for finding in assessment.findings)
-    if routine and assessment.ordinary_rows:
-        return f'To let ordinary new failures through, set unreviewed = "unusual" in {CONFIG}.'
+    blocks = [finding for finding in assessment.findings if finding.level == "block"]
+    if blocks and all(finding.source.severity == "by-unreviewed" for finding in blocks):
+        return f'To let routine new failures through, set unreviewed = "unusual" in {CONFIG}.'
     return ""
+
+
+def look_command(assessment: Assessment) -> str:
+    """Return the command that shows what broke, if more than routine failures block; else nothing."""
+    blocks = assessment.with_findings([finding for finding in assessment.findings if finding.level == "block"])
+    routine = set(assessment.ordinary_rows)
+    if all(finding.approvable_rows and routine.issuperset(finding.rows) for finding in blocks.findings):
+        return ""
+    return diff_command(assessment, "--patch")

@@ -112,7 +112,16 @@ class Account:
         elif fall:
             comparison = Comparison(fall.before.results, fall.point.results, fall.point.suite)
             step = _bad_step(project, case, comparison, [fall.before, fall.point])
+            row = case.row(comparison.table)
+            if step and row is not None:
+                ends = (comparison.known, comparison.new)
+                step = step._replace(
+                    text=cases.score_text(comparison, row, fall.metric.column, ends, fall.new - fall.old)
+                )
         self._step = step
+
+    def _suspects(self, step: _BadStep) -> list[str]:
+        return [] if self._blame.drifted else step.suspects
 
     def _break_data(self) -> dict[str, Any] | None:
         broke, step = self._blame.broke, self._step
@@ -123,8 +132,9 @@ class Account:
             "change": step.state.change,
             "status": step.state.status or None,
             "edited": step.state.edited,
+            "drift": self._blame.drifted,
             "last_pass": identity(self._timeline, step.between[0]),
-            "candidates": [None if commit == WORK else commit for commit in step.suspects],
+            "candidates": [None if commit == WORK else commit for commit in self._suspects(step)],
             "patch": step.patch,
             **text_data(step.text),
         }
@@ -181,7 +191,11 @@ class Account:
 
     def _break_sentence(self, broke: Point, suspects: Sequence[str]) -> str:
         where = f"in {_where(broke.commit)}"
-        if len(suspects) == 1:
+        if self._blame.drifted:
+            return f"No commit broke it: it fails on the earlier files too (drift). That was first recorded {where}."
+        if not suspects and self._blame.between[0].version == broke.version:
+            where = f"with no watched file changed (as recorded {where})"
+        elif len(suspects) == 1:
             where = f"in {_where(suspects[0])}"
         elif suspects:
             where = f"at or before {_where(broke.commit)}"
@@ -232,13 +246,15 @@ class Account:
 
     def _culprit(self, step: _BadStep) -> Culprit:
         good, bad, known = step.between[0], step.between[-1], self._timeline.commits
-        commits = [known[commit] for commit in step.suspects if commit in known]
+        commits = [known[commit] for commit in self._suspects(step) if commit in known]
+        story = "; ".join(filter(None, [cases.story(step.state), step.text.among]))
         return Culprit(
-            heading=f"From {_where(good.commit)} to {_where(bad.commit)}: {cases.story(step.state)}",
-            suspects=len(step.suspects),
+            heading=f"From {_where(good.commit)} to {_where(bad.commit)}: {story}",
+            suspects=len(self._suspects(step)),
             commits=[(each.id[:7], each.date[:10], each.author, each.subject) for each in commits],
             text=step.text,
             same_version=good.version == bad.version,
+            drifted=self._blame.drifted,
             patch=step.patch,
         )
 

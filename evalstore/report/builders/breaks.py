@@ -1,4 +1,4 @@
-"""Cases that block although they are not newly failing: a score lost half its scale, or a new case broke.
+"""Cases that block although they are not newly failing: a score lost half its scale, or a new or unsteady case broke.
 
 Such a case may be held to a version other than the baseline, so its old output is read from that version.
 """
@@ -13,31 +13,14 @@ from evalstore.errors import DamageError
 from evalstore.gate import table
 from evalstore.gate.compare import Comparison
 from evalstore.gate.decision import Decision
-from evalstore.model.run import NAMED_SCORE
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.trial import FAIL, PASS, TEXT_FIELDS, Trial
+from evalstore.model.trial import FAIL, PASS
 from evalstore.report.builders import cases
 from evalstore.report.document import CaseText
-from evalstore.report.words import ADDED_BROKE, SCORE_BROKE, WORSE, tally
+from evalstore.report.words import ADDED_BROKE, SCORE_BROKE, UNSTEADY_BROKE, WORSE, tally
 
 if TYPE_CHECKING:
     from evalstore.gate.breaks import ScoreLoss
-
-
-def _score_of(trial: Trial, column: str) -> float | None:
-    if column == "score":
-        return trial.score
-    return (trial.scores or {}).get(column.removeprefix(NAMED_SCORE))
-
-
-def _worst_first(trials: list[Trial], loss: ScoreLoss) -> list[Trial]:
-    """Return the trials that have the score which was lost."""
-    badness = {}
-    for number, trial in enumerate(trials):
-        score = _score_of(trial, loss.metric.column)
-        if score is not None:
-            badness[number] = loss.sign * score
-    return [trials[number] for number in sorted(badness, key=badness.__getitem__, reverse=True)]
 
 
 class OtherBreaks:
@@ -45,8 +28,8 @@ class OtherBreaks:
         self._comparison = comparison
         self._losses: dict[int, list[ScoreLoss]] = {}
         self.kinds: dict[int, str] = {}
-        """SCORE_BROKE or ADDED_BROKE, by row."""
-        blocks = [finding for finding in decision.findings if finding.level == "block"]
+        """SCORE_BROKE, ADDED_BROKE or UNSTEADY_BROKE, by row."""
+        blocks = [finding for finding in decision.findings if finding.source.severity not in ("warn", "note")]
         if decision.metrics and decision.metrics.losses:
             from evalstore.gate.findings.scores import breaks_of
 
@@ -61,6 +44,10 @@ class OtherBreaks:
         for finding in blocks:
             if finding.source in table.NEW_CASE_BROKE:
                 self.kinds |= {row: ADDED_BROKE for row in finding.rows if comparison.states[row].change == "added"}
+            elif finding.source is table.BROKE.critical:
+                self.kinds |= {
+                    row: UNSTEADY_BROKE for row in finding.rows if comparison.states[row].mostly_failed_before
+                }
 
     def _version_with(self, value: float, loss: ScoreLoss, versions: Iterable[Snapshot]) -> Snapshot | None:
         """Return the first of these versions in which a case had this value of a score."""
@@ -100,6 +87,8 @@ class OtherBreaks:
         if self.kinds[row] == ADDED_BROKE:
             tallies = f"passed {tally(state.earlier)} earlier in this push, {tally(state.after)} now"
             return "; ".join([tallies, *cases.remarks(state)])
+        if self.kinds[row] == UNSTEADY_BROKE:
+            return cases.story(state)
         losses = self._losses[row]
         parts = [", ".join(map(self._fall, losses))]
         if all(loss.state.status == "pending" for loss in losses):
@@ -110,27 +99,19 @@ class OtherBreaks:
             parts += cases.remarks(state)
         return "; ".join(parts)
 
-    def _trials(self, version: Snapshot, row: int, *, numbers: bool) -> list[Trial]:
-        (own,) = self._comparison.memory.rows_in(version, [row])
-        return version.trials(own, TEXT_FIELDS, numbers=numbers) if own >= 0 else []
-
     def _text_of_added(self, row: int) -> CaseText:
-        before = self._trials(self._passed_at(row), row, numbers=False)
-        after = self._trials(self._comparison.new, row, numbers=False)
-        return cases.text_of(after + before, cases.example(before, [PASS]), cases.example(after, [FAIL]))
-
-    def _text_of_loss(self, loss: ScoreLoss) -> CaseText:
-        """Show the best trial of the reference, and the worst one now."""
-        before = self._trials(self._held_at(loss), loss.row, numbers=True)
-        after = self._trials(self._lost_at(loss), loss.row, numbers=True)
-        best = next(reversed(_worst_first(before, loss)), None)
-        worst = next(iter(_worst_first(after, loss)), None)
-        return cases.text_of(after + before, best, worst)
-
-    def text(self, row: int) -> CaseText:
         try:
-            if self.kinds[row] == ADDED_BROKE:
-                return self._text_of_added(row)
-            return self._text_of_loss(self._losses[row][0])
+            before = cases.trials_in(self._comparison, self._passed_at(row), row)
+            after = cases.trials_in(self._comparison, self._comparison.new, row)
         except DamageError:
             return cases.DAMAGED
+        return cases.text_of(after + before, cases.example(before, [PASS]), cases.example(after, [FAIL]))
+
+    def text(self, row: int) -> CaseText:
+        if self.kinds[row] == ADDED_BROKE:
+            return self._text_of_added(row)
+        if self.kinds[row] == UNSTEADY_BROKE:
+            return cases.read_text(self._comparison, row)
+        loss = self._losses[row][0]
+        ends = (self._held_at(loss), self._lost_at(loss))
+        return cases.score_text(self._comparison, row, loss.metric.column, ends, loss.sign)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from evalstore.errors import DamageError
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
+from evalstore.model.run import NAMED_SCORE
+from evalstore.model.snapshot import Snapshot
+from evalstore.model.text import count
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, TEXT_FIELDS, Trial
 from evalstore.report.document import CaseReport, CaseText
 from evalstore.report.words import case_name, tally
@@ -14,9 +18,8 @@ from evalstore.report.words import case_name, tally
 DAMAGED = CaseText(reason="(the stored text is damaged: run `evalstore verify`)")
 _BEST_FIRST = (PASS, FAIL, ERROR, SCORED)
 _WORST_FIRST = (FAIL, ERROR, PASS, SCORED)
-_PASS_BEFORE_ERROR = (PASS, ERROR, FAIL, SCORED)
 STATUS_REMARKS = {
-    "pending": "not confirmed by reruns",
+    "pending": "too few trials to rule out chance",
     "drift": "fails on the baseline's files too (drift)",
     "cleared": "cleared as noise",
 }
@@ -100,15 +103,63 @@ def text_of(trials: list[Trial], old: Trial | None, new: Trial | None) -> CaseTe
     return text._replace(new=new.output, reason=new.reason if new.reason != new.output else "")
 
 
+def trials_in(comparison: Comparison, version: Snapshot, row: int, *, numbers: bool = False) -> list[Trial]:
+    (own,) = comparison.memory.rows_in(version, [row])
+    return version.trials(own, TEXT_FIELDS, numbers=numbers) if own >= 0 else []
+
+
+def _last_pass(comparison: Comparison, row: int) -> Trial | None:
+    """The baseline may have only errors or failures of a case that is held to a pass in an earlier version."""
+    for version in chain([comparison.known], comparison.past.landed.recent()):
+        if PASS in comparison.memory.histories(version, [row])[0].verdicts:
+            return example(trials_in(comparison, version, row), [PASS])
+    return None
+
+
 def read_text(comparison: Comparison, row: int) -> CaseText:
+    """For a case that got worse, "before" is a passing trial and "now" a failing one."""
+    state = comparison.states[row]
     try:
         before, after = comparison.trials(row, TEXT_FIELDS)
+        if state.before.passes or state.change == "newly_failing":
+            old, new = example(before, [PASS]) or _last_pass(comparison, row), example(after, _WORST_FIRST)
+        elif state.change == "newly_erroring":
+            old, new = example(before, _BEST_FIRST), example(after, _WORST_FIRST)
+        else:
+            old, new = example(before, _WORST_FIRST), example(after, _BEST_FIRST)
     except DamageError:
         return DAMAGED
-    state = comparison.states[row]
-    if state.before.passes:
-        old, new = example(before, _PASS_BEFORE_ERROR), example(after, _WORST_FIRST)
-    else:
-        old, new = example(before, _WORST_FIRST), example(after, _BEST_FIRST)
     same_output = not state.edited and grader_changed(before, after)
     return text_of(after + before, old, new)._replace(same_output=same_output)
+
+
+def _number(trial: Trial, column: str) -> float | None:
+    if column.startswith(NAMED_SCORE):
+        return (trial.scores or {}).get(column.removeprefix(NAMED_SCORE))
+    number: float | None = getattr(trial, column, None)
+    return number
+
+
+def _nearest_the_mean(trials: list[Trial], column: str, towards: float) -> tuple[Trial | None, int]:
+    """Return the trial, and how many have the number. Of two as near, take the one in the direction of `towards`."""
+    numbered = [(number, trial) for trial in trials if (number := _number(trial, column)) is not None]
+    if not numbered:
+        return example(trials, _WORST_FIRST), 0
+    mean = sum(number for number, _ in numbered) / len(numbered)
+    _, trial = min(numbered, key=lambda each: (round(abs(each[0] - mean), 9), -towards * each[0]))
+    return trial, len(numbered)
+
+
+def score_text(comparison: Comparison, row: int, column: str, ends: tuple[Snapshot, Snapshot], way: float) -> CaseText:
+    """Show a change of a mean by each side's most typical trial. `way` has the sign of the change."""
+    try:
+        before, after = (trials_in(comparison, version, row, numbers=True) for version in ends)
+    except DamageError:
+        return DAMAGED
+    (old, olds), (new, news) = _nearest_the_mean(before, column, -way), _nearest_the_mean(after, column, way)
+    text = text_of(after + before, old, new)
+    if max(olds, news) > 1 and (text.old or text.new):
+        return text._replace(
+            among=f"{count(olds, 'trial')} before and {news:,} now, of which the most typical are shown"
+        )
+    return text

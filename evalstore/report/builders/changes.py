@@ -44,9 +44,9 @@ def _unless_hidden(state: CaseState, is_shown: bool) -> CaseState:
 
 def other_breaks(comparison: Comparison, decision: Decision) -> OtherBreaks | None:
     """Most reports have none, and need not import what finds them."""
-    added_one_broke = any(state.change == "added" and state.broke for state in comparison.counts)
+    odd_one_broke = any(state.broke and not state.before.passes for state in comparison.counts)
     for finding in decision.findings:
-        if finding.level == "block" and (finding.subject or added_one_broke):
+        if finding.level != "note" and (finding.subject or odd_one_broke):
             from evalstore.report.builders.breaks import OtherBreaks
 
             return OtherBreaks(comparison, decision)
@@ -159,8 +159,24 @@ class ChangedCases:
         if self._breaks and row in self._breaks.kinds:
             case = case._replace(change=self._breaks.kinds[row])
         if with_text:
-            return case._replace(story=self._story(row), text=self.text(row))
+            return case._replace(story=self._story(row)).with_text(self.text(row))
         return case._replace(story=self._story(row))
+
+    def worst(self) -> CaseReport | None:
+        """Return the case that best shows the worst finding that has one."""
+        in_order = [row for change, rows in self.by_section.items() if change in words.WORSE for row in rows]
+        for finding in self._findings:
+            if finding.level == "note":
+                break
+            named = set(finding.rows)
+            if finding.subject and self._metrics and not finding.source.by_case:
+                moved = self._metrics.worst_case(finding.subject.metric, named)
+                if moved:
+                    return moved
+            row = next((row for row in in_order if row in named), None)
+            if row is not None:
+                return self.case(row, with_text=True)
+        return None
 
     def names(self, rows: Sequence[int], most: int | None) -> CaseList:
         return CaseList([cases.describe(self.comparison, row) for row in rows[:most]], len(rows))

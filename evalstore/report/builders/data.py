@@ -12,7 +12,7 @@ from evalstore.gate.finding import Finding
 from evalstore.model.history import History
 from evalstore.model.summary import Summary
 from evalstore.model.trial import FAIL, PASS
-from evalstore.report.builders.suite import SuiteBuilder, suite_builders
+from evalstore.report.builders.suite import SuiteBuilder, gravity, suite_builders
 from evalstore.report.document import CaseText
 from evalstore.report.view import View
 from evalstore.stats.estimates import Delta
@@ -168,6 +168,8 @@ def _suite(suite: SuiteBuilder) -> dict[str, Any]:
         data |= {"by": by, "groups": _table(suite, by)}
     data |= {"changes": _changes(suite), "edit": _edit(suite), **_metrics(suite)}
     data["findings"] = [finding_data(each) | {"cases": _ids(assessment, each.rows)} for each in assessment.findings]
+    broken, dropped, keys = assessment.overrides
+    data["overrides"] = {"broken": _ids(assessment, broken), "removed": _ids(assessment, dropped), "findings": keys}
     data["approvals"] = [approval._asdict() for approval in outline.approvals]
     data["files"] = [{"path": path, "change": how} for path, how in outline.files.items()]
     data["notes"] = outline.notes
@@ -176,4 +178,6 @@ def _suite(suite: SuiteBuilder) -> dict[str, Any]:
 
 
 def report_data(report: Report, view: View) -> dict[str, Any]:
-    return {"verdict": report.verdict, "suites": [_suite(suite) for suite in suite_builders(report, view)]}
+    suites = suite_builders(report, view)
+    worst = min(suites, key=gravity).outline.heading.headline if suites else ""
+    return {"verdict": report.verdict, "headline": worst, "suites": [_suite(suite) for suite in suites]}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from math import isnan
 from shlex import quote
@@ -17,7 +17,7 @@ from evalstore.model.text import listed
 from evalstore.report.builders import cases
 from evalstore.report.builders.advice import command
 from evalstore.report.builders.metric_words import change_words, declaration, label
-from evalstore.report.document import CaseList, MetricReport, MetricRow
+from evalstore.report.document import CaseList, CaseReport, MetricReport, MetricRow
 from evalstore.report.view import View
 from evalstore.stats.estimates import Interval
 from evalstore.stats.significance import holm
@@ -244,18 +244,36 @@ class MetricBuilder:
         order = "worst" if metric.worse else "largest"
         return f"Cases by their change in {metric.name}, {order} first:"
 
+    def _moved_case(self, series: Series, row: int, *, with_text: bool) -> CaseReport:
+        comparison, metric = self.review.comparison, series.metric
+        values = Values(1, series.old[row], series.new[row])
+        change = f"{metric.show(values.old)} -> {metric.show(values.new)} ({change_words(metric, values, None)})"
+        case = cases.describe(comparison, row)._replace(story=change)
+        if not with_text:
+            return case
+        if not metric.column:
+            return case.with_text(cases.read_text(comparison, row))
+        ends = (comparison.known, comparison.new)
+        return case.with_text(cases.score_text(comparison, row, metric.column, ends, values.change))
+
     def _moved_cases(self, series: Series, most: int | None) -> CaseList:
         """Return the cases with their changes, and the first few with their text."""
-        comparison, metric = self.review.comparison, series.metric
-        rows, first = self.moved_rows(series), []
-        for number, row in enumerate(rows[:most]):
-            values = Values(1, series.old[row], series.new[row])
-            change = f"{metric.show(values.old)} -> {metric.show(values.new)} ({change_words(metric, values, None)})"
-            case = cases.describe(comparison, row)._replace(numbers=change)
-            if number < _WITH_TEXT:
-                case = case._replace(text=cases.read_text(comparison, row))
-            first.append(case)
+        rows = self.moved_rows(series)
+        first = [self._moved_case(series, row, with_text=at < _WITH_TEXT) for at, row in enumerate(rows[:most])]
         return CaseList(first, len(rows))
+
+    def worst_case(self, name: str, among: Collection[int]) -> CaseReport | None:
+        """Return the one of these cases, or else of all, in which a metric changed most for the worse."""
+        series = self.metrics.series.get(name)
+        if series is None or not series.metric.column:
+            return None
+        metric, old, new = series.metric, series.old, series.new
+        badness = {row: _badness(metric, new[row] - old[row]) for row in among or self.moved_rows(series)}
+        worse = [row for row in sorted(badness) if badness[row] > 0]
+        if not worse:
+            return None
+        case = self._moved_case(series, max(worse, key=badness.__getitem__), with_text=True)
+        return case._replace(story=f"{metric.name} {case.story}")
 
     def report(self, most_moved: int | None) -> MetricReport:
         rows, steady = self._table

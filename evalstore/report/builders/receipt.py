@@ -19,7 +19,8 @@ from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt
 from evalstore.report import words
 from evalstore.report.builders.data import report_data
-from evalstore.report.builders.suite import headline, means
+from evalstore.report.builders.headline import headline
+from evalstore.report.builders.suite import means
 from evalstore.report.view import View
 from evalstore.report.words import CHANGE_TITLES
 

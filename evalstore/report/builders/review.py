@@ -12,7 +12,8 @@ from evalstore.report import words
 from evalstore.report.builders import cases
 from evalstore.report.builders.advice import REASON, approve_command, approve_words, command, steps
 from evalstore.report.builders.changes import other_breaks
-from evalstore.report.builders.suite import headline, sides
+from evalstore.report.builders.headline import headline
+from evalstore.report.builders.suite import sides
 from evalstore.report.document import CaseReport
 
 _MOST_COMMANDS = 50
@@ -25,6 +26,7 @@ class ReviewGroup(NamedTuple):
     cases: dict[str, list[int]]
     """Rows by id. An approval names an id, so the variants of a case are decided together."""
     finding: Finding | None = None
+    is_routine: bool = False
 
     @property
     def key(self) -> str:
@@ -39,28 +41,32 @@ class ReviewGroup(NamedTuple):
 
 def _title(finding: Finding, left: int) -> str:
     """`left` counts the finding's cases that no earlier group has."""
-    if finding.rule == "regression":
-        return f"{count(left, 'new failure')} that an ordinary edit explains"
     if left < len(finding.approvable_rows) and finding.rule != "unusual":
-        return f"{finding.message} ({left:,} left to review)"
+        return f"{finding.message} ({left:,} to review here)"
     return finding.message
 
 
 def groups(assessment: Assessment) -> list[ReviewGroup]:
-    """Return the critical cases first, then what else stands out, and the ordinary failures last."""
+    """Return the critical cases first, then what else stands out, and the routine failures last."""
     ids = assessment.comparison.table.ids if assessment.comparison else ()
     findings = [finding for finding in assessment.findings if finding.level != "note"]
     findings.sort(key=lambda finding: finding.rule == "regression")
+    is_open = {row for finding in findings for row in finding.approvable_rows}
+    routine: dict[str, list[int]] = {}
+    for row in filter(is_open.__contains__, assessment.ordinary_rows):
+        routine.setdefault(ids[row], []).append(row)
     found = []
-    seen: set[str] = set()
+    seen = set(routine)
     for finding in findings:
         rows_by_id: dict[str, list[int]] = {}
         for row in finding.approvable_rows:
             if ids[row] not in seen:
                 rows_by_id.setdefault(ids[row], []).append(row)
         seen.update(rows_by_id)
-        if rows_by_id or finding.key:
+        if rows_by_id or (finding.key and not finding.approvable_rows):
             found.append(ReviewGroup(_title(finding, len(rows_by_id)), rows_by_id, finding))
+    if routine:
+        found.append(ReviewGroup(count(len(routine), "routine new failure"), routine, is_routine=True))
     return found
 
 
@@ -85,7 +91,7 @@ class ReviewedCases:
         case = cases.describe(comparison, row)
         if breaks and row in breaks.kinds:
             case = case._replace(change=breaks.kinds[row], story=breaks.story(row))
-            return case._replace(text=breaks.text(row)) if with_text else case
+            return case.with_text(breaks.text(row)) if with_text else case
         case = case._replace(story=cases.story(comparison.states[row]))
         return case._replace(text=cases.read_text(comparison, row)) if with_text else case
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from evalstore.report import words
+from evalstore.report.builders import advice
 from evalstore.report.builders.changes import ChangedCases, Fold, unfolded
 from evalstore.report.builders.suite import SuiteBuilder, means
 from evalstore.report.document import Entry, RateRow, Section, SuiteReport
 from evalstore.report.view import View
-from evalstore.report.words import ADDED_BROKE, CASE_TITLES, SCORE_BROKE, WORSE
+from evalstore.report.words import ADDED_BROKE, CASE_TITLES, SCORE_BROKE, UNSTEADY_BROKE, WORSE
 
 _ENTRIES, _NAMES, _MOVED_CASES = 3, 12, 10
 """What one screen has room for."""
@@ -27,7 +28,9 @@ def _with_own_results(suite: SuiteBuilder) -> SuiteReport:
     return suite.outline._replace(own_summary=new.results.summary, own_means=own_means)
 
 
-def _with_tables(suite: SuiteBuilder, cases: ChangedCases, most_moved: int | None) -> SuiteReport:
+def _with_tables(
+    suite: SuiteBuilder, cases: ChangedCases, most_moved: int | None, *, by_part: bool = True
+) -> SuiteReport:
     comparison, view = cases.comparison, suite.view
     report = suite.outline._replace(delta=comparison.delta, bootstrap=suite.bootstrap)
     old, new = comparison.old.summary, comparison.new.summary
@@ -42,7 +45,7 @@ def _with_tables(suite: SuiteBuilder, cases: ChangedCases, most_moved: int | Non
             adjusted_p=None,
             changes=comparison.changes,
         )
-        report = report._replace(rates=suite.rates(view.by), total=total)
+        report = report._replace(rates=suite.rates(view.by) if by_part else (), total=total)
     if suite.metrics:
         report = report._replace(metrics=suite.metrics.report(most_moved))
     return report
@@ -81,7 +84,7 @@ def _share_of(room: int, change: str, cases: ChangedCases) -> int:
     """Return the entries that a section may take. Each later section of critical breaks keeps one."""
     changes = list(cases.by_section)
     later = changes[changes.index(change) + 1 :]
-    kept = later.count(SCORE_BROKE) + later.count(ADDED_BROKE)
+    kept = sum(map(later.count, (SCORE_BROKE, ADDED_BROKE, UNSTEADY_BROKE)))
     return room - kept if room > kept else min(room, 1)
 
 
@@ -114,6 +117,18 @@ def for_terminal(suite: SuiteBuilder) -> SuiteReport:
         return report
     sections = _terminal_sections(cases, view)
     return report._replace(sections=sections, regraded=cases.names(cases.regraded(), view.most(_NAMES)))
+
+
+def for_brief(suite: SuiteBuilder) -> SuiteReport:
+    """Return the totals, the names of the cases that changed, and the worst of them."""
+    cases = suite.cases
+    if cases is None:
+        return _with_own_results(suite)
+    return _with_tables(suite, cases, 0, by_part=False)._replace(
+        sections=[_section(cases, change, [], _NAMES) for change in cases.by_section],
+        worst=cases.worst(),
+        full_report=advice.diff_command(suite.assessment),
+    )
 
 
 def _comment_sections(cases: ChangedCases, view: View, room: int) -> list[Section]:

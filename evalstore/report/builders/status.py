@@ -14,7 +14,8 @@ from evalstore.model.text import clip, count, listed, safe
 from evalstore.report import words
 from evalstore.report.builders import advice
 from evalstore.report.builders.data import finding_data, side_data
-from evalstore.report.builders.suite import headline, means, notes
+from evalstore.report.builders.headline import headline
+from evalstore.report.builders.suite import means, notes
 from evalstore.report.document import Advice
 from evalstore.report.renderers.status import StatusReport
 
@@ -66,11 +67,16 @@ def _next(status: Status, steps: list[Advice]) -> Advice:
     """Return a command that gets somewhere if it is typed now."""
     if status.restore:
         return Advice("", status.restore)
-    purpose = ""
     for step in steps:
+        if step.accepts:
+            look = advice.look_command(status.assessment)
+            if look:
+                return Advice("see what broke, then fix or approve it:", look)
+            return Advice(
+                "fix the cause and evaluate again, or accept it:" if step is not steps[0] else "", step.command
+            )
         if not step.needs_edit:
-            return Advice(purpose, step.command)
-        purpose = "fix the cause and evaluate again, or accept it:"
+            return Advice("", step.command)
     return Advice("", _usual_command(status))
 
 

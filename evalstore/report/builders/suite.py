@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from evalstore.baseline.assessment import Assessment, Report
 from evalstore.config import DEFAULT, Suite
-from evalstore.gate.compare import Comparison, differences
+from evalstore.gate.compare import differences
 from evalstore.gate.finding import Finding
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.text import clip, count, listed
+from evalstore.model.text import clip, listed
 from evalstore.report.builders import advice
 from evalstore.report.builders.changes import ChangedCases
+from evalstore.report.builders.headline import explanation, headline, is_loud, lead
 from evalstore.report.builders.rates import rate_rows
 from evalstore.report.document import Heading, RateRow, Remark, SuiteReport
 from evalstore.report.view import View
@@ -21,52 +22,6 @@ from evalstore.stats.estimates import Interval
 
 if TYPE_CHECKING:
     from evalstore.report.builders.metrics import MetricBuilder
-
-
-def _lead(assessment: Assessment) -> Finding | None:
-    """Return the finding that makes the headline. A note never does."""
-    if assessment.verdict == "pass":
-        return None
-    return assessment.findings[0]
-
-
-def _what_was_compared(assessment: Assessment, comparison: Comparison) -> str:
-    on_both_sides = approved = 0
-    for state, cases in comparison.counts.items():
-        if state.before.ran and state.after.ran:
-            on_both_sides += cases
-        if state.approved and state.change not in ("", "newly_passing", "recovered"):
-            approved += cases
-    parts = [f"{count(comparison.delta.paired or on_both_sides, 'case')} compared"]
-    ordinary = len(assessment.ordinary_rows)
-    if ordinary:
-        parts.append(f"{ordinary:,} newly failing, as after any ordinary edit")
-    if approved:
-        parts.append(f"{count(approved, 'change')} approved")
-    if comparison.delta.paired and not (ordinary or approved):
-        parts.append("none newly failing")
-    return ", ".join(parts)
-
-
-def headline(assessment: Assessment) -> str:
-    """Return the one sentence that goes with the verdict."""
-    lead = _lead(assessment)
-    if lead:
-        if lead.rule == "unusual":
-            return f"likely a break: {lead.message}"
-        if lead.rule == "regression" and not assessment.rows_of("unusual"):
-            return f"{lead.message} (a routine review: nothing stands out)"
-        return lead.message
-    comparison, version = assessment.comparison, assessment.new.version[:8]
-    if comparison is None and assessment.new.results:
-        return f"version {version} is the first baseline; there is nothing to compare it with"
-    if comparison is None:
-        return f"version {version} has no results, so nothing was compared"
-    if assessment.same_results and not assessment.new.evaluated:
-        return f"version {version} is approved to stand on earlier results; nothing was compared"
-    if assessment.same_results:
-        return "both sides have the same version and the same results"
-    return _what_was_compared(assessment, comparison)
 
 
 def sides(assessment: Assessment) -> list[tuple[str, str]]:
@@ -95,24 +50,15 @@ def remark(finding: Finding) -> Remark:
     return Remark(finding.level, finding.rule, finding.message)
 
 
-def _explanation(assessment: Assessment) -> list[str]:
-    lead, edit = _lead(assessment), assessment.decision.edit
-    sentences = []
-    for finding in assessment.findings:
-        if finding.rule == "unusual" and finding is not lead:
-            sentences.append(f"Likely a break: {finding.message}.")
-    if edit and edit.ordinary_sentence and assessment.ordinary_rows:
-        sentences.append(edit.ordinary_sentence)
-    return sentences
-
-
 def _other_findings(assessment: Assessment) -> list[Remark]:
-    told = {"unusual"}
-    # New failures need no line of their own where they go through, or where all of them stand out.
-    if assessment.suite.unreviewed == "unusual" or not assessment.ordinary_rows:
-        told.add("regression")
-    lead = _lead(assessment)
-    return [remark(each) for each in assessment.findings if each is not lead and each.rule not in told]
+    first, unusual = lead(assessment), set(assessment.rows_of("unusual"))
+    others = []
+    for finding in assessment.findings:
+        # New failures need no line of their own where they go through, or where all of them stand out.
+        is_told = finding.rule == "regression" and (finding.level == "note" or unusual.issuperset(finding.rows))
+        if not (is_told or finding is first or finding.rule == "unusual"):
+            others.append(remark(finding))
+    return others
 
 
 class SuiteBuilder:
@@ -131,7 +77,8 @@ class SuiteBuilder:
         title = VERDICT_TITLES[verdict]
         if verdict == "block" and not self.view.gate:
             title = "WOULD BLOCK"
-        return Heading(self.assessment.suite.name, self._needs_name, verdict, title, headline(self.assessment))
+        name, loud = self.assessment.suite.name, is_loud(self.assessment)
+        return Heading(name, self._needs_name, verdict, title, headline(self.assessment), loud)
 
     @cached_property
     def outline(self) -> SuiteReport:
@@ -141,7 +88,7 @@ class SuiteBuilder:
             heading=self.heading(),
             sides=sides(assessment),
             files=assessment.files,
-            explanation=_explanation(assessment),
+            explanation=list(explanation(assessment)),
             findings=[remark(finding) for finding in assessment.findings],
             other_findings=_other_findings(assessment),
             approvals=assessment.approvals,
@@ -190,6 +137,11 @@ def suite_builders(report: Report, view: View) -> list[SuiteBuilder]:
     return [SuiteBuilder(assessment, view, among_others=len(report.suites) > 1) for assessment in report.suites]
 
 
+def gravity(suite: SuiteBuilder) -> tuple[bool, bool, bool]:
+    """Sorts blocks first, then overrides, then warnings."""
+    assessment = suite.assessment
+    return assessment.verdict != "block", not is_loud(assessment), assessment.verdict != "warn"
+
+
 def worst_first(report: Report, view: View) -> list[SuiteBuilder]:
-    order = list(VERDICT_TITLES)
-    return sorted(suite_builders(report, view), key=lambda suite: order.index(suite.assessment.verdict))
+    return sorted(suite_builders(report, view), key=gravity)

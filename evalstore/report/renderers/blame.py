@@ -36,6 +36,7 @@ class Culprit(NamedTuple):
     """Each one's short id, day, author and subject."""
     text: CaseText
     same_version: bool
+    drifted: bool
     patch: str | None
 
 
@@ -93,6 +94,8 @@ def _culprit(culprit: Culprit, view: View) -> Iterator[str]:
     if culprit.same_version:
         cause = "The version was recorded again with no watched file changed: the model, or something unwatched, did."
         yield from wrap(cause, view.width)
+    elif culprit.drifted:
+        yield from wrap("The cause is outside the watched files, such as the provider's model.", view.width)
     else:
         yield from patch_lines(culprit.patch, colour=view.colour)
 

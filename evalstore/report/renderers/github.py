@@ -81,7 +81,8 @@ def _case(case: CaseReport, file: str) -> str:
 
 def _level(suites: Sequence[SuiteReport], level: str) -> list[str]:
     """Return an overview of each suite with findings of this level, then their cases."""
-    overviews, cases, total = [], [], 0
+    overviews = list(_overrides(suites)) if level == "warn" else []
+    cases, total = [], len(overviews)
     for suite in suites:
         if any(finding.level == level for finding in suite.findings):
             flagged = suite.flagged.get(level, CaseList())
@@ -96,9 +97,19 @@ def _level(suites: Sequence[SuiteReport], level: str) -> list[str]:
     return [*annotations[:shown], annotation(_COMMANDS[level], "evalstore", [more])]
 
 
+def _overrides(suites: Sequence[SuiteReport]) -> Iterator[str]:
+    """A suite that passes only on somebody's word has no finding, and must not go by as a mere notice."""
+    for suite in suites:
+        heading = suite.heading
+        if heading.loud and heading.verdict == "pass":
+            reasons = [f"approved: {cut(approval.reason, 300)}" for approval in suite.approvals]
+            lines = [cut(heading.headline, 600), *reasons, *_notes(suite)]
+            yield annotation("warning", f"{_name(suite)} {heading.title} by approval", lines, _file(suite))
+
+
 def _passed(suites: Sequence[SuiteReport]) -> Iterator[str]:
     for suite in suites:
-        if suite.heading.verdict == "pass":
+        if suite.heading.verdict == "pass" and not suite.heading.loud:
             yield f"{_name(suite)}: {cut(suite.heading.headline, 600)}"
             yield from _notes(suite)
 

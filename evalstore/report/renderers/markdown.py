@@ -112,7 +112,7 @@ def _metrics(metrics: MetricReport, view: View, room: int) -> Iterator[str]:
         yield fenced("toml", map(safe, metrics.declaration[: 2 * room]))
     if metrics.moved is not None:
         yield prose(metrics.moved_title)
-        yield "\n".join(f"- {code(case.name)} ({code(case.kind)}): {case.numbers}" for case in metrics.moved.first)
+        yield "\n".join(f"- {code(case.name)} ({code(case.kind)}): {case.story}" for case in metrics.moved.first)
         yield from more(metrics.moved.total, len(metrics.moved.first), "case")
 
 

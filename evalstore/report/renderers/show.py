@@ -56,7 +56,7 @@ def heading_lines(heading: VersionHeading) -> Iterator[str]:
     yield f"{safe(heading.name)}: version {heading.version} of suite {heading.suite}{labels}"
     if heading.inherited_from:
         versions = ", ".join(version[:8] for version in heading.inherited_from)
-        yield f"It was not evaluated, and stands on these results: {versions}"
+        yield f"It was not evaluated. The results of these versions are used: {versions}"
 
 
 def _trial_lines(trial: Trial, number: int) -> Iterator[str]:

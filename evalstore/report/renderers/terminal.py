@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from unicodedata import combining, east_asian_width
@@ -10,6 +11,7 @@ from evalstore.model.text import safe
 from evalstore.report.view import View
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
+_PAINT = re.compile(r"\x1b\[[0-9;]*m")
 VERDICT_STYLES = {"block": "bold red", "warn": "bold yellow", "pass": "bold green"}
 
 
@@ -30,6 +32,11 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(map(_character_width, text))
+
+
+def rows_taken(lines: Sequence[str], width: int) -> int:
+    """Count the rows of a terminal that lines fill, since it breaks those that are too long."""
+    return sum(max(1, -(-_width(_PAINT.sub("", line)) // width)) for line in lines)
 
 
 def table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:

@@ -1,4 +1,4 @@
-"""The report for a terminal: one screen, worst first."""
+"""The full report for a terminal, worst first."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from evalstore.model.approval import Approval
 from evalstore.model.text import clip, count, listed, safe
 from evalstore.report import words
 from evalstore.report.document import (
+    Advice,
     CaseList,
     CaseReport,
     Entry,
@@ -26,6 +27,7 @@ _RATE_ROWS, _METRIC_ROWS, _STEADY_METRICS, _FILES, _APPROVALS = 8, 10, 8, 5, 5
 """What one screen has room for."""
 _COLOURS = dict.fromkeys(words.WORSE, "red") | {"newly_passing": "green", "recovered": "green"}
 _LABELS = {"block": "block:", "warn": "warning:"}
+THEN_COMMIT = "Then stage any file that you edited, and commit: git commit"
 
 
 def title_line(heading: Heading, view: View, pushed_to: str = "") -> str:
@@ -34,7 +36,8 @@ def title_line(heading: Heading, view: View, pushed_to: str = "") -> str:
         about.append(f"push to {safe(pushed_to)}")
     if heading.needs_name:
         about.append(f"suite {heading.suite}")
-    title = paint(heading.title, VERDICT_STYLES[heading.verdict], view.colour)
+    style = VERDICT_STYLES["warn" if heading.loud and heading.verdict == "pass" else heading.verdict]
+    title = paint(heading.title, style, view.colour)
     if about:
         title += f" {', '.join(about)}"
     return f"{title}: {safe(heading.headline)}"
@@ -59,7 +62,7 @@ def _rate_cells(row: RateRow, view: View, flips: str) -> list[str]:
         name += " *"
     cases = f"{row.new.cases:,}"
     if row.old.cases != row.new.cases:
-        cases = f"{row.old.cases:,}>{cases}"
+        cases = f"{cases} (was {row.old.cases:,})"
     cells = [name, cases, words.rate(row.old), words.rate(row.new), words.points(row.delta), flips]
     if view.stats:
         cells.append(words.p_value(row.adjusted_p).removeprefix("p ").removeprefix("= "))
@@ -123,7 +126,7 @@ def _moved_cases(title: str, moved: CaseList, view: View) -> Iterator[str]:
     yield ""
     yield safe(title)
     for case in moved.first:
-        yield _bullet(case, case.numbers, view)
+        yield _bullet(case, case.story, view)
         yield from brief_lines(case.text, view.width)
     if len(moved.first) < moved.total:
         yield f"  {moved.total - len(moved.first):,} more with --all."
@@ -213,7 +216,7 @@ def _changes(suite: SuiteReport, view: View) -> Iterator[str]:
         yield from wrap(f"Same output, another verdict (the grader's noise, not the model's): {names}", view.width)
 
 
-def _approval(approval: Approval) -> str:
+def approval_sentence(approval: Approval) -> str:
     what = words.approved(approval, safe, 3)
     done = f"parked until {approval.until}" if approval.until else "approved"
     if approval.name:
@@ -229,20 +232,27 @@ def _remarks(suite: SuiteReport, view: View) -> Iterator[str]:
             yield f"{paint(_LABELS[finding.level], VERDICT_STYLES[finding.level], view.colour)} {safe(finding.message)}"
     shown = suite.approvals[: view.most(_APPROVALS)]
     for approval in shown:
-        yield from wrap(_approval(approval), view.width)
+        yield from wrap(approval_sentence(approval), view.width)
     if len(shown) < len(suite.approvals):
         yield f"{len(suite.approvals) - len(shown)} more approvals with --all."
     for note in suite.notes:
         yield from wrap(f"note: {safe(note)}", view.width)
 
 
+def purpose_of(step: Advice) -> str:
+    return step.purpose if ":" in step.purpose else f"{step.purpose}:"
+
+
+def command_line(step: Advice, view: View) -> str:
+    return f"    {paint(step.command, 'bold', view.colour)}"
+
+
 def _resolution(suite: SuiteReport, view: View) -> Iterator[str]:
     for step in suite.steps:
-        purpose = step.purpose if ":" in step.purpose else f"{step.purpose}:"
-        yield from wrap(purpose, view.width)
-        yield f"    {paint(step.command, 'bold', view.colour)}"
+        yield from wrap(purpose_of(step), view.width)
+        yield command_line(step, view)
     if suite.steps:
-        yield "Then stage any file that you edited, and commit: git commit"
+        yield THEN_COMMIT
         yield from wrap(suite.hint, view.width)
 
 

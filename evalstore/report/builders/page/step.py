@@ -42,13 +42,15 @@ def _grid_rows(comparison: Comparison, grid: Grid, point: Point) -> dict[int, in
 def _sentence(group: UnusualGroup, *, quotes: bool) -> str:
     if quotes or group.kind in _LABELLED:
         return group.sentence
+    if group.kind in ("output", "reason"):
+        return f"{group.lost:,} cases broke with the same new {group.kind}"
     return f"{group.lost:,} of the {group.size:,} cases whose inputs have something in common broke"
 
 
 def _alerts(findings: Iterable[Finding]) -> Iterator[dict[str, Any]]:
-    """Yield the findings about metrics."""
+    """Yield the findings about metrics. What the losses of a check share may quote a case, and is left out."""
     for finding in findings:
-        if finding.subject and finding.level != "note":
+        if finding.subject and finding.level != "note" and finding.rule != "unusual":
             yield {"sentence": finding.message, "metric": finding.subject.metric, "type": finding.subject.group}
 
 
@@ -78,6 +80,11 @@ def _groups(decision: Decision, in_grid: Mapping[int, int], *, quotes: bool) -> 
     return groups
 
 
+def _routine_sentence(decision: Decision) -> str:
+    edit = decision.edit
+    return edit.routine_sentence(len(edit.ordinary)) if edit and edit.ordinary else ""
+
+
 def _run_ids(point: Point) -> list[str]:
     return [run.id for run in point.results.runs]
 
@@ -99,7 +106,7 @@ def step(steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, q
         "rows": [in_grid[row] for row in changed],
         "kinds": list(changes.pick(changed)),
         "groups": _groups(decision, in_grid, quotes=quotes),
-        "ordinary": decision.edit.ordinary_sentence if decision.edit else "",
+        "ordinary": _routine_sentence(decision),
         "alerts": list(_alerts(decision.findings)),
         "intervals": _intervals(decision, metrics),
     }

@@ -61,7 +61,7 @@ function drawFindings() {
   const made = stepBetween(view.old, view.new);
   if (made) {
     const findings = findingsOf(view.new, { named: false }).toSpliced(made.groups.length, 0, criticalFailures());
-    findings.push(made.ordinary && finding("plain", "Ordinary", made.ordinary));
+    findings.push(made.ordinary && finding("plain", "Routine", made.ordinary));
     fill(byId("findings"), findingList(findings.filter(Boolean), 5));
     return;
   }

@@ -1,0 +1,64 @@
+"""How far a suite moves by itself: its swings between recordings of one version."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from evalstore.gate.unusual.edit import Flips, Swings, VersionVerdicts
+from evalstore.gate.unusual.rowsets import RowSet
+
+Recordings = Sequence[VersionVerdicts]
+"""Of one version, oldest first."""
+
+_OUTLIER_FACTOR, _OUTLIER_CASES = 2, 3
+
+
+def _ever_passed(recordings: Recordings) -> RowSet:
+    passed = 0
+    for recording in recordings:
+        passed |= recording.passed
+    return passed
+
+
+def _shortfalls(recordings: Recordings) -> list[int]:
+    """Count, for each recording, the cases that it failed and another one passed."""
+    passed = _ever_passed(recordings)
+    return [(recording.failed & passed).bit_count() for recording in recordings]
+
+
+def _without_accidents(versions: Sequence[Recordings]) -> list[Recordings]:
+    """Leave out what may be an outage or a mistake: a recording that lost most cases, or far more than any other."""
+    shortfalls = [_shortfalls(recordings) for recordings in versions]
+    ranked = sorted(size for sizes in shortfalls for size in sizes)
+    second_worst = ranked[-2] if len(ranked) > 1 else 0
+    kept: list[Recordings] = []
+    for recordings, sizes in zip(versions, shortfalls, strict=True):
+        most = min(_OUTLIER_FACTOR * second_worst + _OUTLIER_CASES, _ever_passed(recordings).bit_count() // 2)
+        kept.append([recording for recording, size in zip(recordings, sizes, strict=True) if size <= most])
+    return kept
+
+
+def _together(steps: Sequence[Flips]) -> float:
+    """Cases that flip one by one mostly cancel out, which gives 1. Those that flip in fives give 5."""
+    flips = sum((step.fell | step.rose).bit_count() for step in steps)
+    return sum(step.net_loss**2 for step in steps) / max(1, flips)
+
+
+def measure(versions: Iterable[Recordings]) -> Swings:
+    """Noise goes both ways. Recordings that only ever lose cases, or only gain them, show a change and no noise."""
+    kept = [recordings for recordings in _without_accidents(list(versions)) if len(recordings) > 1]
+    steps = [Flips.between(old, new) for recordings in kept for old, new in pairwise(recordings)]
+    if not (any(step.fell for step in steps) and any(step.rose for step in steps)):
+        return Swings()
+    moved = 0
+    for step in steps:
+        moved |= step.fell | step.rose
+    down = [step for step in steps if step.net_loss >= 0]
+    up = [step for step in steps if step.net_loss <= 0]
+    return Swings(
+        replaced=[recording for recordings in kept for recording in recordings[:-1]],
+        moved=moved,
+        largest=max(max(step.fell.bit_count(), step.rose.bit_count()) for step in steps),
+        together=max(1.0, min(_together(down), _together(up))),
+    )

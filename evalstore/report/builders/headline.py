@@ -1,0 +1,97 @@
+"""The sentence that goes with a verdict, and those that explain it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from evalstore.baseline.assessment import Assessment
+from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Finding
+from evalstore.model.text import count, listed
+
+_OUTSIDE = "No watched file changed, so the cause is outside them: the provider's model, an unwatched file, or chance."
+
+
+def lead(assessment: Assessment) -> Finding | None:
+    """Return the finding that makes the headline. A note never does."""
+    if assessment.verdict == "pass":
+        return None
+    return assessment.findings[0]
+
+
+def _went_unevaluated(assessment: Assessment) -> bool:
+    """Whether the candidate has no results of its own, and no finding says so."""
+    is_told = any(finding.rule in ("unevaluated", "not-full") for finding in assessment.findings)
+    return not (assessment.new.evaluated or assessment.retired or is_told)
+
+
+def overridden(assessment: Assessment) -> Iterator[str]:
+    """Yield what was let through on somebody's word, which a first line must not leave out."""
+    broken, dropped, keys = assessment.overrides
+    if broken:
+        yield f"{count(len(broken), 'critical case was', 'critical cases were')} accepted as broken"
+    if dropped:
+        yield f"{count(len(dropped), 'critical case was', 'critical cases were')} accepted as removed or not critical"
+    if keys:
+        yield f"a change in the critical cases' {listed(keys, len(keys), 3)} was accepted"
+    if _went_unevaluated(assessment):
+        yield f"version {assessment.new.version[:8]} was not evaluated"
+
+
+def is_loud(assessment: Assessment) -> bool:
+    return not assessment.unchanged and any(overridden(assessment))
+
+
+def _what_was_compared(assessment: Assessment, comparison: Comparison) -> str:
+    on_both_sides = approved = 0
+    for state, cases in comparison.counts.items():
+        if state.before.ran and state.after.ran:
+            on_both_sides += cases
+        if state.approved and state.change not in ("", "newly_passing", "recovered"):
+            approved += cases
+    parts = [f"{count(comparison.delta.paired or on_both_sides, 'case')} compared"]
+    routine = len(assessment.ordinary_rows)
+    if routine:
+        parts.append(f"{count(routine, 'routine new failure')} let through")
+    if approved:
+        parts.append(f"{count(approved, 'change')} approved")
+    if comparison.delta.paired and not (routine or approved or any(assessment.overrides)):
+        parts.append("none newly failing")
+    return ", ".join(parts)
+
+
+def _why_it_passes(assessment: Assessment) -> str:
+    comparison, new = assessment.comparison, assessment.new
+    if _went_unevaluated(assessment) and (comparison is None or assessment.same_results):
+        return "nothing was compared"
+    if comparison is None and new.results:
+        return f"version {new.version[:8]} is the first baseline; there is nothing to compare it with"
+    if comparison is None:
+        return f"version {new.version[:8]} has no results, so nothing was compared"
+    if assessment.same_results:
+        return "both sides have the same version and the same results"
+    return _what_was_compared(assessment, comparison)
+
+
+def headline(assessment: Assessment) -> str:
+    """Return the one sentence that goes with the verdict."""
+    first = lead(assessment)
+    if first is None:
+        return "; ".join([*overridden(assessment), _why_it_passes(assessment)])
+    message = f"likely a break: {first.message}" if first.rule == "unusual" else first.message
+    if first.level == "block":
+        return "; ".join([message, *overridden(assessment)])
+    return "; ".join([*overridden(assessment), message])
+
+
+def explanation(assessment: Assessment) -> Iterator[str]:
+    """Say what the broken cases share, and where the cause may be."""
+    first, edit = lead(assessment), assessment.decision.edit
+    for finding in assessment.findings:
+        if finding.rule == "unusual" and finding is not first:
+            yield f"Likely a break: {finding.message}."
+    if first and assessment.same_files and any("fix" in each.source.remedies for each in assessment.findings):
+        yield _OUTSIDE
+    routine = set(assessment.ordinary_rows).intersection(edit.ordinary if edit else ())
+    if edit and routine:
+        yield edit.routine_sentence(len(routine))
