@@ -1,4 +1,4 @@
-"""Replay projects' own successive eval runs through the gate, each in a real repository with the default config.
+"""Replay projects' own successive eval runs through the gate, each in a real repository.
 
 python benchmarks/histories.py FOLDER
 
@@ -14,7 +14,7 @@ import contextlib
 import json
 import subprocess
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ KINDS = {
     "outage": "Outages",
 }
 STANDS_OUT = ("unusual", "score-drop", "type-drop")
-"""The rules that block whatever `unreviewed` is, short of "warn", for a loss that is not routine."""
+"""The findings that --steps prints beside each headline."""
 
 
 class Step(NamedTuple):
@@ -61,11 +61,11 @@ def _kind(version: dict[str, Any]) -> str:
     return "harmless" if version["judged"] == "improvement" else str(version["judged"])
 
 
-def replay(path: Path) -> Iterator[Step]:
+def replay(path: Path, unreviewed: str) -> Iterator[Step]:
     versions = json.loads(path.read_text(encoding="utf-8"))["versions"]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         _git("init")
-        Path("evalstore.toml").write_text('watch = ["prompt.txt"]\n', encoding="utf-8")
+        Path("evalstore.toml").write_text(f'watch = ["prompt.txt"]\nunreviewed = "{unreviewed}"\n', encoding="utf-8")
         for number, version in enumerate(versions):
             if not version.get("unchanged"):
                 Path("prompt.txt").write_text(f"edit {number}\n", encoding="utf-8")
@@ -83,21 +83,23 @@ def main() -> None:
     parser.add_argument("--steps", action="store_true", help="also print each step that is not a pass")
     arguments = parser.parse_args()
     by_kind: dict[str, list[Step]] = defaultdict(list)
+    blocked_if_unusual: Counter[str] = Counter()
     for path in sorted(arguments.folder.resolve().glob("*.json")):
-        for step in replay(path):
+        for step in replay(path, "unusual"):
+            blocked_if_unusual[step.kind] += bool(step.blocking_rules)
+        for step in replay(path, "block"):
             by_kind[step.kind].append(step)
             if arguments.steps and step.report["verdict"] != "pass":
                 print(f"{step.name} ({step.kind}): {step.report['verdict']}: {step.report['headline']}")
                 for finding in step.report["findings"][1:]:
                     if finding["rule"] in STANDS_OUT:
                         print(f"    {finding['level']}: {finding['message']}")
-    print("| Steps | Count | Blocked | With an `unusual` finding | Blocked for that, or for a group's fall |")
+    print('| Steps | Count | Blocked by default | Blocked under `"unusual"` | Called unusual |')
     print("|---|--:|--:|--:|--:|")
     for kind, title in KINDS.items():
         rules = [step.blocking_rules for step in by_kind[kind]]
         blocked, unusual = sum(map(bool, rules)), sum("unusual" in each for each in rules)
-        stand_out = sum(not each.isdisjoint(STANDS_OUT) for each in rules)
-        print(f"| {title} | {len(rules)} | {blocked} | {unusual} | {stand_out} |")
+        print(f"| {title} | {len(rules)} | {blocked} | {blocked_if_unusual[kind]} | {unusual} |")
 
 
 if __name__ == "__main__":

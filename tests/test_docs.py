@@ -113,8 +113,9 @@ def test_the_readmes_accuracy_is_that_of_the_manual():
         return re.findall(r"\| ([\d.]+) (?=\|)", row)
 
     full = [cells(row) for row in PAGES["accuracy.md"].splitlines() if row.startswith("| 200, 8 versions")]
-    short = [cells(row) for row in PAGES["README.md"].splitlines() if cells(row)]
-    assert short and short == [[*row[:3], row[-1]] for row in full]
+    rows = [row for row in PAGES["README.md"].splitlines() if cells(row)]
+    assert full and list(map(cells, rows[: len(full)])) == [[*row[:3], row[-1]] for row in full]
+    assert rows[len(full) :] and set(rows[len(full) :]) <= set(PAGES["accuracy.md"].splitlines())
 
 
 def test_the_tutorial_and_the_guide_that_continues_it(tmp_path):

@@ -99,7 +99,7 @@ def _play(stage: Stage) -> None:
     stage.run("git push -q origin main", refused=True)
     stage.tell("4. Put the language rule back. Only routine flips are left: accept them, and the push succeeds.")
     stage.evaluate(story.FIXED_PROMPT, shown=False)
-    stage.run("evalstore approve --ordinary --reason 'Routine flips from the transit rule'")
+    stage.run("evalstore approve --ordinary")
     stage.run("git commit -m 'Reply in the language of the customer again'", shown=False)
     stage.run("git tag v3", shown=False)
     stage.run("git push -q origin main")

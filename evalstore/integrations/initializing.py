@@ -23,7 +23,7 @@ _COMMENTS = {
     "After an edit to them, only the changed rows run.\n",
     "command": "# What `evalstore run` starts, from the repository's root.\n",
 }
-_OWN_KEYS = {"command": "[]", "cases": "[]", "map": "{}", "types": "{}", "subsets": "{}", "rules": "[]"}
+_OWN_KEYS = {"command": '""', "cases": "[]", "map": "{}", "types": "{}", "subsets": "{}", "rules": "[]"}
 """The top-level keys that describe one suite's harness and cases, each with the value that undoes it."""
 _LONGEST_LINE = 120
 

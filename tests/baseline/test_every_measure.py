@@ -220,14 +220,18 @@ class Team:
         return False
 
     def ordinary_cases(self):
-        failures = [finding["cases"] for finding in self.report["findings"] if finding["rule"] == "regression"]
+        """The cases that are not critical, and whose verdict or check has flipped."""
+        findings = self.report["findings"]
+        failures = [
+            each["cases"] for each in findings if "non-critical" in each["message"] and "newly fail" in each["message"]
+        ]
         return {self.cases_by_id[case] for cases in failures for case in cases}
 
     def is_named(self, cell, words):
         keys = {cell.measure, f"{cell.measure}@{cell.type}", f"{cell.measure}:cases"}
         if "--type" in words:
             keys.add(cell.type)
-        if "--ordinary" in words and cell.measure == VERDICT and cell.case in self.ordinary_cases():
+        if "--ordinary" in words and cell.case in self.ordinary_cases():
             keys.add("--ordinary")
         return cell.case in map(self.cases_by_id.get, words) or not keys.isdisjoint(words)
 

@@ -1,54 +1,10 @@
-import os
 import random
-import select
-import subprocess
-import sys
-import time
 
 import pytest
 from support import CASES, rows, rules
+from terminal import Terminal
 
 from evalstore.report.renderers import worddiff
-
-termios = pytest.importorskip("termios")
-
-
-class Terminal:
-    def __init__(self, repo, *options):
-        self.master, slave = os.openpty()
-        command = [sys.executable, "-m", "evalstore", "approve", *options]
-        environment = os.environ | {"NO_COLOR": "1", "COLUMNS": "100", "LINES": "24"}
-        self.process = subprocess.Popen(
-            command, cwd=repo.root, env=environment, stdin=slave, stdout=slave, stderr=slave, start_new_session=True
-        )
-        os.close(slave)
-        self.unread = b""
-
-    def until(self, text):
-        while text.encode() not in self.unread:
-            assert select.select([self.master], [], [], 60)[0], self.unread
-            self.unread += os.read(self.master, 65536)
-        seen, _, self.unread = self.unread.partition(text.encode())
-        return seen.decode()
-
-    def press(self, key):
-        """Return the screen, and press a key once single keys are being read: anything earlier is discarded."""
-        seen = self.until("[q]uit ")
-        while termios.tcgetattr(self.master)[3] & termios.ICANON and self.process.poll() is None:
-            time.sleep(0.005)
-        os.write(self.master, key.encode())
-        return seen
-
-    def approve(self, reason):
-        seen = self.press("a")
-        self.until("): ")
-        os.write(self.master, reason.encode() + b"\n")
-        return seen
-
-    def wait(self):
-        code = self.process.wait(60)
-        os.close(self.master)
-        return code
 
 
 @pytest.fixture
@@ -69,7 +25,7 @@ def blocking(repo):
 
 
 def test_stepping_through(broken):
-    terminal = Terminal(broken)
+    terminal = Terminal(broken, "approve")
     assert "group 1 of 2" in terminal.press("e")
     first = terminal.press("m")
     assert "case 1 of 2" in first and "refund-1 (refund, critical)" in first and "expected | Yes" in first
@@ -87,7 +43,7 @@ def test_stepping_through(broken):
 
 @pytest.mark.parametrize("killed", [False, True])
 def test_an_interruption_keeps_what_was_approved(broken, killed):
-    terminal = Terminal(broken, "--reason", "given")
+    terminal = Terminal(broken, "approve", "--reason", "given")
     terminal.approve("")
     if killed:
         terminal.until("[q]uit ")
@@ -137,7 +93,7 @@ def test_a_case_that_broke_by_a_score_is_reviewed_with_its_text(repo, others):
         case = {"id": "refund-1", "type": "refund", "score": score, "input": "Why?", "output": f"A {prompt} answer"}
         repo.record([case, *steady])
         repo.commit(prompt)
-    terminal = Terminal(repo, "--against", "HEAD~1")
+    terminal = Terminal(repo, "approve", "--against", "HEAD~1")
     screen = terminal.press("q")
     assert "Broken by a score: refund-1 (refund, critical): score 0.900 -> 0.000" in screen
     assert "input    | Why?" in screen and "A [-good -]{+poor +}answer" in screen

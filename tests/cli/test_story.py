@@ -29,13 +29,14 @@ def test_the_story(repo, way_out):
     repo.git("push", "-u", "origin", "main")
 
     commit = evaluate(repo, story.BROKEN_PROMPT)
-    assert all(case in commit for case in SPANISH + VISA)
+    assert all(case in commit for case in SPANISH) and "Newly failing (10)" in commit
     refusal = repo.refused()
-    for expected in (*SPANISH, "86.0% (80.5 to 90.1)", "84.5% (78.8 to 88.9)", "p = 0.629", "prompts/system.txt"):
+    for expected in (*SPANISH, "86.0% -> 84.5%", "prompts/system.txt", "all 7 cases of type refund-es broke"):
         assert expected in refusal
-    for expected in ("7 of the 7 cases of type refund-es broke", "The other 3 new failures look ordinary"):
-        assert expected in refusal
-    assert "\x1b" not in refusal and len(refusal.splitlines()) <= 42
+    assert "\x1b" not in refusal and len(refusal.splitlines()) <= 24
+    full = repo.follow(refusal.partition("Full report: ")[2].splitlines()[0])
+    for expected in (*VISA, "86.0% (80.5 to 90.1)", "84.5% (78.8 to 88.9)", "p = 0.629", "3 are routine"):
+        assert expected in full
 
     report = repo.json("check")
     (suite,) = report["suites"]

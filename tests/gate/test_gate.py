@@ -67,7 +67,6 @@ def test_unreviewed_warn_spares_other_types_only(repo):
     assert levels(repo, "refs/heads/main") == {
         "critical-regression": "block",
         "regression": "warn",
-        "unusual": "warn",
         "mean-drop": "note",
     }
 
@@ -116,7 +115,7 @@ def test_editing_the_prompt_after_a_blocked_push_does_not_shake_the_block_off(ba
     base.run("approve", "--unevaluated", "--reason", "a typo")
     base.commit()
     assert levels(base, "refs/heads/topic")["critical-regression"] == "block"
-    assert "stands on" in base.run("check", code=1)
+    assert "was not evaluated; the results of" in base.run("check", code=1)
 
 
 def test_deleted_results_are_not_a_pass(base):
@@ -259,7 +258,7 @@ def test_a_case_keeps_its_last_verdict_along_the_lineage(base, gap):
     base.version("third", {"visa-1": gap})
     land(base)
     base.version("fourth", {"visa-1": "0"})
-    assert rules(base.json("check"), "block") == {"regression": ["visa-1"], "unusual": ["visa-1"]}
+    assert rules(base.json("check"), "block") == {"regression": ["visa-1"]}
 
 
 def test_subsets_protect_what_they_leave_out(base):

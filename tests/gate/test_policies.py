@@ -41,17 +41,17 @@ def test_each_policy_on_a_routine_edit_and_on_a_break(moving, routine, break_):
     record(moving, 5)
     (suite,) = moving.json("check")["suites"]
     assert (suite["verdict"], suite["edit"]["unusual"]) == (routine, [])
-    assert ("routine review" in suite["headline"]) == (routine != "pass")
+    assert "routine review" in suite["edit"]["explanation"][0]
     assert ('unreviewed = "unusual"' in moving.run("check", code=None)) == (routine == "block")
 
     record(moving, 5, SMALL)
     report = moving.json("check")
     assert (report["verdict"], rules(report)["unusual"]) == (break_, SMALL)
-    assert report["suites"][0]["headline"].startswith("likely a break: 7 of the 7 cases")
+    assert report["suites"][0]["headline"].startswith("likely a break: all 7 cases")
     assert [change["id"] for change in report["suites"][0]["changes"][:7]] == SMALL
     for format in ("text", "markdown", "junit", "github", "json"):
         said = moving.run("check", "--format", format, code=None)
-        assert "7 of the 7 cases" in said and "The other 6 new failures look ordinary" in said
+        assert "all 7 cases" in said and "Of the new failures, 6 are routine" in said
 
     record(moving, 5, ["refund-1"])
     assert rules(moving.json("check"), "block")["critical-regression"] == ["refund-1"]
@@ -72,16 +72,17 @@ def test_approve_ordinary_clears_a_routine_block_and_nothing_more(moving):
     moving.commit()
     still_blocking = {case for cases in rules(moving.json("check"), "block").values() for case in cases}
     assert still_blocking == {*SMALL, "refund-1"}
-    assert "No non-critical new failure looks ordinary" in moving.run("approve", "--ordinary", "--reason", "x", code=2)
+    assert "No new failure is a routine one" in moving.run("approve", "--ordinary", "--reason", "x", code=2)
 
 
-def test_on_a_suite_that_edits_never_move_one_new_failure_is_unusual(repo):
+@pytest.mark.parametrize(("versions", "rule"), [(2, "regression"), (6, "unusual")])
+def test_on_a_suite_that_edits_never_move_one_new_failure_blocks(repo, versions, rule):
     repo.write("evalstore.toml", CONFIG + 'unreviewed = "unusual"\n')
-    for number in range(4):
+    for number in range(versions):
         repo.version(f"edit {number}")
     repo.git("push", "origin", "main")
     repo.version("broken", {"visa-1": "0"})
-    assert rules(repo.json("check"), "block") == {"unusual": ["visa-1"]}
+    assert rules(repo.json("check"), "block") == {rule: ["visa-1"]}
 
 
 def test_cases_that_fail_alike_are_folded(repo):

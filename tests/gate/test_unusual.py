@@ -35,7 +35,6 @@ def test_the_sentences_say_what_broke_and_why_the_rest_is_ordinary():
     old, new = suite.versions[-2:]
     others = [at for at in range(200) if old[at] + new[at] == "10" and at not in planted]
     gained = sum(a + b == "01" for a, b in zip(old, new, strict=True))
-    flipped = sum(any(version[at] == "0" for version in suite.versions[:-1]) for at in others)
 
     review = suite.review()
     (group,) = review.groups
@@ -46,14 +45,13 @@ def test_the_sentences_say_what_broke_and_why_the_rest_is_ordinary():
         suite.ids(planted),
     )
     assert 0.05 < group.expected < 1
-    assert (
-        group.sentence
-        == f"7 of the 7 cases of type refund-es broke; an edit like this breaks {group.expected:.1f} of them"
-    )
+    passing = sum(marks == "1" for marks in old) - 7
+    rest = f"{len(others)} of the {passing} other passing cases"
+    assert group.sentence == f"all 7 cases of type refund-es broke, against {rest}"
     assert suite.named(review.ordinary) == suite.ids(others)
-    assert review.ordinary_sentence == (
-        f"The other {len(others)} new failures look ordinary: "
-        f"{gained} cases newly pass, and {flipped} of the {len(others)} have flipped before."
+    assert review.routine_sentence(len(others)) == (
+        f"Of the new failures, {len(others)} are routine: "
+        f"nothing stands out, and {gained} other cases flipped the other way."
     )
     records = [review.recent(row) for row in review.ordinary]
     assert sorted(records) == sorted("".join(version[at] for version in suite.versions[:-1]) for at in others)
@@ -73,12 +71,12 @@ def test_two_breaks_are_told_apart():
 
 
 @pytest.mark.parametrize("versions", [2, 3, 9])
-def test_one_failure_is_unusual_where_nothing_else_has_moved(versions):
+def test_one_failure_needs_a_look_where_nothing_else_has_moved_and_is_unusual_once_that_has_lasted(versions):
     suite = Edited(3, versions=versions, flips=False)
     planted = suite.plant(1)
     review = suite.review()
-    assert [suite.named(group.rows) for group in review.groups] == [suite.ids(planted)]
-    assert (review.ordinary, review.ordinary_sentence) == ([], "")
+    assert review.needs_a_look and bool(review.groups) == (versions == 9)
+    assert suite.named(review.groups[0].rows if review.groups else review.ordinary) == suite.ids(planted)
 
 
 def test_landed_breaks_and_fixes_do_not_make_a_still_suite_move():
@@ -88,7 +86,8 @@ def test_landed_breaks_and_fixes_do_not_make_a_still_suite_move():
         suite.broken.clear()
         suite.push()
         suite.push()
-    assert suite.catch(suite.plant(1))
+    suite.plant(1)
+    assert suite.review().needs_a_look
 
 
 def test_one_failure_is_ordinary_where_edits_move_cases():
@@ -124,7 +123,7 @@ def test_versions_that_only_edited_cases_are_not_edits():
     assert not review_edit(Comparison(lineage[0], made.new, made.suite, Past(Lineage(lineage)))).groups
     carry(made.new, but=planted)
     (group,) = review_edit(Comparison(lineage[0], made.new, made.suite, Past(Lineage(lineage)))).groups
-    assert group.sentence == "1 case broke, though only cases were edited"
+    assert group.sentence == "1 case broke, though only files of cases were edited"
 
 
 @pytest.mark.parametrize("planted", [0, 7])
@@ -136,7 +135,7 @@ def test_adding_a_case_after_an_edit_changes_nothing_about_the_edit(planted):
 
     def outcome():
         review = review_edit(Comparison(lineage[0], made.new, made.suite, Past(Lineage(lineage))))
-        return review.groups, review.ordinary, review.ordinary_sentence, list(map(review.recent, review.ordinary))
+        return review.groups, review.ordinary, review.routine_sentence(1), list(map(review.recent, review.ordinary))
 
     measured = outcome()
     assert measured[1] and len(measured[0]) == bool(planted)
@@ -294,8 +293,7 @@ def small(types, *versions):
 @pytest.mark.parametrize(
     ("types", "last", "broken", "sentence"),
     [
-        ("aabccc", "110111", [2], "every passing case of type b broke (1), and no case newly passes"),
-        ("aabccc", "001111", [0, 1], "every passing case of type a broke (2), and no case newly passes"),
+        ("aabccc", "001111", [0, 1], "all 2 cases of type a broke, and none was fixed"),
         ("aaabbb", "001001", [0, 1, 3, 4], "4 of"),
     ],
 )
@@ -309,7 +307,12 @@ def test_a_whole_type_or_most_of_a_small_suite_is_never_ordinary(types, last, br
 
 def test_a_lack_of_gains_is_never_given_as_a_reason_for_looking_ordinary():
     review = small("aaabbb", "101110", "101111", "111101", "111110", "011110").review()
-    assert review.ordinary_sentence == "The new failure looks ordinary: earlier edits moved cases too."
+    assert review.routine_sentence(1).endswith("nothing stands out, and cases flipped in earlier versions too.")
+
+
+def test_the_only_case_of_a_type_is_no_group_but_needs_a_look():
+    review = small("aabccc", "011011", "101101", "010110", "101001", "111111", "110111").review()
+    assert review.needs_a_look and not review.groups
 
 
 @pytest.mark.parametrize("versions", [2, 9])
@@ -321,7 +324,7 @@ def test_a_ruined_prompt_is_one_finding_about_the_suite(versions, share):
         review = suite.review()
         (group,) = review.groups
         assert group.kind == "suite" and group.expected < 15 and not review.ordinary
-        assert group.sentence.startswith("the whole suite broke (") == (share > 0.9)
+        assert group.sentence.startswith("all " if share == 1 else f"{group.lost} of ")
 
 
 def test_two_large_broken_types_are_named_and_do_not_excuse_each_other():

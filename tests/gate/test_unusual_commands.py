@@ -32,7 +32,7 @@ def test_a_shared_word_is_read_from_the_store(repo, trials):
     suite, planted = refunds_break()
     push_both(repo, suite, trials=trials)
     assert rules(repo.json("check"), "block") == {"unusual": sorted(planted)}
-    assert "5 of the 5 cases whose input has 'reembolso' broke" in repo.run("check", code=1)
+    assert "all 5 cases whose input has 'reembolso' broke" in repo.run("check", code=1)
 
 
 def test_inputs_are_found_in_every_recording_of_a_version(repo):

@@ -52,7 +52,7 @@ def test_a_language_or_a_subject_is_found(name, versions):
 def test_the_longest_shared_word_is_the_one_named():
     suite = Edited(1, versions=2)
     planted = suite.plant(7, input=[f"{sentence(suite.random)} Mi Reembolso." for _ in range(7)])
-    assert suite.catch(planted).sentence.startswith("7 of the 7 cases whose input has 'reembolso' broke; an edit")
+    assert suite.catch(planted).sentence.startswith("all 7 cases whose input has 'reembolso' broke, against")
 
 
 def test_a_phrase_of_two_common_words_is_found():

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from forge import PATH, GitHub, checkout, recipe, serving
+from forge import PATH, GitHub, Job, checkout, recipe, serving
 from support import CONFIG
 
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="needs Bash")
@@ -54,6 +54,19 @@ def calls(repo):
 def edit(repo, text, path="prompts/system.txt"):
     repo.write(path, text)
     repo.commit(text)
+
+
+@pytest.mark.parametrize("drifted", [False, True])
+def test_the_nightly_recipe_keeps_a_pass_and_fails_on_drift(github, drifted):
+    repo = github.repo
+    before = github.tip("main")
+    job = Job(
+        checkout(repo, before, "main", depth=0), {"github.ref": "refs/heads/main", "secrets.MODEL_API_KEY": "key"}
+    )
+    if drifted:  # The harness is not watched, so this stands for a change at the provider.
+        job.repo.write("harness.py", HARNESS.replace(".read_text()\ncases", '.read_text() + "break refund-1"\ncases'))
+    assert job.workflow("Nightly evals") == drifted, job.log
+    assert ("No watched file changed" in job.log, github.tip("main") == before) == (drifted, drifted)
 
 
 def test_one_edit_is_paid_for_once_from_pull_request_to_main(github):

@@ -101,7 +101,7 @@ def test_rows_and_guarded_cells(repo):
 def test_results_that_a_version_only_stands_on_are_not_exported_as_its_own(pushed):
     version = pushed.json("show")["suites"][0]["version"]
     pushed.write("prompts/system.txt", "second")
-    assert f"stands on: {version[:8]}" in pushed.run("export", code=2)
+    assert f"count for it: {version[:8]}" in pushed.run("export", code=2)
     assert len(pushed.run("export", version[:8]).splitlines()) == len(CASES)
 
 

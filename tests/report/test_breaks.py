@@ -28,12 +28,13 @@ def version(repo, prompt, results, *options):
     repo.commit(prompt)
 
 
-def test_a_score_break_shows_the_worst_trial_in_the_terminal_and_in_markdown(repo):
+def test_a_score_break_shows_the_most_typical_trial_in_the_terminal_and_in_markdown(repo):
     version(repo, "one", scored("one"))
     version(repo, "two", scored("two", {"refund-1": [0.2, 0.0]}))
     assert (
         "Broken by a score (1)\n"
-        "  - refund-1 (refund, critical): faithfulness 0.900 -> 0.100\n"
+        "  - refund-1 (refund, critical): faithfulness 0.900 -> 0.100; 1 trial before and 2 now, of which the most "
+        "typical are shown\n"
         "    input     Ask refund-1\n"
         "    before    one refund-1 at 0.9\n"
         "    now       two refund-1 at 0.0\n"

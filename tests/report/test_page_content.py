@@ -75,18 +75,18 @@ def test_unusual_groups_come_first(chromium, repo):
         repo.commit(f"version {version}")
     opened(chromium, repo)
     group = [f"case-{number:03}" for number in range(14, 120, 15)]
-    assert "8 of the 8 cases" in chromium.text("#latest")[0]
+    assert "all 8 cases" in chromium.text("#latest")[0]
     assert chromium.text("#latest .shared") == ["All 8 have the output “English only.”"]
     assert chromium.text("#findings .badge") == ["Unusual", "Ordinary"]
     assert sorted(chromium.text(".case .id")[:8]) == group and len(chromium.text(".case .id")) > 8
     chromium.click("#latest a")
     assert sorted(chromium.text(".case .id")) == group and chromium.in_view("#cases")
     chromium.choose("#old", "version 0")
-    assert chromium.text("#problems") == [""] and "8 of the 8 cases" in chromium.text("#findings")[0]
+    assert chromium.text("#problems") == [""] and "all 8 cases" in chromium.text("#findings")[0]
 
     [word] = re.findall(r"input has '(.*?)'", chromium.text("#latest")[0])
     bare = data_of(repo.run("report", "-o", "-", "--max-text", "0"))
-    assert "8 of the 8 cases" in bare and f"'{word}'" not in bare and "English only" not in bare
+    assert "all 8 cases" in bare and f"'{word}'" not in bare and "English only" not in bare
 
 
 @pytest.fixture

@@ -18,6 +18,18 @@ def test_a_case_that_fails_on_the_baseline_too_is_drift_which_lifts_no_critical_
     assert len(landed.repo.git("worktree", "list").splitlines()) == 1
 
 
+def test_drift_is_suggested_until_it_is_tried_and_blame_accuses_no_commit_of_it(landed):
+    repo = landed.repo
+    landed.prompt("second", {"refund-2": "0"})
+    landed.world(drifted=DRIFTED)
+    assert "evalstore run --drift" in repo.json("run")["suites"][0]["commands"]
+    assert "evalstore run --drift" not in repo.json("run", "--drift")["suites"][0]["commands"]
+    repo.commit()
+    drifted, broken = repo.run("blame", "refund-1"), repo.run("blame", "refund-2")
+    assert drifted.startswith("refund-1 fails. No commit broke it") and "+second" not in drifted
+    assert broken.startswith(f"refund-2 fails. It broke in {repo.git('rev-parse', '--short=7', 'HEAD')}.")
+
+
 @pytest.mark.parametrize("needs", [".env", "app/node_modules/lib.js", "env/pyvenv.cfg"])
 def test_the_checkout_has_the_untracked_dependencies_and_the_push_goes_through(fresh, needs):
     fresh.repo.write(".gitignore", ".env\nnode_modules/\nenv/\n")

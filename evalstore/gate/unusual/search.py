@@ -18,6 +18,7 @@ from evalstore.model.column import gather
 from evalstore.stats.significance import excess_p
 
 _LABELS = get_args(Label)
+_DECLARED = ("type", "variant", "tag")
 _PLAINNESS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 # The evidence that each test needs, set on real edits so that together they flag about 3% of the harmless ones.
@@ -28,7 +29,7 @@ _ENOUGH_HISTORY = 6
 _SUITE_BREAK, _LABEL_BREAK, _SLICE_BREAK = 0.06, 0.2, 0.5
 """The share of passing cases that the smallest break of each kind takes."""
 _WIPED_OUT, _FEWEST_WIPED_OUT, _RECORDS_DOUBT = 0.8, 5, 2.0
-_BY_CHANCE = 0.05
+_BY_CHANCE = 0.01
 """A set is named only if losses that fall on cases at random would crowd into one like it less often than this."""
 _MOST_ROUNDS, _MOST_WORDS = 3, 3
 _NEARLY = 0.8
@@ -73,12 +74,13 @@ class Search:
     def _independence(self, lost: RowSet, size: int) -> float:
         """A case that breaks in several variants is one piece of evidence, and so are cases that swing together.
 
-        Swings say nothing of a set of `size` cases that had kept out of them, and now fails almost whole.
+        Swings say nothing of cases that had kept out of them, if those are more than ever swung at once, or are almost
+        the whole of a set of `size`.
         """
         share, swings = 1.0, self._edit.swings
         if len(self._table.variants) > 1 and lost:
             share = len(set(gather(self._table.ids, rows_in(lost)))) / lost.bit_count()
-        if (lost & ~swings.moved).bit_count() >= max(_FEWEST_WIPED_OUT, _WIPED_OUT * size):
+        if (lost & ~swings.moved).bit_count() >= max(_FEWEST_WIPED_OUT, min(swings.largest + 1, _WIPED_OUT * size)):
             return share
         return min(share, 1 / swings.together)
 
@@ -178,7 +180,7 @@ class Search:
     def _or_its_type(self, standout: Standout) -> Standout:
         """Return the type that has a set's losses, unless the set tells them from that type's other cases."""
         weigher = self.weigher
-        if standout.candidate.kind in ("type", "variant", "tag"):
+        if standout.candidate.kind in _DECLARED:
             return standout
         for candidate in labels.whole_types(self._table):
             at_risk = candidate.members & weigher.at_risk
@@ -195,8 +197,9 @@ class Search:
         for each in found:
             among = (self.weigher.pool | each.candidate.members) & passed_before & ~taken
             taken |= each.candidate.members
-            is_declared = each.candidate.kind in ("type", "variant", "tag")
-            if (is_declared and not suite_fell) or self._crowds(each, among):
+            # A small suite has too few other cases to show that losses crowd into a type.
+            is_most_of_a_label = each.candidate.kind in _DECLARED and 2 * each.lost.bit_count() > each.weight.size
+            if (is_most_of_a_label and not suite_fell) or self._crowds(each, among):
                 named.append(each)
         return named
 

@@ -110,7 +110,7 @@ def _context(suite: SuiteReport, view: View) -> Iterator[Part]:
             yield _sentence(Need.CHANGE, f"Means: {listed(means, len(rows), 3)}", view)
 
 
-def _section(section: Section, view: View) -> Part:
+def _section(section: Section, view: View, *, is_first: bool) -> Part:
     """Name as many cases as fit in one line."""
     cases = section.rest.first
     names = [clip(f"{case.old_id} -> {case.name}" if case.old_id else case.name, 60) for case in cases]
@@ -118,7 +118,7 @@ def _section(section: Section, view: View) -> Part:
     while shown > 1 and rows_taken([start + listed(names, section.total, shown)], view.width) > 1:
         shown -= 1
     need = Need.BAD_CHANGE if section.change in (*words.WORSE, "removed", "not_run") else Need.CHANGE
-    return Part(need, [start + listed(names, section.total, shown)])
+    return Part(Need.WHY if is_first else need, [start + listed(names, section.total, shown)])
 
 
 def case_lines(case: CaseReport, view: View, label: str = "-") -> list[str]:
@@ -158,7 +158,7 @@ def _parts(brief: Brief, view: View, layout: Layout) -> Iterator[Part]:
     if layout.cases:
         yield from _why(suite, view)
         yield from _context(suite, view)
-        yield from (_section(section, view) for section in suite.sections)
+        yield from (_section(section, view, is_first=not at) for at, section in enumerate(suite.sections))
         yield from _remarks(suite, view)
     if layout.worst_case and suite.worst:
         yield Part(Need.WORST_CASE, ["", *case_lines(suite.worst, view, "Worst case:")])
