@@ -67,7 +67,7 @@ def replay(path: Path, unreviewed: str) -> Iterator[Step]:
         _git("init")
         Path("evalstore.toml").write_text(f'watch = ["prompt.txt"]\nunreviewed = "{unreviewed}"\n', encoding="utf-8")
         for number, version in enumerate(versions):
-            if not version.get("unchanged"):
+            if not (number and version.get("unchanged")):
                 Path("prompt.txt").write_text(f"edit {number}\n", encoding="utf-8")
             _evalstore("record", "-", "--at", "WORK", rows="\n".join(map(json.dumps, version["rows"])))
             if number:

@@ -64,8 +64,10 @@ class Assessment(NamedTuple):
     @property
     def same_files(self) -> bool:
         """Whether the two sides are different recordings of one version."""
-        is_one_version = self.old is not None and bool(self.new.version) and self.old.version == self.new.version
-        return is_one_version and self.new.evaluated and not self.same_results
+        old, new = self.old, self.new
+        if old is None or not (old.evaluated and old.results and old.results.whole):
+            return False  # Some of its results are then of other files.
+        return bool(new.version) and old.version == new.version and new.evaluated and not self.same_results
 
     @property
     def retired(self) -> bool:
@@ -115,6 +117,12 @@ class Assessment(NamedTuple):
         ids = self.comparison.table.ids
         left_out = {ids[row] for row in graver}
         return [row for row in dict.fromkeys(routine) if ids[row] not in left_out]
+
+    @property
+    def blocks_more_than_routine(self) -> bool:
+        routine = set(self.ordinary_rows)
+        blocks = (finding for finding in self.findings if finding.level == "block")
+        return not all(finding.approvable_rows and routine.issuperset(finding.rows) for finding in blocks)
 
     @property
     def blocks_on_merge(self) -> list[Finding]:
@@ -167,7 +175,8 @@ def _notes(sides: Sides) -> Iterator[str]:
         if side and side.inherited_from:
             versions = " + ".join(version[:8] for version in side.inherited_from)
             how = ", merged case by case" if len(side.inherited_from) > 1 else ""
-            yield f"{side.name} ({side.version[:8]}) was not evaluated; the results of {versions} are used{how}."
+            name = f"{side.name} (version {side.version[:8]})"
+            yield f"{name} was not evaluated. The last results before it are of version {versions}{how}."
     fixed = sides.approvals.fixed
     if fixed:
         yield f"An earlier approval was for a break that has since been fixed: {listed(fixed, len(fixed), 5)}."

@@ -17,6 +17,8 @@ class Overrides(NamedTuple):
     """Removed, not run, or no longer critical."""
     findings: Sequence[str] = ()
     """The keys of the findings that are about the critical cases together."""
+    moved: Sequence[int] = ()
+    """The critical cases that those findings name."""
 
 
 def may_have_overrides(comparison: Comparison) -> bool:
@@ -32,16 +34,17 @@ def overrides(decision: Decision, unapproved: Decision) -> Overrides:
     states = unapproved.comparison.states
     blocks = [finding for finding in decision.findings if finding.level == "block"]
     rows: set[int] = set()
-    keys: set[str] = set()
+    keys: dict[str, Sequence[int]] = {}
     for finding in unapproved.findings:
         if finding.source.severity != "block":
             continue
         if finding.source.by_case:
             rows.update(row for row in finding.rows if states[row].critical)
         elif finding.key:
-            keys.add(finding.key)
+            keys[finding.key] = finding.rows
     for finding in blocks:
         rows.difference_update(finding.approvable_rows)
-        keys.discard(finding.key)
+        keys.pop(finding.key, None)
     dropped = {row for row in rows if states[row].leaves and not (states[row].broke or states[row].renamed)}
-    return Overrides(broken=sorted(rows - dropped), dropped=sorted(dropped), findings=sorted(keys))
+    moved = {row for named in keys.values() for row in named if states[row].critical} - rows
+    return Overrides(sorted(rows - dropped), sorted(dropped), sorted(keys), sorted(moved))

@@ -60,9 +60,9 @@ def _ask(session: Session, assessment: Assessment, groups: list[ReviewGroup]) ->
 
 def offer_review(project: Project, assessment: Assessment) -> None:
     """Show the new failures of a strict assessment, and write the approvals that the person gives."""
-    session = Session(project, assessment, "")
+    session, groups = Session(project, assessment, ""), review.groups(assessment)
     try:
-        _ask(session, assessment, review.groups(assessment))
+        _ask(session, assessment, groups)
     finally:
-        session.say_what_was_staged()
+        session.say_what_was_done(groups)
     click.echo()

@@ -110,8 +110,11 @@ class Session:
             if key == "s" or (key == "a" and self.approve(group)):
                 return True
 
-    def say_what_was_staged(self) -> None:
+    def say_what_was_done(self, groups: Sequence[ReviewGroup]) -> None:
+        total = sum(len(group.cases) for group in groups)
+        approved = sum(len(approval.cases) for approval in self.written.values())
         with suppress(OSError):  # The terminal may be gone.
+            say(["", f"Approved {approved:,} of {count(total, 'case')}."] if total else [""])
             say(f"Staged {approval.path}; commit it with the change." for approval in self.written.values())
 
     def decide(self, groups: Sequence[ReviewGroup], noun: str) -> bool:
@@ -137,9 +140,6 @@ def step_through(project: Project, assessment: Assessment, reason: str) -> None:
     try:
         session.decide(groups, "group")
     finally:
-        approved = sum(len(approval.cases) for approval in session.written.values())
-        with suppress(OSError):  # The terminal may be gone.
-            say(["", f"Approved {approved:,} of {cases}."] if total else [""])
-        session.say_what_was_staged()
+        session.say_what_was_done(groups)
     not_offered = [finding for finding in assessment.findings if not finding.key]
     say(review.other_blocks(assessment.with_findings(not_offered)))

@@ -208,7 +208,7 @@ class Walk:
             point.suite = point.suite._replace(metrics=state.suite.metrics)
         added = False
         if has_own_runs:
-            other_runs = _run_ids(found.results) != _run_ids(point.results)
+            other_runs = {run.id for run in found.results.all_runs} != {run.id for run in point.results.all_runs}
             added = other_runs or APPROVALS in state.gained or point in self._borrowing
             self._borrowing.discard(point)
         if regraded or added:

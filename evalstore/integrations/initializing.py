@@ -100,11 +100,13 @@ def _notes(setups: Sequence[Setup], watch: Sequence[str], critical: Sequence[str
 
 
 def _with_suite(project: Project, setup: Setup, critical: Sequence[str]) -> bytes:
-    """Return the config with one more suite, which takes the shared policy but nothing about another's cases."""
+    """Return the config with one more suite, which takes the shared policy but nothing of another's harness."""
     suites, before = project.config(project.work), (project.git.root / CONFIG).read_bytes()
     if setup.name in suites:
         raise EvalstoreError(f"{CONFIG} already has the suite {setup.name}.", "Edit it there, or choose another name.")
-    entries = _entries(setup) | {"critical": _entry("critical", critical)}
+    entries = _entries(setup)
+    if critical:
+        entries["critical"] = _entry("critical", critical)
     shared = tomllib.loads(before.decode("utf-8-sig"))
     entries |= {key: f"{key} = {nothing}\n" for key, nothing in _OWN_KEYS.items() if key in shared.keys() - entries}
     table = f"\n[suites.{setup.name}]\n" + "".join(entries.values())
@@ -143,7 +145,7 @@ def create_config(
     stage(project.git, [CONFIG])
     if exists:
         return [
-            f"The suite {name} shares the other settings at the top of {CONFIG}. Check that they suit it.",
+            f"The suite {name} takes its other settings, such as `critical`, from the top of {CONFIG}. Check them.",
             *setups[0].notes,
         ]
     return _notes(setups, watch, critical)

@@ -329,7 +329,7 @@ class Recorded(Snapshot):
         return trials
 
     def committed_texts(self, rows: Sequence[int], field: str) -> list[set[bytes]]:
-        """Return the texts of some cases' standing trials, as far as every clone has them."""
+        """Return the texts of some cases' standing trials, as far as every clone has them; the others are empty."""
         found: list[set[bytes]] = [set() for _ in rows]
         for layer, index in zip(self.layers, self.indexes, strict=True):
             places = {}
@@ -340,8 +340,7 @@ class Recorded(Snapshot):
                     places.update(dict.fromkeys(range(start, start + len(layer.histories[own].marks)), at))
             cells = layer.run.committed_text(field, sorted(places))
             for trial, at in places.items():
-                if cells[trial]:
-                    found[at].add(cells[trial])
+                found[at].add(cells[trial])
         return found
 
     @cached_property

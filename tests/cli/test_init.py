@@ -10,7 +10,7 @@ def test_a_second_suite_leaves_the_first_as_it_is_and_takes_nothing_of_its_harne
     assert "--suite NAME" in repo.run("init", "--watch", "rag/**", code=2)
     assert "Next: evalstore record --suite rag" in repo.run("init", "--suite", "rag", "--watch", "rag/**")
     assert config.parse(path.read_bytes()) == config.parse(first.encode()) | {
-        "rag": config.Suite(name="rag", watch=("rag/**",), unreviewed="warn")
+        "rag": config.Suite(name="rag", watch=("rag/**",), critical=("refund*",), unreviewed="warn")
     }
     repo.record(CASES, "--suite", "rag")
     written = path.read_bytes()

@@ -31,7 +31,12 @@ def test_the_story(repo, way_out):
     commit = evaluate(repo, story.BROKEN_PROMPT)
     assert all(case in commit for case in SPANISH) and "Newly failing (10)" in commit
     refusal = repo.refused()
-    for expected in (*SPANISH, "86.0% -> 84.5%", "prompts/system.txt", "all 7 cases of type refund-es broke"):
+    for expected in (
+        *SPANISH,
+        "86.0% at origin/main, 84.5% now",
+        "prompts/system.txt",
+        "all 7 cases of type refund-es broke",
+    ):
         assert expected in refusal
     assert "\x1b" not in refusal and len(refusal.splitlines()) <= 24
     full = repo.follow(refusal.partition("Full report: ")[2].splitlines()[0])

@@ -115,7 +115,7 @@ def test_editing_the_prompt_after_a_blocked_push_does_not_shake_the_block_off(ba
     base.run("approve", "--unevaluated", "--reason", "a typo")
     base.commit()
     assert levels(base, "refs/heads/topic")["critical-regression"] == "block"
-    assert "was not evaluated; the results of" in base.run("check", code=1)
+    assert "was not evaluated. The last results" in base.run("check", code=1)
 
 
 def test_deleted_results_are_not_a_pass(base):

@@ -64,6 +64,24 @@ def test_what_swings_between_recordings_of_one_version_is_routine(plain, swings)
     assert set(together) <= set(rules(plain.json("diff", "HEAD~1"), "block")["regression"])
 
 
+@pytest.mark.parametrize("recordings", [[0, 20, 21, 0], [0, 20, 0, 21, 0]], ids=["one, retried", "two"])
+def test_outages_excuse_no_break_of_other_cases(plain, recordings):
+    for failing in recordings:
+        record(plain, IDS[:failing])
+    record(plain, IDS[30:42], "an edit")
+    assert groups(plain) == [("suite", IDS[30:42])]
+
+
+def test_empty_answers_are_a_group_where_there_were_none(plain):
+    record(plain, IDS[:5], "one")
+    record(plain, IDS[2:7], "two")
+    silent = IDS[20:23]
+    plain.write("prompts/system.txt", "three")
+    plain.record([{"id": c, "passed": c not in [*IDS[4:9], *silent], "output": "" if c in silent else c} for c in IDS])
+    plain.commit()
+    assert groups(plain) == [("output", silent)]
+
+
 def test_swings_do_not_excuse_the_cases_that_kept_out_of_them(plain):
     for number in range(6):
         record(plain, IDS[:12] if number % 2 == 0 else IDS[50:52])

@@ -50,8 +50,7 @@ def test_the_sentences_say_what_broke_and_why_the_rest_is_ordinary():
     assert group.sentence == f"all 7 cases of type refund-es broke, against {rest}"
     assert suite.named(review.ordinary) == suite.ids(others)
     assert review.routine_sentence(len(others)) == (
-        f"Of the new failures, {len(others)} are routine: "
-        f"nothing stands out, and {gained} other cases flipped the other way."
+        f"Of the new failures, {len(others)} are routine: no pattern shows, and {gained} other cases newly pass."
     )
     records = [review.recent(row) for row in review.ordinary]
     assert sorted(records) == sorted("".join(version[at] for version in suite.versions[:-1]) for at in others)
@@ -293,7 +292,7 @@ def small(types, *versions):
 @pytest.mark.parametrize(
     ("types", "last", "broken", "sentence"),
     [
-        ("aabccc", "001111", [0, 1], "all 2 cases of type a broke, and none was fixed"),
+        ("aabccc", "001111", [0, 1], "all 2 cases of type a broke, and none newly passes"),
         ("aaabbb", "001001", [0, 1, 3, 4], "4 of"),
     ],
 )
@@ -307,7 +306,7 @@ def test_a_whole_type_or_most_of_a_small_suite_is_never_ordinary(types, last, br
 
 def test_a_lack_of_gains_is_never_given_as_a_reason_for_looking_ordinary():
     review = small("aaabbb", "101110", "101111", "111101", "111110", "011110").review()
-    assert review.routine_sentence(1).endswith("nothing stands out, and cases flipped in earlier versions too.")
+    assert review.routine_sentence(1).endswith("no pattern shows, and cases flipped in earlier versions too.")
 
 
 def test_the_only_case_of_a_type_is_no_group_but_needs_a_look():

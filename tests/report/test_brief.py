@@ -114,6 +114,32 @@ def test_with_the_same_files_nothing_speaks_of_an_edit(pushed):
     assert not re.search(r"\bedits?\b", refusal)
 
 
+def test_an_edit_that_landed_unevaluated_is_not_cleared(pushed):
+    pushed.write("prompts/system.txt", "second")
+    pushed.run("approve", "--unevaluated", "--reason", "A typo")
+    pushed.commit()
+    pushed.git("push")
+    pushed.version("second", {"refund-1": "0"})
+    assert "No watched file changed" not in pushed.refused()
+
+
+def test_the_gravest_suite_is_first_and_its_line_counts_the_overrides_of_the_others(repo):
+    def version(prompt, **changed):
+        repo.write("prompts/system.txt", prompt)
+        for name in "abc":
+            repo.record(CASES | changed.get(name, {}), "--suite", name)
+        repo.commit()
+
+    repo.write("evalstore.toml", CONFIG + "[suites.a]\n[suites.b]\n[suites.c]\n")
+    version("one")
+    repo.git("push", "origin", "main")
+    version("two", a={"visa-1": "0"}, b={"refund-1": "0"}, c={"refund-1": "0", "refund-2": "0"})
+    repo.run("approve", "--suite", "c", "--type", "refund", "--reason", "Known")
+    assert repo.run("check", "--head", "WORK", code=1).splitlines()[0] == (
+        "BLOCKED suite b: 1 critical case newly fails; in other suites, 2 critical cases were accepted as broken"
+    )
+
+
 def test_before_is_a_pass_even_if_the_baseline_only_errored(repo):
     for prompt, mark in (("one", "1"), ("two", "e"), ("three", "0")):
         repo.write("prompts/system.txt", prompt)

@@ -23,11 +23,13 @@ def test_drift_is_suggested_until_it_is_tried_and_blame_accuses_no_commit_of_it(
     landed.prompt("second", {"refund-2": "0"})
     landed.world(drifted=DRIFTED)
     assert "evalstore run --drift" in repo.json("run")["suites"][0]["commands"]
+    repo.commit()
+    culprit = repo.git("rev-parse", "--short=7", "HEAD")
     assert "evalstore run --drift" not in repo.json("run", "--drift")["suites"][0]["commands"]
     repo.commit()
     drifted, broken = repo.run("blame", "refund-1"), repo.run("blame", "refund-2")
     assert drifted.startswith("refund-1 fails. No commit broke it") and "+second" not in drifted
-    assert broken.startswith(f"refund-2 fails. It broke in {repo.git('rev-parse', '--short=7', 'HEAD')}.")
+    assert broken.startswith(f"refund-2 fails. It broke in {culprit}.")
 
 
 @pytest.mark.parametrize("needs", [".env", "app/node_modules/lib.js", "env/pyvenv.cfg"])

@@ -38,14 +38,14 @@ def _recent(comparison: Comparison) -> list[Snapshot]:
     return list(islice(comparison.past.landed.recent(), _MOST_VERSIONS))
 
 
-def _swings(comparison: Comparison, read: Callable[[Snapshot], VersionVerdicts]) -> Swings:
+def _swings(comparison: Comparison, read: Callable[[Snapshot], VersionVerdicts], lost: RowSet) -> Swings:
     """Only recordings that have landed count, so a push cannot bring its own excuse."""
     versions, recordings = [], 0
     for version in _recent(comparison):
         if isinstance(version, Recorded) and recordings < _MOST_RECORDINGS:
             versions.append([read(draw) for draw in version.draws])
             recordings += len(version.draws)
-    return measure(versions)
+    return measure(versions, lost)
 
 
 def _first_seen(comparison: Comparison) -> Iterator[VersionVerdicts]:
@@ -123,7 +123,7 @@ def review_edit(comparison: Comparison) -> EditReview:
         lost=lost,
         older=_older(comparison, before),
         same_prompt=any(state.copied for state in comparison.counts),
-        swings=_swings(comparison, lambda version: _verdicts(comparison.memory.histories(version))),
+        swings=_swings(comparison, lambda version: _verdicts(comparison.memory.histories(version)), lost),
     )
     return _review(comparison, edit, approved=where(states, lambda state: state.approved))
 
@@ -161,6 +161,6 @@ def review_check(comparison: Comparison, check: Metric, rows: Sequence[int]) -> 
         after=after.with_failures(lost),
         lost=lost,
         older=[verdicts for verdicts in map(read, reversed(earlier)) if verdicts.with_verdict],
-        swings=_swings(comparison, read),
+        swings=_swings(comparison, read, lost),
     )
     return _review(comparison, edit, approved=approved)

@@ -41,7 +41,7 @@ def _share(lost: int, size: int, noun: str = "passing case") -> str:
 
 
 def _fixed(rose: RowSet) -> str:
-    return count(rose.bit_count(), "was fixed", "were fixed") if rose else "none was fixed"
+    return count(rose.bit_count(), "newly passes", "newly pass") if rose else "none newly passes"
 
 
 class EditReview:
@@ -107,7 +107,7 @@ class EditReview:
             elif standout.candidate.kind == "suite":
                 yield self._take(standout, self._suite_sentence())
             else:
-                yield self._take(standout, f"{self._broke(standout)}, and none was fixed")
+                yield self._take(standout, f"{self._broke(standout)}, and none newly passes")
 
     def chance(self, row: int) -> float:
         """Return the chance that an ordinary edit breaks a case that fell; 1 for any other case."""
@@ -137,6 +137,8 @@ class EditReview:
         lost = shared.cases.bit_count()
         last_line = shared.text.strip().rpartition("\n")[2]  # Where a traceback says what happened.
         sentence = f"{lost:,} cases broke with the same new {shared.field}: '{clip(last_line, 70)}'"
+        if not last_line:
+            sentence = f"{lost:,} cases broke with an empty {shared.field}"
         group = self._take(self._search.whole_suite()._replace(lost=shared.cases), sentence)
         return group._replace(kind=shared.field, value=shared.text, size=lost, expected=0.0)
 
@@ -200,7 +202,7 @@ class EditReview:
             most = count(edit.swings.largest, "case has", "cases have")
             return f"up to {most} flipped between runs of unchanged files"
         if edit.flips.rose:
-            return count(edit.flips.rose.bit_count(), "other case") + " flipped the other way"
+            return count(edit.flips.rose.bit_count(), "other case newly passes", "other cases newly pass")
         return "cases flipped in earlier versions too"
 
     def routine_sentence(self, cases: int) -> str:
@@ -210,5 +212,5 @@ class EditReview:
         else:
             subject = "This is a routine review"
         if self.needs_a_look:
-            return f"{subject}: nothing stands out, but this suite has not been seen to flip by chance."
-        return f"{subject}: nothing stands out, and {self._why_routine()}."
+            return f"{subject}: no pattern shows, but this suite has not been seen to flip by chance."
+        return f"{subject}: no pattern shows, and {self._why_routine()}."

@@ -74,13 +74,12 @@ class Search:
     def _independence(self, lost: RowSet, size: int) -> float:
         """A case that breaks in several variants is one piece of evidence, and so are cases that swing together.
 
-        Swings say nothing of cases that had kept out of them, if those are more than ever swung at once, or are almost
-        the whole of a set of `size`.
+        Swings say nothing of a set of `size` cases that had kept out of them, and now fails almost whole.
         """
         share, swings = 1.0, self._edit.swings
         if len(self._table.variants) > 1 and lost:
             share = len(set(gather(self._table.ids, rows_in(lost)))) / lost.bit_count()
-        if (lost & ~swings.moved).bit_count() >= max(_FEWEST_WIPED_OUT, min(swings.largest + 1, _WIPED_OUT * size)):
+        if (lost & ~swings.moved).bit_count() >= max(_FEWEST_WIPED_OUT, _WIPED_OUT * size):
             return share
         return min(share, 1 / swings.together)
 

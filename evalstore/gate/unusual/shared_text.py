@@ -24,11 +24,11 @@ class SharedText(NamedTuple):
 
 
 def _texts(comparison: Comparison, rows: Sequence[int], field: str) -> dict[int, set[bytes]]:
-    """Return what these cases' trials gave at the candidate."""
+    """Return what these cases' trials gave at the candidate. An empty text counts if a case gave no other."""
     new = comparison.new
     assert isinstance(new, Recorded)
     found = new.committed_texts(comparison.memory.rows_in(new, rows), field)
-    return dict(zip(rows, found, strict=True))
+    return {row: texts - {b""} or texts for row, texts in zip(rows, found, strict=True)}
 
 
 def _earlier(comparison: Comparison) -> list[Snapshot]:

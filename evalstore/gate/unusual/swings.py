@@ -27,14 +27,26 @@ def _shortfalls(recordings: Recordings) -> list[int]:
     return [(recording.failed & passed).bit_count() for recording in recordings]
 
 
+def _second_largest(sizes: Iterable[int]) -> int:
+    return sorted([0, 0, *sizes])[-2]
+
+
+def _steps(versions: Iterable[Recordings]) -> list[Flips]:
+    return [Flips.between(old, new) for recordings in versions for old, new in pairwise(recordings)]
+
+
 def _without_accidents(versions: Sequence[Recordings]) -> list[Recordings]:
-    """Leave out what may be an outage or a mistake: a recording that lost most cases, or far more than any other."""
-    shortfalls = [_shortfalls(recordings) for recordings in versions]
-    ranked = sorted(size for sizes in shortfalls for size in sizes)
-    second_worst = ranked[-2] if len(ranked) > 1 else 0
+    """Leave out what may be an outage or a mistake: recordings that lost most cases, or far more than has recurred.
+
+    A size counts once cases have fallen by it twice, or risen by it twice. Retries during one outage do neither.
+    """
+    steps = _steps(versions)
+    falls, rises = (step.fell.bit_count() for step in steps), (step.rose.bit_count() for step in steps)
+    recurring = max(_second_largest(falls), _second_largest(rises))
     kept: list[Recordings] = []
-    for recordings, sizes in zip(versions, shortfalls, strict=True):
-        most = min(_OUTLIER_FACTOR * second_worst + _OUTLIER_CASES, _ever_passed(recordings).bit_count() // 2)
+    for recordings in versions:
+        most = min(_OUTLIER_FACTOR * recurring + _OUTLIER_CASES, _ever_passed(recordings).bit_count() // 2)
+        sizes = _shortfalls(recordings)
         kept.append([recording for recording, size in zip(recordings, sizes, strict=True) if size <= most])
     return kept
 
@@ -45,15 +57,21 @@ def _together(steps: Sequence[Flips]) -> float:
     return sum(step.net_loss**2 for step in steps) / max(1, flips)
 
 
-def measure(versions: Iterable[Recordings]) -> Swings:
-    """Noise goes both ways. Recordings that only ever lose cases, or only gain them, show a change and no noise."""
+def measure(versions: Iterable[Recordings], lost: RowSet) -> Swings:
+    """Noise goes both ways. Recordings that only ever lose cases, or only gain them, show a change and no noise.
+
+    Swings say nothing of the `lost` cases, if far more of those never swung than usually begin to at once.
+    """
     kept = [recordings for recordings in _without_accidents(list(versions)) if len(recordings) > 1]
-    steps = [Flips.between(old, new) for recordings in kept for old, new in pairwise(recordings)]
+    steps = _steps(kept)
     if not (any(step.fell for step in steps) and any(step.rose for step in steps)):
         return Swings()
-    moved = 0
+    moved, newcomers = 0, []
     for step in steps:
+        newcomers.append(((step.fell | step.rose) & ~moved).bit_count())
         moved |= step.fell | step.rose
+    if (lost & ~moved).bit_count() > _OUTLIER_FACTOR * _second_largest(newcomers) + _OUTLIER_CASES:
+        return Swings()
     down = [step for step in steps if step.net_loss >= 0]
     up = [step for step in steps if step.net_loss <= 0]
     return Swings(

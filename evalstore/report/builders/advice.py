@@ -19,7 +19,8 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.text import listed, safe, typeable
 from evalstore.report.document import Advice
 
-_MOST_IDS = 20
+_MOST_IDS, _LONGEST_IDS = 20, 300
+_ONCE_IT_IS_GONE = "When the cause is gone, evaluate again"
 REASON, NO_EVAL_REASON = (f'--reason "{placeholder}"' for placeholder in PLACEHOLDERS)
 
 
@@ -59,16 +60,19 @@ def _against(assessment: Assessment) -> str:
 
 def _revision(side: Side) -> str:
     """Return a name of a side that `diff` takes, and that holds after the next commit."""
-    return side.tree.commit[:10] if side.tree and side.tree.commit else side.version[:10]
+    return side.tree.commit[:12] if side.tree and side.tree.commit else side.version[:12]
 
 
-def diff_command(assessment: Assessment, *options: str) -> str:
+def diff_command(assessment: Assessment, *options: str, named: bool = False) -> str:
     """Return the command that shows the whole comparison; nothing if there was none."""
     old, new = assessment.old, assessment.new
     if old is None or assessment.comparison is None:
         return ""
-    candidate = _revision(new) if new.tree and new.tree.commit else ""
-    return command(assessment.suite, "diff", _revision(old), candidate, *options)
+    candidate = ""
+    if new.tree and new.tree.name != WORK:
+        candidate = new.tree.commit[:12] or "HEAD"  # The staged files are about to be that.
+    suite = f"--suite {assessment.suite.name}" if named or assessment.suite.name != DEFAULT else ""
+    return _line("evalstore diff", suite, _revision(old), candidate, *options)
 
 
 def approve_words(ids: Sequence[str], options: Sequence[str]) -> list[str]:
@@ -96,7 +100,7 @@ def _ids(comparison: Comparison, rows: Iterable[int]) -> list[str]:
 
 
 def _can_be_typed(names: Sequence[str]) -> bool:
-    return len(names) <= _MOST_IDS and all(map(typeable, names))
+    return len(names) <= _MOST_IDS and sum(map(len, names)) <= _LONGEST_IDS and all(map(typeable, names))
 
 
 def _options_for(comparison: Comparison, rows: Sequence[int]) -> list[str]:
@@ -173,7 +177,7 @@ def _fixing_with_command(assessment: Assessment, rows: Sequence[int]) -> Iterato
         purpose = "Rerun the suspects, to tell a break from noise" if suspects else "If an outage is over, try again"
         yield Advice(purpose, evaluate(suite, against))
     if assessment.same_files or any(state.status == "drift" for state in states.values):
-        yield Advice("When the cause is gone, evaluate again", evaluate(suite, "--again"), needs_edit=True)
+        yield Advice(_ONCE_IT_IS_GONE, evaluate(suite, "--again"), needs_edit=True)
     else:
         purpose = "Fix the cause and evaluate again (with --again, if no watched file changes)"
         yield Advice(purpose, evaluate(suite), needs_edit=True)
@@ -195,7 +199,7 @@ def _rerunning_by_hand(assessment: Assessment, comparison: Comparison, rows: Seq
     names = listed(map(safe, ids), len(ids), _MOST_IDS)
     if len(ids) > _MOST_IDS:
         names += " (see --all)"
-    purpose = f"Or, if it may be noise, run these three more times: {names}"
+    purpose = f"Or, if it may be noise, run each of these cases 3 times and record that file: {names}"
     yield Advice(purpose, command(assessment.suite, "record", "--rerun", "RERUN_FILE"), needs_edit=True)
 
 
@@ -204,7 +208,8 @@ def _fixing(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
     if comparison and suite.command:
         yield from _fixing_with_command(assessment, rows)
         return
-    yield Advice("Fix the cause and evaluate again", evaluate(suite), needs_edit=True)
+    purpose = _ONCE_IT_IS_GONE if assessment.same_files else "Fix the cause and evaluate again"
+    yield Advice(purpose, evaluate(suite), needs_edit=True)
     if comparison:
         yield from _rerunning_by_hand(assessment, comparison, rows)
 
@@ -246,14 +251,5 @@ def hint(assessment: Assessment) -> str:
     """Return a setting that would have spared this block, if there is one."""
     blocks = [finding for finding in assessment.findings if finding.level == "block"]
     if blocks and all(finding.source.severity == "by-unreviewed" for finding in blocks):
-        return f'To let routine new failures through, set unreviewed = "unusual" in {CONFIG}.'
+        return f'To block only critical cases and unusual losses, set unreviewed = "unusual" in {CONFIG}.'
     return ""
-
-
-def look_command(assessment: Assessment) -> str:
-    """Return the command that shows what broke, if more than routine failures block; else nothing."""
-    blocks = assessment.with_findings([finding for finding in assessment.findings if finding.level == "block"])
-    routine = set(assessment.ordinary_rows)
-    if all(finding.approvable_rows and routine.issuperset(finding.rows) for finding in blocks.findings):
-        return ""
-    return diff_command(assessment, "--patch")

@@ -168,7 +168,7 @@ def _suite(suite: SuiteBuilder) -> dict[str, Any]:
         data |= {"by": by, "groups": _table(suite, by)}
     data |= {"changes": _changes(suite), "edit": _edit(suite), **_metrics(suite)}
     data["findings"] = [finding_data(each) | {"cases": _ids(assessment, each.rows)} for each in assessment.findings]
-    broken, dropped, keys = assessment.overrides
+    broken, dropped, keys, _ = assessment.overrides
     data["overrides"] = {"broken": _ids(assessment, broken), "removed": _ids(assessment, dropped), "findings": keys}
     data["approvals"] = [approval._asdict() for approval in outline.approvals]
     data["files"] = [{"path": path, "change": how} for path, how in outline.files.items()]
@@ -179,5 +179,5 @@ def _suite(suite: SuiteBuilder) -> dict[str, Any]:
 
 def report_data(report: Report, view: View) -> dict[str, Any]:
     suites = suite_builders(report, view)
-    worst = min(suites, key=gravity).outline.heading.headline if suites else ""
+    worst = min(suites, key=gravity).heading().headline if suites else ""
     return {"verdict": report.verdict, "headline": worst, "suites": [_suite(suite) for suite in suites]}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.gate.compare import Comparison
@@ -27,19 +27,33 @@ def _went_unevaluated(assessment: Assessment) -> bool:
 
 def overridden(assessment: Assessment) -> Iterator[str]:
     """Yield what was let through on somebody's word, which a first line must not leave out."""
-    broken, dropped, keys = assessment.overrides
+    broken, dropped, keys, moved = assessment.overrides
     if broken:
         yield f"{count(len(broken), 'critical case was', 'critical cases were')} accepted as broken"
     if dropped:
         yield f"{count(len(dropped), 'critical case was', 'critical cases were')} accepted as removed or not critical"
     if keys:
-        yield f"a change in the critical cases' {listed(keys, len(keys), 3)} was accepted"
+        cases = count(len(moved), "critical case") if moved else "critical cases"
+        yield f"a change in {cases} was accepted ({listed(keys, len(keys), 3)})"
     if _went_unevaluated(assessment):
         yield f"version {assessment.new.version[:8]} was not evaluated"
 
 
 def is_loud(assessment: Assessment) -> bool:
     return not assessment.unchanged and any(overridden(assessment))
+
+
+def overridden_elsewhere(others: Sequence[Assessment]) -> str:
+    """Sum up what was let through in the suites that the first line is not about."""
+    loud = list(filter(is_loud, others))
+    cases = sum(len(each.overrides.broken) + len(each.overrides.dropped) + len(each.overrides.moved) for each in loud)
+    unevaluated = [each.suite.name for each in loud if _went_unevaluated(each)]
+    parts = []
+    if any(any(each.overrides) for each in loud):
+        parts.append(f"in other suites, {count(cases, 'critical case was', 'critical cases were')} accepted as broken")
+    if unevaluated:
+        parts.append(f"not evaluated: suite {listed(unevaluated, len(unevaluated), 3)}")
+    return "; ".join(parts)
 
 
 def _what_was_compared(assessment: Assessment, comparison: Comparison) -> str:

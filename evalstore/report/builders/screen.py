@@ -127,7 +127,7 @@ def for_brief(suite: SuiteBuilder) -> SuiteReport:
     return _with_tables(suite, cases, 0, by_part=False)._replace(
         sections=[_section(cases, change, [], _NAMES) for change in cases.by_section],
         worst=cases.worst(),
-        full_report=advice.diff_command(suite.assessment),
+        full_report=advice.diff_command(suite.assessment, named=suite.among_others),
     )
 
 

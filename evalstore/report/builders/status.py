@@ -69,8 +69,8 @@ def _next(status: Status, steps: list[Advice]) -> Advice:
         return Advice("", status.restore)
     for step in steps:
         if step.accepts:
-            look = advice.look_command(status.assessment)
-            if look:
+            look = advice.diff_command(status.assessment, "--patch")
+            if look and status.assessment.blocks_more_than_routine:
                 return Advice("see what broke, then fix or approve it:", look)
             return Advice(
                 "fix the cause and evaluate again, or accept it:" if step is not steps[0] else "", step.command

@@ -13,7 +13,7 @@ from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import clip, listed
 from evalstore.report.builders import advice
 from evalstore.report.builders.changes import ChangedCases
-from evalstore.report.builders.headline import explanation, headline, is_loud, lead
+from evalstore.report.builders.headline import explanation, headline, is_loud, lead, overridden_elsewhere
 from evalstore.report.builders.rates import rate_rows
 from evalstore.report.document import Heading, RateRow, Remark, SuiteReport
 from evalstore.report.view import View
@@ -66,6 +66,9 @@ class SuiteBuilder:
 
     def __init__(self, assessment: Assessment, view: View, *, among_others: bool = False) -> None:
         self.assessment, self.view = assessment, view
+        self.among_others = among_others
+        self.elsewhere = ""
+        """For the suite that is told first, what approvals let through in the others."""
         self._needs_name = among_others or assessment.suite.name != DEFAULT
         self.comparison = assessment.comparison
         # Results that a new version merely inherits would show as "no change", which nobody has measured.
@@ -77,8 +80,9 @@ class SuiteBuilder:
         title = VERDICT_TITLES[verdict]
         if verdict == "block" and not self.view.gate:
             title = "WOULD BLOCK"
+        sentence = "; ".join(filter(None, [headline(self.assessment), self.elsewhere]))
         name, loud = self.assessment.suite.name, is_loud(self.assessment)
-        return Heading(name, self._needs_name, verdict, title, headline(self.assessment), loud)
+        return Heading(name, self._needs_name, verdict, title, sentence, loud)
 
     @cached_property
     def outline(self) -> SuiteReport:
@@ -134,13 +138,26 @@ class SuiteBuilder:
 
 def suite_builders(report: Report, view: View) -> list[SuiteBuilder]:
     """Return a builder for each suite, in the config's order."""
-    return [SuiteBuilder(assessment, view, among_others=len(report.suites) > 1) for assessment in report.suites]
+    suites = [SuiteBuilder(assessment, view, among_others=len(report.suites) > 1) for assessment in report.suites]
+    if len(suites) > 1:
+        first = min(suites, key=gravity)
+        first.elsewhere = overridden_elsewhere([suite.assessment for suite in suites if suite is not first])
+    return suites
 
 
-def gravity(suite: SuiteBuilder) -> tuple[bool, bool, bool]:
-    """Sorts blocks first, then overrides, then warnings."""
+def gravity(suite: SuiteBuilder) -> tuple[bool, ...]:
+    """Sorts critical blocks first, then those that are more than routine, other blocks, overrides and warnings."""
     assessment = suite.assessment
-    return assessment.verdict != "block", not is_loud(assessment), assessment.verdict != "warn"
+    blocks = [finding for finding in assessment.findings if finding.level == "block"]
+    is_critical = any(finding.source.severity == "block" for finding in blocks)
+    signs = (
+        is_critical,
+        assessment.blocks_more_than_routine,
+        blocks,
+        is_loud(assessment),
+        assessment.verdict == "warn",
+    )
+    return tuple(not sign for sign in signs)
 
 
 def worst_first(report: Report, view: View) -> list[SuiteBuilder]:

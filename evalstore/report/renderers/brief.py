@@ -68,6 +68,11 @@ def _sentence(need: Need, sentence: str, view: View) -> Part:
     return Part(need, lines)
 
 
+def _name(name: str, width: int) -> str:
+    """Long ids, such as pytest's, differ at their ends."""
+    return safe(name) if len(name) <= width else f"...{safe(name[3 - width :])}"
+
+
 def _title(brief: Brief, view: View) -> list[str]:
     """The line is not wrapped, so that programs and people find the verdict and its reason together."""
     heading = brief.suite.heading
@@ -82,38 +87,36 @@ def _why(suite: SuiteReport, view: View) -> Iterator[Part]:
     # The pass rates have a line of their own.
     findings = [each for each in suite.other_findings if each.level != "note" and each.rule != "mean-drop"]
     for number, finding in enumerate(findings):
-        label = "Also blocks" if finding.level == "block" else "Warning"
+        label = text.ALSO_BLOCKS if finding.level == "block" else "warning:"
         need = Need.BAD_CHANGE if number and finding.rule != "policy-weakened" else Need.WHY
-        yield _sentence(need, f"{label}: {safe(finding.message)}", view)
+        yield _sentence(need, f"{label} {safe(finding.message)}", view)
 
 
 def _context(suite: SuiteReport, view: View) -> Iterator[Part]:
     sentences = []
-    if len(suite.sides) > 1:
-        sentences.append(f"Compared with {safe(suite.sides[0][0])}")
-        if suite.total:
-            old, new = suite.total.old, suite.total.new
-            sentences[0] += f": pass rate {words.percent(old.rate)} -> {words.percent(new.rate)}"
-            if new.errors:
-                sentences.append(words.errors(new))
+    if suite.total:
+        old, new = suite.total.old, suite.total.new
+        rates = f"Pass rate {words.percent(old.rate)} at {safe(suite.sides[0][0])}, {words.percent(new.rate)} now"
+        sentences.append(f"{rates}, not counting that {words.errors(new)}" if new.errors else rates)
     if suite.own_summary:
         sentences += filter(None, [words.overview(suite.own_summary), suite.own_means])
     if suite.files:
+        since = "" if suite.total else f" since {safe(suite.sides[0][0])}"
         names = (words.changed_file(safe(path), how) for path, how in suite.files.items())
-        sentences.append(f"Files changed: {listed(names, len(suite.files), 2)}")
+        sentences.append(f"Changed{since}: {listed(names, len(suite.files), 2)}")
     if sentences:
         yield _sentence(Need.CONTEXT, ". ".join(sentences), view)
     if suite.metrics:
         rows = [row for row in suite.metrics.rows if not row.is_part and (row.outcome or not suite.total)]
         means = (f"{clip(row.name, 28)} {row.old} -> {row.new} ({row.outcome or 'no clear change'})" for row in rows)
         if rows:
-            yield _sentence(Need.CHANGE, f"Means: {listed(means, len(rows), 3)}", view)
+            yield _sentence(Need.CHANGE, f"Over all cases: {listed(means, len(rows), 3)}", view)
 
 
 def _section(section: Section, view: View, *, is_first: bool) -> Part:
     """Name as many cases as fit in one line."""
     cases = section.rest.first
-    names = [clip(f"{case.old_id} -> {case.name}" if case.old_id else case.name, 60) for case in cases]
+    names = [_name(f"{case.old_id} -> {case.name}" if case.old_id else case.name, 60) for case in cases]
     start, shown = f"{section.title} ({section.total:,}): ", len(names)
     while shown > 1 and rows_taken([start + listed(names, section.total, shown)], view.width) > 1:
         shown -= 1
@@ -122,7 +125,7 @@ def _section(section: Section, view: View, *, is_first: bool) -> Part:
 
 
 def case_lines(case: CaseReport, view: View, label: str = "-") -> list[str]:
-    about = f"{label} {clip(case.name, 80)} ({clip(case.kind, 50)}): {safe(case.story)}"
+    about = f"{label} {_name(case.name, 80)} ({clip(case.kind, 50)}): {safe(case.story)}"
     lines = [*_sentence(Need.WORST_CASE, about, view).lines, *brief_lines(case.text, view.width)]
     return [*lines, f"    {words.SAME_OUTPUT}"] if case.text.same_output else lines
 

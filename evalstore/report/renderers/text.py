@@ -26,7 +26,7 @@ from evalstore.report.view import View
 _RATE_ROWS, _METRIC_ROWS, _STEADY_METRICS, _FILES, _APPROVALS = 8, 10, 8, 5, 5
 """What one screen has room for."""
 _COLOURS = dict.fromkeys(words.WORSE, "red") | {"newly_passing": "green", "recovered": "green"}
-_LABELS = {"block": "block:", "warn": "warning:"}
+ALSO_BLOCKS = "Also blocks:"
 THEN_COMMIT = "Then stage any file that you edited, and commit: git commit"
 
 
@@ -47,6 +47,9 @@ def _top(suite: SuiteReport, view: View, pushed_to: str) -> Iterator[str]:
     yield title_line(suite.heading, view, pushed_to)
     for sentence in suite.explanation:
         yield from wrap(safe(sentence), view.width)
+    for finding in suite.other_findings:
+        if finding.level == "block":
+            yield f"{paint(ALSO_BLOCKS, VERDICT_STYLES['block'], view.colour)} {safe(finding.message)}"
     yield safe(words.between(suite.sides))
     if suite.files:
         names = (words.changed_file(safe(path), how) for path, how in suite.files.items())
@@ -228,8 +231,8 @@ def _remarks(suite: SuiteReport, view: View) -> Iterator[str]:
     for finding in suite.other_findings:
         if finding.level == "note":
             yield from wrap(f"note: {safe(finding.message)}", view.width)
-        else:
-            yield f"{paint(_LABELS[finding.level], VERDICT_STYLES[finding.level], view.colour)} {safe(finding.message)}"
+        elif finding.level == "warn":
+            yield f"{paint('warning:', VERDICT_STYLES['warn'], view.colour)} {safe(finding.message)}"
     shown = suite.approvals[: view.most(_APPROVALS)]
     for approval in shown:
         yield from wrap(approval_sentence(approval), view.width)
