@@ -203,4 +203,4 @@ def test_actionlint_accepts_the_recipes_and_their_use_of_the_action(repo):
     for number, text in enumerate(workflows):
         repo.write(f".github/workflows/{number}.yml", text.replace("OWNER/evalstore@REF", "./"))
     done = subprocess.run(["actionlint"], cwd=repo.root, capture_output=True, text=True)
-    assert len(workflows) == 3 and done.returncode == 0, done.stdout + done.stderr
+    assert len(workflows) == 4 and done.returncode == 0, done.stdout + done.stderr

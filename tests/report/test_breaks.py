@@ -104,7 +104,7 @@ def test_a_missing_score_is_evaluated_again_or_accepted(repo):
 def test_three_good_reruns_clear_a_score_break_as_the_advice_says(repo):
     version(repo, "one", scored("one"))
     version(repo, "two", scored("two", {"refund-1": [0.0]}))
-    assert "run these three more times: refund-1" in repo.run("diff", "HEAD~1")
+    assert "record 3 more trials of each: refund-1" in repo.run("diff", "HEAD~1")
     repo.record([row for row in scored("two") if row["id"] == "refund-1"] * 3, "--rerun")
     repo.run("diff", "HEAD~1", "--exit-code")
 

@@ -77,7 +77,7 @@ def test_unusual_groups_come_first(chromium, repo):
     group = [f"case-{number:03}" for number in range(14, 120, 15)]
     assert "all 8 cases" in chromium.text("#latest")[0]
     assert chromium.text("#latest .shared") == ["All 8 have the output “English only.”"]
-    assert chromium.text("#findings .badge") == ["Unusual", "Ordinary"]
+    assert chromium.text("#findings .badge") == ["Unusual", "Routine"]
     assert sorted(chromium.text(".case .id")[:8]) == group and len(chromium.text(".case .id")) > 8
     chromium.click("#latest a")
     assert sorted(chromium.text(".case .id")) == group and chromium.in_view("#cases")

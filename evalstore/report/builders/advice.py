@@ -199,7 +199,7 @@ def _rerunning_by_hand(assessment: Assessment, comparison: Comparison, rows: Seq
     names = listed(map(safe, ids), len(ids), _MOST_IDS)
     if len(ids) > _MOST_IDS:
         names += " (see --all)"
-    purpose = f"Or, if it may be noise, run each of these cases 3 times and record that file: {names}"
+    purpose = f"Or, if it may be noise, record 3 more trials of each: {names}"
     yield Advice(purpose, command(assessment.suite, "record", "--rerun", "RERUN_FILE"), needs_edit=True)
 
 
