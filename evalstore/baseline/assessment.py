@@ -27,6 +27,11 @@ from evalstore.model.text import listed
 _MAY_BE_ROUTINE = (table.BROKE.other, table.BROKE_UNEXPLAINED, table.SCORE_BROKE.other)
 
 
+def _is_margin_on_verdicts(finding: Finding) -> bool:
+    """Routine failures add up to such a finding, and say nothing worse for it."""
+    return finding.rule == "max-drop" and finding.source.by_case
+
+
 class Assessment(NamedTuple):
     """The outcome for one suite."""
 
@@ -110,8 +115,8 @@ class Assessment(NamedTuple):
         for finding in self.findings:
             if finding.source in _MAY_BE_ROUTINE:
                 routine += finding.rows
-            elif finding.source.severity not in ("warn", "note") and finding.rule != "max-drop":
-                graver += finding.approvable_rows
+            elif finding.source.severity not in ("warn", "note") and not _is_margin_on_verdicts(finding):
+                graver += finding.rows  # Approving the cases behind a group's fall would accept that fall too.
         if not routine or self.comparison is None:
             return []
         ids = self.comparison.table.ids
@@ -221,6 +226,7 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
         weakenings=sides.weakenings,
         changed_map=changed_map(old, new, sides.landed.map),
         unmatched_critical=sides.unmatched_critical,
+        approvals=sides.approvals.in_force,
         replaced=[] if same_results else _replaced(old, new),
     )
     decision = decide(situation)

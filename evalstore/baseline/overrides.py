@@ -30,21 +30,26 @@ def may_have_overrides(comparison: Comparison) -> bool:
 
 def overrides(decision: Decision, unapproved: Decision) -> Overrides:
     """Return what would block in `unapproved`, the same decision without approvals, and no longer does."""
-    assert unapproved.comparison is not None
-    states = unapproved.comparison.states
-    blocks = [finding for finding in decision.findings if finding.level == "block"]
+    assert decision.comparison is not None and unapproved.comparison is not None
+    states, approvals = unapproved.comparison.states, decision.comparison.approvals
+    named_rows = set(decision.comparison.rows_named({case for approval in approvals for case in approval.cases}))
+    named_keys = {key for approval in approvals for key in approval.findings}
     rows: set[int] = set()
     keys: dict[str, Sequence[int]] = {}
     for finding in unapproved.findings:
         if finding.source.severity != "block":
             continue
-        if finding.source.by_case:
-            rows.update(row for row in finding.rows if states[row].critical)
-        elif finding.key:
-            keys[finding.key] = finding.rows
-    for finding in blocks:
-        rows.difference_update(finding.approvable_rows)
-        keys.pop(finding.key, None)
+        critical = [row for row in finding.rows if states[row].critical]
+        if finding.key not in named_keys:
+            rows.update(named_rows.intersection(critical))
+        elif finding.source.by_case:
+            rows.update(critical)
+        else:
+            keys[finding.key] = critical
+    for finding in decision.findings:
+        if finding.level == "block":
+            rows.difference_update(finding.approvable_rows)
+            keys.pop(finding.key, None)
     dropped = {row for row in rows if states[row].leaves and not (states[row].broke or states[row].renamed)}
-    moved = {row for named in keys.values() for row in named if states[row].critical} - rows
+    moved = {row for critical in keys.values() for row in critical} - rows
     return Overrides(sorted(rows - dropped), sorted(dropped), sorted(keys), sorted(moved))

@@ -47,7 +47,7 @@ def _keys(routine: ReviewGroup | None, *, has_graver: bool) -> dict[str, str]:
 def _ask(session: Session, assessment: Assessment, groups: list[ReviewGroup]) -> None:
     routine = groups[-1] if groups[-1].is_routine else None
     has_graver = not groups[0].is_routine
-    say([render_brief([Report([assessment])], screen(), Layout(worst_case=has_graver, commands=False))])
+    say([render_brief([Report([assessment])], screen(gate=False), Layout(worst_case=has_graver, commands=False))])
     if routine:
         _show_routine(assessment, routine)
     click.echo()

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from evalstore.baseline.assessment import Assessment, Report
-from evalstore.baseline.choice import last_commit
+from evalstore.baseline.choice import last_commit, upcoming
 from evalstore.baseline.project import Project, Side
-from evalstore.baseline.verdicts import assess_suite, retired_outlooks, strict_outlook
+from evalstore.baseline.verdicts import assess_suite, outlook, retired_outlooks, strict_outlook
 from evalstore.cli.common import json_option, may_ask_unprompted, say, screen, suite_option
 from evalstore.cli.reading import asking, reading_options
 from evalstore.config import Suite
@@ -105,7 +105,8 @@ def _review(project: Project, assessment: Assessment) -> None:
 
     click.echo()
     offer_review(Project(git=project.git), assessment)
-    report = Report([strict_outlook(Project(git=project.git), assessment.suite)])
+    project = Project(git=project.git)
+    report = Report([outlook(project, assessment.suite, upcoming(project, assessment.suite))])
     say([render_brief([report], screen(), Layout(cases=False, worst_case=False))])
 
 

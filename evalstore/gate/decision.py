@@ -62,7 +62,7 @@ def _for_metrics(situation: Situation) -> Comparison | None:
         return None
     if suite.rules or suite.metrics or suite.max_drop is not None:
         if comparison is None and new and new.results:
-            return Comparison(new.results, new.results, suite)
+            return Comparison(new.results, new.results, suite, approvals=situation.approvals)
         return comparison
     if comparison is None or not has_news or not _has_groups_to_test(comparison):
         return None

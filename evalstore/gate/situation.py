@@ -8,6 +8,7 @@ from typing import NamedTuple
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
 from evalstore.gate.policy import Mode
+from evalstore.model.approval import Approval
 from evalstore.model.run import Header
 from evalstore.model.snapshot import Snapshot
 
@@ -48,3 +49,5 @@ class Situation(NamedTuple):
     """The `critical` patterns that match no case in any suite."""
     replaced: Sequence[Snapshot] = ()
     """The candidate's runs that were recorded over, unless the baseline has them too."""
+    approvals: Sequence[Approval] = ()
+    """Those in force, for the limits of a version that has no comparison."""

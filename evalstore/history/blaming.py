@@ -10,7 +10,6 @@ from evalstore.history.steps import Steps
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.cases import CaseTable, pair
 from evalstore.model.history import ABSENT, History
-from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL
 
@@ -231,10 +230,9 @@ def _drifted(broke: Point, points: Sequence[Point], case: TrackedCase) -> bool:
         results = point.results
         if case.history(results).passes:
             break
-        if isinstance(results, Recorded):
-            tries = (results.drift(version) for version in results.tried_against & passed_with)
-            if any(shows_drift(case.history(each)) for each in tries):
-                return True
+        tries = (results.drift(version) for version in results.tried_against & passed_with)
+        if any(shows_drift(case.history(each)) for each in tries):
+            return True
     return False
 
 

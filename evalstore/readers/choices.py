@@ -6,15 +6,14 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from evalstore.config import CONFIG
+from evalstore.errors import EvalstoreError
 from evalstore.model.text import clip
 from evalstore.readers import fields
 from evalstore.readers.reading import MapEntry, ReadOptions, UnclearError
 
 PLACEHOLDER = "CHOICE"
 _MOST_CHOICES = 16
-_AGAIN = "Run the same command with"
-_PUT_YOURS = f"Put yours in place of {PLACEHOLDER}, or keep it under [map] in {CONFIG}:"
-_MAP_OPTION = re.compile(r"--map ([\w.]+)=((?:[^\s,.]|\.(?=\S))*)")
+_MAP_OPTION = re.compile(r"--map ([\w.]+)=((?:[^\s,.]|\.(?=\S))+)")
 
 
 def with_choices(error: UnclearError, choices: Sequence[MapEntry], name: str, options: ReadOptions) -> UnclearError:
@@ -27,8 +26,8 @@ def with_choices(error: UnclearError, choices: Sequence[MapEntry], name: str, op
         lines.append(f"  and {len(choices) - _MOST_CHOICES} more")
     if error.field == "passed":
         lines.append("If none is what your eval means by a pass, have it write `passed`.")
-    lines += [_PUT_YOURS]
-    command = _command(name, options) if options.is_for_recording else _AGAIN
+    lines += [f"Put yours in place of {PLACEHOLDER}, or keep it under [map] in {CONFIG}:"]
+    command = _command(name, options) if options.is_for_recording else "Run the same command with"
     lines += [f"{command} --map {PLACEHOLDER}"]
     return UnclearError(error.cause, "\n".join(lines), field=error.field, choices=choices)
 
@@ -59,11 +58,25 @@ def _command(name: str, options: ReadOptions) -> str:
 
 def for_config(advice: str, suite: str | None) -> str:
     """Reword advice for `run`, which has no options for reading and takes them from the config."""
-    table = f"[suites.{suite}.map]" if suite else "[map]"
-    advice = advice.replace(f"{_AGAIN} --map {PLACEHOLDER}", f'{table}\nFIELD = "COLUMN"')
-    advice = advice.replace(_PUT_YOURS, f"Put yours in {CONFIG}, in this form:").replace("for --map:", "for the map:")
+    (table,) = config_lines({}, suite)
     advice = _MAP_OPTION.sub(rf'\1 = "\2" under {table} in {CONFIG}', advice)
-    return advice.replace("--pass-at", f"pass_at in {CONFIG}")
+    return advice.replace("--pass-at N", "pass_at").replace("--pass-at", "pass_at")
+
+
+def remedy_for_config(error: EvalstoreError, suite: str | None) -> str:
+    """Return a refusal's remedy for `run`, with any choices as lines of the config."""
+    if not (isinstance(error, UnclearError) and error.choices):
+        return for_config(error.remedy, suite)
+    (table,) = config_lines({}, suite)
+    lines = [f"Put one of these lines under {table} in {CONFIG}:"]
+    for choice in error.choices[:_MOST_CHOICES]:
+        _, line = config_lines({choice.field: choice.path}, suite)
+        lines.append(f"  {line}  # {clip(for_config(choice.effect, suite), 100)}".removesuffix("  # "))
+    if error.field == "passed":
+        lines.append(
+            'For several checks that must all hold, write passed = ["A", "B"]. Or have your eval write `passed`.'
+        )
+    return "\n".join(lines)
 
 
 def config_lines(mapping: Mapping[str, str], suite: str | None) -> list[str]:

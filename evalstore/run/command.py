@@ -21,7 +21,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
 from evalstore.model.trial import Trial
 from evalstore.readers import FileReading, Settled, read
-from evalstore.readers.choices import for_config
+from evalstore.readers.choices import for_config, remedy_for_config
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.options import read_options
 from evalstore.run import signals
@@ -171,7 +171,7 @@ class Command(NamedTuple):
             reading.trials = list(reading.trials)
         except EvalstoreError as error:
             exited = f" The command exited with status {status}." if status else ""
-            raise EvalstoreError(error.cause + exited, for_config(error.remedy, options.suite)) from None
+            raise EvalstoreError(error.cause + exited, remedy_for_config(error, options.suite)) from None
         reading.notes[:] = [for_config(note, options.suite) for note in reading.notes]
         return reading
 

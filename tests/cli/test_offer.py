@@ -75,6 +75,17 @@ def test_nothing_waits_in_ci_or_without_a_terminal(base):
     assert Terminal(base, "run", CI="true").wait() == 1
 
 
+def test_what_run_advises_about_reading_can_be_pasted_into_the_config(base):
+    rows = [{"id": case, "type": "refund", "tone_ok": True, "facts_ok": case != "visa-1", "n": 3} for case in IDS]
+    base.write("../results.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    base.write("prompts/system.txt", "second")
+    refusal = base.run("run", code=2)
+    assert "--map" not in refusal
+    line = next(line for line in refusal.splitlines() if line.strip().startswith("passed = "))
+    base.write("evalstore.toml", f'{CONFIG}command = "python eval.py"\n[map]\n{line}\n')
+    assert base.json("run")["calls"] >= len(IDS)
+
+
 def test_advice_that_is_pasted_as_it_stands_asks_for_the_reason(base):
     base.run("record", results(base, "second", ["refund-1"]))
     terminal = Terminal(base, "approve", "refund-1", "--reason", "why this is acceptable")

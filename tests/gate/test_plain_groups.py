@@ -72,6 +72,16 @@ def test_outages_excuse_no_break_of_other_cases(plain, recordings):
     assert groups(plain) == [("suite", IDS[30:42])]
 
 
+@pytest.mark.parametrize(
+    "spell", [[IDS[:24], IDS[:12]], [IDS[:16], IDS[8:24]], [IDS[:24]]], ids=["easing", "moving", "once"]
+)
+def test_one_bad_spell_is_no_swing_even_for_its_own_cases(plain, spell):
+    for failing in ([], *spell, []):
+        record(plain, failing)
+    record(plain, IDS[:14], "an edit")
+    assert groups(plain)
+
+
 def test_empty_answers_are_a_group_where_there_were_none(plain):
     record(plain, IDS[:5], "one")
     record(plain, IDS[2:7], "two")

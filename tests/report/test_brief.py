@@ -92,6 +92,51 @@ def test_accepted_critical_breaks_are_counted_in_every_first_line(pushed, parkin
     assert pushed.git("push").startswith("PASS push to main: 2 critical cases were accepted as broken")
 
 
+def scores(fall=(), failing=()):
+    ids = [*(f"refund-{n}" for n in range(5)), "es-1", "es-2", *(f"faq-{n}" for n in range(40))]
+    found = [{"id": case, "type": case.partition("-")[0]} for case in ids]
+    return [
+        row | {"scores": {"recall": 0.1 if row["id"] in fall else 0.9, "accuracy": int(row["id"] not in failing)}}
+        for row in found
+    ]
+
+
+@pytest.fixture
+def scored(repo):
+    repo.record(scores())
+    repo.commit()
+    repo.git("push", "-u", "origin", "main")
+    repo.write("prompts/system.txt", "second")
+    return repo
+
+
+@pytest.mark.parametrize("approved", [1, 2, 5])
+def test_only_the_score_breaks_that_were_approved_are_counted(scored, approved):
+    broken = [f"refund-{n}" for n in range(5)]
+    scored.record(scores(fall=broken))
+    scored.run("approve", *broken[:approved], "--reason", "Known")
+    overrides = scored.json("check", "--head", "WORK")["suites"][0]["overrides"]
+    assert (overrides["broken"], overrides["findings"]) == (broken[:approved], [])
+
+
+def test_a_checks_flips_are_routine_unless_a_group_fell_with_them(scored):
+    scored.record(scores(fall=["es-1", "es-2"], failing=["es-1", "es-2"]))
+    scored.run("approve", "--ordinary", code=2)
+    scored.write("prompts/system.txt", "third")
+    scored.record(scores(failing=["faq-1"]))
+    scored.run("approve", "--ordinary")
+    assert scored.json("check", "--head", "WORK")["headline"] == "47 cases compared, 1 change approved"
+
+
+def test_a_limit_can_be_approved_on_a_first_push(repo):
+    repo.write("evalstore.toml", CONFIG + '[[rules]]\nmetric = "passed"\nmin = 0.9\n')
+    repo.version("first")
+    repo.run("install")
+    repo.follow(re.search("evalstore approve.*", repo.refused("origin", "main"))[0])
+    repo.commit()
+    repo.git("push", "origin", "main")
+
+
 def test_other_approvals_are_not_loud(pushed):
     pushed.version("second", {"visa-1": "0"})
     pushed.run("approve", "visa-1", "refund-1", "--reason", "Known")

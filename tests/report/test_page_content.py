@@ -86,7 +86,7 @@ def test_unusual_groups_come_first(chromium, repo):
 
     [word] = re.findall(r"input has '(.*?)'", chromium.text("#latest")[0])
     bare = data_of(repo.run("report", "-o", "-", "--max-text", "0"))
-    assert "all 8 cases" in bare and f"'{word}'" not in bare and "English only" not in bare
+    assert "8 of the 8 cases" in bare and f"'{word}'" not in bare and "English only" not in bare
 
 
 @pytest.fixture

@@ -202,8 +202,9 @@ class EditReview:
             most = count(edit.swings.largest, "case has", "cases have")
             return f"up to {most} flipped between runs of unchanged files"
         if edit.flips.rose:
-            return count(edit.flips.rose.bit_count(), "other case newly passes", "other cases newly pass")
-        return "cases flipped in earlier versions too"
+            gains = count(edit.flips.rose.bit_count(), "other case newly passes", "other cases newly pass")
+            return f"no pattern shows, and {gains}"
+        return "no pattern shows, and cases flipped in earlier versions too"
 
     def routine_sentence(self, cases: int) -> str:
         """Say what is known of some new failures that are in no group."""
@@ -213,4 +214,4 @@ class EditReview:
             subject = "This is a routine review"
         if self.needs_a_look:
             return f"{subject}: no pattern shows, but this suite has not been seen to flip by chance."
-        return f"{subject}: no pattern shows, and {self._why_routine()}."
+        return f"{subject}: {self._why_routine()}."

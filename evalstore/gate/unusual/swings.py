@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+from evalstore.gate.unusual.candidates import FEWEST_LOSSES
 from evalstore.gate.unusual.edit import Flips, Swings, VersionVerdicts
 from evalstore.gate.unusual.rowsets import RowSet
 
 Recordings = Sequence[VersionVerdicts]
 """Of one version, oldest first."""
 
-_OUTLIER_FACTOR, _OUTLIER_CASES = 2, 3
+_OUTLIER_FACTOR, _OUTLIER_CASES = 2, 2
 
 
 def _ever_passed(recordings: Recordings) -> RowSet:
@@ -31,22 +32,32 @@ def _second_largest(sizes: Iterable[int]) -> int:
     return sorted([0, 0, *sizes])[-2]
 
 
-def _steps(versions: Iterable[Recordings]) -> list[Flips]:
-    return [Flips.between(old, new) for recordings in versions for old, new in pairwise(recordings)]
+def _excesses(recordings: Recordings) -> list[int]:
+    """Count how many more cases each recording lost than the version's best one."""
+    sizes = _shortfalls(recordings)
+    return [size - min(sizes) for size in sizes]
+
+
+def _peaks(sizes: Sequence[int]) -> Iterator[int]:
+    """Yield the worst size of each bad spell. A spell lasts until a recording is back to half of that."""
+    peak = dip = 0
+    for size in sizes:
+        if size and 2 * dip <= min(size, peak):
+            yield peak
+            peak = 0
+        if size > peak:
+            peak = dip = size
+        dip = min(dip, size)
+    yield peak
 
 
 def _without_accidents(versions: Sequence[Recordings]) -> list[Recordings]:
-    """Leave out what may be an outage or a mistake: recordings that lost most cases, or far more than has recurred.
-
-    A size counts once cases have fallen by it twice, or risen by it twice. Retries during one outage do neither.
-    """
-    steps = _steps(versions)
-    falls, rises = (step.fell.bit_count() for step in steps), (step.rose.bit_count() for step in steps)
-    recurring = max(_second_largest(falls), _second_largest(rises))
+    """Leave out what may be an outage: recordings that lost most cases, or far more than in any other bad spell."""
+    recurring = _second_largest(peak for recordings in versions for peak in _peaks(_excesses(recordings)))
     kept: list[Recordings] = []
     for recordings in versions:
         most = min(_OUTLIER_FACTOR * recurring + _OUTLIER_CASES, _ever_passed(recordings).bit_count() // 2)
-        sizes = _shortfalls(recordings)
+        sizes = _excesses(recordings)
         kept.append([recording for recording, size in zip(recordings, sizes, strict=True) if size <= most])
     return kept
 
@@ -60,23 +71,26 @@ def _together(steps: Sequence[Flips]) -> float:
 def measure(versions: Iterable[Recordings], lost: RowSet) -> Swings:
     """Noise goes both ways. Recordings that only ever lose cases, or only gain them, show a change and no noise.
 
-    Swings say nothing of the `lost` cases, if far more of those never swung than usually begin to at once.
+    Swings say nothing of the `lost` cases, if those are more than ever swung at once, or if far more of them never
+    swung than usually begin to.
     """
     kept = [recordings for recordings in _without_accidents(list(versions)) if len(recordings) > 1]
-    steps = _steps(kept)
+    steps = [Flips.between(old, new) for recordings in kept for old, new in pairwise(recordings)]
     if not (any(step.fell for step in steps) and any(step.rose for step in steps)):
         return Swings()
     moved, newcomers = 0, []
     for step in steps:
         newcomers.append(((step.fell | step.rose) & ~moved).bit_count())
         moved |= step.fell | step.rose
-    if (lost & ~moved).bit_count() > _OUTLIER_FACTOR * _second_largest(newcomers) + _OUTLIER_CASES:
+    largest = max(max(step.fell.bit_count(), step.rose.bit_count()) for step in steps)
+    are_new = (lost & ~moved).bit_count() > _OUTLIER_FACTOR * _second_largest(newcomers) + FEWEST_LOSSES
+    if are_new or lost.bit_count() > largest + FEWEST_LOSSES:
         return Swings()
     down = [step for step in steps if step.net_loss >= 0]
     up = [step for step in steps if step.net_loss <= 0]
     return Swings(
         replaced=[recording for recordings in kept for recording in recordings[:-1]],
         moved=moved,
-        largest=max(max(step.fell.bit_count(), step.rose.bit_count()) for step in steps),
+        largest=largest,
         together=max(1.0, min(_together(down), _together(up))),
     )

@@ -176,7 +176,8 @@ def _fixing_with_command(assessment: Assessment, rows: Sequence[int]) -> Iterato
     if can_clear:
         purpose = "Rerun the suspects, to tell a break from noise" if suspects else "If an outage is over, try again"
         yield Advice(purpose, evaluate(suite, against))
-    if assessment.same_files or any(state.status == "drift" for state in states.values):
+    has_only_drifted = bool(rows) and not states.where(lambda state: state.status != "drift")
+    if assessment.same_files or has_only_drifted:
         yield Advice(_ONCE_IT_IS_GONE, evaluate(suite, "--again"), needs_edit=True)
     else:
         purpose = "Fix the cause and evaluate again (with --again, if no watched file changes)"

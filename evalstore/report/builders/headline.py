@@ -50,7 +50,8 @@ def overridden_elsewhere(others: Sequence[Assessment]) -> str:
     unevaluated = [each.suite.name for each in loud if _went_unevaluated(each)]
     parts = []
     if any(any(each.overrides) for each in loud):
-        parts.append(f"in other suites, {count(cases, 'critical case was', 'critical cases were')} accepted as broken")
+        fate = "broken or removed" if any(each.overrides.dropped for each in loud) else "broken"
+        parts.append(f"in other suites, {count(cases, 'critical case was', 'critical cases were')} accepted as {fate}")
     if unevaluated:
         parts.append(f"not evaluated: suite {listed(unevaluated, len(unevaluated), 3)}")
     return "; ".join(parts)
@@ -63,6 +64,9 @@ def _what_was_compared(assessment: Assessment, comparison: Comparison) -> str:
             on_both_sides += cases
         if state.approved and state.change not in ("", "newly_passing", "recovered"):
             approved += cases
+    scored = {reading.case for approval in assessment.approvals for reading in approval.seen if reading.case}
+    if scored:  # Their verdicts held, and only their scores needed the approval.
+        approved += sum(not comparison.states[row].change for row in comparison.rows_named(scored))
     parts = [f"{count(comparison.delta.paired or on_both_sides, 'case')} compared"]
     routine = len(assessment.ordinary_rows)
     if routine:
@@ -98,6 +102,14 @@ def headline(assessment: Assessment) -> str:
     return "; ".join([*overridden(assessment), message])
 
 
+def _other_cause(assessment: Assessment) -> str:
+    """Say where to look, given that both sides have the same files."""
+    comparison = assessment.comparison
+    if comparison and (comparison.old.pass_at != comparison.new.pass_at or assessment.situation.changed_map):
+        return "No watched file changed, but the results are read by another threshold or map than before."
+    return _OUTSIDE
+
+
 def explanation(assessment: Assessment) -> Iterator[str]:
     """Say what the broken cases share, and where the cause may be."""
     first, edit = lead(assessment), assessment.decision.edit
@@ -105,7 +117,7 @@ def explanation(assessment: Assessment) -> Iterator[str]:
         if finding.rule == "unusual" and finding is not first:
             yield f"Likely a break: {finding.message}."
     if first and assessment.same_files and any("fix" in each.source.remedies for each in assessment.findings):
-        yield _OUTSIDE
+        yield _other_cause(assessment)
     routine = set(assessment.ordinary_rows).intersection(edit.ordinary if edit else ())
     if edit and routine:
         yield edit.routine_sentence(len(routine))

@@ -76,7 +76,9 @@ def _name(name: str, width: int) -> str:
 def _title(brief: Brief, view: View) -> list[str]:
     """The line is not wrapped, so that programs and people find the verdict and its reason together."""
     heading = brief.suite.heading
-    headline = clip(heading.headline, _LONGEST_SENTENCE * view.width - 40)
+    # Each clause is cut by itself, since those after the first count what was overridden.
+    clauses = [clip(clause, 2 * view.width - 40) for clause in heading.headline.split("; ")]
+    headline = clip("; ".join(clauses), 5 * view.width)
     return [text.title_line(heading._replace(headline=headline), view, brief.pushed_to)]
 
 
@@ -130,12 +132,10 @@ def case_lines(case: CaseReport, view: View, label: str = "-") -> list[str]:
     return [*lines, f"    {words.SAME_OUTPUT}"] if case.text.same_output else lines
 
 
-def _remarks(suite: SuiteReport, view: View) -> Iterator[Part]:
+def _approvals(suite: SuiteReport, view: View) -> Iterator[Part]:
     need = Need.WHY if suite.heading.loud else Need.REMARK
     for number, approval in enumerate(suite.approvals):
         yield _sentence(Need.REMARK if number else need, text.approval_sentence(approval), view)
-    for note in suite.notes:
-        yield _sentence(Need.CHANGE, f"note: {safe(note)}", view)
 
 
 def _step(need: Need, step: Advice, view: View) -> Part:
@@ -162,7 +162,9 @@ def _parts(brief: Brief, view: View, layout: Layout) -> Iterator[Part]:
         yield from _why(suite, view)
         yield from _context(suite, view)
         yield from (_section(section, view, is_first=not at) for at, section in enumerate(suite.sections))
-        yield from _remarks(suite, view)
+        yield from _approvals(suite, view)
+    for note in suite.notes:
+        yield _sentence(Need.CHANGE, f"note: {safe(note)}", view)
     if layout.worst_case and suite.worst:
         yield Part(Need.WORST_CASE, ["", *case_lines(suite.worst, view, "Worst case:")])
     if layout.commands and (suite.steps or brief.after):
