@@ -45,7 +45,7 @@ def _swings(comparison: Comparison, read: Callable[[Snapshot], VersionVerdicts],
         if isinstance(version, Recorded) and recordings < _MOST_RECORDINGS:
             versions.append([read(draw) for draw in version.draws])
             recordings += len(version.draws)
-    return measure(versions, lost)
+    return measure(versions, lost, edited=comparison.new.version != comparison.old.version)
 
 
 def _first_seen(comparison: Comparison) -> Iterator[VersionVerdicts]:

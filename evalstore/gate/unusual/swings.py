@@ -68,11 +68,11 @@ def _together(steps: Sequence[Flips]) -> float:
     return sum(step.net_loss**2 for step in steps) / max(1, flips)
 
 
-def measure(versions: Iterable[Recordings], lost: RowSet) -> Swings:
+def measure(versions: Iterable[Recordings], lost: RowSet, *, edited: bool) -> Swings:
     """Noise goes both ways. Recordings that only ever lose cases, or only gain them, show a change and no noise.
 
-    Swings say nothing of the `lost` cases, if those are more than ever swung at once, or if far more of them never
-    swung than usually begin to.
+    Swings say nothing of the cases `lost` by an edit, if those are more than ever swung at once, or if far more of them
+    never swung than usually begin to. Without an edit, the losses are one more swing, up to twice the largest.
     """
     kept = [recordings for recordings in _without_accidents(list(versions)) if len(recordings) > 1]
     steps = [Flips.between(old, new) for recordings in kept for old, new in pairwise(recordings)]
@@ -84,7 +84,8 @@ def measure(versions: Iterable[Recordings], lost: RowSet) -> Swings:
         moved |= step.fell | step.rose
     largest = max(max(step.fell.bit_count(), step.rose.bit_count()) for step in steps)
     are_new = (lost & ~moved).bit_count() > _OUTLIER_FACTOR * _second_largest(newcomers) + FEWEST_LOSSES
-    if are_new or lost.bit_count() > largest + FEWEST_LOSSES:
+    reach = largest if edited else _OUTLIER_FACTOR * largest
+    if (edited and are_new) or lost.bit_count() > reach + FEWEST_LOSSES:
         return Swings()
     down = [step for step in steps if step.net_loss >= 0]
     up = [step for step in steps if step.net_loss <= 0]
