@@ -21,18 +21,20 @@ class Overrides(NamedTuple):
     """The critical cases that those findings name."""
 
 
-def may_have_overrides(comparison: Comparison) -> bool:
-    if any(approval.findings for approval in comparison.approvals):
-        return True
+def _named_critical_rows(comparison: Comparison) -> set[int]:
     named = {case for approval in comparison.approvals for case in approval.cases}
-    return bool(named) and any(comparison.states[row].critical for row in comparison.rows_named(named))
+    return {row for row in comparison.rows_named(named) if comparison.states[row].critical} if named else set()
+
+
+def may_have_overrides(comparison: Comparison) -> bool:
+    return any(approval.findings for approval in comparison.approvals) or bool(_named_critical_rows(comparison))
 
 
 def overrides(decision: Decision, unapproved: Decision) -> Overrides:
     """Return what would block in `unapproved`, the same decision without approvals, and no longer does."""
     assert decision.comparison is not None and unapproved.comparison is not None
     states, approvals = unapproved.comparison.states, decision.comparison.approvals
-    named_rows = set(decision.comparison.rows_named({case for approval in approvals for case in approval.cases}))
+    named_rows = _named_critical_rows(decision.comparison)
     named_keys = {key for approval in approvals for key in approval.findings}
     rows: set[int] = set()
     keys: dict[str, Sequence[int]] = {}

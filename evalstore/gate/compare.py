@@ -335,10 +335,12 @@ class Comparison:
     def changes(self) -> Counter[str]:
         return changes_among(self.counts)
 
-    def _trials_in(self, version: Snapshot, row: int, fields: Sequence[str]) -> list[Trial]:
+    def trials_in(
+        self, version: Snapshot, row: int, fields: Sequence[str] = TEXT_FIELDS, *, numbers: bool = False
+    ) -> list[Trial]:
         (own,) = self.memory.rows_in(version, [row])
-        return version.trials(own, fields, numbers=False) if own >= 0 else []
+        return version.trials(own, fields, numbers=numbers) if own >= 0 else []
 
     def trials(self, row: int, fields: Sequence[str] = TEXT_FIELDS) -> tuple[list[Trial], list[Trial]]:
         """Return a row's trials at the baseline and at the candidate, without their numbers."""
-        return self._trials_in(self.known, row, fields), self._trials_in(self.new, row, fields)
+        return self.trials_in(self.known, row, fields), self.trials_in(self.new, row, fields)

@@ -84,5 +84,8 @@ def render_brief(
     suites = [(suite, report.ref) for report in reports for suite in suite_builders(report, view)]
     suites.sort(key=lambda each: gravity(each[0]))
     lines = dict(after or {})
-    briefs = [brief.Brief(for_brief(suite), short(ref), lines.pop(ref, ())) for suite, ref in suites]
+    briefs = [
+        brief.Brief(for_brief(suite, with_worst=layout.worst_case), short(ref), lines.pop(ref, ()))
+        for suite, ref in suites
+    ]
     return brief.render(briefs, view, layout)

@@ -99,6 +99,11 @@ class EditWithHistory(NamedTuple):
         return Flips.between(self.before, self.after)
 
     @property
+    def could_break(self) -> RowSet:
+        """The cases that passed before, and have a verdict now."""
+        return self.flips.paired & self.before.passed
+
+    @property
     def flips_by_edit(self) -> list[Flips]:
         """Every edit in the window, ending with this one. A case moves from its last verdict, however old."""
         versions = [*self.older, self.before, self.after]

@@ -63,7 +63,8 @@ class EditReview:
         self._edit, self._shared, self._approved = edit, shared, approved
         self._search = Search(edit, table, inputs)
         self._chances = self._chances_of_falling()
-        self.needs_a_look = is_still(edit)
+        self._is_still = is_still(edit)
+        self.needs_a_look = self._is_still
         """Whether nothing shows the ordinary failures to be chance, so that they block under "unusual" too."""
         self._rest = edit.lost
         self.groups = [group for group in self._find_groups() if group.rows]
@@ -96,10 +97,9 @@ class EditReview:
         if any(standout.candidate.kind == "suite" for standout in standouts):
             yield self._take(suite, self._suite_sentence())
             return
-        still = is_still(self._edit)
-        sentence = self._still_sentence() if still else self._slide_sentence()
+        sentence = self._still_sentence() if self._is_still else self._slide_sentence()
         if sentence:
-            yield self._take(suite, sentence)._replace(kind="suite" if still else "slide")
+            yield self._take(suite, sentence)._replace(kind="suite" if self._is_still else "slide")
             return
         for standout in search.wiped_out():
             if standout.lost.bit_count() == 1:
@@ -107,7 +107,7 @@ class EditReview:
             elif standout.candidate.kind == "suite":
                 yield self._take(standout, self._suite_sentence())
             else:
-                yield self._take(standout, f"{self._broke(standout)}, and none newly passes")
+                yield self._take(standout, f"{self._broke(standout)}, and {_fixed(self._edit.flips.rose)}")
 
     def chance(self, row: int) -> float:
         """Return the chance that an ordinary edit breaks a case that fell; 1 for any other case."""
@@ -150,7 +150,7 @@ class EditReview:
     def _set_sentence(self, standout: Standout) -> str:
         """Set a group's losses beside those of all the other cases, which anyone can count."""
         edit = self._edit
-        others = edit.flips.paired & edit.before.passed & ~standout.candidate.members
+        others = edit.could_break & ~standout.candidate.members
         lost = (others & edit.lost).bit_count()
         if not others:
             return self._broke(standout)
@@ -160,7 +160,7 @@ class EditReview:
     def _suite_sentence(self) -> str:
         """The counts are of the whole suite, and so take in the cases of the other groups."""
         edit = self._edit
-        broke = _share(edit.lost.bit_count(), (edit.flips.paired & edit.before.passed).bit_count())
+        broke = _share(edit.lost.bit_count(), edit.could_break.bit_count())
         sentence = f"{broke} broke, and {_fixed(edit.flips.rose)}"
         if self._rest != edit.lost:
             sentence = f"in the whole suite, {sentence}"

@@ -155,7 +155,7 @@ class Search:
         flips, weigher = self._edit.flips, self.weigher
         if flips.rose or not weigher.lost & ~self._edit.swings.moved:
             return []
-        if 2 * self._edit.lost.bit_count() > (flips.paired & self._edit.before.passed).bit_count():
+        if 2 * self._edit.lost.bit_count() > self._edit.could_break.bit_count():
             return [self.whole_suite()]
         found = []
         for candidate in labels.whole_types(self._table):
@@ -191,10 +191,9 @@ class Search:
 
     def _worth_naming(self, found: Sequence[Standout], *, suite_fell: bool) -> list[Standout]:
         """Keep the sets that say more than that cases broke. Each is compared with the cases that are in none."""
-        passed_before = self._edit.flips.paired & self._edit.before.passed
         named, taken = [], 0
         for each in found:
-            among = (self.weigher.pool | each.candidate.members) & passed_before & ~taken
+            among = (self.weigher.pool | each.candidate.members) & self._edit.could_break & ~taken
             taken |= each.candidate.members
             # A small suite has too few other cases to show that losses crowd into a type.
             is_most_of_a_label = each.candidate.kind in _DECLARED and 2 * each.lost.bit_count() > each.weight.size

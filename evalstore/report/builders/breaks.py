@@ -101,8 +101,8 @@ class OtherBreaks:
 
     def _text_of_added(self, row: int) -> CaseText:
         try:
-            before = cases.trials_in(self._comparison, self._passed_at(row), row)
-            after = cases.trials_in(self._comparison, self._comparison.new, row)
+            before = self._comparison.trials_in(self._passed_at(row), row)
+            after = self._comparison.trials_in(self._comparison.new, row)
         except DamageError:
             return cases.DAMAGED
         return cases.text_of(after + before, cases.example(before, [PASS]), cases.example(after, [FAIL]))

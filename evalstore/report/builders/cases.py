@@ -103,16 +103,11 @@ def text_of(trials: list[Trial], old: Trial | None, new: Trial | None) -> CaseTe
     return text._replace(new=new.output, reason=new.reason if new.reason != new.output else "")
 
 
-def trials_in(comparison: Comparison, version: Snapshot, row: int, *, numbers: bool = False) -> list[Trial]:
-    (own,) = comparison.memory.rows_in(version, [row])
-    return version.trials(own, TEXT_FIELDS, numbers=numbers) if own >= 0 else []
-
-
 def _last_pass(comparison: Comparison, row: int) -> Trial | None:
     """The baseline may have only errors or failures of a case that is held to a pass in an earlier version."""
     for version in chain([comparison.known], comparison.past.landed.recent()):
         if PASS in comparison.memory.histories(version, [row])[0].verdicts:
-            return example(trials_in(comparison, version, row), [PASS])
+            return example(comparison.trials_in(version, row), [PASS])
     return None
 
 
@@ -153,7 +148,7 @@ def _nearest_the_mean(trials: list[Trial], column: str, towards: float) -> tuple
 def score_text(comparison: Comparison, row: int, column: str, ends: tuple[Snapshot, Snapshot], way: float) -> CaseText:
     """Show a change of a mean by each side's most typical trial. `way` has the sign of the change."""
     try:
-        before, after = (trials_in(comparison, version, row, numbers=True) for version in ends)
+        before, after = (comparison.trials_in(version, row, numbers=True) for version in ends)
     except DamageError:
         return DAMAGED
     (old, olds), (new, news) = _nearest_the_mean(before, column, -way), _nearest_the_mean(after, column, way)

@@ -119,14 +119,14 @@ def for_terminal(suite: SuiteBuilder) -> SuiteReport:
     return report._replace(sections=sections, regraded=cases.names(cases.regraded(), view.most(_NAMES)))
 
 
-def for_brief(suite: SuiteBuilder) -> SuiteReport:
-    """Return the totals, the names of the cases that changed, and the worst of them."""
+def for_brief(suite: SuiteBuilder, *, with_worst: bool) -> SuiteReport:
+    """Return the totals, the names of the cases that changed, and if asked the worst of them, whose text is read."""
     cases = suite.cases
     if cases is None:
         return _with_own_results(suite)
     return _with_tables(suite, cases, 0, by_part=False)._replace(
         sections=[_section(cases, change, [], _NAMES) for change in cases.by_section],
-        worst=cases.worst(),
+        worst=cases.worst() if with_worst else None,
         full_report=advice.diff_command(suite.assessment, named=suite.among_others),
     )
 

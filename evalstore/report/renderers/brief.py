@@ -165,7 +165,7 @@ def _parts(brief: Brief, view: View, layout: Layout) -> Iterator[Part]:
         yield from _approvals(suite, view)
     for note in suite.notes:
         yield _sentence(Need.CHANGE, f"note: {safe(note)}", view)
-    if layout.worst_case and suite.worst:
+    if suite.worst:
         yield Part(Need.WORST_CASE, ["", *case_lines(suite.worst, view, "Worst case:")])
     if layout.commands and (suite.steps or brief.after):
         yield Part(Need.OTHER_COMMAND, [""])
