@@ -312,6 +312,7 @@ def test_a_lack_of_gains_is_never_given_as_a_reason_for_looking_ordinary():
 def test_the_only_case_of_a_type_is_no_group_but_needs_a_look():
     review = small("aabccc", "011011", "101101", "010110", "101001", "111111", "110111").review()
     assert review.needs_a_look and not review.groups
+    assert review.routine_sentence(1) == "This is a routine review, but a type has lost its last passing case."
 
 
 @pytest.mark.parametrize("versions", [2, 9])

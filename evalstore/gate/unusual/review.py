@@ -212,6 +212,8 @@ class EditReview:
             subject = f"Of the new failures, {count(cases, 'is', 'are')} routine"
         else:
             subject = "This is a routine review"
-        if self.needs_a_look:
+        if self._is_still:
             return f"{subject}: no pattern shows, but this suite has not been seen to flip by chance."
+        if self.needs_a_look:
+            return f"{subject}, but a type has lost its last passing case."
         return f"{subject}: {self._why_routine()}."
