@@ -14,7 +14,7 @@ import msgspec
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
 from evalstore.masking import Masker
-from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, SCORED, SKIP, TEXT_FIELDS, Trial
+from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, PROSE_FIELDS, SCORED, SKIP, Trial
 from evalstore.readers import ReadOptions, read_rows
 from evalstore.readers.reading import UnclearError
 
@@ -41,7 +41,7 @@ def trial_of(fields: Mapping[str, object], name: str, options: ReadOptions | Non
 def details(trial: Trial) -> dict[str, Any]:
     """Return the text and the numbers that a trial has."""
     found = {}
-    for field in (*TEXT_FIELDS, "score", "scores", *COST_FIELDS):
+    for field in (*PROSE_FIELDS, "score", "scores", *COST_FIELDS):
         value = getattr(trial, field)
         if value not in (None, ""):
             found[field] = value
@@ -57,8 +57,8 @@ def masked_row(trial: Trial, masker: Masker, *, by_score: bool) -> dict[str, Any
     if not by_score:
         row |= _VERDICTS[trial.outcome]
     row |= details(trial)
-    texts = masker.secrets([getattr(trial, field) for field in TEXT_FIELDS])
-    for field, text in zip(TEXT_FIELDS, texts, strict=True):
+    texts = masker.secrets([getattr(trial, field) for field in PROSE_FIELDS])
+    for field, text in zip(PROSE_FIELDS, texts, strict=True):
         if text:
             row[field] = text
     return row

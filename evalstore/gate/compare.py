@@ -22,7 +22,7 @@ from evalstore.model.lineage import Lineage, Past
 from evalstore.model.memory import Memory
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.trial import COST_FIELDS, FAIL, PASS, SCORED, TEXT_FIELDS, Trial
+from evalstore.model.trial import FAIL, PASS, SCORED, TEXT_FIELDS, USAGE, Trial
 from evalstore.stats.estimates import Delta, rate_delta
 
 States = Column[CaseState]
@@ -59,7 +59,7 @@ def _grading(old: Snapshot, new: Snapshot, suite: Suite) -> Thresholds:
     for side in (old.graded(thresholds), new.graded(thresholds)):
         if any(SCORED in history.marks for history in side.histories.distinct()):
             scores.update(name for name, extent in side.extents.items() if extent.graded or not side.has_verdicts)
-    as_scores = thresholds + as_mere_scores(scores.difference(COST_FIELDS))
+    as_scores = thresholds + as_mere_scores(scores.difference(USAGE))
     if scores and not old.graded(as_scores).has_verdicts and not new.graded(as_scores).has_verdicts:
         return as_scores
     return thresholds

@@ -15,6 +15,7 @@ from evalstore.model.metrics import (
     Better,
     MetricSettings,
     Stat,
+    columns_by_name,
     find_name,
     is_spending,
     metric_name,
@@ -23,6 +24,7 @@ from evalstore.model.metrics import (
 from evalstore.model.run import NAMED_SCORE
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import listed
+from evalstore.model.trial import COUNTS, USAGE
 
 SMALLEST_FALL, ORDINARY_FALL, LARGE_FALL = 0.02, 0.05, 0.1
 """Shares of the scale. Harmless edits really do move a score by amounts between the first two."""
@@ -40,7 +42,7 @@ class Metric(NamedTuple):
     better: Better | None = None
     range: Scale = Scale(0, 1)
     spending: bool = False
-    """Time, tokens or money."""
+    """Time, tokens, money, tool calls or turns."""
     bounds: tuple[float, float] = ANY_VALUE
     """Its lowest and highest possible value, as far as those are known."""
 
@@ -153,7 +155,7 @@ def _bounds(scale: Scale, declared: Range | None, better: Better | None) -> Rang
 
 
 def _order(column: str) -> tuple[bool, str]:
-    return column in ("latency", "tokens", "cost"), column.casefold()
+    return column in USAGE, column.casefold()
 
 
 def _stated_directions(snapshots: Sequence[Snapshot]) -> dict[str, Better]:
@@ -191,14 +193,17 @@ def _scale(metric: Metric, settings: MetricSettings, having: Sequence[Snapshot])
 def _metric(column: str, settings: MetricSettings, stated: Better | None, having: Sequence[Snapshot]) -> Metric:
     name = metric_name(column)
     better = _direction_of(settings, stated, name)
-    metric = Metric(name=name, column=column, better=better, spending=is_spending(name) and better != "higher")
+    if column in COUNTS:
+        better = settings.better or "lower"
+    spending = column in COUNTS or (is_spending(name) and better != "higher")
+    metric = Metric(name=name, column=column, better=better, spending=spending)
     scale = _scale(metric, settings, having)
     return metric._replace(range=scale, bounds=_bounds(scale, settings.range, better))
 
 
 def metrics_of(suite: Suite, snapshots: Sequence[Snapshot]) -> dict[str, Metric]:
-    """Return the scores, then cost, latency and tokens."""
-    columns = {metric_name(column): column for snapshot in snapshots for column in snapshot.extents}
+    """Return the scores, then the usage."""
+    columns = columns_by_name(column for snapshot in snapshots for column in snapshot.extents)
     declared = {find_name(settings.name, columns): settings for settings in suite.metrics}
     stated = _stated_directions(snapshots)
     metrics = {}

@@ -7,7 +7,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import compress, islice, repeat
+from itertools import compress, repeat
 from math import isnan
 from typing import Any
 
@@ -17,7 +17,9 @@ from evalstore.model.column import Index, gather
 from evalstore.model.history import History
 from evalstore.model.recorded import Layer, Recorded
 from evalstore.model.run import NAMED_SCORE, Run
-from evalstore.model.trial import COST_FIELDS, FAIL, OUTCOME_NAMES, PASS, TEXT_FIELDS, Tags
+from evalstore.model.transcript import as_given
+from evalstore.model.trial import COST_FIELDS, FAIL, JSON_FIELDS, OUTCOME_NAMES, PASS, PROSE_FIELDS, TEXT_FIELDS, Tags
+from evalstore.readers.values import batched
 
 Batch = dict[str, Sequence[Any]]
 """Columns of one length, by name."""
@@ -61,14 +63,6 @@ def _places(layer: Layer, index: Index, trials_so_far: list[int]) -> Iterator[_P
             yield position, row, outcome, rerun, trials_so_far[row]
 
 
-def _in_batches(places: Iterator[_Place]) -> Iterator[list[_Place]]:
-    while True:
-        some = list(islice(places, _BATCH))
-        if not some:
-            return
-        yield some
-
-
 def _numbers(run: Run, name: str, positions: Sequence[int]) -> list[float | None]:
     if name not in run.extents:
         return [None] * len(positions)
@@ -88,10 +82,13 @@ def batches(results: Recorded) -> Iterator[Batch]:
     variants = list(table.column(lambda group: group.variant))
     tags = list(table.tags)
     number_names = _number_names(results)
+    kept = {field for layer in results.layers for field in layer.run.text_fields}
+    fields = [field for field in TEXT_FIELDS if field in PROSE_FIELDS or field in kept]
     trials_so_far = [0] * len(table)
     for layer, index in zip(results.layers, results.indexes, strict=True):
         run = layer.run
-        for places in _in_batches(_places(layer, index, trials_so_far)):
+        size = min(_BATCH, run.trials_at_once)
+        for places in batched(_places(layer, index, trials_so_far), size):
             positions, rows, outcomes, reruns, trial_numbers = zip(*places, strict=True)
             batch: Batch = {"id": gather(table.ids, rows), "type": gather(types, rows)}
             if any(table.variants):
@@ -103,8 +100,10 @@ def batches(results: Recorded) -> Iterator[Batch]:
             for name in number_names:
                 batch[name] = _numbers(run, name, positions)
             batch["tags"] = gather(tags, rows)
-            for field in TEXT_FIELDS:
+            for field in fields:
                 batch[field] = [run.text(field, position) for position in positions]
+                if field in JSON_FIELDS:
+                    batch[field] = [as_given(field, text) for text in batch[field]]
             yield batch
 
 
@@ -216,6 +215,8 @@ def as_csv(results: Recorded) -> Iterator[bytes]:
         if len(results.extents) > _MOST_COLUMNS:
             _nest_scores(batch)
             batch["scores"] = [_as_cell(scores) for scores in batch["scores"]]
+        for field in batch.keys() & JSON_FIELDS:
+            batch[field] = ["" if entries is None else _encoder.encode(entries).decode() for entries in batch[field]]
         if directions:
             batch[_DIRECTIONS] = [_as_cell(directions)] * size
         batch[_MARKER] = [1] * size

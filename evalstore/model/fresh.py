@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import isnan, nan
 
 from evalstore.errors import EvalstoreError
@@ -11,6 +11,7 @@ from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column, numbers_among
 from evalstore.model.history import History, trial_count
 from evalstore.model.run import Extent, Header, Run
+from evalstore.model.spool import Held
 
 _LARGEST_NUMBER = 1e100
 
@@ -23,7 +24,7 @@ class FreshRun(Run):
         table: CaseTable,
         histories: Column[History],
         numbers: Mapping[str, array[float]],
-        texts: Mapping[str, Sequence[bytes]],
+        texts: Mapping[str, Sequence[Held]],
         source_order: Sequence[int] = (),
     ) -> None:
         self.source_order = source_order
@@ -58,11 +59,19 @@ class FreshRun(Run):
         sizes = self._histories.map(lambda history: len(history.scheduled))
         return array("d", [_mean(values[at : at + size]) for at, size in zip(self.starts, sizes, strict=False)])
 
+    @property
+    def text_fields(self) -> Collection[str]:
+        return self.texts.keys()
+
     def committed_text(self, field: str, trials: Sequence[int] | None = None) -> Sequence[bytes]:
-        return self.texts.get(field) or [b""] * trial_count(self._histories)
+        cells = [b""] * trial_count(self._histories)
+        if field in self.texts:
+            for trial in range(len(cells)) if trials is None else trials:
+                cells[trial] = bytes(self.texts[field][trial])
+        return cells
 
     def text(self, field: str, trial: int) -> str:
-        return self.texts[field][trial].decode() if field in self.texts else ""
+        return bytes(self.texts[field][trial]).decode() if field in self.texts else ""
 
 
 def _mean(values: Sequence[float]) -> float:

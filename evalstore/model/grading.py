@@ -7,7 +7,7 @@ from math import inf, isnan
 
 from evalstore.model.column import Column
 from evalstore.model.history import History
-from evalstore.model.metrics import ANY_VALUE, MetricSettings, find_name, metric_name
+from evalstore.model.metrics import ANY_VALUE, MetricSettings, columns_by_name, find_name
 from evalstore.model.run import Run
 from evalstore.model.trial import FAIL, PASS, SCORED, Trial
 
@@ -49,7 +49,7 @@ def _without_verdicts(history: History) -> History:
 
 def _applying(run: Run, thresholds: Thresholds) -> Iterator[tuple[str, Sequence[float], float, float]]:
     """For each threshold whose metric the run has, yield the name, each trial's value, and the two limits."""
-    columns = {metric_name(column): column for column in run.extents}
+    columns = columns_by_name(run.extents)
     for wanted, low, high in that_give_verdicts(thresholds):
         name = find_name(wanted, columns)
         if name:

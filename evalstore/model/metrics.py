@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from math import ceil, inf
 from typing import Final, Literal, NamedTuple
 
+from evalstore.model.trial import COUNTS
+
 Better = Literal["higher", "lower", "neither"]
 Stat = Literal["mean", "p50", "p95", "each"]
 Bound = Literal["max_drop", "max_rise", "min", "max"]
@@ -83,6 +85,12 @@ def metric_name(column: str) -> str:
     """A named score keeps its prefix where a built-in metric has its name."""
     short = column.removeprefix("scores.")
     return column if short in BUILT_IN else short
+
+
+def columns_by_name(columns: Iterable[str]) -> dict[str, str]:
+    """Return each metric's column. A named score such as `turns` takes the place of our own count of that name."""
+    counts_first = sorted(columns, key=lambda column: column not in COUNTS)
+    return {metric_name(column): column for column in counts_first}
 
 
 def plain_name(name: str) -> str:

@@ -19,7 +19,7 @@ from evalstore.model.grading import Thresholds, graded_histories, graded_trials,
 from evalstore.model.history import ABSENT, History, remembered
 from evalstore.model.run import Run
 from evalstore.model.snapshot import Grader, Snapshot, take_numbers
-from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Trial
+from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, USAGE, Trial
 
 _MOST_REPEATS, _MOST_DRAWS = 100, 20
 
@@ -285,7 +285,7 @@ class Recorded(Snapshot):
     def _with_stand_ins(self, name: str, means: Sequence[float]) -> Sequence[float]:
         """Where no scheduled trial gave a score, take the first rerun's, as `History.batch` does for a verdict."""
         rerun = self.histories.where(lambda history: history.reruns)
-        if name in COST_FIELDS or not rerun:
+        if name in USAGE or not rerun:
             return means
         filled = array("d", means)
         for row in rerun:
@@ -295,7 +295,7 @@ class Recorded(Snapshot):
 
     def _where_answered(self, name: str, means: Sequence[float]) -> Sequence[float]:
         """The score that a harness gives an error or a skip was not measured."""
-        if name in COST_FIELDS or all(history.answered or not history.ran for history in self.histories.distinct()):
+        if name in USAGE or all(history.answered or not history.ran for history in self.histories.distinct()):
             return means
         measured = array("d", means)
         for row in self.histories.where(lambda history: not history.answered):

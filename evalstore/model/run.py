@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from math import isnan, nan
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column
-from evalstore.model.history import History
-from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Outcome, Trial
+from evalstore.model.history import History, trial_count
+from evalstore.model.trial import COUNTS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, USAGE, Outcome, Trial
 
 Kind = Literal["scheduled", "rerun", "drift"]
 NAMED_SCORE = "scores."
@@ -130,6 +130,16 @@ class Run(ABC):
         `trials`, in order, are the only ones that need to be read.
         """
 
+    @property
+    @abstractmethod
+    def text_fields(self) -> Collection[str]:
+        """The fields for which it was given any text, whether or not that is available here."""
+
+    @property
+    def trials_at_once(self) -> int:
+        """About how many trials' text can be held at once."""
+        return trial_count(self.histories)
+
     @cached_property
     def starts(self) -> Sequence[int]:
         """The position of each case's first trial."""
@@ -141,7 +151,7 @@ class Run(ABC):
     def measured(self, name: str) -> array[float]:
         """Return `numbers`, less the score that a harness gave to an error or a skip among a case's repeats."""
         values = self.numbers(name)
-        if name in COST_FIELDS or not any(map(_mixes_answers_and_gaps, self.histories.distinct())):
+        if name in USAGE or not any(map(_mixes_answers_and_gaps, self.histories.distinct())):
             return values
         values = array("d", values)
         for row in self.histories.where(_mixes_answers_and_gaps):
@@ -173,7 +183,7 @@ class Run(ABC):
         trials = []
         for offset, outcome in enumerate(history.marks):
             at = self.starts[row] + offset
-            texts = {field: self.text(field, at) for field in fields}
+            texts: dict[str, Any] = {field: self.text(field, at) for field in fields}
             values = self._numbers_of(at) if numbers else {}
             trial = Trial(
                 id=case.id,
@@ -181,14 +191,12 @@ class Run(ABC):
                 type=case.type,
                 variant=case.variant,
                 tags=case.tags,
-                input=texts.get("input", ""),
-                expected=texts.get("expected", ""),
-                output=texts.get("output", ""),
-                reason=texts.get("reason", ""),
+                **texts,
                 score=values.pop("score", None),
                 latency=values.pop("latency", None),
                 tokens=values.pop("tokens", None),
                 cost=values.pop("cost", None),
+                counts={name: values.pop(name) for name in COUNTS if name in values} or None,
                 scores={name.removeprefix(NAMED_SCORE): value for name, value in values.items()} or None,
                 rerun=offset >= len(history.scheduled),
             )

@@ -15,8 +15,16 @@ OUTCOME_NAMES: Final = {PASS: "pass", FAIL: "fail", ERROR: "error", SKIP: "skip"
 Tags = tuple[tuple[str, str], ...]
 """Sorted (key, value) pairs. A bare tag has an empty value."""
 
-TEXT_FIELDS: Final = ("input", "expected", "output", "reason")
+PROSE_FIELDS: Final = ("input", "expected", "output", "reason")
+JSON_FIELDS: Final = ("messages", "tool_calls", "checks", "contexts")
+"""Lists, as JSON text. model/transcript.py has their shapes."""
+AGENT_FIELDS: Final = (*JSON_FIELDS, "model")
+TEXT_FIELDS: Final = (*PROSE_FIELDS, *AGENT_FIELDS)
 COST_FIELDS: Final = ("latency", "tokens", "cost")
+COUNTS: Final = ("tool_calls", "turns")
+"""Number columns that are counted in a trial's text."""
+USAGE: Final = (*COST_FIELDS, *COUNTS)
+"""The number columns that say what a trial took, and not how well it did."""
 
 
 class Trial(NamedTuple):
@@ -46,3 +54,16 @@ class Trial(NamedTuple):
     """Caused by an earlier result, rather than scheduled before any was known."""
     row: int = 0
     """The line or record number in the source file, for error messages."""
+    messages: str = ""
+    tool_calls: str = ""
+    checks: str = ""
+    contexts: str = ""
+    model: str = ""
+    counts: Mapping[str, float] | None = None
+    """Its COUNTS as they were stored, which outlive its text."""
+
+
+def text_size(trial: Trial) -> int:
+    """Return the length of the fields that can be long."""
+    prose = len(trial.input) + len(trial.expected) + len(trial.output) + len(trial.reason)
+    return prose + len(trial.messages) + len(trial.tool_calls) + len(trial.checks) + len(trial.contexts)

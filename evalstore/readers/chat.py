@@ -3,6 +3,8 @@
 from evalstore.readers import values
 from evalstore.readers.reading import case_id
 
+_MEDIA = ("image", "image_url", "audio", "video", "document")
+
 
 def content(value: object) -> str:
     """The text of a message, whose content may be a list of parts."""
@@ -11,10 +13,16 @@ def content(value: object) -> str:
     return "\n".join(map(_part, value))
 
 
+def is_part(value: object) -> bool:
+    """Whether a value is a part of a message's content, and not some other object."""
+    part = values.obj(value)
+    return part.keys() == {"text"} or part.get("type") in ("text", "input_text", "output_text", *_MEDIA)
+
+
 def _part(part: object) -> str:
     """An image or a sound is megabytes of base64, so a hash stands for it."""
     kind = values.obj(part).get("type")
-    if kind in ("image", "image_url", "audio", "video", "document"):
+    if kind in _MEDIA:
         return f"[{kind} {case_id(values.text(part))}]"
     return values.text(values.obj(part).get("text", part))
 

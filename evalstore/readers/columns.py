@@ -9,7 +9,7 @@ from math import isfinite
 from typing import Any, TypeVar
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, Outcome
+from evalstore.model.trial import AGENT_FIELDS, ERROR, FAIL, PASS, PROSE_FIELDS, SKIP, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.reading import UnclearError
@@ -137,8 +137,10 @@ class Columns:
             return self.verdicts()
         if field in ("error", "skipped"):
             return self.flags(field)
-        if field in TEXT_FIELDS:
+        if field in PROSE_FIELDS:
             return self.texts(field)
+        if field in AGENT_FIELDS:
+            return self._agent_texts(field)
         if field in ("id", "type", "variant") or field.startswith("tags."):
             return self.each(field, values.label)
         if field in _CONVERTERS:
@@ -172,6 +174,13 @@ class Columns:
         if set(map(type, cells)) == {str}:
             return cells
         return list(map(values.text, cells))
+
+    def _agent_texts(self, field: str) -> Sequence[str]:
+        if field not in self.roles:
+            return [""] * len(self.rows)
+        from evalstore.readers import transcripts
+
+        return self.each(field, transcripts.BY_FIELD[field])
 
     def numbers(self, field: str) -> Sequence[float | None]:
         cells = self.get(field)

@@ -46,10 +46,22 @@ for _field, _names in SYNONYMS.items():
     for _rank, _name in enumerate(_names):
         _RANKS[_name] = (_rank, _field)
 KNOWN: Final = frozenset(_RANKS)
+AGENT_NAMES: Final = {
+    "messages": ("messages", "conversation", "transcript", "trajectory", "traj"),
+    "tool_calls": ("toolcalls", "toolscalled", "functioncalls", "actualtoolcalls", "calledtools", "toolsused"),
+    "checks": ("checks", "checkresults", "assertions", "assertionresults", "criteria", "validations"),
+    "contexts": (
+        *("contexts", "retrievedcontexts", "retrievedcontext", "retrievalcontext", "retrieved"),
+        *("retrieveddocs", "retrieveddocuments", "retrievedchunks", "retrievedids", "retrieveddocids"),
+    ),
+    "model": ("model", "modelname", "modelid"),
+}
+"""Squashed names for the fields that only keep a copy of their column, the likeliest first."""
 _SLICES: Final = ("language", "lang", "locale", "risk", "difficulty", "priority", "severity", "split")
 _MAPPABLE: Final = (
     *("id", "type", "variant", "passed", "error", "skipped", "trial", "rerun", "score", "scores", "tags"),
     *("input", "expected", "output", "reason", "latency", "tokens", "cost", "metric", "filter", "rows"),
+    *AGENT_NAMES,
 )
 AND: Final = run.AND
 """Joins the checks of a verdict in the map, or the signs of an error."""

@@ -262,4 +262,9 @@ def _trial(result: Result) -> Trial:
         trial=result.trial,
         rerun=result.rerun,
         row=result.row,
+        messages=result.messages,
+        tool_calls=result.tool_calls,
+        checks=result.checks,
+        contexts=result.contexts,
+        model=result.model,
     )

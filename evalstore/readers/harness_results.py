@@ -43,6 +43,12 @@ class Result:
     cost: float | None = None
     trial: int | None = None
     rerun: bool = False
+    messages: str = ""
+    """This and the next four are what readers/transcripts.py returns."""
+    tool_calls: str = ""
+    checks: str = ""
+    contexts: str = ""
+    model: str = ""
 
 
 def total(*parts: object) -> float | None:

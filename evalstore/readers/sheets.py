@@ -8,9 +8,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.spool import batches
 from evalstore.readers import fields, values
 from evalstore.readers.source import SourceFile
 from evalstore.readers.tables import CHUNK_ROWS, EXPORT_MARKER, MAX_COLUMNS, Chunk, Table
+
+_CHUNK_SIZE = 16 << 20
+"""Characters in a chunk of long rows."""
 
 _VERDICT_WORDS = {"pass", "correct", "error", "skip", "skipped", "ok", "success", "match"}
 
@@ -165,6 +169,10 @@ def _csv_chunks(source: SourceFile, delimiter: str, header: _HeaderRow) -> Itera
             ) from None
 
 
+def _row_size(row: list[str]) -> int:
+    return sum(map(len, row))
+
+
 def _chunks(lines: Iterator[list[str]], header: _HeaderRow, name: str) -> Iterator[Chunk]:
     # Our own export is taken to the letter. Elsewhere, line endings and padding are accidents of saving.
     clean: Callable[[str], str] = _without_escape if header.exported else str.strip
@@ -172,7 +180,7 @@ def _chunks(lines: Iterator[list[str]], header: _HeaderRow, name: str) -> Iterat
     if len(names) > MAX_COLUMNS:
         raise EvalstoreError(f"{name} has over {MAX_COLUMNS} columns.", "Write one row for each case.")
     start = header.above + 2
-    for rows in values.batched(lines, CHUNK_ROWS):
+    for rows in batches(lines, _row_size, CHUNK_ROWS, _CHUNK_SIZE):
         numbers: Sequence[int] = range(start, start + len(rows))
         start += len(rows)
         if _may_need_tidying(rows, names):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import chain, compress, groupby, islice, pairwise
+from itertools import chain, compress, groupby, pairwise
 from typing import Any, NamedTuple
 
 from evalstore.baseline.project import Project
@@ -19,15 +19,15 @@ from evalstore.model.column import Column, differing, gather
 from evalstore.model.fresh import FreshRun
 from evalstore.model.globs import name_matches
 from evalstore.model.history import History
+from evalstore.model.spool import batches
 from evalstore.model.text import count, listed
-from evalstore.model.trial import TEXT_FIELDS, Tags, Trial
+from evalstore.model.trial import COUNTS, TEXT_FIELDS, Tags, Trial, text_size
 from evalstore.record.masking import Masking
 from evalstore.record.namesakes import told_apart
 from evalstore.record.number_columns import NumberColumns
 from evalstore.record.text_columns import TextColumns
 
 UNTYPED = "untyped"
-_CHUNK = 2048
 _PLAIN_FIELDS = ("id", "outcome", "type", "variant", "tags", "trial", "rerun", "row")
 """A trial's fields that are neither text nor numbers."""
 
@@ -68,6 +68,16 @@ def _history_of(trials: tuple[str, int]) -> History:
     return History(marks[:scheduled], marks[scheduled:])
 
 
+def _counts(chunk: list[Trial], columns: Mapping[str, Sequence[Any]]) -> dict[str, Sequence[float | None]]:
+    """Return the columns of COUNTS."""
+    if not any(map(any, (columns["messages"], columns["tool_calls"], columns["counts"]))):
+        return dict.fromkeys(COUNTS, ())
+    from evalstore.model.transcript import counts_of
+
+    counts = [trial.counts or counts_of(trial) for trial in chunk]
+    return {name: [each.get(name) for each in counts] for name in COUNTS}
+
+
 class Builder:
     """Collects trials from one or more sources, a chunk at a time. `tree` has the files that gave the results."""
 
@@ -98,18 +108,14 @@ class Builder:
     def add(self, trials: Iterable[Trial], source: str) -> None:
         self._source_names.append(source)
         self._source_starts.append(len(self))
-        remaining = iter(trials)
-        while True:
-            chunk = list(islice(remaining, _CHUNK))
-            if not chunk:
-                return
+        for chunk in batches(trials, text_size):
             self._add_chunk(chunk)
 
     def _add_chunk(self, chunk: list[Trial]) -> None:
         transposed = zip(*chunk, strict=True)
         columns: dict[str, Sequence[Any]] = dict(zip(Trial._fields, transposed, strict=True))
         self._texts.add(len(self), columns["id"], columns)
-        self._numbers.add(len(self), columns)
+        self._numbers.add(len(self), columns | _counts(chunk, columns))
         # Equal values become one object, which saves memory.
         for name in ("type", "variant", "tags"):
             columns[name] = list(map(self._shared.setdefault, columns[name], columns[name]))
@@ -123,11 +129,7 @@ class Builder:
             return
         spans = zip(self._source_names, pairwise([*self._source_starts, size]), strict=True)
         files = {name: range(*span) for name, span in spans if name in sources}
-        inputs: Sequence[int] = bytes(size)
-        if "input" in self._texts.cells:
-            self._texts.column("input", size)
-            inputs = self._texts.checksums("input")
-        renamed = told_apart(ids, inputs, files)
+        renamed = told_apart(ids, self._texts.checksums("input", size), files)
         shared = dict.fromkeys(repr(ids[trial]) for trial in renamed)
         if shared:
             names = listed(shared, len(shared), 3)
@@ -220,7 +222,7 @@ class Builder:
         """Return each case's checksum of a text field, and the trial that it is from. 0 stands for no text."""
         if field not in self._texts.cells:
             return bytes(len(layout.firsts)), ()
-        checksums = self._texts.checksums(field)
+        checksums = self._texts.checksums(field, len(self))
         order = layout.order
         if layout.one_trial_each:
             return gather(checksums, order), order

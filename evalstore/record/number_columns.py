@@ -9,7 +9,7 @@ from math import nan
 from typing import Any
 
 from evalstore.model.run import NAMED_SCORE
-from evalstore.model.trial import COST_FIELDS
+from evalstore.model.trial import USAGE
 
 _MOST_CELLS = 4_000_000
 _MOST_NAMES = 100
@@ -17,7 +17,7 @@ _RARE = 0.01
 """Past both limits, a score that less than this share of the trials has gets no column."""
 
 
-_FIXED_NAMES = ("score", *COST_FIELDS)
+_FIXED_NAMES = ("score", *USAGE)
 
 
 def _missing(count: int) -> array[float]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from zlib import crc32
 
 from evalstore.masking import Cell, Masker, Numbering
-from evalstore.masking.scan import MASK
+from evalstore.masking.scan import MASK, Found
 from evalstore.model.cases import CaseTable, edited_rows, pair
 from evalstore.model.run import Run
-from evalstore.model.trial import TEXT_FIELDS
+from evalstore.model.spool import Held, Spool
+from evalstore.model.trial import JSON_FIELDS, TEXT_FIELDS
 
 _SHIFTS = {"input": 32, "expected": 0}
 """Where each field's CRC-32 is in a case's fingerprint."""
@@ -52,20 +54,39 @@ class TextColumns:
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
-        self.cells: dict[str, list[bytes]] = {}
-        self._unmasked: dict[str, dict[int, Cell]] = {field: {} for field in _SHIFTS}
+        self._spool = Spool()
+        self.cells: dict[str, list[Held]] = {}
+        self._unmasked: dict[str, dict[int, tuple[Held, list[Found]]]] = {field: {} for field in _SHIFTS}
+        self._checksums = {field: array("I") for field in _SHIFTS}
         self._numberings: dict[str, Numbering] = defaultdict(dict)
 
     def add(self, start: int, ids: Sequence[str], columns: Mapping[str, Sequence[str]]) -> None:
         """Take a chunk of trials, as a column for each field. `start` is the number of its first trial."""
+
+        def masked(row: int, cell: Cell) -> bytes:
+            return self._masker.masked(cell, self._numberings[ids[row]])
+
         for field in TEXT_FIELDS:
-            if any(columns[field]):
+            if not any(columns[field]):
+                continue
+            if field in JSON_FIELDS:
+                from evalstore.masking.documents import masked_documents
+
+                cells = masked_documents(self._masker, columns[field], masked)
+            else:
                 cells, holding = self._masker.search(columns[field])
+                if field in _SHIFTS:
+                    self._add_checksums(field, start, cells, holding)
                 for row, cell in holding.items():
-                    cells[row] = self._masker.masked(cell, self._numberings[ids[row]])
-                    if field in _SHIFTS:
-                        self._unmasked[field][start + row] = cell
-                self.column(field, start).extend(cells)
+                    cells[row] = masked(row, cell)
+            self.column(field, start).extend(self._spool.hold_all(cells))
+
+    def _add_checksums(self, field: str, start: int, cells: list[bytes], holding: Mapping[int, Cell]) -> None:
+        checksums = self.checksums(field, start)
+        checksums.extend(map(crc32, cells))
+        for row, cell in holding.items():
+            checksums[start + row] = crc32(cell.neutral())
+            self._unmasked[field][start + row] = self._spool.hold(cell.original), cell.found
 
     def append(self, field: str, lines: Mapping[int, str], ids: Sequence[str]) -> None:
         """Add lines, by trial, to a field that has no fingerprint."""
@@ -75,28 +96,28 @@ class TextColumns:
             line = cells[row]
             if row in holding:
                 line = self._masker.masked(holding[row], self._numberings[ids[trial]])
-            column[trial] = b"\n".join(filter(None, [column[trial], line]))
+            column[trial] = self._spool.hold(b"\n".join(filter(None, [bytes(column[trial]), line])))
 
-    def column(self, field: str, size: int) -> list[bytes]:
+    def column(self, field: str, size: int) -> list[Held]:
         """Return a field's cells, filled up to `size` with empty ones."""
         cells = self.cells.setdefault(field, [])
         cells += [b""] * (size - len(cells))
         return cells
 
-    def checksums(self, field: str) -> list[int]:
-        """Return each trial's checksum of a field, or 0 if its cell is empty."""
-        checksums = list(map(crc32, self.cells[field]))
-        for trial, cell in self._unmasked[field].items():
-            checksums[trial] = crc32(cell.neutral())
+    def checksums(self, field: str, size: int) -> array[int]:
+        """Return the checksum of a field for `size` trials. It is 0 if the cell is empty."""
+        checksums = self._checksums[field]
+        checksums.extend(repeat(0, size - len(checksums)))
         return checksums
 
     def _is_same(self, field: str, trial: int, checksum: int, stored: bytes) -> bool:
         """Whether a text may be the one that was stored with that checksum, under other rules of masking."""
-        cell = self._unmasked[field].get(trial) or Cell(self.cells[field][trial], [])
+        new = bytes(self.cells[field][trial])
+        original, found = self._unmasked[field].get(trial, (new, []))
+        cell = Cell(bytes(original), found)
         spellings = cell.spellings()
         if checksum in map(crc32, spellings) or stored in spellings:
             return True
-        new = self.cells[field][trial]
         if new != stored and (_could_be_masked(stored, new) or _could_be_masked(new, stored)):
             return True
         return _could_be_masked(stored, cell.original)

@@ -16,6 +16,7 @@ from evalstore.masking.scan import SEPARATOR
 from evalstore.model.fresh import FreshRun
 from evalstore.model.history import History, trial_count
 from evalstore.model.run import Header
+from evalstore.model.spool import Held
 from evalstore.store import frames
 from evalstore.store.stored import TAG_SEPARATOR, is_text, part_file
 
@@ -53,7 +54,7 @@ def _chunks(columns: dict[str, bytes]) -> list[bytes]:
     return [frames.wrap(data[at : at + frames.CHUNK]) for at in range(0, len(data), frames.CHUNK)]
 
 
-def _blocks(field: str, cells: Sequence[bytes]) -> Iterator[tuple[int, int, int]]:
+def _blocks(field: str, cells: Sequence[Held]) -> Iterator[tuple[int, int, int]]:
     """Cut a column into blocks; give each one's first and last row, and the size of the column."""
     ends = array("Q", accumulate(len(cell) + 1 for cell in cells))
     start = 0
@@ -86,9 +87,9 @@ def encode(run: FreshRun, text: str) -> Encoded:
         for block in _blocks(field, cells)
     ]
 
-    def text_part(block: tuple[str, Sequence[bytes], int, int, int]) -> list[bytes]:
+    def text_part(block: tuple[str, Sequence[Held], int, int, int]) -> list[bytes]:
         _, cells, start, stop, total = block
-        return _chunks({"cells": frames.compress(SEPARATOR.join(cells[start:stop]), total)})
+        return _chunks({"cells": frames.compress(SEPARATOR.join(map(bytes, cells[start:stop])), total)})
 
     # Compression releases the interpreter lock, so the text is packed while the rest is.
     with ThreadPoolExecutor(4) as pool:

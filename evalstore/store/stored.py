@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from math import isinf
@@ -37,6 +37,7 @@ _MOST_GROUPS = 200_000
 _MOST_TAGS = 1000
 _MOST_BLOCKS = 32
 """Blocks of text that stay in memory."""
+_BLOCKS_AT_ONCE = 8
 _CELL_SEPARATOR = b"\xff"
 _FIRST_FIELDS = frozenset(Header._fields[: Header._fields.index("adds_to")])
 """What every header has. Format 2 added the others."""
@@ -286,6 +287,15 @@ class StoredRun(Run):
             if name == field and start <= trial < stop:
                 return range(start, stop), self._block(number)
         return range(self._trials), []
+
+    @cached_property
+    def text_fields(self) -> Collection[str]:
+        return {field for field, _, _ in self.content["text"]}
+
+    @property
+    def trials_at_once(self) -> int:
+        blocks = max(1, len(self.content["text"]))
+        return max(1, int(self._trials * _BLOCKS_AT_ONCE / blocks))
 
     def text(self, field: str, trial: int) -> str:
         if field not in self._recent or trial not in self._recent[field][0]:

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from evalstore.model.trial import OUTCOME_NAMES, Trial
+from evalstore.model.trial import AGENT_FIELDS, OUTCOME_NAMES, Trial
 from evalstore.readers import ReadOptions, case_id, read, read_rows, table_files
 
 CLEAN = [Trial("007", "1", "a", score=0.5, latency=1.5), Trial("7", "0", "b", score=0.25, latency=2)]
@@ -147,7 +147,8 @@ def test_exports_round_trip(seed, load):
     rows = []
     for trial in trials:
         row = trial._asdict() | {"tags": dict(trial.tags), "passed": {"1": True, "0": False}.get(trial.outcome)}
-        del row["row"], row["outcome"]
+        for field in ("row", "outcome", "counts", *AGENT_FIELDS):
+            del row[field]
         flags = {"error": trial.outcome == "e", "skipped": trial.outcome == "s"}
         rows.append(row | (flags if seed % 2 else {"outcome": OUTCOME_NAMES[trial.outcome]}))
     assert unnumbered(load(rows)) == trials

@@ -1,11 +1,13 @@
 import json
 import os
 import random
+from functools import partial
 
 import pytest
 from support import CASES, CONFIG, changes, evalstore, rows
 
 from evalstore.baseline.project import Project
+from evalstore.model.spool import batches
 
 
 def shown(repo, *arguments):
@@ -131,7 +133,7 @@ def test_where_text_is_kept(repo, text, here, elsewhere):
 def test_what_is_recorded_is_what_is_read_back(repo, seed, monkeypatch):
     monkeypatch.setattr("evalstore.store.encode._BLOCK", 200)
     monkeypatch.setattr("evalstore.store.frames.CHUNK", 90)
-    monkeypatch.setattr("evalstore.record.build._CHUNK", 7)
+    monkeypatch.setattr("evalstore.record.build.batches", partial(batches, most=7))
     chance = random.Random(seed)
     lines = [
         {

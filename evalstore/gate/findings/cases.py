@@ -15,7 +15,7 @@ from evalstore.gate.noise import TrackRecord
 from evalstore.gate.situation import Situation
 from evalstore.model.history import History
 from evalstore.model.text import count, listed
-from evalstore.model.trial import COST_FIELDS, FAIL, PASS, SCORED
+from evalstore.model.trial import FAIL, PASS, SCORED, USAGE
 from evalstore.stats.estimates import rate_delta
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ def _has_paired_scores(comparison: Comparison) -> bool:
     if any(SCORED in state.after.marks for state in were_scored):
         return True
     shared = comparison.known.extents.keys() & comparison.new.extents.keys()
-    return not shared.issubset(COST_FIELDS) and any(state.after.answered for state in were_scored)
+    return not shared.issubset(USAGE) and any(state.after.answered for state in were_scored)
 
 
 def _nothing_paired(comparison: Comparison) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Home-made tables: one trial a row. Whole columns are converted at once, which is what makes it fast."""
 
-from collections import Counter, deque
+import pickle
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain, islice, repeat
@@ -8,7 +9,8 @@ from types import MappingProxyType
 from typing import Any
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.trial import SCORED, Trial
+from evalstore.model.spool import Held, Spool
+from evalstore.model.trial import AGENT_FIELDS, ERROR, SCORED, SKIP, Outcome, Trial
 from evalstore.readers import fields, totals, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import Columns
@@ -41,6 +43,21 @@ def read(
 def _trials(batch: _Batch) -> Iterator[Trial]:
     make: Callable[..., Trial] = tuple.__new__  # Trial's own constructor is three times slower.
     return map(make, repeat(Trial), zip(*batch, strict=True))
+
+
+def _without_bare_verdicts(batch: _Batch, decided: ChunkOutcomes) -> _Batch:
+    """Take back the verdicts that scores of 0 and 1 gave."""
+    for index in decided.bare:
+        decided.outcomes[index] = SCORED
+    batch[_OUTCOME] = decided.outcomes
+    return batch
+
+
+def _calls_or_none(calls: str, messages: str, outcome: Outcome | None) -> str:
+    """In a table that has tool calls, an answer with a blank cell made none. That is how OpenAI says so."""
+    if calls or messages or outcome in (ERROR, SKIP):
+        return calls
+    return "[]"
 
 
 def _holds_runs(chunk: Chunk) -> bool:
@@ -91,22 +108,21 @@ class _PlainReader:
 
     def in_order(self, chunks: Iterator[Chunk]) -> Iterator[_Batch]:
         """Scores of 0 and 1 are verdicts only if the whole file has no others, so their rows wait for its end."""
-        waiting: deque[tuple[_Batch, ChunkOutcomes]] = deque()
+        waiting: list[tuple[Held, ChunkOutcomes]] = []
+        spool = Spool()
         first_two = list(islice(chunks, 2))
         self.columns.has_every_row = len(first_two) < 2
         for chunk in chain(first_two, chunks):
-            waiting.append(self.converted(chunk))
-            while waiting:
-                batch, decided = waiting[0]
-                if decided.bare and not self.outcomes.scores_are_graded:
-                    break
-                for index in decided.bare:
-                    decided.outcomes[index] = SCORED
-                waiting.popleft()
-                yield batch
-        while waiting:
-            batch, _ = waiting.popleft()
-            yield batch
+            batch, decided = self.converted(chunk)
+            if (waiting or decided.bare) and not self.outcomes.scores_are_graded:
+                waiting.append((spool.hold(pickle.dumps(batch)), decided))
+                continue
+            for held, earlier in waiting:
+                yield _without_bare_verdicts(pickle.loads(bytes(held)), earlier)
+            waiting.clear()
+            yield _without_bare_verdicts(batch, decided)
+        for held, _ in waiting:
+            yield pickle.loads(bytes(held))
 
     def converted(self, chunk: Chunk) -> tuple[_Batch, ChunkOutcomes]:
         new = self.roles.load(chunk)
@@ -150,7 +166,13 @@ class _PlainReader:
             "trial": get("trial"),
             "rerun": get("rerun"),
             "row": chunk.rows,
+            "counts": [None] * len(chunk.rows),
         }
+        by_field |= {field: get(field) for field in AGENT_FIELDS}
+        if "tool_calls" in self.columns.roles and not self.roles.exported:
+            by_field["tool_calls"] = list(
+                map(_calls_or_none, by_field["tool_calls"], by_field["messages"], decided.outcomes)
+            )
         return [by_field[field] for field in Trial._fields], decided
 
     def refuse_summary(self, chunk: Chunk) -> None:
@@ -271,6 +293,7 @@ class _PlainReader:
         """Return the table's columns of which nothing is used, not even something nested."""
         free = self.roles.free()
         used = {column.source for column in self.roles.found.values() if column not in free}
+        used |= {self.columns.roles.get(field, "").partition(".")[0] for field in AGENT_FIELDS}
         used |= {EXPORT_MARKER, EXPORT_DIRECTIONS, *self.outcomes.outages.telling}
         top_level = [column.path for column in free if column.is_top_level]
         return [name for name in top_level if name not in used]

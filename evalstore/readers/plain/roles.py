@@ -8,6 +8,7 @@ from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import ROW_NUMBER, Columns, key_of
 from evalstore.readers.plain.survey import TableColumn, survey
+from evalstore.readers.plain.verdict_columns import has_verdicts
 from evalstore.readers.tables import EXPORT_MARKER, RECORDER_MARKER, Chunk
 
 _UUID = words.LazyPattern(r"(?i)^(\w+[-_])?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$")
@@ -66,6 +67,7 @@ class Roles:
             self._by_looser_names(new)
         if is_first and not self.exported and "id" not in self.mapped and not self._named_as_before:
             self._settle_id(new)
+        self._find_agent_fields(new)
         if "status" not in self.columns.roles:
             self._watch_status()
         return new
@@ -108,7 +110,8 @@ class Roles:
         if among is None:
             among = self.found.values()
         taken: set[str] = set()
-        for field in self.columns.roles:
+        # An agent's fields are copies, whose columns may hold a verdict, scores or a variant too.
+        for field in self.columns.roles.keys() - fields.AGENT_NAMES.keys():
             if not (with_measures and field.startswith(("scores.", "deciding")) and field not in self.mapped):
                 taken.update(map(key_of, self._own_paths(field)))
         return [column for column in among if key_of(column.path) not in taken]
@@ -232,6 +235,15 @@ class Roles:
             self._take(field, amounts, partial(_is_amount, field, pattern))
         self._take("trial", amounts, lambda column: column.path in _TRIAL_NUMBERS)
 
+    def _find_agent_fields(self, new: list[TableColumn]) -> None:
+        of_the_run = [column for column in new if not _is_given(column) and not _is_under_judge(column)]
+        of_the_run.sort(key=lambda column: len(column.steps))
+        for field, names in fields.AGENT_NAMES.items():
+            for name in names:
+                for column in new if field == "checks" else of_the_run:
+                    if fields.squash(column.name) == name and _holds_agent_field(field, column):
+                        self.give(field, column.path)
+
     def _settle_id(self, new: list[TableColumn]) -> None:
         """Find what names the cases if no usual column does, or if `id` looks new for each run."""
         roles = self.columns.roles
@@ -337,6 +349,22 @@ def _is_lasting_text(cell: object) -> bool:
 
 def _is_under_judge(column: TableColumn) -> bool:
     return any(re.search("judge|grad|eval|check|score|feedback", step) for step in column.parents)
+
+
+def _is_given(column: TableColumn) -> bool:
+    """Whether a column is inside what the case was asked, or what it expects."""
+    return column.is_under(_TEXT_HOLDERS["input"]) or any(map(words.NOT_A_RESULT.search, column.parents))
+
+
+def _holds_agent_field(field: str, column: TableColumn) -> bool:
+    """Under `tool_calls` may be a count, and under `assertions` what was to be checked."""
+    if column.kind == "blank":
+        return fields.squash(column.name) == fields.squash(field)
+    if field == "checks":
+        return column.kind == "structure" and (column.path == field or has_verdicts(column))
+    if field == "model":
+        return column.kind == "text"
+    return column.kind == "structure" or (column.kind == "text" and column.path == "contexts")
 
 
 def _may_be_result(column: TableColumn) -> bool:

@@ -16,7 +16,7 @@ from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import summarize
 from evalstore.model.text import safe
-from evalstore.model.trial import COST_FIELDS, FAIL, OUTCOME_NAMES, TEXT_FIELDS, Trial
+from evalstore.model.trial import COST_FIELDS, FAIL, OUTCOME_NAMES, PROSE_FIELDS, Trial
 from evalstore.report import words
 from evalstore.report.builders.data import side_data, table_keys
 from evalstore.report.renderers.show import CaseTrials, ResultRow, VersionHeading, VersionResults
@@ -67,7 +67,7 @@ def _labels(side: Side) -> list[str]:
 
 
 def _trial_data(trial: Trial) -> dict[str, Any]:
-    fields = ("rerun", *TEXT_FIELDS, "score", "scores", *COST_FIELDS)
+    fields = ("rerun", *PROSE_FIELDS, "score", "scores", *COST_FIELDS)
     return {"outcome": OUTCOME_NAMES[trial.outcome], **{field: getattr(trial, field) for field in fields}}
 
 

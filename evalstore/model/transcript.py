@@ -1,0 +1,134 @@
+"""What an agent did in a trial. A trial holds each of these lists as JSON text, which is what the store keeps."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+import msgspec
+
+from evalstore.model.trial import Trial
+
+T = TypeVar("T")
+
+
+class Call(msgspec.Struct, omit_defaults=True):
+    name: str
+    arguments: Any = {}
+    """An object, or the model's own text where that is not JSON."""
+    id: str = ""
+    result: str = ""
+    error: bool = False
+    """Whether the tool failed."""
+
+
+class Message(msgspec.Struct, omit_defaults=True):
+    """One turn. A tool's result is a turn of its own, with the role "tool"."""
+
+    role: str
+    content: str = ""
+    tool_calls: list[Call] = []
+    tool_call_id: str = ""
+    name: str = ""
+    reasoning: str = ""
+    error: bool = False
+
+
+class CheckResult(msgspec.Struct, omit_defaults=True):
+    name: str
+    passed: bool | None = None
+    reason: str = ""
+    score: float | None = None
+
+
+Context = str | dict[str, Any]
+"""A retrieved text or id, or an object that has them."""
+
+
+def as_text(entries: list[Call] | list[Message] | list[CheckResult] | list[Context]) -> str:
+    return msgspec.json.encode(entries).decode()
+
+
+def _entries(text: str, shape: type[list[T]]) -> list[T]:
+    """A fetched store is untrusted, so text of another shape counts as none."""
+    if not text:
+        return []
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except (ValueError, RecursionError):
+        return []
+
+
+def messages_of(trial: Trial) -> list[Message]:
+    return _entries(trial.messages, list[Message])
+
+
+def checks_of(trial: Trial) -> list[CheckResult]:
+    return _entries(trial.checks, list[CheckResult])
+
+
+def contexts_of(trial: Trial) -> list[Context]:
+    return _entries(trial.contexts, list[Context])
+
+
+def calls_in(messages: list[Message]) -> list[Call]:
+    """Return a conversation's calls with their results. A result with no known id answers the oldest open call."""
+    calls: list[Call] = []
+    unanswered: list[Call] = []
+    for message in messages:
+        if message.role == "tool" and unanswered:
+            ids = [call.id for call in unanswered]
+            call = unanswered.pop(ids.index(message.tool_call_id) if message.tool_call_id in ids else 0)
+            call.result, call.error = message.content, message.error
+        elif message.tool_calls:
+            unanswered = [msgspec.structs.replace(call) for call in message.tool_calls]
+            calls += unanswered
+    return calls
+
+
+def calls_of(trial: Trial) -> list[Call] | None:
+    """Return the trial's tool calls. None if it does not tell, which is not the same as making none."""
+    if trial.tool_calls:
+        return _entries(trial.tool_calls, list[Call])
+    messages = messages_of(trial)
+    if any(message.role == "assistant" for message in messages):
+        return calls_in(messages)
+    return None
+
+
+def counts_of(trial: Trial) -> dict[str, float]:
+    """Return how many tool calls and turns of the model the trial took, as far as it tells."""
+    counts: dict[str, float] = {}
+    answers = [message for message in messages_of(trial) if message.role == "assistant"]
+    if answers:
+        counts["turns"] = len(answers)
+        counts["tool_calls"] = sum(len(message.tool_calls) for message in answers)
+    if trial.tool_calls:
+        counts["tool_calls"] = len(_entries(trial.tool_calls, list[Call]))
+    return counts
+
+
+def _chat_call(call: Call) -> dict[str, Any]:
+    arguments = call.arguments
+    if not isinstance(arguments, str):
+        arguments = msgspec.json.format(msgspec.json.encode(arguments).decode(), indent=0)
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+def _chat_message(message: Message) -> dict[str, Any]:
+    chat: dict[str, Any] = {"role": message.role, "content": message.content} | msgspec.to_builtins(message)
+    if message.tool_calls:
+        chat["content"] = message.content or None
+        chat["tool_calls"] = [_chat_call(call) for call in message.tool_calls]
+    return chat
+
+
+def as_given(field: str, text: str) -> list[Any] | None:
+    """Return a field as the plain format has it: messages in OpenAI's chat shape, and the others as they are kept."""
+    if not text:
+        return None
+    if field == "messages":
+        return [_chat_message(message) for message in _entries(text, list[Message])]
+    if field == "tool_calls":
+        calls = _entries(text, list[Call])
+        return [{"name": call.name, "arguments": call.arguments} | msgspec.to_builtins(call) for call in calls]
+    return _entries(text, list[Any])

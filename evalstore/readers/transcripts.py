@@ -1,0 +1,276 @@
+"""Conversations, tool calls, checks and retrieved texts, from the shapes that SDKs and harnesses give them.
+
+Each function returns the text that a trial holds, which is empty if the value says nothing. None of them refuses a
+value: what has no known shape is kept as text.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Final
+
+from evalstore.model.transcript import Call, CheckResult, Context, Message, as_text
+from evalstore.model.trial import FAIL, PASS
+from evalstore.readers import chat, fields, values
+from evalstore.readers.source import loads
+
+_ROLES: Final = {
+    **dict.fromkeys(("ai", "model", "gpt", "bot", "agent", "response", "reasoning", "function_call"), "assistant"),
+    **dict.fromkeys(("human", "request"), "user"),
+    **dict.fromkeys(("function", "observation", "function_call_output"), "tool"),
+}
+_CALL_KINDS: Final = frozenset(
+    ["tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call"]
+)
+_RESULT_KINDS: Final = frozenset(
+    ["tool_result", "tool-result", "tool-return", "retry-prompt", "function_call_output", "custom_tool_call_output"]
+)
+_THOUGHT_KINDS: Final = frozenset(["thinking", "reasoning", "redacted_thinking"])
+_PROMPT_ROLES: Final = {"system-prompt": "system", "user-prompt": "user"}
+_CALL_WRAPPERS: Final = ("function", "function_call", "functionCall", "toolUse")
+_RESULT_WRAPPERS: Final = ("function_response", "functionResponse", "toolResult")
+_NAME_KEYS: Final = ("name", "tool_name", "toolName", "function_name", "tool", "function")
+_ARGUMENT_KEYS: Final = ("arguments", "args", "input", "input_parameters", "tool_input", "parameters", "params")
+_ID_KEYS: Final = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
+_RESULT_KEYS: Final = ("result", "output", "response", "observation", "content")
+_CHECK_NAME_KEYS: Final = ("name", "check", "criterion", "key", "metric", "type", "text", "description")
+_CHECK_REASON_KEYS: Final = ("reason", "explanation", "message", "detail", "details", "comment", "evidence", "error")
+
+
+def _first(record: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        if record.get(key) is not None:
+            return record[key]
+    return None
+
+
+def _listed(value: object) -> list[Any] | None:
+    """Return a cell's entries. An object or a text is a single entry, and a blank or a number has no list at all."""
+    value = values.structure(value)
+    if isinstance(value, list):
+        return value
+    is_entry = isinstance(value, dict) or (isinstance(value, str) and values.word(value))
+    return [value] if is_entry else None
+
+
+def _arguments(value: object) -> object:
+    """OpenAI sends them as JSON text, which a model may have got wrong."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return loads(value)
+    return {} if value is None or value == "" else value
+
+
+def _has_failed(record: Mapping[str, Any]) -> bool:
+    if record.get("status") == "error" or record.get("part_kind") == "retry-prompt":
+        return True
+    return values.flag(_first(record, ("error", "is_error", "isError", "tool_error")))
+
+
+def _result_text(record: Mapping[str, Any]) -> str:
+    result = _first(record, _RESULT_KEYS)
+    is_parts = isinstance(result, list) and all(chat.is_part(part) for part in result)
+    return (chat.content(result) if is_parts else values.text(result)) or values.message(record.get("error"))
+
+
+def call(entry: object) -> Call:
+    """Read one tool call. A bare name is a call with no known arguments."""
+    if not isinstance(entry, dict):
+        return Call(name=values.text(entry))
+    record = entry | values.obj(_first(entry, _CALL_WRAPPERS))
+    name = _first(record, _NAME_KEYS)
+    if not isinstance(name, str):
+        return Call(name=values.text(record.get("type")) or "unnamed", arguments=entry)
+    arguments = _first(record, _ARGUMENT_KEYS)
+    if arguments is None:
+        # Such as {"tool": "search", "query": "refunds"}.
+        known = {"type", "error", *_NAME_KEYS, *_ARGUMENT_KEYS, *_ID_KEYS, *_RESULT_KEYS, *_CALL_WRAPPERS}
+        arguments = {key: value for key, value in record.items() if key not in known}
+    return Call(
+        name=name,
+        arguments=_arguments(arguments),
+        id=values.text(_first(record, _ID_KEYS)),
+        result=_result_text(record),
+        error=_has_failed(record),
+    )
+
+
+def _tool_result(record: dict[str, Any]) -> Message:
+    record = record | values.obj(_first(record, _RESULT_WRAPPERS))
+    return Message(
+        role="tool",
+        content=_result_text(record),
+        tool_call_id=values.text(_first(record, _ID_KEYS)),
+        name=values.text(_first(record, _NAME_KEYS)),
+        error=_has_failed(record),
+    )
+
+
+def _kind_of(part: dict[str, Any]) -> str:
+    """Return "call", "result", "thought", a role, or nothing for text and the like."""
+    kind = values.text(part.get("type") or part.get("part_kind"))
+    if kind in _CALL_KINDS or isinstance(_first(part, _CALL_WRAPPERS), dict):
+        return "call"
+    if kind in _RESULT_KINDS or kind.endswith("_tool_result") or _first(part, _RESULT_WRAPPERS):
+        return "result"
+    if kind in _THOUGHT_KINDS or part.get("thought") is True:
+        return "thought"
+    return _PROMPT_ROLES.get(kind, "")
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first}\n{second}" if first and second else first or second
+
+
+def _add_parts(message: Message, parts: list[Any]) -> Iterator[Message]:
+    """Fill a message with its parts, and yield those that are turns of their own."""
+    has_own_calls = bool(message.tool_calls)  # LangChain gives them twice.
+    for part in parts:
+        kind = _kind_of(part) if isinstance(part, dict) else ""
+        if kind == "call":
+            if not has_own_calls:
+                message.tool_calls.append(call(part))
+        elif kind == "result":
+            yield _tool_result(part)
+        elif kind == "thought":
+            thought = _first(part, ("thinking", "reasoning", "text", "content", "summary"))
+            message.reasoning = _joined(message.reasoning, chat.content(thought))
+        elif kind:
+            yield Message(role=kind, content=chat.content(part.get("content")))
+        else:
+            text = part["content"] if values.obj(part).get("part_kind") == "text" else chat.content([part])
+            message.content = _joined(message.content, text)
+
+
+def _unwrapped(entry: dict[str, Any]) -> dict[str, Any]:
+    """Take a message out of a whole completion, or out of LangChain's envelopes."""
+    if "role" in entry:
+        return entry
+    choices = values.objects(entry.get("choices"))
+    if choices:
+        return values.obj(choices[0].get("message"))
+    return entry | values.obj(_first(entry, ("data", "kwargs", "message")))
+
+
+def _turns(entry: object) -> list[Message]:
+    """Return the turns of one entry. Anthropic puts the results of several tools in a single one."""
+    if isinstance(entry, list) and len(entry) == 2 and isinstance(entry[0], str):
+        entry = {"role": entry[0], "content": entry[1]}
+    if not isinstance(entry, dict):
+        return [Message(role="", content=values.text(entry))]
+    record = _unwrapped(entry)
+    said_by = values.text(_first(record, ("role", "from", "speaker", "type", "kind"))).lower()
+    role = _ROLES.get(said_by, said_by)
+    content = _first(record, ("content", "parts", "text", "value", "message"))
+    if "role" not in record and _kind_of(record):
+        # An item of OpenAI's Responses API is what other APIs have as a part of a message.
+        role, content = "assistant", [record]
+    elif role == "tool" and not any(_kind_of(part) == "result" for part in values.objects(content)):
+        return [_tool_result(record | {"content": content})]
+
+    message = Message(role=role, name=values.text(record.get("name")) if "role" in record else "")
+    message.tool_calls = [call(each) for each in _listed(_first(record, ("tool_calls", "function_call"))) or ()]
+    message.reasoning = values.text(_first(record, ("reasoning_content", "reasoning")))
+    turns: list[Message] = []
+    if isinstance(content, list):
+        turns += _add_parts(message, content)
+    elif content is None and not role:
+        message.content = values.text(entry)
+    else:
+        message.content = values.text(content) or values.text(record.get("refusal"))
+    if not (message.content or message.tool_calls or message.reasoning) and turns:
+        return turns
+    # A model reads a tool's result after it has called it, and a user speaks after the results.
+    return [message, *turns] if role == "assistant" else [*turns, message]
+
+
+def _is_item(entry: object) -> bool:
+    """Whether an entry is a call or a thought of the Responses API, which gives one answer as several items."""
+    return isinstance(entry, dict) and "role" not in entry and _kind_of(entry) in ("call", "thought")
+
+
+def conversation(value: object) -> list[Message]:
+    """Return the turns of a list of messages, or of a request or a response that holds one."""
+    value = values.structure(value)
+    if isinstance(value, dict) and isinstance(_first(value, ("messages", "output")), list):
+        system = [{"role": "system", "content": value["system"]}] if value.get("system") else []
+        value = system + _first(value, ("messages", "output"))
+    found: list[Message] = []
+    follows_item = False
+    for entry in _listed(value) or ():
+        for turn in _turns(entry):
+            is_same_answer = found and found[-1].role == turn.role == "assistant" and (follows_item or _is_item(entry))
+            if is_same_answer:
+                found[-1].content = _joined(found[-1].content, turn.content)
+                found[-1].reasoning = _joined(found[-1].reasoning, turn.reasoning)
+                found[-1].tool_calls += turn.tool_calls
+            else:
+                found.append(turn)
+        follows_item = _is_item(entry)
+    return found
+
+
+def messages(value: object) -> str:
+    turns = conversation(value)
+    return as_text(turns) if turns else ""
+
+
+def tool_calls(value: object) -> str:
+    """An empty list is kept: it says that no tool was called."""
+    entries = _listed(value)
+    return "" if entries is None else as_text([call(entry) for entry in entries])
+
+
+def _passed(value: object) -> bool | None:
+    verdict = values.or_none(values.verdict, value)
+    return verdict == PASS if verdict in (PASS, FAIL) else None
+
+
+def _check(name: str, entry: object) -> CheckResult:
+    if not isinstance(entry, dict):
+        passed = _passed(entry)
+        if passed is None and isinstance(entry, str):
+            return CheckResult(name=name, reason=entry)
+        return CheckResult(name=name, passed=passed, score=None if passed is not None else values.finite(entry))
+    score = values.entry_score(entry)
+    verdicts = (fields.pick("passed", entry), fields.pick("status", entry), score)
+    return CheckResult(
+        name=name,
+        passed=_passed(next((verdict for verdict in verdicts if verdict is not None), None)),
+        reason=values.text(_first(entry, _CHECK_REASON_KEYS) or fields.pick("reason", entry)),
+        score=None if isinstance(score, bool) else values.finite(score),
+    )
+
+
+def checks(value: object) -> str:
+    """Take a list of named entries, or an object by name."""
+    value = values.structure(value)
+    if isinstance(value, dict):
+        found = [_check(name, entry) for name, entry in value.items()]
+    else:
+        found = []
+        for number, entry in enumerate(_listed(value) or (), 1):
+            name = values.text(_first(values.obj(entry), _CHECK_NAME_KEYS))
+            found.append(_check(name or f"check {number}", entry))
+    return as_text(found) if found else ""
+
+
+def contexts(value: object) -> str:
+    """An empty list is kept: it says that nothing was retrieved."""
+    entries = _listed(value)
+    if entries is None:
+        return ""
+    found: list[Context] = [entry if isinstance(entry, dict) else values.text(entry) for entry in entries]
+    return as_text(found)
+
+
+def model(value: object) -> str:
+    return values.label(value) if values.word(value) else ""
+
+
+BY_FIELD: Final[Mapping[str, Callable[[object], str]]] = {
+    "messages": messages,
+    "tool_calls": tool_calls,
+    "checks": checks,
+    "contexts": contexts,
+    "model": model,
+}
