@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from evalstore.cli import cli
+from evalstore.store import frames
 
 CONFIG = 'watch = ["prompts/**"]\ncritical = ["refund*"]\n'
 CASES = {"refund-1": "1", "refund-2": "1", "refund-3": "0", "visa-1": "1", "visa-2": "1", "visa-3": "0"}
@@ -124,6 +125,17 @@ class Repo:
         self.write(f"prompts/{file}", prompt)
         self.record(CASES | (changed or {}), *options)
         self.commit(prompt)
+
+    def stored_bytes(self):
+        """Everything in the store, as it is and decompressed."""
+        everything = b"".join(path.read_bytes() for path in self.stored("*.*") if path.is_file())
+        for path in self.stored():
+            file = frames.Envelope("", path.read_bytes())
+            for position in range(len(file)):
+                payload = frames.unwrap("", file.chunk(position))
+                columns = frames.unpack(payload).values() if isinstance(payload, bytes) else ()
+                everything += file.chunk(position) + b"".join(frames.decompress(each, 1 << 20) for each in columns)
+        return everything
 
     def stored(self, pattern="*.msgpack"):
         return sorted((self.root / ".evalstore").rglob(pattern))

@@ -176,10 +176,10 @@ class Project:
     def _version(self, tree: Tree, suite: Suite) -> str:
         store, files = self.store(tree, suite.name), self.files(tree, self.as_in(tree, suite))
         version = version_of(files)
-        if CONFIG not in files or store.run_ids(version):
+        if CONFIG not in files or store.has_runs(version):
             return version
         in_format_1 = version_of(without_command(files))
-        runs = [run for run in store.runs(in_format_1) if run.format == 1]
+        runs = [run for run in store.runs(in_format_1) if run.file.format == 1]
         replaced = {name for run in runs if run.header.whole for name in run.header.replaces}
         standing = [run for run in runs if run.id not in replaced]
         first = min(standing, key=lambda run: run.header.clock, default=None)
@@ -206,7 +206,7 @@ class Project:
                 return
             earlier = GitTree.of_commit(self.git, commit)
             store, version = self.store(earlier, suite.name), self.version(earlier, suite)
-            if store.run_ids(version):
+            if store.has_runs(version):
                 yield store, version
             elif earlier.token(store.folder):
                 change = self.git.last_change(commit, self.paths(suite))

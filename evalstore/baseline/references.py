@@ -29,7 +29,7 @@ def _unlanded(old: Side, new: Side) -> Iterator[Snapshot]:
             return ancestry.first_clock(own, version) <= ancestry.first_clock(own, old.version)
         if landed and landed.folder != own.folder and landed.tree.names(f"{own.folder}/{version}"):
             return True  # The suite has had this name before.
-        return version == old.version or (landed is not None and bool(landed.run_ids(version)))
+        return version == old.version or (landed is not None and landed.has_runs(version))
 
     for version in ancestry.ancestors(own, new.versions, unless=has_landed):
         results = own.snapshot(version)
@@ -94,7 +94,7 @@ def removals(store: SuiteStore) -> Iterator[tuple[set[str], Lineage]]:
     for approval in reversed(list(_readable_approvals(store))):
         if approval.removals:
             # A suite that was removed has no results of the version in which that was approved.
-            start = [approval.version] if store.run_ids(approval.version) else ancestry.Graph(store).newest
+            start = [approval.version] if store.has_runs(approval.version) else ancestry.Graph(store).newest
             yield approval.removals, Lineage(ancestry.snapshots(store, start))
 
 

@@ -103,7 +103,7 @@ def _refuse_stranded_results(base: Tree | None, new: Side) -> None:
         return
     for former in new.store.former:
         folder = f"{former.folder}/{new.version}"
-        if former.run_ids(new.version) and base.token(folder) is None:
+        if former.has_runs(new.version) and base.token(folder) is None:
             raise EvalstoreError(
                 f"This version has results in {folder}, but {CONFIG} no longer has the suite {former.suite}.",
                 f"If that is now {new.store.suite}, move the folder into {new.store.folder}/. If not, delete it.",

@@ -72,7 +72,7 @@ def _policies(project: Project, target: Target, head: Tree) -> Config:
 def _recorded_later(project: Project, suite: Suite, remote: Remote, head: Tree) -> Side | None:
     """A published tag cannot be given results. Those that `record --at` put on a branch of the remote count for it."""
     version = project.version(head, suite)
-    if project.store(head, suite.name).run_ids(version):
+    if project.store(head, suite.name).has_runs(version):
         return None
     commits = list(remote.incoming.values())
     if remote.default:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from evalstore.model.cases import Case, pair_unedited
 from evalstore.model.column import Column, Index
+from evalstore.model.graded import GRADED_FIELDS, what_was_graded
 from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import LOOKBACK
 from evalstore.model.snapshot import Snapshot
@@ -161,7 +162,7 @@ class Flakiness:
         return sorted(found, key=_predictability)
 
     def same_output(self) -> list[int]:
-        """Return the rows of the cases where one and the same output both passed and failed."""
+        """Return the rows of the cases where one and the same output, with the same calls, both passed and failed."""
         mixed = self.pasts.where(_is_mixed)
         needs_ancestors = self.pasts.mask(_needs_ancestors)
         unrepeated = [row for row in mixed if needs_ancestors[row]]
@@ -173,7 +174,8 @@ class Flakiness:
                 own_row = row if index is None else index[row]
                 if own_row < 0:
                     continue
-                for trial in snapshot.trials(own_row, ["output"], numbers=False):
-                    if trial.output and trial.outcome in (PASS, FAIL):
-                        seen[row][trial.outcome].add(hash(trial.output))
+                for trial in snapshot.trials(own_row, GRADED_FIELDS, numbers=False):
+                    graded = what_was_graded(trial)
+                    if graded and trial.outcome in (PASS, FAIL):
+                        seen[row][trial.outcome].add(hash(graded))
         return sorted(row for row, outputs in seen.items() if outputs[PASS] & outputs[FAIL])

@@ -19,7 +19,8 @@ from evalstore.git.watch import WatchedFiles, prefixes_of, version_of
 from evalstore.history.commits import Stretch
 from evalstore.history.replay import ReplayedTree
 from evalstore.store.past import StoreLog
-from evalstore.store.stored import DIGEST, RUN_FILE
+from evalstore.store.run_files import RUN_FILE
+from evalstore.store.stored import DIGEST
 from evalstore.store.suite import APPROVALS, SuiteStore
 
 

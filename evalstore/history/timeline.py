@@ -161,7 +161,7 @@ def _covers_range(stretch: Stretch, request: _Request) -> bool:
 
 
 def _is_stored_at(edge: Sequence[SuiteState], version: str) -> bool:
-    return any(state.store.run_ids(version) for state in edge)
+    return any(state.store.has_runs(version) for state in edge)
 
 
 def _share_an_ancestor(points: Sequence[Point]) -> bool:

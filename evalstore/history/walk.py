@@ -165,7 +165,7 @@ class Walk:
         elif len(parents) == 1:
             return front
 
-        has_own_runs = bool(state.store.run_ids(state.version))
+        has_own_runs = state.store.has_runs(state.version)
         found = self._results(state.version, state.suite, state.store if has_own_runs else None)
         if found is None:
             parents_versions = [self._states[parent].version for parent in parents]

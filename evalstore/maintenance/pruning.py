@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 from evalstore.baseline.choice import for_merge
@@ -56,12 +57,13 @@ def _age(store: SuiteStore, version: str) -> _Age:
 
 
 def _deletion_order(store: SuiteStore, version: str) -> list[str]:
-    """Runs go before their parts, and a run before the later one that replaced it, lest it stand again."""
-    clocks = {run.path: run.header.clock for run in store.runs(version)}
+    """Run files go before their others, and a run before the later one that replaced it, lest it stand again."""
+    clocks = {}
+    for name in store.run_files(version):
+        runs = store.runs_in(version, name)
+        clocks[runs[0].path] = max(run.header.clock for run in runs)
     paths = store.tree.files([f"{store.folder}/{version}"])
-    runs = sorted((path for path in paths if path in clocks), key=clocks.__getitem__)
-    parts = [path for path in paths if path not in clocks]
-    return runs + parts
+    return sorted(paths, key=lambda path: clocks.get(path, inf))
 
 
 def _require_every_branch(git: Git) -> None:

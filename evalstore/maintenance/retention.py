@@ -42,11 +42,8 @@ class Joined(SuiteStore):
         left.versions = list(left._runs)
         return left
 
-    def run_ids(self, version: str) -> list[str]:
-        return list(self._runs.get(version, ()))
-
-    def run(self, version: str, name: str) -> StoredRun:
-        return self._runs[version][name]
+    def has_runs(self, version: str) -> bool:
+        return version in self._runs
 
     def runs(self, version: str) -> list[StoredRun]:
         return list(self._runs.get(version, {}).values())

@@ -45,7 +45,7 @@ def _missing_from(project: Project, tree: Tree | None, assessment: Assessment) -
     paths = []
     if project.past_config(tree).get(name) != own:
         paths.append(CONFIG)
-    has_runs = set(new.store.run_ids(new.version)) <= set(theirs.run_ids(new.version))
+    has_runs = set(new.store.run_files(new.version)) <= set(theirs.run_files(new.version))
     has_approvals = set(new.store.approval_paths()) <= set(theirs.approval_paths())
     if not (has_runs and has_approvals):
         paths.append(STORE)

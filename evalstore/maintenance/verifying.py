@@ -10,7 +10,8 @@ from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import Tree
-from evalstore.store.stored import StoredRun, is_text
+from evalstore.store.run_files import is_text
+from evalstore.store.stored import StoredRun
 from evalstore.store.suite import LABELS, SuiteStore, label_file
 
 
@@ -64,13 +65,14 @@ def _check_suite(store: SuiteStore, trusted: Tree | None, audit: Audit, *, thoro
 
 def _check_version(store: SuiteStore, version: str, audit: Audit, *, thorough: bool) -> None:
     folder = f"{store.folder}/{version}"
-    run_ids = store.run_ids(version)
+    run_files = store.run_files(version)
     for name in store.tree.names(folder):
-        if not name.startswith(tuple(run_ids)) and name != ".DS_Store":
+        if not name.startswith(tuple(run_files)) and name != ".DS_Store":
             audit.leftovers.append(f"{folder}/{name}")
-    for run_id in run_ids:
+    for name in run_files:
         with _noting_problem(audit):
-            _check_run(store.run(version, run_id), audit, thorough=thorough)
+            for run in store.runs_in(version, name):
+                _check_run(run, audit, thorough=thorough)
 
 
 def _check_run(run: StoredRun, audit: Audit, *, thorough: bool) -> None:

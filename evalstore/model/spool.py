@@ -15,6 +15,7 @@ _IN_MEMORY = 16 << 20
 """Bytes of long texts that a spool keeps in memory before it turns to its file."""
 _LONG = 256
 """A shorter text takes little more memory than the note of its place would."""
+_BATCHES_IN_MEMORY = 16
 
 
 def batches(
@@ -87,20 +88,18 @@ class Spool:
 class SpooledList(Generic[T]):
     """Items that can be gone through many times. Only this process's own objects are ever unpickled."""
 
-    def __init__(self, batches: Iterable[list[T]] = ()) -> None:
-        self._spool = Spool()
-        self._batches: list[Held] = []
+    def __init__(self, batches: Iterable[list[T]]) -> None:
+        spool = Spool()
+        self._batches: list[list[T] | Held] = []
         self._size = 0
         for batch in batches:
-            self.extend(batch)
-
-    def extend(self, batch: list[T]) -> None:
-        self._batches.append(self._spool.hold(pickle.dumps(batch)))
-        self._size += len(batch)
+            is_early = len(self._batches) < _BATCHES_IN_MEMORY
+            self._batches.append(batch if is_early else spool.hold(pickle.dumps(batch)))
+            self._size += len(batch)
 
     def __len__(self) -> int:
         return self._size
 
     def __iter__(self) -> Iterator[T]:
         for batch in self._batches:
-            yield from pickle.loads(bytes(batch))
+            yield from batch if isinstance(batch, list) else pickle.loads(bytes(batch))

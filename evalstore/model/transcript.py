@@ -95,6 +95,16 @@ def calls_of(trial: Trial) -> list[Call] | None:
     return None
 
 
+def without_ids(trial: Trial) -> tuple[str, str]:
+    """Return its messages and its tool calls without the ids of the calls, which are new in every run."""
+    messages, calls = messages_of(trial), _entries(trial.tool_calls, list[Call])
+    for message in messages:
+        message.tool_call_id = ""
+    for call in (*calls, *(call for message in messages for call in message.tool_calls)):
+        call.id = ""
+    return trial.messages and as_text(messages), trial.tool_calls and as_text(calls)
+
+
 def counts_of(trial: Trial) -> dict[str, float]:
     """Return how many tool calls and turns of the model the trial took, as far as it tells."""
     counts: dict[str, float] = {}

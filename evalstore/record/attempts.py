@@ -6,7 +6,6 @@ working directory moves on, its results are put aside: they leave the store, and
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -19,11 +18,11 @@ from evalstore.git.watch import changed_files
 from evalstore.model.text import listed
 from evalstore.store import write
 from evalstore.store.kept import NOT_KEPT, KeptVersion, drop, hide_from_pushes, keep, kept_versions
+from evalstore.store.run_files import holds_text
 from evalstore.store.stored import Cache
 from evalstore.store.suite import SuiteStore, label_file
 
 _RECENT_COMMITS = 50
-_TEXT_FILE = re.compile(r"/[0-9a-f]{16}/[0-9a-f]{16}\.text-")
 
 
 def store_on_disk(git: Git, suite: Suite) -> SuiteStore:
@@ -51,7 +50,7 @@ def _label_paths(store: SuiteStore, version: str) -> list[str]:
 
 
 def _result_paths(store: SuiteStore, version: str) -> list[str]:
-    """Return a version's labels and runs in the order of writing: each run after its parts, whose names are longer."""
+    """Return a version's files in the order of writing: each run file after its others, whose names are longer."""
     folder = f"{store.folder}/{version}"
     names = sorted(store.tree.names(folder), key=len, reverse=True)
     return _label_paths(store, version) + [f"{folder}/{name}" for name in names]
@@ -83,16 +82,16 @@ def bring_back(project: Project, suite: Suite, *, from_history: bool = False) ->
     `from_history` looks in every commit too, for results that were pruned or are on another branch.
     """
     version = project.version(project.work, suite)
-    if store_on_disk(project.git, suite).run_ids(version):
+    if store_on_disk(project.git, suite).has_runs(version):
         return False
     kept = _kept_store(project, suite, version)
-    if kept is None or not kept.run_ids(version):
+    if kept is None or not kept.has_runs(version):
         kept = Names(project).in_history(version, suite) if from_history else None
     if kept is None:
         return False
     paths = _result_paths(kept, version)
     if not _text_may_be_committed(suite, recorded_under=project.as_in(kept.tree, suite)):
-        paths = [path for path in paths if not _TEXT_FILE.search(path)]
+        paths = [path for path in paths if not holds_text(path)]
     _stage_from(kept, paths)
     return True
 

@@ -41,7 +41,7 @@ class Request(NamedTuple):
 def _parents(project: Project, suite: Suite, store: SuiteStore, tree: Tree, version: str) -> list[str]:
     """Return the nearest earlier committed versions that have results."""
     own = project.version(tree, suite)
-    if not store.run_ids(own):
+    if not store.has_runs(own):
         return list(project.side(tree, suite).inherited_from)
     if own == version:
         return ancestry.named_by(store.runs(version))

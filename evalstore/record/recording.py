@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, SupportsBytes
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
 from evalstore.config import STORE, Suite, is_reserved
-from evalstore.errors import EvalstoreError
+from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import WORK, Tree
 from evalstore.model.fresh import FreshRun
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Run
+from evalstore.model.spool import Spool
 from evalstore.readers import FileReading
 from evalstore.record.assembling import assemble
 from evalstore.record.attempts import bring_back_labels, keep_working_version, store_on_disk
@@ -23,10 +24,11 @@ from evalstore.record.options import Choices
 from evalstore.record.placement import Request, header_for
 from evalstore.record.settled import with_turns
 from evalstore.record.staleness import refuse_edits_since_start
-from evalstore.store import frames, write
-from evalstore.store.encode import Encoded, encode
+from evalstore.store import write
+from evalstore.store.encode import Encoded, encode, with_chunks
 from evalstore.store.readback import require_readable
-from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id, is_text
+from evalstore.store.run_files import run_file_of
+from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id
 from evalstore.store.suite import label_file
 
 _LONGEST_LABEL_PATH = 110
@@ -42,6 +44,8 @@ class Receipt(NamedTuple):
     masked: int
     warnings: Sequence[str] = ()
     """Reasons to doubt that the results are this version's."""
+    written: Sequence[str] = ()
+    """The names of the run files that it added."""
 
 
 def _runs_it_may_repeat(standing: Recorded, header: Header, request: Request) -> list[Run]:
@@ -77,15 +81,29 @@ def _twin(standing: Recorded | None, header: Header, encoded: Encoded, request: 
     return None
 
 
-def _write_run(project: Project, folder: str, files: dict[str, bytes], local_text: list[bytes]) -> None:
-    if local_text:
-        blocks = {f"{LOCAL_TEXT}/{frames.digest(block)}": block for block in local_text}
+def _write_local_text(project: Project, encoded: Encoded) -> None:
+    if encoded.local_text:
+        blocks = {f"{LOCAL_TEXT}/{chunk.digest}": chunk.plain for chunk in encoded.local_text}
         write.write_files(project.git.common_directory, blocks)
+
+
+def _write_run(project: Project, folder: str, files: Mapping[str, SupportsBytes]) -> str:
+    """Return the name of the run file."""
     write.add(project.git, {f"{folder}/{name}": data for name, data in files.items()})
+    return run_file_of(files)
 
 
-def reaffirm(project: Project, suite: Suite, version: str) -> bool:
-    """Make an evaluated version the newest again, if later ones were tried and given up. Return whether it was not.
+def _is_intact(twin: StoredRun, encoded: Encoded) -> bool:
+    """Whether a stored run lacks nothing that writing it again would restore."""
+    try:
+        twin.check_digests()
+    except DamageError:
+        return False
+    return not encoded.text or all(map(twin.is_in_tree, twin.parts))
+
+
+def reaffirm(project: Project, suite: Suite, version: str) -> str:
+    """Make an evaluated version the newest again, if later ones were given up. Return any new run file's name.
 
     A tree shows no trace of going back, and an unevaluated successor would stand on what was given up. So the
     version's last run is written again, with the same results and a later place.
@@ -94,22 +112,17 @@ def reaffirm(project: Project, suite: Suite, version: str) -> bool:
     graph = ancestry.Graph(store)
     results = store.snapshot(version)
     if results is None or graph.newest == [version]:
-        return False
-    scheduled = [run for run in results.runs if run.header.kind == "scheduled"]
-    old = store.run(version, scheduled[-1].id)
+        return ""
+    *_, old = (run for run in results.runs if run.header.kind == "scheduled")
+    assert isinstance(old, StoredRun)
     replaces = (*old.header.replaces, old.id)
     header = old.header._replace(clock=graph.next_clock, follows=graph.next_follows, replaces=replaces, backfill=False)
     # Text that is local or purged stays so, and the rest is committed again only if the suite still commits text.
-    parts = {}
-    local_text = []
-    for part in old.parts:
-        if suite.text == "all" or not is_text(part):
-            parts[part] = old.plain_files(part)
-        elif suite.text == "local":
-            local_text += old.plain_files(part)
-    _, files, _ = Encoded(old.content, parts).files(header)
-    _write_run(project, old.folder, files, local_text)
-    return True
+    spool = Spool()
+    encoded = with_chunks(old.content, {part: old.chunks(part, spool) for part in old.parts}, suite.text)
+    _, files = encoded.files(header)
+    _write_local_text(project, encoded)
+    return _write_run(project, old.file.folder, files)
 
 
 def _can_be_a_label(label: str) -> bool:
@@ -155,16 +168,22 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
     encoded = encode(run, suite.text)
     twin = _twin(standing, header, encoded, request)
     run.header = twin.header if twin else header
-    run.id, run_files, local_text = encoded.files(run.header)
+    run.id, run_files = encoded.files(run.header)
     run.content_id = content_id(encoded.content)
     require_readable(run, run_files)
+    if twin:
+        run.id = twin.id
     other_runs = [other for other in store.runs(header.version) if other.id != run.id]
 
+    written = []
     if not request.dry_run:
-        # Writing a twin again costs little, and restores and stages whatever of it was lost or left unstaged.
-        _write_run(project, f"{store.folder}/{header.version}", run_files, local_text)
+        _write_local_text(project, encoded)
+        if twin and _is_intact(twin, encoded):
+            write.add(project.git, {}, present=twin.file.paths)
+        else:
+            written.append(_write_run(project, f"{store.folder}/{header.version}", run_files))
         if twin and header.kind == "scheduled" and not header.backfill:
-            reaffirm(project, suite, header.version)
+            written.append(reaffirm(project, suite, header.version))
         if standing is None:
             bring_back_labels(project, suite, header.version)
         if request.label:
@@ -174,4 +193,4 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
         if at is project.work and (request.label or may_be_carried_from):
             keep_working_version(project, suite)
     results = Recorded([*other_runs, run], thresholds=thresholds_of(suite.metrics))
-    return Receipt(suite, run, results, new=twin is None, masked=assembled.masked, warnings=warnings)
+    return Receipt(suite, run, results, new=twin is None, masked=assembled.masked, warnings=warnings, written=written)

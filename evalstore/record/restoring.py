@@ -177,7 +177,7 @@ def restore(project: Project, suite: Suite, name: str) -> Restored:
     requested_files = project.files(tree, project.as_in(tree, suite))
     return Restored(
         version=version,
-        evaluated=bool(attempts.store_on_disk(git, suite).run_ids(version)),
+        evaluated=attempts.store_on_disk(git, suite).has_runs(version),
         files=dict(sorted(changes.items())),
         requested=project.version(tree, suite),
         still_differing=list(changed_files(restored.files(restored.work, suite), requested_files)),

@@ -9,6 +9,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.git.watch import changed_files
 from evalstore.model.text import listed
+from evalstore.store.run_files import holds_text
 
 
 def _commit_changes_nothing(project: Project, index: Tree, head: Tree, suite: Suite, folder: str) -> bool:
@@ -25,12 +26,12 @@ def refuse_unstaged(project: Project, index: Tree, head: Tree | None, suite: Sui
     folder = f"{project.store(index, suite.name).folder}/{version}"
     if head and _commit_changes_nothing(project, index, head, suite, folder):
         return
-    runs_on_disk = project.store(project.work, suite.name).run_ids(version)
-    committed_runs = project.store(head, suite.name).run_ids(version) if head else []
+    runs_on_disk = project.store(project.work, suite.name).run_files(version)
+    committed_runs = project.store(head, suite.name).run_files(version) if head else []
     for name in set(project.work.names(folder)).difference(index.names(folder)):
         run = name[:16]
         # Text that was once committed may be purged on purpose.
-        is_purged_text = run in committed_runs and ".text-" in name
+        is_purged_text = run in committed_runs and holds_text(name)
         if run in runs_on_disk and not is_purged_text:
             raise EvalstoreError(
                 f"Results of the version being committed ({version[:8]}) are not staged.",

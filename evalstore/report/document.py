@@ -8,6 +8,8 @@ from evalstore.model.approval import Approval
 from evalstore.model.summary import Summary
 from evalstore.stats.estimates import Delta, Interval
 
+DIFFERS = "differs"
+
 
 class Heading(NamedTuple):
     suite: str
@@ -40,6 +42,23 @@ class Advice(NamedTuple):
     """It lifts the block by an approval."""
 
 
+class Difference(NamedTuple):
+    """One way in which two trials of a case differ. docs/json.md lists the kinds."""
+
+    kind: str
+    name: str
+    """Of the tool, check, document, model or key."""
+    text: str
+    """Such as "issue_refund amount: 19651 → 196"."""
+    detail: str = ""
+    """Which of a tool's values it is about."""
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """The same for the cases that differ in the same way."""
+        return self.kind, self.name, self.detail
+
+
 class CaseText(NamedTuple):
     """What a case was asked. `old` and `new` are the outputs that best show its change."""
 
@@ -49,9 +68,11 @@ class CaseText(NamedTuple):
     new: str = ""
     reason: str = ""
     same_output: bool = False
-    """The very same output got a pass and a failure, so the grader changed its mind and not the model."""
+    """The very same output and calls got a pass and a failure, so the grader changed its mind and not the model."""
     among: str = ""
     """For a score with several trials, which of them the outputs are from."""
+    differences: Sequence[Difference] = ()
+    """What else differs between the trials that the outputs are from, the most telling first."""
 
     @property
     def by_label(self) -> dict[str, str]:
@@ -61,6 +82,7 @@ class CaseText(NamedTuple):
             "before": self.old,
             "now": self.new,
             "reason": self.reason,
+            DIFFERS: "\n".join(" ".join(each.text.split()) for each in self.differences),
         }
 
     @property

@@ -9,17 +9,19 @@ import shutil
 import subprocess
 import sysconfig
 import time
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from threading import Thread
 from typing import IO, NamedTuple
 
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
+from evalstore.model.spool import SpooledList, batches
 from evalstore.model.text import count
-from evalstore.model.trial import Trial
+from evalstore.model.trial import Trial, text_size
 from evalstore.readers import FileReading, Settled, read
 from evalstore.readers.choices import for_config, remedy_for_config
 from evalstore.record.masking import harness_ids, stored_ids
@@ -37,11 +39,18 @@ _PYTEST = re.compile(r"(^|[\s/\\])pytest(\.exe)?(\s|$)")
 _STACK_TRACE = re.compile(rb"Traceback \(most recent call last\)|\n +at .*:\d+:\d+")
 
 
+def _spooled(trials: Iterable[Trial]) -> SpooledList[Trial]:
+    """Return trials that can be gone through again, without all their text in memory."""
+    if isinstance(trials, SpooledList):
+        return trials
+    return SpooledList(batches(trials, text_size))
+
+
 class Output(NamedTuple):
     """What one start of the command gave."""
 
     reading: FileReading
-    trials: list[Trial]
+    trials: SpooledList[Trial]
     ids: list[str]
     """Of each trial, as the store will have it."""
     status: int
@@ -55,7 +64,7 @@ class Output(NamedTuple):
     def only(self, ids: set[str]) -> FileReading:
         """Return the reading with just these cases. A list of cases is partial by design, so it is not marked."""
         reading = FileReading(self.reading.name, self.reading.format)
-        reading.trials = [trial for trial, case in zip(self.trials, self.ids, strict=True) if case in ids]
+        reading.trials = _spooled(compress(self.trials, map(ids.__contains__, self.ids)))
         reading.pass_at = self.reading.pass_at
         reading.roles = self.reading.roles
         reading.better = self.reading.better
@@ -77,9 +86,10 @@ def _drop_half_line(path: Path) -> None:
     """A command that is ended while it writes a line for each trial leaves half of one."""
     if not path.is_file():
         return
-    lines, _, rest = path.read_bytes().rpartition(b"\n")
-    if lines.endswith(b"}") and rest.startswith(b"{") and not rest.endswith(b"}"):
-        path.write_bytes(lines + b"\n")
+    with path.open("r+b") as file:
+        *before, last = deque(file, maxlen=2)
+        if before and before[0].endswith(b"}\n") and last.startswith(b"{") and not last.endswith((b"}", b"\n")):
+            file.truncate(file.tell() - len(last))
 
 
 def _relay(stream: IO[bytes] | None, tail: bytearray) -> None:
@@ -168,7 +178,7 @@ class Command(NamedTuple):
         options = read_options(self.suite)._replace(settled=self.settled)
         try:
             reading = read(str(path), options)
-            reading.trials = list(reading.trials)
+            reading.trials = _spooled(reading.trials)
         except EvalstoreError as error:
             exited = f" The command exited with status {status}." if status else ""
             raise EvalstoreError(error.cause + exited, remedy_for_config(error, options.suite)) from None
@@ -192,7 +202,7 @@ class Command(NamedTuple):
         seconds = time.monotonic() - began
         listener.join(1)  # A server that it left running may hold the pipe open.
         reading = self._read(folder, process.returncode, interrupted=interrupted)
-        trials = list(reading.trials)
+        trials = _spooled(reading.trials)
         return Output(
             reading=reading,
             trials=trials,

@@ -68,21 +68,21 @@ def evaluate(runner: Runner, gates: Gates, options: Options) -> SuiteVerdicts:
     _tidy_attempts(runner, options)
     strictest = gates.merge or gates.push
     assessment = assessed(strictest[-1:])
-    if _stands_unevaluated(runner, assessment, options):
-        runner.note("This version was approved as needing no eval.")
-    else:
-        run_scheduled(runner, assessment, options)
-    if recording.reaffirm(runner.project, runner.suite, runner.version):
-        runner.note("This version is back after later ones were tried, so it is staged as the newest again.")
-    if options.label:
-        recording.add_label(runner.project, runner.suite, runner.version, options.label)
-    runner.refresh()
-    if options.rerun is not False:
-        for baseline in strictest:
-            settle(runner, partial(assessed, [baseline]), thorough=options.rerun is True)
-    if options.drift:
-        from evalstore.run.drift import look_for_drift
+    with runner.in_one_file():
+        if _stands_unevaluated(runner, assessment, options):
+            runner.note("This version was approved as needing no eval.")
+        else:
+            run_scheduled(runner, assessment, options)
+        runner.reaffirm()
+        if options.label:
+            recording.add_label(runner.project, runner.suite, runner.version, options.label)
+        runner.refresh()
+        if options.rerun is not False:
+            for baseline in strictest:
+                settle(runner, partial(assessed, [baseline]), thorough=options.rerun is True)
+        if options.drift:
+            from evalstore.run.drift import look_for_drift
 
-        look_for_drift(runner, assessed(strictest))
+            look_for_drift(runner, assessed(strictest))
     kept = attempts.keep_working_version(runner.project, runner.suite)
     return SuiteVerdicts(push=assessed(gates.push), merge=assessed(gates.merge) if gates.merge else None, kept=kept)

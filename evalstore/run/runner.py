@@ -6,8 +6,8 @@ import shutil
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from evalstore.model.text import clip, count, listed, safe
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, Trial
 from evalstore.readers import FileReading
 from evalstore.record import recording
+from evalstore.record.joining import join_runs
 from evalstore.record.masking import masker_for
 from evalstore.record.placement import Request
 from evalstore.record.settled import settled_in
@@ -51,7 +52,7 @@ def _refuse_conflicts(git: Git, suite: Suite) -> None:
         )
 
 
-def _tally(trials: Sequence[Trial], suite: Suite) -> str:
+def _tally(trials: Iterable[Trial], suite: Suite) -> str:
     outcomes = Counter(trial.outcome for trial in trials)
     errors = count(outcomes[ERROR], "error")
     answered = outcomes[PASS] + outcomes[FAIL] + outcomes[SCORED]
@@ -78,6 +79,7 @@ class Runner:
         self.version = self.project.version(self.project.work, suite)
         self._ignores_list = markers.ignores_list(git, suite, self.version)
         self._told: set[str] = set()
+        self._written: list[str] = []
         if not self.selects:
             marker = safe(str(self._ignores_list.path))
             self.note(f"The command ignored EVALSTORE_CASES last time. If that is mended, delete {marker}")
@@ -140,9 +142,9 @@ class Runner:
     def _report(self, output: Output) -> None:
         tally = _tally(output.trials, self.suite)
         self.console.tell(f"  {tally} in {output.seconds:.1f} s; {count(self.budget.spent, 'call')} so far")
-        errors = [trial for trial in output.trials if trial.outcome == ERROR]
-        if errors:
-            masked = masker_for(self.suite, self.project).text(f"{errors[0].id}: {errors[0].reason}")
+        error = next((trial for trial in output.trials if trial.outcome == ERROR), None)
+        if error:
+            masked = masker_for(self.suite, self.project).text(f"{error.id}: {error.reason}")
             self.console.tell(f"  The first error is in {clip(masked, 200)}")
 
     def _notice_unlisted_cases(self, asked: Asked, output: Output) -> None:
@@ -205,6 +207,31 @@ class Runner:
     def store(self, readings: Sequence[FileReading], request: Request) -> None:
         """Store the readings, with the cases that can be carried unless the request says otherwise."""
         request = request._replace(source=time.time_ns(), from_command=True)
-        for warning in recording.record(self.project, self.suite, readings, request).warnings:
+        receipt = recording.record(self.project, self.suite, readings, request)
+        self._written += receipt.written
+        for warning in receipt.warnings:
             self._say_once(f"warning: {safe(warning)}")
         self.refresh()
+
+    def reaffirm(self) -> None:
+        name = recording.reaffirm(self.project, self.suite, self.version)
+        if name:
+            self._written.append(name)
+            self.note("This version is back after later ones were tried, so it is staged as the newest again.")
+
+    @contextmanager
+    def in_one_file(self) -> Iterator[None]:
+        """Join the runs that the block stores, however it ends."""
+        try:
+            yield
+        except BaseException:
+            with suppress(EvalstoreError, OSError):  # They are safe as they are, and the first error matters more.
+                self._join()
+            raise
+        self._join()
+
+    def _join(self) -> None:
+        if len(self._written) > 1:
+            with signals.deferred():
+                join_runs(self.git, self.suite, self.version, self._written)
+            self.refresh()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsBytes
 
 import msgpack
 
@@ -16,46 +16,48 @@ from evalstore.masking.scan import SEPARATOR
 from evalstore.model.fresh import FreshRun
 from evalstore.model.history import History, trial_count
 from evalstore.model.run import Header
-from evalstore.model.spool import Held
+from evalstore.model.spool import Held, Spool
 from evalstore.store import frames
-from evalstore.store.stored import TAG_SEPARATOR, is_text, part_file
+from evalstore.store.run_files import Chunk, files_of, is_text
+from evalstore.store.stored import TAG_SEPARATOR
 
 _BLOCK = 1 << 20
 """Bytes of text in a block before compression. Showing one case reads one block of each field."""
+_LONG_TEXT = 1024
+"""Bytes in a field's average cell, from which on its blocks share some text."""
+_SHARED_CELLS = 16
 
 
 class Encoded(NamedTuple):
     """A run's content, apart from the header that says where it belongs."""
 
     content: dict[str, Any]
-    parts: dict[str, list[bytes]]
+    results: Sequence[Chunk]
+    text: Sequence[Chunk]
+    local_text: Sequence[Chunk]
+    """What stays out of Git."""
 
-    def files(self, header: Header) -> tuple[str, dict[str, bytes], list[bytes]]:
-        """Return the run's id, its files by name with the run itself last, and the text that stays out of Git."""
-        run = frames.wrap({"header": header._asdict(), "content": self.content})
-        if len(run) > frames.MAX_FILE * 0.98:  # Stamps take the rest.
-            raise EvalstoreError("These results are too large for one run.", 'Set text = "none", or split the suite.')
-        name = frames.digest(run)
-        files: dict[str, bytes] = {}
-        local = []
-        for part, chunks in self.parts.items():
-            if self.content["local"] and is_text(part):
-                local += chunks
-            else:
-                files |= {part_file(name, part, number): chunk for number, chunk in enumerate(chunks)}
-        files[f"{name}.msgpack"] = run
-        return name, {path: frames.stamp(data, name) for path, data in files.items()}, local
+    def files(self, header: Header) -> tuple[str, dict[str, SupportsBytes]]:
+        """Return the run's id, and its files by name with the run file last."""
+        run = {"header": header._asdict(), "content": self.content}
+        return frames.digest(frames.wrap(run)), files_of([run], self.results, self.text)
 
 
-def _chunks(columns: dict[str, bytes]) -> list[bytes]:
+class _Block(NamedTuple):
+    field: str
+    start: int
+    stop: int
+
+
+def _chunks(columns: dict[str, bytes], spool: Spool) -> list[Chunk]:
     data = msgpack.packb(columns)
     if len(data) > frames.CHUNK * frames.MAX_CHUNKS:
         raise EvalstoreError("These results have too many scores for one run.", "Split the suite.")
-    return [frames.wrap(data[at : at + frames.CHUNK]) for at in range(0, len(data), frames.CHUNK)]
+    plain_forms = (frames.wrap(data[at : at + frames.CHUNK]) for at in range(0, len(data), frames.CHUNK))
+    return [Chunk(frames.digest(plain), len(plain), spool.hold(plain)) for plain in plain_forms]
 
 
-def _blocks(field: str, cells: Sequence[Held]) -> Iterator[tuple[int, int, int]]:
-    """Cut a column into blocks; give each one's first and last row, and the size of the column."""
+def _blocks(field: str, cells: Sequence[Held]) -> Iterator[_Block]:
     ends = array("Q", accumulate(len(cell) + 1 for cell in cells))
     start = 0
     while start < len(cells):
@@ -65,8 +67,41 @@ def _blocks(field: str, cells: Sequence[Held]) -> Iterator[tuple[int, int, int]]
             raise EvalstoreError(
                 f"One {field} is over {frames.MAX_TEXT >> 20} MB.", 'Shorten it, or set text = "none".'
             )
-        yield start, stop, ends[-1]
+        yield _Block(field, start, stop)
         start = stop
+
+
+def _shared_text(cells: Sequence[Held], total: int) -> bytes:
+    """Return a few cells for all blocks to refer to. Each block would otherwise hold a system prompt anew."""
+    if total <= _BLOCK or total < _LONG_TEXT * len(cells):
+        return b""
+    filled = [cell for cell in cells if len(cell) >= _LONG_TEXT // 2]
+    room = min(_BLOCK, total // 8)
+    wanted = min(_SHARED_CELLS, room * len(filled) // total + 1)
+    stride = -(-len(filled) // wanted)
+    return SEPARATOR.join(bytes(cell)[:_BLOCK] for cell in filled[stride // 2 :: stride])[:_BLOCK]
+
+
+class _TextParts:
+    """Compression releases the interpreter lock, so a pool packs the text while the rest is packed."""
+
+    def __init__(self, texts: Mapping[str, Sequence[Held]], pool: ThreadPoolExecutor, spool: Spool) -> None:
+        self._spool = spool
+        self.blocks: list[_Block] = []
+        self.parts: dict[str, Future[list[Chunk]]] = {}
+        for field, cells in texts.items():
+            total = sum(map(len, cells)) + len(cells)
+            shared = _shared_text(cells, total)
+            if shared:
+                self.parts[f"text-{field}"] = pool.submit(self._part, [shared], total, b"")
+            for block in _blocks(field, cells):
+                own = cells[block.start : block.stop]
+                self.parts[f"text-{len(self.blocks)}"] = pool.submit(self._part, own, total, shared)
+                self.blocks.append(block)
+
+    def _part(self, cells: Sequence[Held], total: int, shared: bytes) -> list[Chunk]:
+        frame = frames.compress(SEPARATOR.join(map(bytes, cells)), total, shared)
+        return _chunks({"cells": frame}, self._spool)
 
 
 def _spelled(history: History) -> str:
@@ -81,19 +116,9 @@ def encode(run: FreshRun, text: str) -> Encoded:
     if len(table) > frames.MAX_CASES or trials > frames.MAX_TRIALS:
         limits = f"{frames.MAX_CASES:,} cases and {frames.MAX_TRIALS:,} trials"
         raise EvalstoreError(f"A run holds at most {limits}.", "Split the suite.")
-    blocks = [
-        (field, cells, *block)
-        for field, cells in (run.texts if text != "none" else {}).items()
-        for block in _blocks(field, cells)
-    ]
-
-    def text_part(block: tuple[str, Sequence[Held], int, int, int]) -> list[bytes]:
-        _, cells, start, stop, total = block
-        return _chunks({"cells": frames.compress(SEPARATOR.join(map(bytes, cells[start:stop])), total)})
-
-    # Compression releases the interpreter lock, so the text is packed while the rest is.
+    spool = Spool()
     with ThreadPoolExecutor(4) as pool:
-        texts = pool.map(text_part, blocks)
+        texts = _TextParts(run.texts if text != "none" else {}, pool, spool)
         room = frames.room_for_names(len(table))
         tags = [TAG_SEPARATOR.join(f"{key}={value}" for key, value in each) for each in table.tags.values]
         cases = {
@@ -105,25 +130,33 @@ def encode(run: FreshRun, text: str) -> Encoded:
             "tag_codes": frames.pack_codes(table.tags.codes),
             "fingerprints": frames.pack_array(table.fingerprints),
         }
-        parts = {"cases": _chunks(cases)}
+        columns = {"cases": cases}
         if run.extents:
-            parts["means"] = _chunks({name: frames.pack_array(run.means(name)) for name in run.extents})
+            columns["means"] = {name: frames.pack_array(run.means(name)) for name in run.extents}
             if trials > len(table) or any(history.reruns for history in histories.values):
-                parts["numbers"] = _chunks({name: frames.pack_array(run.numbers(name)) for name in run.extents})
-        parts |= {f"text-{number}": chunks for number, chunks in enumerate(texts)}
+                columns["numbers"] = {name: frames.pack_array(run.numbers(name)) for name in run.extents}
+        parts = {part: _chunks(each, spool) for part, each in columns.items()}
+        parts |= {part: packing.result() for part, packing in texts.parts.items()}
     outcomes = {
         "histories": frames.pack_names(list(map(_spelled, histories.values)), frames.MAX_NAMES),
         "codes": frames.pack_codes(histories.codes),
     }
     if sum(map(len, outcomes.values())) > frames.CHUNK // 2:
-        parts["outcomes"], outcomes = _chunks(outcomes), {}
+        parts["outcomes"], outcomes = _chunks(outcomes, spool), {}
     content = {
         "cases": len(table),
         "trials": trials,
         "outcomes": outcomes,
         "extents": {name: tuple(extent) for name, extent in run.extents.items()},
-        "text": tuple((field, start, stop) for field, _, start, stop, _ in blocks),
+        "text": tuple(map(tuple, texts.blocks)),
         "local": text == "local",
-        "parts": {part: tuple(map(frames.digest, chunks)) for part, chunks in parts.items()},
+        "parts": {part: tuple(chunk.digest for chunk in chunks) for part, chunks in parts.items()},
     }
-    return Encoded(content, parts)
+    return with_chunks(content, parts, text)
+
+
+def with_chunks(content: dict[str, Any], parts: Mapping[str, Iterable[Chunk]], text: str) -> Encoded:
+    """Sort a run's chunks by where they go under the suite's setting `text`."""
+    results = [chunk for part, chunks in parts.items() if not is_text(part) for chunk in chunks]
+    texts = [chunk for part, chunks in parts.items() if is_text(part) for chunk in chunks]
+    return Encoded(content, results, texts if text == "all" else (), texts if text == "local" else ())

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -20,8 +20,9 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-FORMAT = 2
-"""1: the first format. 2: a run's files are stamped with its id, and its header says what it adds to."""
+FORMAT = 3
+"""1: the first format. 2: a run's files are stamped with its id, and its header says what it adds to.
+3: a file holds several chunks and several runs, and long texts refer to what they have in common."""
 MAGIC = b"\x93" + msgpack.packb(b"evalstore\0")
 """An array of three begins; the NUL makes Git and whitespace fixers treat the file as binary."""
 
@@ -29,10 +30,12 @@ _PLAIN = MAGIC + msgpack.packb(1)
 _STAMP_EVERY = 64
 """Git compares files in pieces of at most this many bytes, to find renames."""
 _ID_BYTES = 8
-"""Of a run's id."""
+"""Of a run file's name."""
+PIECE_FRAME = 2 * _ID_BYTES + 5
+"""What a chunk takes in a file besides its own bytes and their stamps."""
 
 CHUNK = 480_000
-"""Bytes of a part in one file, which keeps it under the 500 KB that large-file hooks allow."""
+"""Bytes of chunks in one file, which keeps it under the 500 KB that large-file hooks allow."""
 MAX_FILE = 1 << 20
 MAX_CHUNKS = 600
 MAX_CASES = 5_000_000
@@ -48,7 +51,7 @@ def digest(data: bytes) -> str:
 
 
 def wrap(payload: object) -> bytes:
-    """Return a file in its plain form, of which digests are taken. It is format 1, and the same in every run."""
+    """Return a chunk in its plain form, of which digests are taken. It is the same in every run."""
     return _PLAIN + msgpack.packb(payload)
 
 
@@ -57,19 +60,13 @@ def _pieces(size: int, piece: int) -> int:
     return (size + piece - 1) // piece
 
 
-def _stamps(run: bytes, size: int) -> bytes:
-    """Return the bytes of a run's id that a stamped payload of that size holds."""
+def _stamps(name: bytes, size: int) -> bytes:
+    """Return the bytes of a name that a stamped payload of that size holds."""
     needed = _pieces(size, _STAMP_EVERY)
-    return (run * _pieces(needed, len(run)))[:needed]
+    return (name * _pieces(needed, len(name)))[:needed]
 
 
-def stamp(plain: bytes, run: str) -> bytes:
-    """Return a file as it is committed: with its run's id around it and all through it.
-
-    Runs have parts in common. Git would take a deleted one for renamed to a newer run's, and a merge with a side that
-    changed the same folder would then conflict. No two stamped files look alike to it, yet they pack as deltas.
-    """
-    name = bytes.fromhex(run)
+def _stamped(plain: bytes, name: bytes) -> bytes:
     payload = plain[len(_PLAIN) :]
     between_stamps = _STAMP_EVERY - 1
     body = bytearray(len(payload) + _pieces(len(payload), between_stamps))
@@ -77,17 +74,26 @@ def stamp(plain: bytes, run: str) -> bytes:
     # One slice for each place between two stamps is far quicker than one for each piece.
     for offset in range(between_stamps):
         body[offset + 1 :: _STAMP_EVERY] = payload[offset::between_stamps]
-    return MAGIC + msgpack.packb(FORMAT) + msgpack.packb(name + body + name)
+    return name + body + name
 
 
-def _unstamped(data: bytes, run: str | None) -> bytes:
-    stamped = unpack(data)[2]
-    if not isinstance(stamped, bytes) or len(stamped) < 2 * _ID_BYTES:
+def stamped(chunks: Iterable[bytes], name: str) -> bytes:
+    """Return a file as it is committed: each chunk with its run file's name around it and all through it.
+
+    Versions have chunks in common. Git would take a deleted file for renamed to a newer one, and a merge with a side
+    that changed the same folder would then conflict. No two stamped files look alike to it, yet they pack as deltas.
+    """
+    pieces = [_stamped(chunk, bytes.fromhex(name)) for chunk in chunks]
+    return MAGIC + msgpack.packb(FORMAT) + msgpack.packb(pieces)
+
+
+def _unstamped(piece: object, expected_name: str | None) -> bytes:
+    if not isinstance(piece, bytes) or len(piece) < 2 * _ID_BYTES:
         raise ValueError("it has the wrong shape")
-    name = stamped[:_ID_BYTES]
-    body = bytearray(stamped[_ID_BYTES:-_ID_BYTES])
-    stamps_agree = stamped.endswith(name) and body[::_STAMP_EVERY] == _stamps(name, len(body))
-    if not stamps_agree or run not in (None, name.hex()):
+    name = piece[:_ID_BYTES]
+    body = bytearray(piece[_ID_BYTES:-_ID_BYTES])
+    stamps_agree = piece.endswith(name) and body[::_STAMP_EVERY] == _stamps(name, len(body))
+    if not stamps_agree or expected_name not in (None, name.hex()):
         raise ValueError("its content does not match its digest")
     del body[::_STAMP_EVERY]
     return _PLAIN + body
@@ -100,42 +106,59 @@ def unpack(data: bytes) -> Any:
         raise ValueError(f"it is not valid msgpack ({error})") from None
 
 
-def format_of(data: bytes) -> int:
-    return data[len(MAGIC)]
+class Envelope:
+    """A stored file of any format, as one or more chunks."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        if data.startswith(b"version https://git-lfs"):
+            raise DamageError(path, "it is a Git LFS pointer, and results must be stored in Git itself")
+        if not data.startswith(MAGIC) or not len(MAGIC) < len(data) <= MAX_FILE or not data[len(MAGIC)]:
+            raise DamageError(path, "it is not an evalstore file")
+        self.format = data[len(MAGIC)]
+        if self.format > FORMAT:
+            raise EvalstoreError(
+                f"{path} has format {self.format}, which is newer than this evalstore reads (format {FORMAT}).",
+                "Upgrade evalstore. If nobody has a newer one, the file is damaged: restore it from Git.",
+            )
+        self._path = path
+        self._pieces: tuple[Any, ...] = (data,)
+        if self.format > 1:
+            payload = unwrap(path, data)
+            self._pieces = payload if self.format > 2 and isinstance(payload, tuple) else (payload,)
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def chunk(self, position: int, expected: str | None = None, name: str | None = None) -> bytes:
+        """Return a chunk in its plain form. Check it against the digest `expected`, and its stamps against `name`."""
+        if position >= len(self._pieces):
+            raise DamageError(self._path, "it lacks a part")
+        try:
+            plain: bytes = self._pieces[0] if self.format == 1 else _unstamped(self._pieces[position], name)
+        except ValueError as error:
+            raise DamageError(self._path, str(error)) from None
+        if expected is not None and digest(plain) != expected:
+            raise DamageError(self._path, "its content does not match its digest")
+        return plain
 
 
-def plain_form(path: str, data: bytes, run: str | None = None) -> bytes:
-    """Check a file's format, and take away the stamps of `run` if it has them."""
-    if data.startswith(b"version https://git-lfs"):
-        raise DamageError(path, "it is a Git LFS pointer, and results must be stored in Git itself")
-    if not data.startswith(MAGIC) or not len(MAGIC) < len(data) <= MAX_FILE or not format_of(data):
-        raise DamageError(path, "it is not an evalstore file")
-    if format_of(data) > FORMAT:
-        raise EvalstoreError(
-            f"{path} has format {format_of(data)}, which is newer than this evalstore reads (format {FORMAT}).",
-            "Upgrade evalstore. If nobody has a newer one, the file is damaged: restore it from Git.",
-        )
-    if data.startswith(_PLAIN):
-        return data
+def unwrap(path: str, data: bytes) -> Any:
+    """Return the payload of a chunk in its plain form, or of a file."""
     try:
-        return _unstamped(data, run)
+        return unpack(data)[2]
     except ValueError as error:
         raise DamageError(path, str(error)) from None
 
 
-def unwrap(path: str, data: bytes, expected: str | None, run: str | None = None) -> Any:
-    """Return a file's payload, after checking its format and then its digest."""
-    plain = plain_form(path, data, run)
-    if expected is not None and digest(plain) != expected:
-        raise DamageError(path, "its content does not match its digest")
-    try:
-        return unpack(plain)[2]
-    except ValueError as error:
-        raise DamageError(path, str(error)) from None
+def _as_prefix(shared: bytes) -> tuple[zstd.ZstdDict, int] | None:
+    return zstd.ZstdDict(shared, is_raw=True).as_prefix if shared else None
 
 
-def compress(data: bytes, total: int = 0) -> bytes:
-    """Spend more effort where there is little to do. `total` is the size of the column that `data` is from."""
+def compress(data: bytes, total: int = 0, shared: bytes = b"") -> bytes:
+    """Spend more effort where there is little to do. `total` is the size of the column that `data` is from.
+
+    The frame may refer to `shared`, which is then needed to read it.
+    """
     size = total or len(data)
     if size < 1 << 18:
         level = 15
@@ -143,13 +166,13 @@ def compress(data: bytes, total: int = 0) -> bytes:
         level = 9
     else:
         level = 3
-    return zstd.compress(data, level)
+    return zstd.compress(data, level, zstd_dict=_as_prefix(shared))
 
 
-def decompress(frame: object, limit: int) -> bytes:
+def decompress(frame: object, limit: int, shared: bytes = b"") -> bytes:
     if not isinstance(frame, bytes):
         raise ValueError("a column is missing")
-    reader = zstd.ZstdDecompressor()
+    reader = zstd.ZstdDecompressor(_as_prefix(shared))
     try:
         if (zstd.get_frame_info(frame).decompressed_size or 0) > limit:
             raise ValueError("a column is larger than it may be")

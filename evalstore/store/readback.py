@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from posixpath import basename
+from typing import SupportsBytes
 
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import Tree, TreeEntry
 from evalstore.model.run import Run
+from evalstore.store.run_files import RunFile, run_file_of
 from evalstore.store.stored import Cache, StoredRun
 
 
@@ -15,17 +18,17 @@ class _UnwrittenFiles(Tree):
 
     name = "the new run"
 
-    def __init__(self, files: Mapping[str, bytes]) -> None:
+    def __init__(self, files: Mapping[str, SupportsBytes]) -> None:
         self._files = files
 
     def names(self, folder: str) -> Sequence[str]:
         return list(self._files)
 
     def read(self, path: str) -> bytes | None:
-        return self._files.get(path.rpartition("/")[2])
+        return bytes(self._files[basename(path)]) if self.token(path) else None
 
     def token(self, path: str) -> str | None:
-        return None if self.read(path) is None else path
+        return path if basename(path) in self._files else None
 
     def files(self, prefixes: Sequence[str], patterns: tuple[str, ...] = ()) -> dict[str, TreeEntry]:
         return {}
@@ -37,13 +40,15 @@ class _UnwrittenFiles(Tree):
         return ""
 
     def read_ahead(self, paths: Iterable[str]) -> None:
-        """They are in memory already."""
+        """They are at hand already."""
 
 
-def require_readable(run: Run, files: Mapping[str, bytes]) -> None:
+def require_readable(run: Run, files: Mapping[str, SupportsBytes]) -> None:
     """Refuse a run if its files would count as damaged. Numbers and text are left out: encoding checks their sizes."""
     try:
-        stored = StoredRun(_UnwrittenFiles(files), f"new/{run.header.version}", run.id, Cache())
+        cache = Cache()
+        file = RunFile(_UnwrittenFiles(files), f"new/{run.header.version}", run_file_of(files), cache.files)
+        stored = StoredRun(file, run.id, cache)
         _ = stored.table, stored.histories  # Each is decoded and checked on first use.
     except DamageError:
         most_tags = max(map(len, run.table.tags.values))

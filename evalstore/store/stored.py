@@ -5,31 +5,30 @@ from __future__ import annotations
 import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import isinf
 from typing import Any
 
-from evalstore.errors import DamageError, EvalstoreError
-from evalstore.git.trees import Tree
+from evalstore.errors import DamageError
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import Column
 from evalstore.model.grading import Thresholds
 from evalstore.model.history import History, trial_count
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Extent, Header, Run
+from evalstore.model.spool import Spool
 from evalstore.model.trial import TEXT_FIELDS, Tags
 from evalstore.store import frames
+from evalstore.store.run_files import Chunk, OpenFiles, Place, RunFile, decoding, is_text, require
 
 DIGEST = re.compile(r"[0-9a-f]{16}")
-RUN_FILE = re.compile(r"[0-9a-f]{16}\.msgpack")
 TAG_SEPARATOR = "\x1f"
 LOCAL_TEXT = "evalstore/text"
 """Where `text = "local"` keeps its blocks, inside the Git directory, named by digest."""
 RUNNING = "evalstore/running"
 """Where a Python loop keeps its results until it ends, inside the Git directory too."""
-_PART = re.compile(r"cases|outcomes|means|numbers|text-\d{1,6}")
+_PART = re.compile(r"cases|outcomes|means|numbers|text-(\d{1,6}|[a-z_]{1,20})")
 _HISTORY = re.compile(r"(?=[^@]{2})([10esn]*)\+([10esn]*)(?:@([0-9a-f]{16}))?")
 _HISTORY_FRAME = 19
 """The most characters in a stored history that are not trials."""
@@ -45,33 +44,8 @@ _OPTIONAL = {"pass_at": float, "adds_to": tuple}
 """The types of the header's fields that may also be None."""
 
 
-def is_text(part: str) -> bool:
-    return part.startswith("text-")
-
-
-def part_file(run: str, part: str, chunk: int) -> str:
-    if chunk == 0:
-        return f"{run}.{part}.msgpack"
-    return f"{run}.{part}.{chunk + 1}.msgpack"
-
-
 def content_id(content: dict[str, Any]) -> str:
     return frames.digest(frames.wrap(content))
-
-
-def _require(holds: object, problem: str) -> None:
-    if not holds:
-        raise ValueError(problem)
-
-
-@contextmanager
-def _decoding(path: str) -> Iterator[None]:
-    """Report whatever goes wrong with a file's payload as damage. Only a plain ValueError has words for a user."""
-    try:
-        yield
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        problem = str(error) if type(error) is ValueError else "it has the wrong shape"
-        raise DamageError(path, problem) from None
 
 
 def _is_int(value: object) -> bool:
@@ -85,16 +59,16 @@ def _are_digests(values: object) -> bool:
 
 def _header(fields: dict[str, Any]) -> Header:
     header = Header(**{name: value for name, value in fields.items() if name in Header._fields})
-    _require(fields.keys() >= _FIRST_FIELDS, "its header lacks a field")
+    require(fields.keys() >= _FIRST_FIELDS, "its header lacks a field")
     for name, value, default in zip(Header._fields, header, Header(), strict=True):
-        _require(type(value) in (type(default), _OPTIONAL.get(name)), "its header has the wrong shape")
+        require(type(value) in (type(default), _OPTIONAL.get(name)), "its header has the wrong shape")
     for name, way in header.better:
-        _require(isinstance(name, str) and way in ("higher", "lower"), "it gives a score an unknown direction")
+        require(isinstance(name, str) and way in ("higher", "lower"), "it gives a score an unknown direction")
     for field, path in header.reading:
-        _require(isinstance(field, str) and isinstance(path, str), "it says wrongly how its results were read")
-    _require(header.kind in ("scheduled", "rerun", "drift") and 0 < header.clock < 1 << 48, "its header is invalid")
+        require(isinstance(field, str) and isinstance(path, str), "it says wrongly how its results were read")
+    require(header.kind in ("scheduled", "rerun", "drift") and 0 < header.clock < 1 << 48, "its header is invalid")
     named = header.replaces + header.follows + header.lineage + header.milestones + (header.adds_to or ())
-    _require(_are_digests(named), "it names a run or version wrongly")
+    require(_are_digests(named), "it names a run or version wrongly")
     return header
 
 
@@ -110,29 +84,26 @@ class Cache:
         self.checked: set[tuple[str | None, str]] = set()
         """The (token, digest) of each file of cases that is known to be sound."""
         self.blocks: dict[tuple[int, tuple[str, ...]], list[bytes]] = {}
-        """The cells of text, by their number and the digests of their files."""
+        """The cells of text, by their number and the digests of the chunks that they are read from."""
+        self.files = OpenFiles()
 
 
 class StoredRun(Run):
-    """`spare` is another tree that may have a sound copy of a damaged file; digests make it as good."""
-
-    def __init__(self, tree: Tree, folder: str, name: str, cache: Cache, spare: Tree | None = None) -> None:
+    def __init__(self, file: RunFile, name: str, cache: Cache) -> None:
         self.id = name
-        self.folder = folder
-        self.path = f"{folder}/{name}.msgpack"
-        self._tree = tree
-        self._spare = spare
+        self.file = file
+        self.path = file.path
         self._cache = cache
         self._numbers: dict[tuple[str, str], array[float]] = {}
         self._parts: dict[str, dict[str, bytes]] = {}
         self._recent: dict[str, tuple[range, list[bytes]]] = {}
         """By field, the trials and the cells of the block that was read last."""
-        self.format = frames.FORMAT
-        payload = self._payload(self.path, name)
-        with _decoding(self.path):
+        self._shared: dict[str, bytes] = {}
+        payload = file.runs[name]
+        with decoding(self.path):
             self.header = _header(payload["header"])
-            _require(
-                folder.endswith(f"/{self.header.version}"),
+            require(
+                file.folder.endswith(f"/{self.header.version}"),
                 f"it belongs in the folder {self.header.version[:16]}; a merge may have moved it",
             )
             self.content: dict[str, Any] = payload["content"]
@@ -147,86 +118,73 @@ class StoredRun(Run):
         return content_id(self.content)
 
     def _check_content(self) -> None:
-        _require(_is_int(self._size) and _is_int(self._trials), "its sizes are not numbers")
+        require(_is_int(self._size) and _is_int(self._trials), "its sizes are not numbers")
         sane = 0 < self._size <= min(self._trials, frames.MAX_CASES) and self._trials <= frames.MAX_TRIALS
-        _require(sane, "it claims an impossible number of cases or trials")
+        require(sane, "it claims an impossible number of cases or trials")
         for part, digests in self.parts.items():
-            _require(_PART.fullmatch(part) and _are_digests(digests), "it names a part wrongly")
-            _require(0 < len(digests) <= frames.MAX_CHUNKS, "a part has too many files")
-        _require("cases" in self.parts, "it lacks a part")
-        _require("means" in self.parts or not self.extents, "it lacks a part")
+            require(_PART.fullmatch(part) and _are_digests(digests), "it names a part wrongly")
+            require(0 < len(digests) <= frames.MAX_CHUNKS, "a part has too many chunks")
+        require("cases" in self.parts, "it lacks a part")
+        require("means" in self.parts or not self.extents, "it lacks a part")
         for name, (low, high, _) in self.extents.items():
-            _require(isinstance(name, str) and -1e100 <= low <= high <= 1e100, "a score's range is invalid")
+            require(isinstance(name, str) and -1e100 <= low <= high <= 1e100, "a score's range is invalid")
         for number, (field, start, stop) in enumerate(self.content["text"]):
             placed = _is_int(start) and _is_int(stop) and 0 <= start < stop <= self._trials
-            _require(field in TEXT_FIELDS and placed and f"text-{number}" in self.parts, "its text index is invalid")
-        _require(type(self.content["local"]) is bool, "it has the wrong shape")
+            require(field in TEXT_FIELDS and placed and f"text-{number}" in self.parts, "its text index is invalid")
+        require(type(self.content["local"]) is bool, "it has the wrong shape")
 
-    def _payload(self, path: str, digest: str) -> Any:
-        """Return the checked payload of one of the run's files, from the spare tree if its own tree's is damaged."""
-        try:
-            return self._payload_in(self._tree, path, digest)
-        except EvalstoreError:
-            if self._spare is None or self._spare.token(path) is None:
-                raise
-            return self._payload_in(self._spare, path, digest)
+    def _places(self, part: str) -> list[Place]:
+        return self.file.places(part, self.parts[part])
 
-    def _payload_in(self, tree: Tree, path: str, digest: str) -> Any:
-        data = tree.read(path)
-        if data is None:
-            raise DamageError(path, f"it is missing from {tree.name}")
-        payload = frames.unwrap(path, data, digest, self.id)
-        if path == self.path:
-            self.format = frames.format_of(data)
-        return payload
-
-    def paths(self, part: str) -> list[str]:
-        return [f"{self.folder}/{part_file(self.id, part, chunk)}" for chunk in range(len(self.parts[part]))]
+    def _path_of(self, part: str) -> str:
+        """Return the file to name if a part is damaged."""
+        places = self._places(part)
+        return places[0].path if places else self.path
 
     def is_in_tree(self, part: str) -> bool:
         """Whether the tree has all of a part's files. Text may be local to one clone, or purged."""
-        return all(self._tree.token(path) for path in self.paths(part))
+        places = self._places(part)
+        return bool(places) and all(self.file.tree.token(place.path) for place in places)
 
-    def plain_files(self, part: str) -> list[bytes]:
-        """Return a part's files as a new run would have them before stamping; none if its text is local or purged."""
-        files = []
-        for path in self.paths(part):
-            data = self._tree.read(path)
-            if data:
-                files.append(frames.plain_form(path, data, self.id))
-        return files
+    def _plain_chunks(self, part: str) -> Iterator[bytes]:
+        return map(self.file.chunk, self._places(part), self.parts[part])
+
+    def chunks(self, part: str, spool: Spool | None = None) -> list[Chunk]:
+        """Return a part's chunks for another file; none if its text is local or purged."""
+        if is_text(part) and not self.is_in_tree(part):
+            return []
+        pairs = zip(self.parts[part], self._plain_chunks(part), strict=True)
+        return [Chunk(digest, len(plain), spool.hold(plain) if spool else plain) for digest, plain in pairs]
 
     def _columns(self, part: str) -> dict[str, bytes]:
         """Return a part's columns by name, still compressed."""
-        paths = self.paths(part)
-        chunks = [self._payload(path, digest) for path, digest in zip(paths, self.parts[part], strict=True)]
-        return _join_chunks(paths[0], chunks)
+        return columns_in(self._path_of(part), self._plain_chunks(part))
 
     @cached_property
     def table(self) -> CaseTable:
         cache = self._cache
         digests = self.parts["cases"]
         key = (self._size, digests)
-        tokens = [self._tree.token(path) for path in self.paths("cases")]
+        tokens = [self.file.tree.token(place.path) for place in self._places("cases")]
         files = set(zip(tokens, digests, strict=True))
         if key in cache.tables and files <= cache.checked:
             return cache.tables[key]
         # Another run may have given the table already, but this run's own files must still be sound.
         columns = self._columns("cases")
-        if self._spare is None and all(tokens):
+        if self.file.spare is None and all(tokens):
             cache.checked |= files
         if key not in cache.tables:
-            cache.tables[key] = _decode_table(self.paths("cases")[0], columns, self._size)
+            cache.tables[key] = _decode_table(self._path_of("cases"), columns, self._size)
         return cache.tables[key]
 
     @cached_property
     def histories(self) -> Column[History]:
         # Outcomes are in the run's own file, unless they are too large for it.
         columns = self._columns("outcomes") if "outcomes" in self.parts else None
-        with _decoding(self.path):
+        with decoding(self.path):
             columns = columns or self.content["outcomes"]
             names = frames.unpack_names(columns["histories"], self._size, self._trials + _HISTORY_FRAME * self._size)
-            _require(len(set(names)) == len(names), "it holds an unknown outcome")
+            require(len(set(names)) == len(names), "it holds an unknown outcome")
             values = [_decode_history(name) for name in names]
             return Column(values, frames.unpack_codes(columns["codes"], self._size, len(values)))
 
@@ -234,7 +192,7 @@ class StoredRun(Run):
         if (part, name) not in self._numbers:
             if part not in self._parts:
                 self._parts[part] = self._columns(part)
-            with _decoding(self.paths(part)[0]):
+            with decoding(self._path_of(part)):
                 self._numbers[part, name] = frames.unpack_array(self._parts[part][name], "d", length)
         return self._numbers[part, name]
 
@@ -254,27 +212,44 @@ class StoredRun(Run):
 
     def _local_columns(self, part: str) -> dict[str, bytes] | None:
         """Read a part of text from the Git directory; None unless it was recorded in this clone."""
-        folder = self._tree.git.common_directory / LOCAL_TEXT
+        folder = self.file.tree.git.common_directory / LOCAL_TEXT
         places = [folder / digest for digest in self.parts[part]]
         if not all(place.exists() for place in places):
             return None
-        chunks = [frames.unwrap(str(place), place.read_bytes(), place.name) for place in places]
-        return _join_chunks(self.paths(part)[0], chunks)
+        chunks = [frames.Envelope(str(place), place.read_bytes()).chunk(0, place.name) for place in places]
+        return columns_in(str(places[0]), chunks)
 
-    def _block(self, number: int) -> list[bytes]:
-        """Return a block's cells, or none if it is absent: text may be local to another clone, or purged."""
-        part = f"text-{number}"
-        _, start, stop = self.content["text"][number]
-        blocks = self._cache.blocks
-        key = (stop - start, self.parts[part])
-        if key in blocks:
-            return blocks[key]
+    def _text_in(self, part: str, shared: bytes = b"") -> bytes | None:
+        """Return None if a part of text is absent: it may be local to another clone, or purged."""
         columns = self._columns(part) if self.is_in_tree(part) else self._local_columns(part)
         if columns is None:
+            return None
+        with decoding(self._path_of(part)):
+            return frames.decompress(columns["cells"], frames.MAX_TEXT, shared)
+
+    def _shared_text(self, field: str) -> bytes | None:
+        """Return what the blocks of a field refer to. None if that is absent."""
+        if f"text-{field}" in self.parts and field not in self._shared:
+            shared = self._text_in(f"text-{field}")
+            if shared is None:
+                return None
+            self._shared[field] = shared
+        return self._shared.get(field, b"")
+
+    def _block(self, number: int) -> list[bytes]:
+        """Return a block's cells, or none if it is absent."""
+        part = f"text-{number}"
+        field, start, stop = self.content["text"][number]
+        blocks = self._cache.blocks
+        key = (stop - start, self.parts[part] + self.parts.get(f"text-{field}", ()))
+        if key in blocks:
+            return blocks[key]
+        shared = self._shared_text(field)
+        data = None if shared is None else self._text_in(part, shared)
+        if data is None:
             return []
-        with _decoding(self.paths(part)[0]):
-            data = frames.decompress(columns["cells"], frames.MAX_TEXT)
-            _require(data.count(_CELL_SEPARATOR) + 1 == stop - start, "it has the wrong number of cells")
+        if data.count(_CELL_SEPARATOR) + 1 != stop - start:
+            raise DamageError(self._path_of(part), "it has the wrong number of cells")
         if len(blocks) >= _MOST_BLOCKS:
             oldest = next(iter(blocks))
             del blocks[oldest]
@@ -310,15 +285,20 @@ class StoredRun(Run):
         for number, (name, start, stop) in enumerate(self.content["text"]):
             is_wanted = trials is None or bisect_left(trials, start) < bisect_left(trials, stop)
             if name == field and is_wanted and self.is_in_tree(f"text-{number}"):
-                cells[start:stop] = self._block(number)
+                block = self._block(number)
+                if trials is None and block:
+                    cells[start:stop] = block
+                elif trials and block:
+                    for trial in trials[bisect_left(trials, start) : bisect_left(trials, stop)]:
+                        cells[trial] = block[trial - start]
         return cells
 
     def check_digests(self) -> None:
         """Raise if a file is altered, or missing when it is not text. Only forgery gets past this."""
         for part, digests in self.parts.items():
-            for path, digest in zip(self.paths(part), digests, strict=True):
-                if not is_text(part) or self._tree.token(path):
-                    self._payload(path, digest)
+            for place, digest in zip(self._places(part), digests, strict=False):
+                if not is_text(part) or self.file.tree.token(place.path):
+                    self.file.chunk(place, digest)
 
     def check(self) -> None:
         """Decode all of it, and raise on the first damage."""
@@ -327,18 +307,19 @@ class StoredRun(Run):
         for group, start, stop in table.spans():
             keys.update((group.variant, case) for case in table.ids[start:stop])
         if len(keys) != len(table.fingerprints) or not self.starts:
-            raise DamageError(self.paths("cases")[0], "it lists a case twice")
+            raise DamageError(self._path_of("cases"), "it lists a case twice")
         for name in self.extents:
             if any(map(isinf, self.means(name) + self.numbers(name))):
-                raise DamageError(self.paths("means")[0], "it holds an infinite number")
+                raise DamageError(self._path_of("means"), "it holds an infinite number")
         self._cache.blocks.clear()
         for number in range(len(self.content["text"])):
             self._block(number)
 
 
-def _join_chunks(path: str, chunks: list[Any]) -> dict[str, bytes]:
-    with _decoding(path):
-        return dict(frames.unpack(b"".join(chunks)))
+def columns_in(path: str, chunks: Iterable[bytes]) -> dict[str, bytes]:
+    """Return the columns of a part, given its chunks in their plain form."""
+    with decoding(path):
+        return dict(frames.unpack(b"".join(frames.unwrap(path, chunk) for chunk in chunks)))
 
 
 def _decode_table(path: str, columns: dict[str, bytes], size: int) -> CaseTable:
@@ -346,21 +327,21 @@ def _decode_table(path: str, columns: dict[str, bytes], size: int) -> CaseTable:
     name_bytes = frames.room_for_names(size)
 
     def ids() -> list[str]:
-        with _decoding(path):
+        with decoding(path):
             names = frames.unpack_names(columns["ids"], size, name_bytes)
-            _require(len(names) == size, "it has too few ids")
+            require(len(names) == size, "it has too few ids")
             return names
 
     def fingerprints() -> array[int]:
-        with _decoding(path):
+        with decoding(path):
             return frames.unpack_array(columns["fingerprints"], "Q", size)
 
-    with _decoding(path):
+    with decoding(path):
         most_groups = min(size, _MOST_GROUPS)
         variants = frames.unpack_names(columns["variants"], most_groups, name_bytes)
         types = frames.unpack_names(columns["types"], most_groups, name_bytes)
         sizes = frames.unpack_array(columns["sizes"], "I", len(types))
-        _require(len(variants) == len(types) and sum(sizes) == size and all(sizes), "its types do not add up")
+        require(len(variants) == len(types) and sum(sizes) == size and all(sizes), "its types do not add up")
         groups = list(map(Group, variants, types, sizes))
         tags = [_decode_tags(text) for text in frames.unpack_names(columns["tags"], size, name_bytes)]
         tag_codes = frames.unpack_codes(columns["tag_codes"], size, len(tags))
@@ -376,7 +357,7 @@ def _decode_history(text: str) -> History:
 
 
 def _decode_tags(text: str) -> Tags:
-    _require(text.count(TAG_SEPARATOR) < _MOST_TAGS, "a case has too many tags")
+    require(text.count(TAG_SEPARATOR) < _MOST_TAGS, "a case has too many tags")
     tags = []
     for tag in text.split(TAG_SEPARATOR):
         if tag:

@@ -13,7 +13,8 @@ from evalstore.model.approval import Approval
 from evalstore.model.grading import Thresholds
 from evalstore.model.recorded import Recorded
 from evalstore.store import approvals, frames
-from evalstore.store.stored import DIGEST, RUN_FILE, Cache, StoredRun
+from evalstore.store.run_files import RUN_FILE, RunFile
+from evalstore.store.stored import DIGEST, Cache, StoredRun
 
 LABELS = "labels"
 APPROVALS = "approvals"
@@ -76,23 +77,29 @@ class SuiteStore:
         folder = f"{self.folder}/{version}"
         return folder, self.tree.token(folder)
 
-    def run_ids(self, version: str) -> list[str]:
+    def run_files(self, version: str) -> list[str]:
+        """Return the names of a version's run files, without reading any."""
         names = self.tree.names(f"{self.folder}/{version}")
         return [name.removesuffix(".msgpack") for name in names if RUN_FILE.fullmatch(name)]
 
-    def run(self, version: str, name: str) -> StoredRun:
-        for run in self._cache.runs.get(self._key(version), ()):
-            if run.id == name:
-                return run
-        return StoredRun(self.tree, f"{self.folder}/{version}", name, self._cache, self._spare)
+    def has_runs(self, version: str) -> bool:
+        return bool(self.run_files(version))
+
+    def runs_in(self, version: str, name: str) -> list[StoredRun]:
+        file = RunFile(self.tree, f"{self.folder}/{version}", name, self._cache.files, self._spare)
+        return [StoredRun(file, run, self._cache) for run in file.runs]
 
     def runs(self, version: str) -> list[StoredRun]:
-        """Return a version's runs, replaced ones too."""
+        """Return a version's runs, replaced ones too. One that is in two files counts once."""
         key = self._key(version)
         _, token = key
         if not token or key not in self._cache.runs:
-            self._cache.runs[key] = [self.run(version, name) for name in self.run_ids(version)]
+            by_id = {run.id: run for name in self.run_files(version) for run in self.runs_in(version, name)}
+            self._cache.runs[key] = [by_id[name] for name in sorted(by_id)]
         return list(self._cache.runs[key])
+
+    def run_ids(self, version: str) -> list[str]:
+        return [run.id for run in self.runs(version)]
 
     def all_runs(self) -> list[StoredRun]:
         self._read_ahead([version for version in self.versions if self._key(version) not in self._cache.runs])
@@ -106,7 +113,7 @@ class SuiteStore:
         self.tree.read_ahead(f"{self.folder}/{version}" for version in versions)
         paths = []
         for version in versions:
-            paths += [f"{self.folder}/{version}/{name}.msgpack" for name in self.run_ids(version)]
+            paths += [f"{self.folder}/{version}/{name}.msgpack" for name in self.run_files(version)]
         self.tree.read_ahead(paths)
 
     def snapshot(self, version: str) -> Recorded | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import SupportsBytes
 
 from evalstore.config import STORE
 from evalstore.errors import DamageError, EvalstoreError
@@ -15,6 +16,8 @@ from evalstore.git.client import Git, GitError
 ATTRIBUTES = f"{STORE}/.gitattributes"
 _UNTOUCHED = b"*.msgpack -text -merge -filter -ident -working-tree-encoding diff=evalstore\n"
 """Wider rules, such as `* text` or Git LFS for `*.msgpack`, must not alter these files."""
+_GENERATED = b"*.msgpack linguist-generated gitlab-generated\n"
+"""A forge then folds them away in a pull request."""
 _SCRATCH_PREFIX = ".tmp-"
 
 
@@ -66,7 +69,7 @@ def _refuse_links(root: Path, paths: Iterable[str]) -> None:
             raise DamageError(folder.as_posix(), "it is a symbolic link")
 
 
-def write_files(root: Path, files: Mapping[str, bytes]) -> None:
+def write_files(root: Path, files: Mapping[str, SupportsBytes]) -> None:
     """Write in order. The last file is the one that makes the others count; without it they are taken back."""
     places = {root / path: data for path, data in files.items()}
     _refuse_links(root, files)
@@ -74,9 +77,9 @@ def write_files(root: Path, files: Mapping[str, bytes]) -> None:
     made = [place for place in parts if not place.exists()]
     try:
         for place in parts:
-            write_file(place, places[place])
+            write_file(place, bytes(places[place]))
         _sync_folder(last.parent)
-        write_file(last, places[last])
+        write_file(last, bytes(places[last]))
         _sync_folder(last.parent)
     except OSError as error:
         raise EvalstoreError(
@@ -99,10 +102,26 @@ def stage(git: Git, paths: list[str]) -> None:
         raise EvalstoreError(error.cause, remedy) from None
 
 
-def add(git: Git, files: Mapping[str, bytes]) -> None:
-    """Write files of the store, by path from the root, and stage them."""
-    missing = {}
-    if not os.path.lexists(git.root / ATTRIBUTES):
-        missing[ATTRIBUTES] = _UNTOUCHED
-    write_files(git.root, {**missing, **files})
-    stage(git, [ATTRIBUTES, *files])
+def _new_attributes(path: Path) -> dict[str, bytes]:
+    """Return the store's attributes, if they need writing. A user's own word on generated files stands."""
+    if not os.path.lexists(path):
+        return {ATTRIBUTES: _UNTOUCHED + _GENERATED}
+    present = b"" if path.is_symlink() or not path.is_file() else path.read_bytes()
+    if not present or b"linguist-generated" in present:
+        return {}
+    return {ATTRIBUTES: present.rstrip() + b"\n" + _GENERATED}
+
+
+def add(git: Git, files: Mapping[str, SupportsBytes], present: Iterable[str] = ()) -> None:
+    """Write files of the store, by path from the root. Stage them, and those that are `present` already."""
+    missing = {**_new_attributes(git.root / ATTRIBUTES), **files}
+    if missing:
+        write_files(git.root, missing)
+    stage(git, [ATTRIBUTES, *files, *present])
+
+
+def remove(git: Git, paths: list[str]) -> None:
+    """Delete files of the store in order, and stage that."""
+    for path in paths:
+        (git.root / path).unlink(missing_ok=True)
+    stage(git, paths)

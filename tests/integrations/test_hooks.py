@@ -131,9 +131,9 @@ def test_the_commit_hook_stops_for_results_left_unstaged(pushed):
 
 
 def test_the_commit_hook_stops_for_damage(pushed):
-    pushed.stored("*.cases.msgpack")[0].write_bytes(b"junk")
+    pushed.stored("?" * 16 + ".msgpack")[0].write_bytes(b"junk")
     code, output = pushed.try_git("commit", "-a", "-m", "damage")
-    assert code == 1 and "cases.msgpack is damaged" in output
+    assert code == 1 and ".msgpack is damaged" in output
 
 
 def test_the_commit_hook_explains_results_orphaned_by_a_formatter(pushed):

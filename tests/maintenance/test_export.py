@@ -107,7 +107,7 @@ def test_results_that_a_version_only_stands_on_are_not_exported_as_its_own(pushe
 
 def test_a_failed_export_leaves_the_old_file(repo, tmp_path):
     repo.record([{"id": "a", "passed": True, "output": "text"}])
-    repo.stored("*.text-0.msgpack")[0].write_bytes(b"damaged")
+    repo.stored("*.text-1.msgpack")[0].write_bytes(b"damaged")
     (tmp_path / "out").mkdir()
     (old := tmp_path / "out" / "old.csv").write_text("old")
     assert "damaged" in repo.run("export", "-o", old, code=2)

@@ -207,7 +207,7 @@ def test_a_failure_at_any_step_leaves_a_sound_store_and_a_second_try_finishes(re
         failures += 1
         repo.run("verify")
         assert repo.json("show", made[0])["suites"][0]["failed"] == 2
-    assert failures == 7 and len(versions(repo)) == 2
+    assert failures == 3 and len(versions(repo)) == 2
     assert {line[:3] for line in repo.git("status", "--porcelain").splitlines()} == {"D  "}
 
 

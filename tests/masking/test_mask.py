@@ -7,7 +7,6 @@ from support import CONFIG
 
 from evalstore.errors import EvalstoreError
 from evalstore.masking import Masker, environment
-from evalstore.store import frames
 
 BODY = GENERATED[0]
 
@@ -116,10 +115,6 @@ def test_no_field_of_the_store_keeps_a_secret(repo):
     (case, _) = repo.json("show", "--all")["suites"][0]["results"]
     repo.run("approve", case["id"], "--reason", secret)
 
-    everything = repo.stored("*.toml")[0].read_bytes()
-    for path in repo.stored():
-        payload = frames.unwrap("", path.read_bytes(), None)
-        columns = frames.unpack(payload).values() if isinstance(payload, bytes) else ()
-        everything += path.read_bytes() + b"".join(frames.decompress(column, 1 << 20) for column in columns)
+    everything = repo.stored_bytes()
     assert b"sk-[masked] [masked]" in everything
     assert BODY.encode() not in everything and b"CUST-4242" not in everything

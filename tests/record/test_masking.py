@@ -6,7 +6,6 @@ from support import CONFIG, changes, rules
 
 import evalstore
 from evalstore.masking import Masker
-from evalstore.store import frames
 
 ANN, BOB = "ann@example.com", "bob@example.com"
 QUESTION = f"I am {ANN}, my word is tangerine-dream, and order CUST-42 is late. Bearer aB3dE6gH9jK2mN5pQ8sT1v"
@@ -50,11 +49,7 @@ def test_no_field_keeps_a_private_value(repo, monkeypatch):
     text = f"{ANN} tangerine-dream"
     fields = dict.fromkeys(("id", "type", "variant", "input", "expected", "output", "reason"), text)
     record(repo, "one", fields | {"tags": {"user": text}, "scores": {text: 1}})
-    everything = b""
-    for path in repo.stored():
-        payload = frames.unwrap("", path.read_bytes(), None)
-        columns = frames.unpack(payload).values() if isinstance(payload, bytes) else ()
-        everything += path.read_bytes() + b"".join(frames.decompress(column, 1 << 20) for column in columns)
+    everything = repo.stored_bytes()
     assert b"[email-1] [masked]" in everything
     assert b"ann@" not in everything and b"tangerine" not in everything
 

@@ -26,7 +26,7 @@ def test_record_says_what_it_understood_and_stages_it(pushed):
     for output in (preview, pushed.record(outcomes)):
         for expected in ("JSON Lines", "6 cases: 3 passed, 2 failed, 1 error", "refund 3, visa 3", "1 newly failing"):
             assert expected in output
-    assert len(pushed.git("diff", "--cached", "--name-only").split()) == 3
+    assert len(pushed.git("diff", "--cached", "--name-only").split()) == 2
 
 
 def test_recording_again_replaces_and_keeps_the_old_run(repo):

@@ -114,7 +114,7 @@ def test_committed_text_is_not_committed_again_once_text_is_to_stay_local(repo):
     repo.write("evalstore.toml", CONFIG + 'text = "local"\n')
     repo.run("restore", "HEAD~")
     staged = repo.git("diff", "--cached", "--name-only")
-    assert ".cases." in staged and ".text-" not in staged
+    assert ".msgpack" in staged and ".text-" not in staged
     assert "answer one" in repo.run("show", "--case", "visa-1")
 
 

@@ -23,8 +23,7 @@ def test_git_prints_every_kind_of_file_as_text(repo):
     repo.commit()
     shown = repo.git("show", "HEAD~")
     for line in (
-        "+trials: 1 pass, 1 fail\n+fail   bad\\x1b[2J (refund)\n+pass   good (visa)",
-        "+good (visa, risk=high)",
+        "+trials: 1 pass, 1 fail\n+fail   bad\\x1b[2J (refund)\n+pass   good (visa, risk=high)",
         "+score: 2 values, mean 0.5, from 0.1 to 0.9",
         "+    1| No\\x07.\n+     | \\x3a:error::x",
         "+label one of version",
@@ -36,7 +35,7 @@ def test_git_prints_every_kind_of_file_as_text(repo):
 
 
 def test_git_goes_on_when_a_file_is_damaged_or_evalstore_is_gone(pushed, tmp_path):
-    pushed.stored("*.cases.msgpack")[0].write_bytes(b"\0damaged")
+    pushed.stored("?" * 16 + ".msgpack")[0].write_bytes(b"\0damaged")
     assert "+This file is damaged" in pushed.git("diff")
     pushed.git("config", "evalstore.python", tmp_path / "gone" / "python")
     (tmp_path / "bin").mkdir()
@@ -48,7 +47,7 @@ def test_git_goes_on_when_a_file_is_damaged_or_evalstore_is_gone(pushed, tmp_pat
 def test_a_run_alone_shows_its_outcomes(repo, tmp_path):
     repo.record(ROWS)
     copy = shutil.copy(repo.stored("?" * 16 + ".msgpack")[0], tmp_path / "XYZ_copy")
-    assert evalstore(tmp_path, "textconv", copy).output.endswith("fail   case 1\npass   case 2\n")
+    assert evalstore(tmp_path, "textconv", copy).output.endswith("(refund)\npass   good (visa, risk=high)\n")
 
 
 def test_any_bytes_give_safe_lines(repo, monkeypatch, tmp_path):

@@ -9,6 +9,7 @@ from support import CASES, changes, evalstore, rows
 
 from evalstore.errors import DamageError
 from evalstore.store import frames
+from evalstore.store.run_files import Chunk, files_of, is_text
 
 
 @pytest.fixture
@@ -32,20 +33,30 @@ def test_a_run_whose_name_is_all_digits_is_not_masked_as_a_card():
     assert str(DamageError(path, "it holds 4111111111111111")).count("4111111111111111") == 1
 
 
-def test_a_flipped_bit_a_truncation_or_a_missing_part_is_found(broken):
+def test_a_flipped_bit_or_a_truncation_is_found(broken):
     chance = random.Random(0)
     for path in broken.stored():
         whole = path.read_bytes()
         flipped = [bytearray(whole) for _ in range(4)]
         for data in flipped:
             data[chance.randrange(len(whole))] ^= 1 << chance.randrange(8)
-        needed = path.name.endswith((".cases.msgpack", ".means.msgpack", ".numbers.msgpack"))
-        for data in [*flipped, whole[: len(whole) // 2], b"", *[None] * needed]:
-            path.unlink() if data is None else path.write_bytes(data)
+        for data in [*flipped, whole[: len(whole) // 2], b""]:
+            path.write_bytes(data)
             assert path.name in broken.run("verify", code=2)
             assert evalstore(broken.root, "check", "--base", "HEAD~", "--head", "WORK", code=None).exit_code in (1, 2)
         path.write_bytes(whole)
     broken.run("verify")
+
+
+def test_a_missing_file_of_results_is_found(repo, monkeypatch):
+    monkeypatch.setattr("evalstore.store.frames.CHUNK", 150)
+    repo.record([row | {"score": 0.5} for row in rows(CASES)])
+    for path in repo.stored("*.[0-9].msgpack"):
+        whole = path.read_bytes()
+        path.unlink()
+        assert f"{path.name} is damaged: it is missing" in repo.run("verify", code=2)
+        path.write_bytes(whole)
+    assert len(repo.stored("*.[0-9].msgpack")) > 1
 
 
 def test_absent_text_is_not_damage(broken):
@@ -63,7 +74,7 @@ def test_a_newer_format_asks_for_an_upgrade(broken):
 
 
 def test_damage_stops_a_push_and_its_repair_can_be_pushed(pushed):
-    (table,) = pushed.stored("*.cases.msgpack")
+    (table,) = pushed.stored("?" * 16 + ".msgpack")
     whole = table.read_bytes()
     table.write_bytes(whole[:-1])
     pushed.commit()
@@ -75,27 +86,26 @@ def test_damage_stops_a_push_and_its_repair_can_be_pushed(pushed):
     pushed.git("push")
 
 
-def plain(path):
-    return msgpack.unpackb(frames.plain_form("", path.read_bytes()))[2]
-
-
 def forge(repo, change):
     """Rewrite the working version's run with valid digests, as someone who knows the format could."""
     files = working_files(repo)
-    (run,) = (path for path in files if path.name.count(".") == 1)
-    payload = plain(run)
-    parts = {path.name.split(".")[1]: msgpack.unpackb(plain(path)) for path in files if path != run}
+    chunks = {}
+    for path in files:
+        file = frames.Envelope("", path.read_bytes())
+        chunks |= {frames.digest(chunk): msgpack.unpackb(chunk)[2] for chunk in map(file.chunk, range(len(file)))}
+        path.unlink()
+    (payload,) = chunks[files[0].name[:16]]["runs"]
+    parts = {name: msgpack.unpackb(chunks[digest]) for name, (digest,) in payload["content"]["parts"].items()}
     change(payload, parts)
     packed = {name: frames.wrap(msgpack.packb(columns)) for name, columns in parts.items()}
     listed = payload["content"].get("parts") if isinstance(payload.get("content"), dict) else None
     if isinstance(listed, dict):
         listed |= {name: [frames.digest(data)] for name, data in packed.items() if name in listed}
-    name = frames.digest(frames.wrap(payload))
-    for path in files:
-        path.unlink()
-    run.with_name(f"{name}.msgpack").write_bytes(frames.wrap(payload))
-    for part, data in packed.items():
-        run.with_name(f"{name}.{part}.msgpack").write_bytes(data)
+    results, text = [], []
+    for name, data in packed.items():
+        (text if is_text(name) else results).append(Chunk(frames.digest(data), len(data), data))
+    for name, data in files_of([payload], results, text).items():
+        files[0].with_name(name).write_bytes(bytes(data))
 
 
 def test_forged_files_give_a_message_or_a_result_and_never_a_crash(broken):

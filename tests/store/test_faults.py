@@ -46,7 +46,7 @@ def test_nothing_acknowledged_is_lost(repo, tmp_path, command, fault):
         assert passed(trial, "first") == 2
         recorded = command in ("record", "run")
         assert passed(trial, "WORK") in ({4} if not recorded else {5} if done.returncode == 0 else {4, 5})
-        if fault == "full" and command != "prune":
+        if fault == "full" and command not in ("prune", "run"):  # These two also delete, which may fail too.
             assert not trial.json("verify")["leftovers"]
         if "FAULT" not in done.stderr:
             assert done.returncode == 0 and trial.git("diff", "--cached", "--name-only")

@@ -8,6 +8,7 @@ from evalstore.gate.accepted import Accepted, case_reading
 from evalstore.gate.breaks import ScoreLoss
 from evalstore.gate.finding import Finding
 from evalstore.gate.findings.groups import group_findings
+from evalstore.gate.findings.loops import loop_findings
 from evalstore.gate.findings.scores import break_findings, breaks_of, other_score_findings
 from evalstore.gate.measures import SMALLEST_FALL
 from evalstore.gate.review import MetricReview
@@ -86,3 +87,4 @@ def metric_findings(situation: Situation, review: MetricReview) -> Iterator[Find
         yield from left
     yield from _not_accepted(break_findings(review, breaks), accepted)
     yield from _not_accepted(other_score_findings(review), accepted)
+    yield from loop_findings(review)

@@ -40,6 +40,12 @@ class CandidateSet(NamedTuple):
     """Its inputs are so much longer than the others that they are bound to share words."""
 
 
+def in_stretches(rows: Sequence[int], stretches: int = 4, size: int = 50) -> list[int]:
+    """Return a sample whose text is quick to read: unlike evenly spaced cases, neighbours share their blocks."""
+    starts = spread(range(0, len(rows), size), stretches)
+    return [row for start in starts for row in rows[start : start + size]]
+
+
 def spread(items: Sequence[T], most: int) -> Sequence[T]:
     """Return at most that many items, evenly spaced."""
     if len(items) <= most:

@@ -7,14 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from evalstore.gate.compare import Comparison
-from evalstore.gate.unusual.candidates import FEWEST_LOSSES, spread
+from evalstore.gate.unusual.candidates import FEWEST_LOSSES, in_stretches
 from evalstore.gate.unusual.rowsets import RowSet, from_rows, rows_in
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL
 
-_STRETCHES, _STRETCH = 4, 50
-"""In a large suite, a shared text is looked for in this many stretches of this many failures."""
 _MOST_TEXTS = 3
 
 
@@ -30,12 +28,6 @@ def _texts(comparison: Comparison, rows: Sequence[int], field: str) -> dict[int,
     assert isinstance(new, Recorded)
     found = new.committed_texts(comparison.memory.rows_in(new, rows), field)
     return {row: texts - {b""} or texts for row, texts in zip(rows, found, strict=True)}
-
-
-def _sample(rows: Sequence[int]) -> list[int]:
-    """Neighbours share their blocks of text, so stretches are far quicker to read than evenly spaced cases."""
-    starts = spread(range(0, len(rows), _STRETCH), _STRETCHES)
-    return [row for start in starts for row in rows[start : start + _STRETCH]]
 
 
 def _earlier(comparison: Comparison) -> list[Snapshot]:
@@ -65,7 +57,7 @@ def shared_texts(comparison: Comparison, lost: RowSet) -> Iterator[SharedText]:
     for field in ("output", "reason"):
         if lost.bit_count() < FEWEST_LOSSES:
             return
-        sample = _texts(comparison, _sample(rows_in(lost)), field)
+        sample = _texts(comparison, in_stretches(rows_in(lost)), field)
         counts = Counter(text for texts in sample.values() for text in sorted(texts))
         for text, cases in counts.most_common(_MOST_TEXTS):
             if cases < FEWEST_LOSSES or not _is_new(text, field, comparison):

@@ -23,12 +23,8 @@ def to_carry(reuse: Reuse, recorded: Collection[str]) -> list[Carried]:
 
 
 def _reading_of(source: Snapshot, cases: Sequence[Carried]) -> FileReading:
-    trials = []
-    for case in cases:
-        for trial in source.trials(case.row):
-            trials.append(trial._replace(id=case.id))
     reading = FileReading(f"version {source.version[:8]}", CARRIED)
-    reading.trials = trials
+    reading.trials = (trial._replace(id=case.id) for case in cases for trial in source.trials(case.row))
     reading.pass_at = source.pass_at
     reading.roles = dict(settled_by([source]).roles)
     for run in source.runs:

@@ -138,7 +138,7 @@ class _Search:
         for kept in kept_versions(project.git, suite.name).values():
             if not kept.tree.commit or project.git.parents(kept.tree.commit) != parents_on_head:
                 continue
-            if not any(store.run_ids(kept.version) for store in stores):
+            if not any(store.has_runs(kept.version) for store in stores):
                 attempts.append(kept.tree)
         return attempts
 
@@ -147,7 +147,7 @@ class _Search:
         project, suite = self._project, self._suite
         trees = recent_trees(project, suite, "--all", "--reflog")
         for kept in kept_versions(project.git, suite.name).values():
-            if self._store.run_ids(kept.version):
+            if self._store.has_runs(kept.version):
                 trees.append(kept.tree)
         return trees
 
@@ -167,8 +167,8 @@ class _Search:
                 continue  # What is damaged, or missing from a partial clone, is no source.
             if results is None or results.version in found:
                 continue
-            if tree in own_trees or self._store.run_ids(results.version):
-                committed = any(store.run_ids(results.version) for store in stores)
+            if tree in own_trees or self._store.has_runs(results.version):
+                committed = any(store.has_runs(results.version) for store in stores)
                 found[results.version] = _Evaluated(results=results, tree=tree, committed=committed)
         found.pop(project.version(project.work, suite), None)
 
@@ -177,7 +177,7 @@ class _Search:
             if source.tree in attempts:
                 return 0, attempts.index(source.tree)
             clock = max(run.header.clock for run in source.results.runs)
-            if self._store.run_ids(source.results.version):
+            if self._store.has_runs(source.results.version):
                 return 1, -clock
             return 2, -clock
 

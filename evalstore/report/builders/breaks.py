@@ -105,7 +105,8 @@ class OtherBreaks:
             after = self._comparison.trials_in(self._comparison.new, row)
         except DamageError:
             return cases.DAMAGED
-        return cases.text_of(after + before, cases.example(before, [PASS]), cases.example(after, [FAIL]))
+        old, new = cases.example(before, [PASS]), cases.example(after, [FAIL])
+        return cases.text_of(self._comparison, after + before, old, new)
 
     def text(self, row: int) -> CaseText:
         if self.kinds[row] == ADDED_BROKE:

@@ -8,11 +8,12 @@ from itertools import chain
 from evalstore.errors import DamageError
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
+from evalstore.model.graded import what_was_graded
 from evalstore.model.run import NAMED_SCORE
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count
-from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, TEXT_FIELDS, Trial
-from evalstore.report.document import CaseReport, CaseText
+from evalstore.model.trial import AGENT_FIELDS, ERROR, FAIL, PASS, SCORED, SKIP, TEXT_FIELDS, Trial
+from evalstore.report.document import CaseReport, CaseText, Difference
 from evalstore.report.words import case_name, tally
 
 DAMAGED = CaseText(reason="(the stored text is damaged: run `evalstore verify`)")
@@ -71,11 +72,11 @@ def story(state: CaseState) -> str:
 
 
 def grader_changed(before: list[Trial], after: list[Trial]) -> bool:
-    """Whether the model's output is one and the same throughout, and still got both verdicts."""
+    """Whether all that the grader saw is one and the same throughout, and still got both verdicts."""
     graded = [trial for trial in before + after if trial.outcome in (PASS, FAIL)]
-    outputs = {trial.output for trial in graded}
+    seen = set(map(what_was_graded, graded))
     outcomes = {trial.outcome for trial in graded}
-    return len(outputs) == 1 and "" not in outputs and len(outcomes) == 2
+    return len(seen) == 1 and None not in seen and len(outcomes) == 2
 
 
 def example(trials: list[Trial], outcomes: Sequence[str]) -> Trial | None:
@@ -91,7 +92,19 @@ def _first(texts: Iterable[str]) -> str:
     return next(filter(None, texts), "")
 
 
-def text_of(trials: list[Trial], old: Trial | None, new: Trial | None) -> CaseText:
+def _differences(comparison: Comparison, trials: list[Trial], old: Trial, new: Trial) -> Sequence[Difference]:
+    may_be_json = all(trial.output.lstrip().startswith(("{", "[", "```")) for trial in (old, new))
+    if not may_be_json and not any(getattr(new, field) for field in AGENT_FIELDS):
+        return ()
+    from evalstore.report.builders.differences.variation import variation_in
+
+    try:
+        return variation_in(comparison).most_telling_first(old, new, trials)
+    except DamageError:
+        return ()  # Another case's text is damaged.
+
+
+def text_of(comparison: Comparison, trials: list[Trial], old: Trial | None, new: Trial | None) -> CaseText:
     """Take the outputs from two trials, and the question from the first of `trials` that has it."""
     text = CaseText(
         input=_first(trial.input for trial in trials),
@@ -100,7 +113,11 @@ def text_of(trials: list[Trial], old: Trial | None, new: Trial | None) -> CaseTe
     )
     if new is None:
         return text
-    return text._replace(new=new.output, reason=new.reason if new.reason != new.output else "")
+    return text._replace(
+        new=new.output,
+        reason=new.reason if new.reason != new.output else "",
+        differences=_differences(comparison, trials, old or Trial(new.id, SKIP), new),
+    )
 
 
 def _last_pass(comparison: Comparison, row: int) -> Trial | None:
@@ -125,7 +142,7 @@ def read_text(comparison: Comparison, row: int) -> CaseText:
     except DamageError:
         return DAMAGED
     same_output = not state.edited and grader_changed(before, after)
-    return text_of(after + before, old, new)._replace(same_output=same_output)
+    return text_of(comparison, after + before, old, new)._replace(same_output=same_output)
 
 
 def _number(trial: Trial, column: str) -> float | None:
@@ -152,7 +169,7 @@ def score_text(comparison: Comparison, row: int, column: str, ends: tuple[Snapsh
     except DamageError:
         return DAMAGED
     (old, olds), (new, news) = _nearest_the_mean(before, column, -way), _nearest_the_mean(after, column, way)
-    text = text_of(after + before, old, new)
+    text = text_of(comparison, after + before, old, new)
     if max(olds, news) > 1 and (text.old or text.new):
         return text._replace(
             among=f"{count(olds, 'trial')} before and {news:,} now, of which the most typical are shown"

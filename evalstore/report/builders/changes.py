@@ -12,6 +12,7 @@ from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.decision import Decision
 from evalstore.gate.finding import Finding
+from evalstore.model.graded import GRADED_FIELDS
 from evalstore.report import words
 from evalstore.report.builders import cases
 from evalstore.report.document import CaseList, CaseReport, CaseText
@@ -19,6 +20,7 @@ from evalstore.report.view import View
 
 if TYPE_CHECKING:
     from evalstore.report.builders.breaks import OtherBreaks
+    from evalstore.report.builders.differences.shared import SharedDifference
     from evalstore.report.builders.metrics import MetricBuilder
 
 _SEARCHED_CASES = 2000
@@ -199,6 +201,23 @@ class ChangedCases:
         folds: list[Fold] = [(shared, found) for (shared, _, _), found in alike.items()]
         return folds + unfolded(rows[len(read) :])
 
+    @cached_property
+    def shared(self) -> list[SharedDifference]:
+        """What the broken cases of an agent do differently."""
+        kept = {field for run in self.comparison.new.runs for field in run.text_fields}
+        if kept.isdisjoint(("messages", "tool_calls", "contexts", "model")):
+            return []
+        broken = set(self.comparison.states.where(lambda state: state.change == "newly_failing"))
+        broken.update(self._breaks.kinds if self._breaks else ())
+        if not broken:
+            return []
+        from evalstore.report.builders.differences.shared import shared_differences
+
+        try:
+            return shared_differences(self.comparison, sorted(broken))
+        except DamageError:
+            return []
+
     def regraded(self) -> list[int]:
         """Return the flipped cases whose output is the same throughout. In a large suite that takes --all."""
         if not self._reads_text:
@@ -208,6 +227,6 @@ class ChangedCases:
             flipped += self.by_change.get(change, ())
         unedited = sorted(row for row in flipped if not self.comparison.states[row].edited)
         try:
-            return [row for row in unedited if cases.grader_changed(*self.comparison.trials(row, ["output"]))]
+            return [row for row in unedited if cases.grader_changed(*self.comparison.trials(row, GRADED_FIELDS))]
         except DamageError:
             return []

@@ -46,6 +46,7 @@ def text_data(text: CaseText) -> dict[str, Any]:
         "new_output": text.new,
         "reason": text.reason,
         "same_output": text.same_output,
+        "differences": [{"kind": each.kind, "name": each.name, "text": each.text} for each in text.differences],
     }
 
 
@@ -167,6 +168,10 @@ def _suite(suite: SuiteBuilder) -> dict[str, Any]:
     if suite.comparison and by != "type":
         data |= {"by": by, "groups": _table(suite, by)}
     data |= {"changes": _changes(suite), "edit": _edit(suite), **_metrics(suite)}
+    data["shared"] = [
+        {"kind": each.kind, "name": each.name, "sentence": each.sentence, "cases": _ids(assessment, each.rows)}
+        for each in (suite.cases.shared if suite.cases else ())
+    ]
     data["findings"] = [finding_data(each) | {"cases": _ids(assessment, each.rows)} for each in assessment.findings]
     broken, dropped, keys, _ = assessment.overrides
     data["overrides"] = {"broken": _ids(assessment, broken), "removed": _ids(assessment, dropped), "findings": keys}

@@ -110,8 +110,9 @@ def _other_cause(assessment: Assessment) -> str:
     return _OUTSIDE
 
 
-def explanation(assessment: Assessment) -> Iterator[str]:
-    """Say what the broken cases share, and where the cause may be."""
+def explanation(assessment: Assessment, shared: Sequence[str]) -> Iterator[str]:
+    """Say what the broken cases share, and where the cause may be. `shared` tells what they do differently."""
+    yield from shared
     first, edit = lead(assessment), assessment.decision.edit
     for finding in assessment.findings:
         if finding.rule == "unusual" and finding is not first:
@@ -119,5 +120,5 @@ def explanation(assessment: Assessment) -> Iterator[str]:
     if first and assessment.same_files and any("fix" in each.source.remedies for each in assessment.findings):
         yield _other_cause(assessment)
     routine = set(assessment.ordinary_rows).intersection(edit.ordinary if edit else ())
-    if edit and routine:
+    if edit and routine and not shared:
         yield edit.routine_sentence(len(routine))

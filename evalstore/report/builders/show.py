@@ -16,7 +16,8 @@ from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import summarize
 from evalstore.model.text import safe
-from evalstore.model.trial import COST_FIELDS, FAIL, OUTCOME_NAMES, PROSE_FIELDS, Trial
+from evalstore.model.transcript import as_given
+from evalstore.model.trial import COST_FIELDS, FAIL, JSON_FIELDS, OUTCOME_NAMES, PROSE_FIELDS, Trial
 from evalstore.report import words
 from evalstore.report.builders.data import side_data, table_keys
 from evalstore.report.renderers.show import CaseTrials, ResultRow, VersionHeading, VersionResults
@@ -68,7 +69,13 @@ def _labels(side: Side) -> list[str]:
 
 def _trial_data(trial: Trial) -> dict[str, Any]:
     fields = ("rerun", *PROSE_FIELDS, "score", "scores", *COST_FIELDS)
-    return {"outcome": OUTCOME_NAMES[trial.outcome], **{field: getattr(trial, field) for field in fields}}
+    data = {"outcome": OUTCOME_NAMES[trial.outcome], **{field: getattr(trial, field) for field in fields}}
+    for field in JSON_FIELDS:
+        if getattr(trial, field):
+            data[field] = as_given(field, getattr(trial, field))
+    if trial.model:
+        data["model"] = trial.model
+    return data
 
 
 def _case_data(results: Snapshot, means: Means, row: int, view: View) -> dict[str, Any]:

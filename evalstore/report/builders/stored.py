@@ -6,37 +6,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice, repeat
 from math import isnan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evalstore.errors import EvalstoreError
+from evalstore.errors import DamageError, EvalstoreError
 from evalstore.model.text import count, safe, safe_lines
 from evalstore.model.trial import OUTCOME_NAMES, PASS
 from evalstore.store import frames
-
-if TYPE_CHECKING:
-    from evalstore.model.run import Run
+from evalstore.store.stored import columns_in
 
 MOST_LINES, _WIDEST = 2_000, 2_000
-
-
-def _find(version: str, name: str) -> Run | None:
-    """A run's ids are in another of its files: on disk, or in the last commit that added the run."""
-    from evalstore.baseline.project import Project
-    from evalstore.config import STORE
-
-    project = Project()
-    home = project.work if project.git.has_worktree else project.require_tree("HEAD")
-    for suite in home.names(STORE):
-        store = project.store(home, suite)
-        if name in store.run_ids(version):
-            return store.run(version, name)
-    for suite in home.names(STORE):
-        options = ("-1", "--all", "--full-history", "--no-renames", "--diff-filter=A", "-s", "--format=%H")
-        commit = project.git.ask("log", *options, "--", f"{STORE}/{suite}/{version}/{name}.msgpack")
-        tree = project.tree(commit) if commit else None
-        if tree:
-            return project.store(tree, suite).run(version, name)
-    return None
+_THIS_FILE = "This file"
 
 
 def _names(frame: bytes) -> list[str]:
@@ -48,14 +27,11 @@ def _words(marks: str) -> str:
     return ", ".join(f"{counts[mark]:,} {word}" for mark, word in OUTCOME_NAMES.items() if counts[mark])
 
 
-def _outcomes(columns: Mapping[str, bytes]) -> Iterator[str]:
-    histories = _names(columns["histories"])
+def _outcomes(columns: Mapping[str, bytes], names: list[str] | None = None) -> Iterator[str]:
+    histories = [history.partition("@")[0] for history in _names(columns["histories"])]
     code_bytes = 4 if len(histories) > 256 else 1
     size = len(frames.decompress(columns["codes"], 4 * frames.MAX_CASES)) // code_bytes
-    yield from _cases([histories[code] for code in frames.unpack_codes(columns["codes"], size, len(histories))], None)
-
-
-def _cases(marks: list[str], names: list[str] | None) -> Iterator[str]:
+    marks = [histories[code] for code in frames.unpack_codes(columns["codes"], size, len(histories))]
     yield f"trials: {_words(''.join(marks))}"
     words = {each: OUTCOME_NAMES.get(each.strip("+")) or _words(each) for each in set(marks)}
     # Whatever is cut off the end should be passes.
@@ -64,40 +40,37 @@ def _cases(marks: list[str], names: list[str] | None) -> Iterator[str]:
         yield f"{words[marks[row]]:<5}  {name}"
 
 
-def _run(name: str, header: Mapping[str, Any], content: Mapping[str, Any]) -> Iterator[str]:
+def _run(run: Mapping[str, Any], chunks: Mapping[str, bytes]) -> Iterator[str]:
+    """`chunks` are the others in its file. Its cases are among them unless they are many, or the format is old."""
+    header, content = run["header"], run["content"]
     yield f"{header['kind']} run of version {header['version']}: {count(content['cases'], 'case')}"
     for key in ("subset", "partial", "pass_at", "against"):
         if header[key]:
             yield f"{key}: {header[key]}"
     yield from (f"replaces run {other}" for other in header["replaces"])
     yield from (f"follows version {other}" for other in header["lineage"][:1])
-    yield from (f"{number}: from {low:g} to {high:g}" for number, (low, high, _) in content["extents"].items())
-    try:
-        run = _find(header["version"], name)
-        if run:
-            table, marks = run.table, [each.marks for each in run.histories]
-            kinds = table.column(lambda group: ", ".join(filter(None, (group.type, group.variant))))
-            yield from _cases(marks, [f"{case} ({kind})" for case, kind in zip(table.ids, kinds, strict=True)])
-            return
-    except EvalstoreError:
-        pass  # Without its other files, a run still has its outcomes.
+    parts = {}
+    for part, digests in content["parts"].items():
+        if chunks.keys() >= set(digests):
+            parts[part] = columns_in(_THIS_FILE, map(chunks.__getitem__, digests))
+    yield from _numbers(parts.get("means", {}))
     if content["outcomes"]:
-        yield from _outcomes(content["outcomes"])
+        yield from _outcomes(content["outcomes"], _case_names(parts["cases"]) if "cases" in parts else None)
 
 
-def _table(columns: Mapping[str, bytes]) -> Iterator[str]:
+def _case_names(columns: Mapping[str, bytes]) -> list[str]:
     ids, types, variants, tags = (_names(columns[name]) for name in ("ids", "types", "variants", "tags"))
     sizes = frames.unpack_array(columns["sizes"], "I", len(types))
     groups = chain.from_iterable(map(repeat, zip(types, variants, strict=True), sizes))
     codes = frames.unpack_codes(columns["tag_codes"], len(ids), len(tags))
-    yield count(len(ids), "case")
+    names = []
     for case, group, code in zip(ids, groups, codes, strict=True):
         facts = [*group, *(tag.removesuffix("=") for tag in tags[code].split("\x1f"))]
-        yield f"{case} ({', '.join(filter(None, facts))})"
+        names.append(f"{case} ({', '.join(filter(None, facts))})")
+    return names
 
 
-def _texts(frame: bytes) -> Iterator[str]:
-    data = frames.decompress(frame, frames.MAX_TEXT)
+def _texts(data: bytes) -> Iterator[str]:
     yield f"one text field of {count(data.count(0xFF) + 1, 'trial')}"
     for number, cell in enumerate(data.split(b"\xff", MOST_LINES)[:MOST_LINES], 1):
         if not cell:
@@ -118,21 +91,34 @@ def _numbers(columns: Mapping[str, bytes]) -> Iterator[str]:
         yield f"{name}: {count(len(known), 'value')}{spread}"
 
 
-def _content(data: bytes) -> Iterator[str]:
-    payload = frames.unwrap("This file", data, None)
-    if isinstance(payload, dict):
-        if "label" in payload:
-            return iter([f"label {payload['label']} of version {payload['version']}"])
-        return _run(frames.digest(frames.plain_form("This file", data)), payload["header"], payload["content"])
+def _part(chunk: bytes) -> Iterator[str]:
     try:
-        columns = dict(frames.unpack(payload))
-    except (ValueError, TypeError):
-        return iter(["one piece of a part that fills several files, which cannot be read alone"])
-    if "ids" in columns:
-        return _table(columns)
-    if "cells" in columns:
-        return _texts(columns["cells"])
-    return _outcomes(columns) if "histories" in columns else _numbers(columns)
+        columns = columns_in(_THIS_FILE, [chunk])
+        text = frames.decompress(columns["cells"], frames.MAX_TEXT) if "cells" in columns else None
+    except (DamageError, ValueError):
+        yield "a part that cannot be read without another: `evalstore export` writes all of it"
+        return
+    if text is not None:
+        yield from _texts(text)
+    elif "ids" in columns:
+        yield from _case_names(columns)
+    else:
+        yield from _outcomes(columns) if "histories" in columns else _numbers(columns)
+
+
+def _content(data: bytes) -> Iterator[str]:
+    file = frames.Envelope(_THIS_FILE, data)
+    chunks = [file.chunk(position) for position in range(len(file))]
+    first = frames.unwrap(_THIS_FILE, chunks[0])
+    if not isinstance(first, dict):
+        for chunk in chunks:
+            yield from _part(chunk)
+    elif "label" in first:
+        yield f"label {first['label']} of version {first['version']}"
+    else:
+        by_digest = {frames.digest(chunk): chunk for chunk in chunks}
+        for run in first.get("runs", [first]):
+            yield from _run(run, by_digest)
 
 
 def _shortened(line: str) -> str:

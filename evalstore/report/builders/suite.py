@@ -88,11 +88,12 @@ class SuiteBuilder:
     def outline(self) -> SuiteReport:
         """The report without its tables and cases."""
         assessment = self.assessment
+        shared = self.cases.shared if self.cases else ()
         return SuiteReport(
             heading=self.heading(),
             sides=sides(assessment),
             files=assessment.files,
-            explanation=list(explanation(assessment)),
+            explanation=list(explanation(assessment, [each.sentence for each in shared])),
             findings=[remark(finding) for finding in assessment.findings],
             other_findings=_other_findings(assessment),
             approvals=assessment.approvals,

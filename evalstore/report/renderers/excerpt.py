@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from evalstore.model.text import clip, count, safe, safe_lines
-from evalstore.report.document import CaseText
+from evalstore.report.document import DIFFERS, CaseText
 
 _CHARACTERS_A_LINE = 40
 """A short line takes as much of an excerpt's room as one of this length."""
 _OUTPUTS = ("before", "now")
+_DIFFERENCES = 3
+"""What a case has room for on one screen."""
 
 
 def cut(text: str, width: int) -> str:
@@ -59,6 +61,28 @@ def fields(case: CaseText, size: int) -> dict[str, list[str]]:
     return found
 
 
+def _difference_lines(case: CaseText, room: int, most: int | None) -> Iterator[str]:
+    shown = [clip(each.text, room) for each in case.differences[:most]]
+    if len(shown) < len(case.differences):
+        more = f" (and {len(case.differences) - len(shown):,} more)"
+        shown[-1] = clip(case.differences[len(shown) - 1].text, room - len(more)) + more
+    for number, line in enumerate(shown):
+        yield f"    {'' if number else DIFFERS:<9} {line}"
+
+
+def _without_repeats(case: CaseText) -> dict[str, str]:
+    """Return the texts that the first few differences do not tell better."""
+    texts = case.by_label
+    told = case.differences[:_DIFFERENCES]
+    if any(each.kind == "output" for each in told):
+        del texts["before"], texts["now"]
+    elif told and case.old == case.new:
+        texts = {"output" if label == "now" else label: text for label, text in texts.items() if label != "before"}
+    if any(each.text.endswith(f": {case.reason}") for each in told):
+        del texts["reason"]
+    return texts
+
+
 def brief_lines(case: CaseText, width: int, *, everything: bool = False) -> Iterator[str]:
     """Yield one line for each text. Unless `everything` is asked for, a reason stands for the expected answer."""
     room, common, output_start = width - 14, len(case.common_start), 0
@@ -66,7 +90,9 @@ def brief_lines(case: CaseText, width: int, *, everything: bool = False) -> Iter
         output_start = common - room // 4
     if case.reason and not everything:
         case = case._replace(expected="")
-    for label, text in case.by_label.items():
-        if text:
+    for label, text in _without_repeats(case).items():
+        if label == DIFFERS:
+            yield from _difference_lines(case, room, None if everything else _DIFFERENCES)
+        elif text:
             start = output_start if label in _OUTPUTS else 0
             yield f"    {label:<9} {clip(text, room, start)}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from evalstore.model.text import count, safe
-from evalstore.report.document import CaseReport
+from evalstore.report.document import DIFFERS, CaseReport
 from evalstore.report.renderers import worddiff
 from evalstore.report.renderers.excerpt import labelled
 from evalstore.report.renderers.terminal import paint, wrap
@@ -28,6 +28,7 @@ def case_screen(case: CaseReport, view: View, height: int | None) -> list[str]:
     most = _FEW_LINES if height else None
     asked = _field("input", [("", text.input)], view, most) + _field("expected", [("", text.expected)], view, most)
     reason = _field("reason", [("", text.reason)], view, most)
+    reason += _field(DIFFERS, [("", text.by_label[DIFFERS])], view, most and 2 * most)
     changes, room = worddiff.pieces(text.old, text.new), None
     if height:
         room = max(_FEW_LINES, height - len(asked) - len(reason))

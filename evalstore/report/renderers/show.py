@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evalstore.model.cases import Case
 from evalstore.model.summary import Summary
 from evalstore.model.text import count, listed, safe
+from evalstore.model.transcript import Call, calls_of, checks_of, contexts_of, messages_of
 from evalstore.model.trial import COST_FIELDS, OUTCOME_NAMES, Trial
 from evalstore.report import words
 from evalstore.report.renderers.excerpt import field_lines
 from evalstore.report.renderers.terminal import table
 from evalstore.report.view import View
+
+_CHECK_RESULTS = {True: "passed", False: "failed", None: "gave no verdict"}
 
 
 class VersionHeading(NamedTuple):
@@ -59,6 +63,34 @@ def heading_lines(heading: VersionHeading) -> Iterator[str]:
         yield f"It was not evaluated. The results of these versions are used: {versions}"
 
 
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _call_lines(call: Call) -> Iterator[str]:
+    yield from field_lines("call", f"{call.name} {_as_text(call.arguments)}")
+    if call.result or call.error:
+        yield from field_lines("failed" if call.error else "result", call.result or call.name)
+
+
+def _conversation_lines(trial: Trial) -> Iterator[str]:
+    """A role is the user's own text, so only the usual ones are labels."""
+    messages = messages_of(trial)
+    for message in messages:
+        yield from field_lines("thinking", message.reasoning)
+        if message.role == "tool":
+            yield from field_lines("failed" if message.error else "result", message.content)
+        elif message.role in ("system", "developer", "user", "assistant"):
+            yield from field_lines(message.role, message.content)
+        else:
+            yield from field_lines("turn", ": ".join(filter(None, [message.role, message.content])))
+        for call in message.tool_calls:
+            yield from _call_lines(call)
+    if trial.tool_calls and not any(message.tool_calls for message in messages):
+        for call in calls_of(trial) or ():
+            yield from _call_lines(call)
+
+
 def _trial_lines(trial: Trial, number: int) -> Iterator[str]:
     facts = [OUTCOME_NAMES[trial.outcome]]
     numbers = {name: getattr(trial, name) for name in ("score", *COST_FIELDS)}
@@ -71,8 +103,15 @@ def _trial_lines(trial: Trial, number: int) -> Iterator[str]:
     if number == 1:
         yield from field_lines("input", trial.input)
         yield from field_lines("expected", trial.expected)
+    yield from field_lines("model", trial.model)
+    for context in contexts_of(trial):
+        yield from field_lines("context", _as_text(context))
+    yield from _conversation_lines(trial)
     yield from field_lines("output", trial.output)
     yield from field_lines("reason", trial.reason)
+    for check in checks_of(trial):
+        why = f": {check.reason}" if check.reason else ""
+        yield from field_lines("check", f"{check.name} {_CHECK_RESULTS[check.passed]}{why}")
 
 
 def case_lines(found: CaseTrials) -> Iterator[str]:

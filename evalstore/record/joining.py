@@ -1,0 +1,32 @@
+"""Put the runs that one command has stored into one run file. Each round is stored at once, so that none is lost."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from evalstore.config import Suite
+from evalstore.git.client import Git
+from evalstore.record.attempts import store_on_disk
+from evalstore.store import frames, write
+from evalstore.store.run_files import Chunk, files_of, is_text
+
+
+def join_runs(git: Git, suite: Suite, version: str, names: Collection[str]) -> None:
+    """Replace these run files by one. Those that the size cut has split stay, since joining would only copy them."""
+    store = store_on_disk(git, suite)
+    runs = [run for run in store.runs(version) if run.file.name in names and not run.file.is_split]
+    runs.sort(key=lambda run: (run.header.clock, run.id))
+    entries = [run.file.runs[run.id] for run in runs]
+    files = list(dict.fromkeys(run.file for run in runs))
+    if len(files) < 2 or len(frames.wrap(entries)) > frames.CHUNK:
+        return
+    results: list[Chunk] = []
+    text: list[Chunk] = []
+    for run in runs:
+        for part in run.parts:
+            (text if is_text(part) else results).extend(run.chunks(part))
+    replaced = [path for file in files for path in file.paths]
+    folder = f"{store.folder}/{version}"
+    write.add(git, {f"{folder}/{name}": data for name, data in files_of(entries, results, text).items()})
+    # Until they are gone, these runs are in two files, which is the same as being in one.
+    write.remove(git, replaced)

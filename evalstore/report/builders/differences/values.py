@@ -1,0 +1,95 @@
+"""How two JSON values differ, key by key."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from os.path import commonprefix
+from typing import Any, NamedTuple
+
+ARROW = "\N{RIGHTWARDS ARROW}"
+_WIDTH = 60
+_DEEPEST = 12
+_FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
+
+
+class _Absent:
+    """Stands for a key that one side lacks, which is not the same as null."""
+
+
+class Leaf(NamedTuple):
+    """One place in two values."""
+
+    path: str
+    """Such as `items[2].price`."""
+    old: Any
+    new: Any
+
+    @property
+    def place(self) -> str:
+        """The path without its positions, which is the same for every item of a list."""
+        return re.sub(r"\[\d+\]", "[]", self.path)
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.old != self.new) or isinstance(self.old, bool) != isinstance(self.new, bool)
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Whether a value came or went, rather than changed."""
+        return any(value is _Absent or value is None or value == "" for value in (self.old, self.new))
+
+    def described(self, subject: str) -> str:
+        """Such as "issue_refund amount: 19651 → 196"."""
+        name = f"{subject} {self.path}".strip()
+        return f"{name}: {contrasted(self.old, self.new)}"
+
+
+def leaves(old: Any, new: Any, path: str = "", depth: int = 0) -> Iterator[Leaf]:
+    """Go into two values for as long as they have the same shape."""
+    if isinstance(old, dict) and isinstance(new, dict) and depth < _DEEPEST:
+        for key in old | new:
+            inner = f"{path}.{key}" if path else key
+            yield from leaves(old.get(key, _Absent), new.get(key, _Absent), inner, depth + 1)
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and depth < _DEEPEST:
+        for position, (one, other) in enumerate(zip(old, new, strict=True)):
+            yield from leaves(one, other, f"{path}[{position}]", depth + 1)
+    else:
+        yield Leaf(path, old, new)
+
+
+def structure_in(text: str) -> Any:
+    """Return the object or list that a text is, also inside a code fence. Any other text stands for itself."""
+    fenced = _FENCED.fullmatch(text.strip()) if "```" in text else None
+    bare = fenced[1] if fenced else text.lstrip()
+    if not bare.startswith(("{", "[")):
+        return text
+    try:
+        return json.loads(bare, parse_constant=str)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _spelled(value: Any) -> str:
+    return "(absent)" if value is _Absent else json.dumps(value, ensure_ascii=False)
+
+
+def shortened(text: str, start: int = 0) -> str:
+    part = text[start : start + _WIDTH]
+    before = "..." if start else ""
+    after = "..." if start + _WIDTH < len(text) else ""
+    return f"{before}{part}{after}"
+
+
+def shown(value: Any) -> str:
+    return shortened(_spelled(value))
+
+
+def contrasted(old: Any, new: Any) -> str:
+    """Show two values. Long ones that begin alike start near where they part."""
+    before, after = _spelled(old), _spelled(new)
+    common = len(commonprefix([before, after]))  # noqa: RUF071 (these are texts, not paths)
+    is_long = max(len(before), len(after)) > _WIDTH
+    start = common - _WIDTH // 4 if is_long and common > _WIDTH // 2 else 0
+    return f"{shortened(before, start)} {ARROW} {shortened(after, start)}"
