@@ -18,6 +18,7 @@ from evalstore.history.timeline import Point
 from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot, take_numbers
 from evalstore.model.summary import error_fraction
+from evalstore.model.trial import COUNTS
 from evalstore.report.builders.page.grid import Grid
 from evalstore.report.builders.page.pool import Pool
 
@@ -104,6 +105,8 @@ class Numbers:
         self.unlisted = len(found) - len(self.metrics)
         if any(point.results.summary.errors for point in points):
             self.metrics.append(ERRORS)
+        # A count of turns or calls goes last, so that it does not stand for a suite whose cases all errored.
+        self.metrics.sort(key=lambda metric: metric.column in COUNTS)
         self.pool: Pool[str] = Pool()
         self.left_out: set[Point] = set()
         self._room = MOST_NUMBERS
