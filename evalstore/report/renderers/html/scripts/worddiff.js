@@ -1,9 +1,12 @@
-// Mark the words in which two outputs differ.
+// Mark the words in which two texts differ.
 
 const LARGEST_DIFF = 1e6;
+const WORD = /\s*\S+\s*/g;
+/** Stands in for a word where there are too many of those. */
+const SENTENCE = /[^.\n]*[.\n]\s*|[^.\n]+/g;
 
 /** Return, for each list, whether each of its words is in a longest sequence that both share. */
-function sharedWords(first, second) {
+function longestShared(first, second) {
   const width = second.length + 1;
   const lengths = new Uint16Array((first.length + 1) * width);
   for (let i = first.length - 1; i >= 0; i--) {
@@ -22,11 +25,28 @@ function sharedWords(first, second) {
   return shared;
 }
 
+/** As `longestShared`, which need not see a common start and end. Null if what lies between them is too long. */
+function sharedWords(first, second) {
+  const shorter = Math.min(first.length, second.length);
+  let [start, end] = [0, 0];
+  while (start < shorter && first[start] === second[start]) start++;
+  while (start + end < shorter && first.at(-1 - end) === second.at(-1 - end)) end++;
+  const middles = [first, second].map((list) => list.slice(start, list.length - end));
+  if (middles[0].length * middles[1].length > LARGEST_DIFF) return null;
+  return longestShared(...middles).map((middle) => [...Array(start).fill(true), ...middle, ...Array(end).fill(true)]);
+}
+
+/** Return both texts in pieces, and which of those they share. */
+function compared(texts, piece) {
+  const words = texts.map((text) => text.match(piece) ?? []);
+  const shared = sharedWords(...words.map((list) => list.map((word) => word.trim())));
+  return shared && { words, shared };
+}
+
 /** Return both texts as nodes. Texts that have little in common read better unmarked. */
 function wordDiff(before, after) {
-  const words = [before, after].map((text) => text.match(/\s*\S+\s*/g) ?? []);
-  if (words[0].length * words[1].length > LARGEST_DIFF) return [before, after];
-  const shared = sharedWords(...words.map((list) => list.map((word) => word.trim())));
+  const { words, shared } = compared([before, after], WORD) ?? compared([before, after], SENTENCE) ?? {};
+  if (!shared) return [before, after];
   if (3 * shared[0].filter(Boolean).length < Math.min(words[0].length, words[1].length) || !shared[0].includes(true)) {
     return [before, after];
   }
