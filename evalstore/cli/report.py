@@ -74,8 +74,8 @@ def report(
 ) -> None:
     """Write a page that charts the versions along history and compares any two. It loads nothing from outside.
 
-    The page holds the inputs and outputs that the repository does: share it as you would that, or give --max-text 0.
-    REVISIONS are as for `evalstore log`.
+    The page holds the inputs, outputs and conversations that the repository does: share it as you would that, or give
+    --max-text 0. REVISIONS are as for `evalstore log`.
     """
     if isnan(max_text):
         raise click.UsageError("--max-text must be a number.")

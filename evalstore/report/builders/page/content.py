@@ -15,6 +15,7 @@ from evalstore.report import words
 from evalstore.report.builders import production
 from evalstore.report.builders.page.approvals import approvals
 from evalstore.report.builders.page.cases import Cases
+from evalstore.report.builders.page.conversations import Conversations
 from evalstore.report.builders.page.grid import Grid, grids
 from evalstore.report.builders.page.numbers import Numbers
 from evalstore.report.builders.page.texts import Texts
@@ -68,9 +69,32 @@ def _layout(grid: Grid, places: Mapping[Point, int], texts: Texts, numbers: Numb
     return shared | {"versions": own}
 
 
+def _layouts(
+    lined_up: Sequence[Grid], places: Mapping[Point, int], texts: Texts, conversations: Conversations, numbers: Numbers
+) -> list[dict[str, Any]]:
+    """Conversations have half of the room, and then what the inputs and outputs leave of theirs."""
+    conversations.fill(leave=max(0, texts.room // 2))
+    layouts = [_layout(grid, places, texts, numbers) for grid in lined_up]
+    conversations.fill(leave=0)
+    for grid, layout in zip(lined_up, layouts, strict=True):
+        for point, records in zip(grid.points, conversations.of_grid(grid), strict=True):
+            layout["versions"][places[point]]["conversations"] = records
+    return layouts
+
+
+def _conversation_notes(conversations: Conversations, texts: Texts, limits: Limits) -> Iterator[str]:
+    left_out, wanted = conversations.counts()
+    if limits.text and left_out and texts.room <= 0:
+        yield (
+            f"The page leaves out the conversations, checks and contexts of {left_out:,} of {wanted:,} results, to "
+            f"stay within {limits.text / 1e6:g} MB. Changed and critical cases came first. Raise --max-text for more; "
+            "`evalstore show --case ID` has all of a case."
+        )
+
+
 def _text_notes(points: Sequence[Point], texts: Texts, limits: Limits) -> Iterator[str]:
     if not limits.text:
-        yield "The page leaves out all inputs, outputs and patches (--max-text 0)."
+        yield "The page leaves out all inputs, outputs, conversations and patches (--max-text 0)."
     elif any(texts.status(point) == "local" for point in points):
         yield 'The page leaves out the text that text = "local" keeps out of Git. Give --local-text to include it.'
     if limits.text and texts.kept < texts.wanted and texts.room <= 0:
@@ -109,13 +133,19 @@ def content(project: Project, timeline: Timeline, limits: Limits, gaps: Gaps | N
     texts.room += limits.text - limits.text // 4
 
     lined_up = grids(points)
-    layouts = [_layout(grid, places, texts, numbers) for grid in lined_up]
+    conversations = Conversations(texts, lined_up)
+    layouts = _layouts(lined_up, places, texts, conversations, numbers)
     quotable = {point for point in points if limits.text and texts.status(point) == "stored"}
     listed = versions(timeline, places, lined_up, numbers.metrics, quotable)
     for point, version in zip(points, listed, strict=True):
         version |= {"patch": patches.get(point), "text": texts.status(point), "trends": numbers.trends(point)}
+        version["agentFields"] = conversations.fields(point)
     approved = approvals(project, points, notes)
-    notes += [*_text_notes(points, texts, limits), *_number_notes(numbers)]
+    notes += [
+        *_text_notes(points, texts, limits),
+        *_conversation_notes(conversations, texts, limits),
+        *_number_notes(numbers),
+    ]
     if gaps:
         notes += gaps.notes
     return {
@@ -126,6 +156,7 @@ def content(project: Project, timeline: Timeline, limits: Limits, gaps: Gaps | N
         "grids": layouts,
         "texts": texts.pool.values,
         "records": texts.records,
+        "conversations": conversations.data(),
         "metrics": numbers.described(),
         "numbers": numbers.pool.values,
         "approvals": approved,

@@ -18,7 +18,7 @@ from evalstore.report.builders.page.pool import Pool
 
 LONGEST = 20_000
 """Characters of one text."""
-_PER_CASE = 16
+PER_CASE = 16
 """The bytes that a case counts for even if its texts are in the page already, so that the room also bounds the time."""
 _BATCH = 200
 """The cases that are read between two looks at the room."""
@@ -50,7 +50,7 @@ def _examples(marks: tuple[str, ...]) -> tuple[Place, ...]:
     return min(first_with.values()), first_with[best], first_with[worst]
 
 
-class _Reader:
+class Reader:
     """Reads one version's texts a field at a time, which is several times quicker than building its trials."""
 
     def __init__(self, results: Recorded, runs: Sequence[Run]) -> None:
@@ -72,6 +72,11 @@ class _Reader:
             own = row if index is None else index[row]
             found.append((layer.run, layer.run.starts[own] + offset))
         return found
+
+    def best_and_worst(self, row: int) -> list[tuple[Run, int]]:
+        """Return where the two trials that stand for a case are; nothing if it has none."""
+        places = self.examples[row][1:]
+        return self._positions([row] * len(places), places)
 
     def read(self, rows: Sequence[int]) -> Iterator[tuple[str, ...]]:
         """Yield each row's input and expected answer, then the output and reason of its best and its worst trial."""
@@ -103,7 +108,8 @@ class Texts:
         self._local = local
         self._record_numbers: dict[tuple[str, ...], int] = {}
 
-    def _runs(self, point: Point) -> list[Run]:
+    def runs(self, point: Point) -> list[Run]:
+        """Return those of a version's runs whose text may go in the page."""
         with_text = [run for run in point.results.runs if _text_fields(run)]
         if self._local:
             return with_text
@@ -111,7 +117,7 @@ class Texts:
 
     def status(self, point: Point) -> str:
         """Say whether a version's text is "stored", is "local" and so kept from the page, or is "none"."""
-        if self._runs(point):
+        if self.runs(point):
             return "stored"
         return "local" if any(map(_text_fields, point.results.runs)) else "none"
 
@@ -127,7 +133,7 @@ class Texts:
         self.records.append([self.add(text) if text else 0 for text in texts])
         return len(self.records) - 1
 
-    def _read(self, reader: _Reader, rows: dict[int, int], found: dict[int, int]) -> None:
+    def _read(self, reader: Reader, rows: dict[int, int], found: dict[int, int]) -> None:
         """Add records to `found` while there is room. `rows` gives the version's own row for each of the grid's."""
         waiting = sorted(rows, key=rows.__getitem__)
         for start in range(0, len(waiting), _BATCH):
@@ -136,9 +142,9 @@ class Texts:
                 if self.room <= 0:
                     return
                 found[row] = self._record_numbers.get(texts) or self._record(texts)
-                self.room -= _PER_CASE
+                self.room -= PER_CASE
 
-    def _fill(self, grid: Grid, readers: dict[Point, _Reader], found: dict[Point, dict[int, int]]) -> None:
+    def _fill(self, grid: Grid, readers: dict[Point, Reader], found: dict[Point, dict[int, int]]) -> None:
         """Read the most wanted texts until the room is used up."""
         for point, rows in _by_interest(grid):
             if self.room <= 0:
@@ -158,18 +164,18 @@ class Texts:
         """Return, for each point, the rows whose record differs from the point before's, and their records."""
         readers = {}
         for point in grid.points:
-            runs = self._runs(point)
+            runs = self.runs(point)
             if runs:
-                readers[point] = _Reader(point.results, runs)
+                readers[point] = Reader(point.results, runs)
         found: dict[Point, dict[int, int]] = {point: {} for point in grid.points}
         if readers:
             self._fill(grid, readers, found)
         self.wanted += sum(len(reader.examples.where(bool)) for reader in readers.values())
         self.kept += sum(map(len, found.values()))
-        return list(_differences(list(found.values())))
+        return list(differences(list(found.values())))
 
 
-def _differences(versions: Sequence[dict[int, int]]) -> Iterator[list[list[int]]]:
+def differences(versions: Sequence[dict[int, int]]) -> Iterator[list[list[int]]]:
     """Most answers outlive a version, so each lists only what differs from the one before it."""
     earlier: dict[int, int] = {}
     for records in versions:
@@ -179,16 +185,25 @@ def _differences(versions: Sequence[dict[int, int]]) -> Iterator[list[list[int]]
         earlier = records
 
 
-def _by_interest(grid: Grid) -> Iterator[tuple[Point, Sequence[int]]]:
-    """Yield (point, rows), most wanted first: what each version changed, what fails now, then whole versions."""
+def changes(grid: Grid) -> Iterator[tuple[Point, Point, Sequence[int]]]:
+    """Yield each version, newest first, with its parent and the rows whose outcomes differ between the two."""
     histories = {point: grid.histories(point.results, point) for point in grid.points}
     for point in reversed(grid.points):
         if point.parents and point.parents[0] in histories:
             parent = point.parents[0]
-            rows = histories[parent].zip(histories[point], ne).where(bool)
-            yield point, rows
-            yield parent, rows
+            yield point, parent, histories[parent].zip(histories[point], ne).where(bool)
+
+
+def failing(grid: Grid, point: Point) -> Sequence[int]:
+    return grid.histories(point.results, point).where(lambda history: FAIL in history.verdicts or history.errored)
+
+
+def _by_interest(grid: Grid) -> Iterator[tuple[Point, Sequence[int]]]:
+    """Yield (point, rows), most wanted first: what each version changed, what fails now, then whole versions."""
+    for point, parent, rows in changes(grid):
+        yield point, rows
+        yield parent, rows
     newest = grid.points[-1]
-    yield newest, histories[newest].where(lambda history: FAIL in history.verdicts or history.errored)
+    yield newest, failing(grid, newest)
     for point in reversed(grid.points):
         yield point, range(len(grid.table))

@@ -10,12 +10,12 @@ function sidesOf(each) {
   // A baseline that did not run the case stands on the nearest version that did.
   const ran = (at) => at in grid.versions && historyAt(grid, at, each.row).marks;
   const source = each.before.marks && !ran(oldAt) ? (ancestry(oldAt).find(ran) ?? oldAt) : oldAt;
-  const [before, after] = [textsAt(grid, source, each.row), textsAt(grid, newAt, each.row)];
   const [was, is] = each.before.passes ? ["best", "worst"] : ["worst", "best"];
-  return [
-    { at: source, history: each.before, texts: before, ...before?.[was] },
-    { at: newAt, history: each.after, texts: after, ...after?.[is] },
-  ];
+  function side(at, history, which) {
+    const [texts, conversation] = [textsAt(grid, at, each.row), conversationAt(grid, at, each.row, which)];
+    return { at, id: idAt(grid, at, each.row), history, texts, conversation, ...texts?.[which] };
+  }
+  return [side(source, each.before, was), side(newAt, each.after, is)];
 }
 
 const textIsMissing = ({ at, history, texts }) => !texts && history.marks && report.versions[at].text !== "none";
@@ -55,7 +55,7 @@ function caseBody(each) {
   const { grid, oldAt, newAt } = chosen;
   const sides = sidesOf(each);
   const [before, after] = sides;
-  const outputs = wordDiff(before.output ?? "", after.output ?? "");
+  const outputs = outputDiff(before.output ?? "", after.output ?? "");
   const numbers = (place) => (metric) => numbersOf(chosen, each, metric)[place];
   const pane = (side, place) =>
     el(
@@ -68,8 +68,9 @@ function caseBody(each) {
         result(side.history),
       ),
       scoreList(numbers(place), place ? numbers(0) : undefined),
-      side.output ? prose(outputs[place]) : side.history.marks && muted(whyNoOutput(side)),
+      side.output ? outputs[place] : side.history.marks && muted(whyNoOutput(side)),
       reasonLine(side.reason),
+      checkList(side.conversation),
     );
   const fact = (name, field) => {
     const [was, is] = sides.map((side) => side.texts?.[field]);
@@ -90,13 +91,15 @@ function caseBody(each) {
       ["Was called", each.before.marks && each.after.marks && formerId !== id && formerId],
       ...fact("Input", "input"),
       ...fact("Expected", "expected"),
+      ["Model", modelChange(before, after)],
       [each.approval?.until ? "Parked" : "Approved", each.approval?.reason],
     ]),
     el("div.panes", null, oldAt === newAt ? [pane(after, 1)] : sides.map(pane)),
     steady &&
       sameOutput &&
       each.before.passes !== each.after.passes &&
-      el("p.muted", null, "The same output got another verdict."),
+      el("p.muted", null, "The same output got another verdict.", turnsDiffer(sides) && " The turns before it differ."),
+    conversationView(oldAt === newAt ? [after] : sides),
     sides.some(textIsMissing) && diffCommand("--case", id),
     link("a.follow", { follow: caseName(grid, each.row) }, strip(grid, each.row), "History of this case"),
   );

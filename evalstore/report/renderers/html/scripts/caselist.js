@@ -7,9 +7,12 @@ const FURTHEST_CASE = 200;
 
 const haystack = remembered((each) => {
   const { grid, oldAt } = chosen;
-  const said = sidesOf(each).flatMap(({ texts, output, reason }) => [texts?.input, texts?.expected, output, reason]);
+  const sides = sidesOf(each);
+  const said = sides.flatMap(({ texts, output, reason }) => [texts?.input, texts?.expected, output, reason]);
   const names = [caseName(grid, each.row), idAt(grid, oldAt, each.row), each.type, ...tagsOf(each)];
-  return [...names, ...said].join("\n").toLowerCase();
+  const turns = sides.flatMap(({ conversation }) => conversation?.turns ?? []);
+  const called = turns.filter((turn) => turn.kind === "call").flatMap(({ name, text }) => [name, text]);
+  return [...names, ...said, ...new Set(called)].join("\n").toLowerCase();
 });
 
 /** The very id comes first, then ids that start with the search, then those that contain it. */

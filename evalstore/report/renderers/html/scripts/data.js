@@ -51,16 +51,43 @@ const rowsByName = remembered((grid) => {
 /** Find a case by any id that it has had, with or without its variant. */
 const rowOf = (grid, name) => rowsByName(grid).get(name) ?? rowsByName(grid).get(name.replace(/ \[[^[]*\]$/, ""));
 
-const recordChanges = remembered(({ texts: [rows, records] }) => new Map(rows.map((row, at) => [row, records[at]])));
+const recordChanges = remembered(([rows, records]) => new Map(rows.map((row, at) => [row, records[at]])));
+
+/** Return the number of a case's record of "texts" or "conversations". A version lists only those that changed. */
+function recordAt(grid, at, row, kind) {
+  let record;
+  for (; record === undefined && at >= 0; at--) {
+    record = grid.versions[at] && recordChanges(grid.versions[at][kind]).get(row);
+  }
+  return record;
+}
 
 /** Return a case's texts at a version, or null if the page lacks them. */
 function textsAt(grid, at, row) {
-  let record;
-  for (; record === undefined && at >= 0; at--) record = grid.versions[at] && recordChanges(grid.versions[at]).get(row);
+  const record = recordAt(grid, at, row, "texts");
   if (!record) return null;
   const [input, expected, ...answers] = report.records[record].map((each) => report.texts[each]);
   const [best, worst] = [0, 2].map((start) => ({ output: answers[start], reason: answers[start + 1] }));
   return { input, expected, best, worst };
+}
+
+const entryOf = remembered(([likeness, ...texts]) => {
+  const [kind, name, text, result, state, aside] = texts.map((each) => report.texts[each]);
+  return { likeness, kind, name, text, result, state, aside };
+});
+
+const conversationOf = remembered((trial) => {
+  const [turns, checks, contexts] = trial
+    .slice(0, 3)
+    .map((list) => list?.map((each) => entryOf(report.conversations.entries[each])));
+  return { turns, checks, contexts, model: report.texts[trial[3]], cuts: trial[4] };
+});
+
+/** Return the conversation of a case's "best" or "worst" trial at a version, or null if the page lacks it. */
+function conversationAt(grid, at, row, which) {
+  const { records, trials } = report.conversations;
+  const record = recordAt(grid, at, row, "conversations");
+  return record ? conversationOf(trials[records[record][which === "best" ? 0 : 1]]) : null;
 }
 
 const floatsOf = (base64) => new Float32Array(bytesOf(base64).buffer);

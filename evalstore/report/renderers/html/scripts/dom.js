@@ -52,6 +52,15 @@ const empty = (...text) => el("p.empty", null, text);
 const code = (text) => el("code", null, text);
 const prose = (...content) => el("div.text", { dir: "auto" }, content);
 
+/** A control that opens by mouse and keys. What it holds is drawn when it first opens. */
+function fold(title, draw, open = false) {
+  const complete = () => box.children.length === 1 && box.append(el("div.folded", null, draw()));
+  const box = el("details.fold", { toggle: complete }, el("summary", { click: complete }, title));
+  if (open) complete();
+  box.open = open;
+  return box;
+}
+
 /** A heading that starts with ">" marks a column of numbers. Where space is short, each cell shows its own heading. */
 function table(headings, rows) {
   const align = headings.map((heading) => (heading.startsWith(">") ? ".right" : ""));

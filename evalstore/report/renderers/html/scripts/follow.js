@@ -21,8 +21,10 @@ function stretchesOf(grid, row) {
     const texts = textsAt(grid, at, row);
     const id = history.marks ? idAt(grid, at, row) : stretches.at(-1).id;
     const valueOf = (metric) => (history.marks ? numberAt(grid, at, row, metric) : null);
+    const conversation = conversationAt(grid, at, row, "worst");
     const key = JSON.stringify([outcomeOf(history), id, texts, scores.map(valueOf)]);
-    if (key === stretches.at(-1)?.key) stretches.at(-1).places.push(at);
+    const last = stretches.at(-1);
+    if (key === last?.key && conversation === last.conversation) last.places.push(at);
     else
       stretches.push({
         key,
@@ -31,11 +33,21 @@ function stretchesOf(grid, row) {
         id,
         history,
         texts,
+        conversation,
         valueOf,
         earlier: stretches.findLast((each) => each.history.marks),
       });
   }
   return stretches.reverse();
+}
+
+/** A version's conversation, beside that of the stretch before it. */
+function stretchConversation(stretch) {
+  const { conversation, earlier } = stretch;
+  if (!conversation?.turns?.length && !conversation?.contexts?.length) return leftOut(stretch);
+  const sides = earlier?.conversation ? [earlier, stretch] : [stretch];
+  const title = conversation.turns?.length ? "Show the conversation" : "Show the contexts";
+  return fold([title, turnsDiffer(sides) && ", which changed"], () => conversationView(sides));
 }
 
 function stretchView(name, stretch) {
@@ -56,11 +68,14 @@ function stretchView(name, stretch) {
       ["Was called", earlier && earlier.id !== id && earlier.id],
       ["New input", changed("input")],
       ["New expected", changed("expected")],
+      ["Model", modelChange(earlier, stretch)],
     ]),
     scoreList(valueOf, earlier?.valueOf),
-    is && (is === was ? el("p.muted", null, "The same output as before.") : prose(wordDiff(was, is)[1])),
+    is && (is === was ? el("p.muted", null, "The same output as before.") : outputDiff(was, is)[1]),
     textIsMissing(stretch) && muted(whyNoOutput(stretch)),
     reasonLine(texts?.worst.reason),
+    checkList(stretch.conversation),
+    stretchConversation(stretch),
     places.length > 1 &&
       el(
         "p.muted",

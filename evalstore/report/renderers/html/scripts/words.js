@@ -116,10 +116,13 @@ function result(history) {
   return el(`span.result.tone-${tone}`, null, `${mark} ${word}`.trim());
 }
 
-/** The command that says more about the comparison on show. */
-function diffCommand(...options) {
+/** A command about some versions, ready to be copied. */
+function command(name, places, ...options) {
   const quoted = (word) => (/^[\w.@%+:/-][\w.@%+=:/-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  const revisions = [view.old, view.new].map((at) => report.versions[at].revision);
+  const revisions = places.map((at) => report.versions[at].revision);
   const suite = report.suite === "default" ? [] : ["--suite", report.suite];
-  return el("code.command", null, ["evalstore", "diff", ...revisions, ...suite, ...options].map(quoted).join(" "));
+  return el("code.command", null, ["evalstore", name, ...revisions, ...suite, ...options].map(quoted).join(" "));
 }
+
+/** The command that says more about the comparison on show. */
+const diffCommand = (...options) => command("diff", [view.old, view.new], ...options);
