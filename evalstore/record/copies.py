@@ -21,6 +21,7 @@ from evalstore.record.staleness import SAY_WHICH
 from evalstore.store.kept import kept_versions
 from evalstore.store.suite import SuiteStore
 
+_ANSWERS = ("output", "tool_calls", "messages")
 _PROBED_CASES = 20
 _PROBED_OUTPUTS = 100
 _LAST_ATTEMPTS = 2
@@ -57,11 +58,12 @@ def _same_numbers(new: Run, old: Run, name: str, trials: _Pairs) -> bool:
 
 
 def _same_outputs(new: FreshRun, old: Run, trials: _Pairs) -> bool | None:
-    if "output" not in new.texts:
+    """An agent may end with the same words after other calls, so those count too."""
+    probed = [other for _, other in trials[:_PROBED_OUTPUTS]]
+    fields = [field for field in _ANSWERS if field in new.texts and any(old.text(field, other) for other in probed)]
+    if not fields:
         return None
-    if not any(old.text("output", other) for _, other in trials[:_PROBED_OUTPUTS]):
-        return None
-    return all(new.text("output", own) == old.text("output", other) for own, other in trials)
+    return all(new.text(field, own) == old.text(field, other) for field in fields for own, other in trials)
 
 
 def _shared_timings(new: Run, old: Run, trials: _Pairs) -> set[float] | None:

@@ -1,6 +1,7 @@
 """Exact tests."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from math import cbrt, comb, exp, lgamma, log, sqrt
 
@@ -40,6 +41,23 @@ def excess_p(hits: int, size: int, other_hits: int, other_size: int) -> float:
         if term <= total * 1e-17 and k * (size + other_size) > both * size:
             break
     return min(1.0, total)
+
+
+def any_excess_p(p: float, totals: Iterable[int], size: int, other_size: int) -> float:
+    """Return a bound on the chance that some trait has an `excess_p` of at most `p`, if the groups are alike.
+
+    `totals` has each trait's hits in both groups. Unlike in Bonferroni's bound, a rare trait adds what it can reach.
+    """
+    chance = 0.0
+    for both, traits in Counter(totals).items():
+        reached = 0.0
+        for hits in range(min(size, both), max(0, both - other_size) - 1, -1):
+            tail = excess_p(hits, size, both - hits, other_size)
+            if tail > p * (1 + 1e-9):
+                break
+            reached = tail
+        chance += traits * reached
+    return min(1.0, chance)
 
 
 def holm(ps: Sequence[float]) -> list[float]:

@@ -15,7 +15,7 @@ from evalstore.model.trial import COUNTS
 from evalstore.stats.percentiles import percentile
 
 _LEAST_RISE, _LEAST_FACTOR = 5, 3
-_TIMES_USUAL = 4
+_TIMES_USUAL = 5
 """Between two runs of one real agent, a case may go from no call to twenty. So the other cases say what is usual."""
 
 
@@ -42,6 +42,6 @@ def loop_findings(review: MetricReview) -> Iterator[Finding]:
         if rows and series.metric.worse > 0:
             values = [(comparison.table.ids[row], series.old[row], series.new[row]) for row in rows]
             named = cases_with_values(series.metric, values)
-            message = f"{series.metric.name} rose steeply in {count(len(rows), 'case')}, as in a loop: {named}"
+            message = f"{series.metric.name} rose steeply in {count(len(rows), 'case')}, which may be a loop: {named}"
             yield Finding(table.COST_RISE, message, rows)
             return

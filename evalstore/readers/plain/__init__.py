@@ -137,6 +137,9 @@ class _PlainReader:
         if new:
             self.outcomes.outages.add(new)
             self.systems = self.roles.systems()
+            if self.options.settled.is_same_version:
+                # These are repeats that were asked for, and a router may give one to another model.
+                self.systems = [path for path in self.systems if path != self.columns.roles.get("model")]
         self.count += len(chunk.rows)
         get = self.columns.converted
         inputs = get("input")

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from evalstore.gate.compare import Comparison
 from evalstore.model.text import clip
 from evalstore.report.builders.differences.variation import is_comparable, read_runs, variation_in
-from evalstore.stats.significance import excess_p
+from evalstore.stats.significance import any_excess_p, excess_p
 
-_FEWEST_CASES = 3
-_LEVEL = 0.05
+_FEWEST_CASES, _ENOUGH_CASES = 3, 5
+"""A difference that fewer than enough cases have must be in half of the broken ones."""
+_LEVEL_IF_GONE, _LEVEL_OTHERWISE = 0.03, 0.01
+"""The chance of a false finding: among the dropped tools, which are few and telling, and among all else."""
 _MOST_TOLD = 2
 _DEEDS = {
     "call_gone": "no longer call {name}",
@@ -59,7 +61,8 @@ def shared_differences(comparison: Comparison, broken_rows: Sequence[int]) -> li
             if key[0] in _DEEDS:
                 having[key].append(case.row)
     # One case in several variants is one case.
-    common = {key: found for key, found in having.items() if len({ids[row] for row in found}) >= _FEWEST_CASES}
+    fewest = max(_FEWEST_CASES, min(_ENOUGH_CASES, len({ids[case.row] for case in broken}) / 2))
+    common = {key: found for key, found in having.items() if len({ids[row] for row in found}) >= fewest}
     if not common:
         return []
 
@@ -67,15 +70,21 @@ def shared_differences(comparison: Comparison, broken_rows: Sequence[int]) -> li
     others = [keys for row, keys in variation.kinds_by_row.items() if row not in is_broken]
     other_cases = len(set(variation.unbroken_rows) - is_broken)
     elsewhere = Counter(key for keys in others for key in keys if key[0] in _DEEDS)
-    tried = sum(len(having.get(key, ())) + elsewhere[key] >= _FEWEST_CASES for key in {*having, *elsewhere})
+    totals = elsewhere + Counter({key: len(found) for key, found in having.items()})
     chances = {key: excess_p(len(found), len(broken), elsewhere[key], len(others)) for key, found in common.items()}
+
+    def is_beyond_chance(key: tuple[str, str, str]) -> bool:
+        is_gone = key[0] == "call_gone"
+        rivals = [cases for rival, cases in totals.items() if (rival[0] == "call_gone") == is_gone]
+        level = _LEVEL_IF_GONE if is_gone else _LEVEL_OTHERWISE
+        return chances[key] <= level and any_excess_p(chances[key], rivals, len(broken), len(others)) <= level
 
     told: dict[str, SharedDifference] = {}
     for key in sorted(common, key=lambda key: (chances[key], list(_DEEDS).index(key[0]), key)):
         kind, name, detail = key
         # Where nearly every case broke, there is nothing to hold them against.
         is_universal = len(others) < _FEWEST_CASES and len(common[key]) == len(broken) and not elsewhere[key]
-        if name in told or not (chances[key] * tried <= _LEVEL or is_universal):
+        if name in told or not (is_universal or is_beyond_chance(key)):
             continue
         deed = _DEEDS[kind].format(name=clip(name, 60), detail=clip(detail, 60) or "argument")
         sentence = f"{_among(len(common[key]), len(broken), len(rows), 'broken cases')} {deed}"

@@ -1,0 +1,121 @@
+"""An agent's fields are text: masked, kept under the `text` setting, and given back by `export`."""
+
+import json
+import random
+import tracemalloc
+
+import pytest
+from support import CONFIG
+
+KEY = "sk-proj-" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY"
+CALL = {"id": "call_1", "type": "function", "function": {"name": "pay", "arguments": '{"amount": 5, "to": ["é"]}'}}
+ROW = {
+    "id": "a",
+    "passed": False,
+    "messages": [
+        {"role": "system", "content": 'Say "yes".\nBe brief.'},
+        {"role": "assistant", "content": None, "tool_calls": [CALL]},
+        {"role": "tool", "content": "paid", "tool_call_id": "call_1"},
+        {"role": "assistant", "content": "=Done"},
+    ],
+    "tool_calls": [{"name": "pay", "arguments": {}}],
+    "checks": [{"name": "sum", "passed": False, "reason": "too little"}],
+    "contexts": ["d1", {"id": "d2", "score": 0.5}],
+    "model": "mini",
+}
+
+
+def exported(repo):
+    return [json.loads(line) for line in repo.run("export").splitlines()]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.json"])
+def test_export_gives_them_back_and_record_reads_that(repo, name):
+    assert "Ignored" not in repo.record([ROW, {"id": "b", "passed": True, "tool_calls": []}])
+    first, second = exported(repo)
+    assert {field: first[field] for field in ROW} == ROW
+    assert (second["tool_calls"], second["messages"]) == ([], None)
+    repo.run("export", "--output", f"../{name}")
+    repo.write("prompts/system.txt", "second")
+    repo.run("record", f"../{name}", "--at", "WORK")
+    assert exported(repo) == [first, second]
+
+
+def test_other_names_and_the_map(repo):
+    row = {"id": "a", "passed": True, "Tools Called": ["pay"], "trace": {"steps": [["user", "Hi"]]}}
+    repo.record([row | {"expected": {"contexts": ["d1"]}}], "--map", "messages=trace.steps")
+    (found,) = exported(repo)
+    assert found["tool_calls"] == [{"name": "pay", "arguments": {}}] and "contexts" not in found
+    assert found["messages"] == [{"role": "user", "content": "Hi"}]
+
+
+def test_each_value_is_masked_by_itself(repo, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", 'tange"rine-dream')
+    repo.write("evalstore.toml", CONFIG + 'mask = ["^CUST-[0-9]+$"]\n')
+    arguments = {
+        "password": 'hun"ter2',
+        "headers": [{"name": "X-Api-Key", "value": "q8w7e6r5t4y3"}],
+        "note": f'line\n{KEY}\n"next" tange"rine-dream',
+        "card": 4111111111111111,
+        "ann@mail.org": ["CUST-42", "bo@mail.org", "ann@mail.org"],
+        "amount": 19651,
+    }
+    row = {"id": "a", "passed": True, "tool_calls": [{"name": "pay", "arguments": arguments}], "model": KEY}
+    row |= {"messages": [{"role": "user", "content": KEY}], "contexts": [KEY], "checks": {"c": {"reason": KEY}}}
+    repo.record([row])
+    stored = repo.stored_bytes()
+    for secret in (KEY[8:], "ter2", "q8w7e6", "rine-dream", "41111111", "ann@", "bo@", "CUST-42"):
+        assert secret.encode() not in stored
+    assert exported(repo)[0]["tool_calls"][0]["arguments"] == {
+        "password": "[masked]",
+        "headers": [{"name": "X-Api-Key", "value": "[masked]"}],
+        "note": 'line\nsk-proj-[masked]\n"next" [masked]',
+        "card": "[masked]",
+        "[email-1]": ["[masked]", "[email-2]", "[email-1]"],
+        "amount": 19651,
+    }
+
+
+@pytest.mark.parametrize("setting", ["local", "none"])
+def test_the_text_setting_holds_and_the_counts_stay(repo, setting):
+    repo.write("evalstore.toml", CONFIG + f'text = "{setting}"\n')
+    repo.record([ROW])
+    assert not repo.stored("*.text-*") and b"too little" not in repo.stored_bytes()
+    assert ("too little" in repo.run("show", "--case", "a")) == (setting == "local")
+    metrics = repo.json("show", "--case", "a")["suites"][0]["results"][0]["metrics"]
+    assert (metrics["tool_calls"], metrics["turns"]) == (1, 2)
+
+
+def conversations(system, cases):
+    return [
+        {"id": f"c{n}", "passed": True, "messages": [["system", system], ["assistant", f"answer {n}"]]}
+        for n in range(cases)
+    ]
+
+
+def test_a_system_prompt_costs_its_size_about_once_and_each_version_keeps_its_own(repo, monkeypatch):
+    monkeypatch.setattr("evalstore.store.encode._BLOCK", 40_000)
+    systems = [random.Random(seed).randbytes(8000).hex(" ") for seed in range(2)]
+    for system in systems:
+        repo.write("prompts/system.txt", system[:9])
+        repo.record(conversations(system, 40))
+        repo.commit()
+    assert max(path.stat().st_size for path in repo.stored("*.text-*")) < len(systems[0])
+    for revision, system in zip(("HEAD~", "HEAD"), systems, strict=True):
+        assert repo.run("export", revision).count(system) == 40
+    repo.run("verify")
+
+
+@pytest.mark.parametrize("verdict", [{"passed": True}, {"score": 1}])
+def test_long_text_is_not_held_in_memory(repo, monkeypatch, verdict):
+    monkeypatch.setattr("evalstore.model.spool._IN_MEMORY", 0)
+    monkeypatch.setattr("evalstore.readers.table_files._FEWEST_FIRST_ROWS", 1)
+    text = "x" * 200_000
+    lines = (json.dumps({"id": f"c{n}", "output": f"{n} {text}"} | verdict) + "\n" for n in range(200))
+    path = repo.write("../long.jsonl", "".join(lines))
+    tracemalloc.start()
+    repo.run("record", path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.7 * path.stat().st_size
+    assert f"137 {text}" in repo.run("show", "--case", "c137")
