@@ -9,29 +9,33 @@ from contextlib import suppress
 from typing import Any, Final
 
 from evalstore.model.transcript import Call, CheckResult, Context, Message, as_text
-from evalstore.model.trial import FAIL, PASS
-from evalstore.readers import chat, fields, values
+from evalstore.readers import chat, details, fields, values
 from evalstore.readers.source import loads
 
 _ROLES: Final = {
-    **dict.fromkeys(("ai", "model", "gpt", "bot", "agent", "response", "reasoning", "function_call"), "assistant"),
+    **dict.fromkeys(
+        ("ai", "aimessagechunk", "model", "gpt", "bot", "agent", "response", "reasoning", "function_call"), "assistant"
+    ),
     **dict.fromkeys(("human", "request"), "user"),
     **dict.fromkeys(("function", "observation", "function_call_output"), "tool"),
 }
-_CALL_KINDS: Final = frozenset(
-    ["tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call"]
-)
-_RESULT_KINDS: Final = frozenset(
-    ["tool_result", "tool-result", "tool-return", "retry-prompt", "function_call_output", "custom_tool_call_output"]
-)
+_CALL_ENDINGS: Final = ("tool_use", "_call")
+_RESULT_ENDINGS: Final = ("tool_result", "tool_return", "_call_output")
 _THOUGHT_KINDS: Final = frozenset(["thinking", "reasoning", "redacted_thinking"])
-_PROMPT_ROLES: Final = {"system-prompt": "system", "user-prompt": "user"}
-_CALL_WRAPPERS: Final = ("function", "function_call", "functionCall", "toolUse")
+_PROMPT_ROLES: Final = {
+    "system_prompt": "system",
+    **dict.fromkeys(("user_prompt", "retry_prompt", "retry_feedback"), "user"),
+}
+_CALL_WRAPPERS: Final = ("function", "function_call", "functionCall", "toolUse", "custom")
 _RESULT_WRAPPERS: Final = ("function_response", "functionResponse", "toolResult")
 _NAME_KEYS: Final = ("name", "tool_name", "toolName", "function_name", "tool", "function")
-_ARGUMENT_KEYS: Final = ("arguments", "args", "input", "input_parameters", "tool_input", "parameters", "params")
+_ARGUMENT_KEYS: Final = (
+    *("arguments", "args", "input", "parameters", "params"),
+    *("input_parameters", "inputParameters", "tool_input", "tool_args"),
+)
 _ID_KEYS: Final = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
-_RESULT_KEYS: Final = ("result", "output", "response", "observation", "content")
+_RESULT_KEYS: Final = ("result", "output", "response", "observation", "tool_result", "content")
+_NOT_ARGUMENTS: Final = frozenset(["type", "status", "error", *_NAME_KEYS, *_ID_KEYS, *_RESULT_KEYS, *_CALL_WRAPPERS])
 _CHECK_NAME_KEYS: Final = ("name", "check", "criterion", "key", "metric", "type", "text", "description")
 _CHECK_REASON_KEYS: Final = ("reason", "explanation", "message", "detail", "details", "comment", "evidence", "error")
 
@@ -61,7 +65,8 @@ def _arguments(value: object) -> object:
 
 
 def _has_failed(record: Mapping[str, Any]) -> bool:
-    if record.get("status") == "error" or record.get("part_kind") == "retry-prompt":
+    ending = _first(record, ("status", "outcome"))
+    if ending in ("error", "failed", "retried", "denied") or record.get("part_kind") == "retry-prompt":
         return True
     return values.flag(_first(record, ("error", "is_error", "isError", "tool_error")))
 
@@ -69,7 +74,7 @@ def _has_failed(record: Mapping[str, Any]) -> bool:
 def _result_text(record: Mapping[str, Any]) -> str:
     result = _first(record, _RESULT_KEYS)
     is_parts = isinstance(result, list) and all(chat.is_part(part) for part in result)
-    return (chat.content(result) if is_parts else values.text(result)) or values.message(record.get("error"))
+    return (chat.without_media(result) if is_parts else values.text(result)) or values.message(record.get("error"))
 
 
 def call(entry: object) -> Call:
@@ -78,13 +83,15 @@ def call(entry: object) -> Call:
         return Call(name=values.text(entry))
     record = entry | values.obj(_first(entry, _CALL_WRAPPERS))
     name = _first(record, _NAME_KEYS)
-    if not isinstance(name, str):
-        return Call(name=values.text(record.get("type")) or "unnamed", arguments=entry)
     arguments = _first(record, _ARGUMENT_KEYS)
-    if arguments is None:
+    if record.keys().isdisjoint(_ARGUMENT_KEYS):
         # Such as {"tool": "search", "query": "refunds"}.
-        known = {"type", "error", *_NAME_KEYS, *_ARGUMENT_KEYS, *_ID_KEYS, *_RESULT_KEYS, *_CALL_WRAPPERS}
-        arguments = {key: value for key, value in record.items() if key not in known}
+        arguments = {key: value for key, value in record.items() if key not in _NOT_ARGUMENTS}
+    if not isinstance(name, str):
+        # A provider's own tool has only a type, such as "web_search_call".
+        name = values.text(record.get("type")).removesuffix("_call")
+    if not name:
+        return Call(name="unnamed", arguments=entry)
     return Call(
         name=name,
         arguments=_arguments(arguments),
@@ -107,10 +114,11 @@ def _tool_result(record: dict[str, Any]) -> Message:
 
 def _kind_of(part: dict[str, Any]) -> str:
     """Return "call", "result", "thought", a role, or nothing for text and the like."""
-    kind = values.text(part.get("type") or part.get("part_kind"))
-    if kind in _CALL_KINDS or isinstance(_first(part, _CALL_WRAPPERS), dict):
+    kind = values.text(part.get("type") or part.get("part_kind")).replace("-", "_")
+    if kind.endswith(_CALL_ENDINGS) or "name" in values.obj(_first(part, _CALL_WRAPPERS)):
         return "call"
-    if kind in _RESULT_KINDS or kind.endswith("_tool_result") or _first(part, _RESULT_WRAPPERS):
+    is_retried_call = kind == "retry_prompt" and part.get("tool_name")
+    if kind.endswith(_RESULT_ENDINGS) or is_retried_call or _first(part, _RESULT_WRAPPERS):
         return "result"
     if kind in _THOUGHT_KINDS or part.get("thought") is True:
         return "thought"
@@ -132,22 +140,23 @@ def _add_parts(message: Message, parts: list[Any]) -> Iterator[Message]:
         elif kind == "result":
             yield _tool_result(part)
         elif kind == "thought":
-            thought = _first(part, ("thinking", "reasoning", "text", "content", "summary"))
+            keys = ("summary",) if part.get("redacted") else ("thinking", "reasoning", "text", "content", "summary")
+            thought = next(filter(None, map(part.get, keys)), "")
             message.reasoning = _joined(message.reasoning, chat.content(thought))
         elif kind:
-            yield Message(role=kind, content=chat.content(part.get("content")))
+            yield Message(role=kind, content=chat.without_media(part.get("content")))
         else:
-            text = part["content"] if values.obj(part).get("part_kind") == "text" else chat.content([part])
-            message.content = _joined(message.content, text)
+            text = part.get("content") if values.obj(part).get("part_kind") == "text" else [part]
+            message.content = _joined(message.content, chat.without_media(text))
 
 
 def _unwrapped(entry: dict[str, Any]) -> dict[str, Any]:
     """Take a message out of a whole completion, or out of LangChain's envelopes."""
     if "role" in entry:
         return entry
-    choices = values.objects(entry.get("choices"))
+    choices = values.objects(_first(entry, ("choices", "candidates")))
     if choices:
-        return values.obj(choices[0].get("message"))
+        return values.obj(_first(choices[0], ("message", "content")))
     return entry | values.obj(_first(entry, ("data", "kwargs", "message")))
 
 
@@ -169,6 +178,7 @@ def _turns(entry: object) -> list[Message]:
 
     message = Message(role=role, name=values.text(record.get("name")) if "role" in record else "")
     message.tool_calls = [call(each) for each in _listed(_first(record, ("tool_calls", "function_call"))) or ()]
+    message.tool_calls += map(call, values.objects(record.get("invalid_tool_calls")))
     message.reasoning = values.text(_first(record, ("reasoning_content", "reasoning")))
     turns: list[Message] = []
     if isinstance(content, list):
@@ -188,15 +198,24 @@ def _is_item(entry: object) -> bool:
     return isinstance(entry, dict) and "role" not in entry and _kind_of(entry) in ("call", "thought")
 
 
+def _entries(value: object) -> Iterator[Any]:
+    """Yield the entries of a list, with those of any request or response that holds a list of its own."""
+    for entry in _listed(value) or ():
+        record = values.obj(entry)
+        inner = _first(record, ("messages", "contents", "output"))
+        if not isinstance(inner, list) or "role" in record or _kind_of(record) or record.get("type") == "tool":
+            yield entry
+            continue
+        if record.get("system"):
+            yield {"role": "system", "content": record["system"]}
+        yield from inner
+
+
 def conversation(value: object) -> list[Message]:
     """Return the turns of a list of messages, or of a request or a response that holds one."""
-    value = values.structure(value)
-    if isinstance(value, dict) and isinstance(_first(value, ("messages", "output")), list):
-        system = [{"role": "system", "content": value["system"]}] if value.get("system") else []
-        value = system + _first(value, ("messages", "output"))
     found: list[Message] = []
     follows_item = False
-    for entry in _listed(value) or ():
+    for entry in _entries(value):
         for turn in _turns(entry):
             is_same_answer = found and found[-1].role == turn.role == "assistant" and (follows_item or _is_item(entry))
             if is_same_answer:
@@ -221,8 +240,7 @@ def tool_calls(value: object) -> str:
 
 
 def _passed(value: object) -> bool | None:
-    verdict = values.or_none(values.verdict, value)
-    return verdict == PASS if verdict in (PASS, FAIL) else None
+    return details.passed(values.or_none(values.verdict, value))
 
 
 def _check(name: str, entry: object) -> CheckResult:
@@ -263,14 +281,10 @@ def contexts(value: object) -> str:
     return as_text(found)
 
 
-def model(value: object) -> str:
-    return values.label(value) if values.word(value) else ""
-
-
 BY_FIELD: Final[Mapping[str, Callable[[object], str]]] = {
     "messages": messages,
     "tool_calls": tool_calls,
     "checks": checks,
     "contexts": contexts,
-    "model": model,
+    "model": details.model_name,
 }

@@ -1,0 +1,133 @@
+"""What a harness tells of a result besides its answer: the conversation, tool calls, checks, contexts and model.
+
+Most files have little of this, so the modules that convert it are imported only once there is some.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Final, NamedTuple
+
+from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
+from evalstore.readers import fields, values
+from evalstore.readers.reading import ReadOptions
+
+NO_CALLS: Final = "[]"
+
+
+class Check(NamedTuple):
+    """What one scorer or assertion said. It explains a verdict, and never decides one."""
+
+    name: str
+    passed: bool | None = None
+    reason: str = ""
+    score: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Details:
+    messages: str = ""
+    """This and the next three are what readers/transcripts.py returns."""
+    tool_calls: str = ""
+    contexts: str = ""
+    model: str = ""
+    check_results: list[Check] = field(default_factory=list)
+    made_calls: bool | None = None
+    """None if the file would not show them."""
+
+    def add_conversation(self, messages: object, *, given: object = None) -> None:
+        """`given` has the messages of the prompt, whose calls the model did not make."""
+        from evalstore.model.transcript import as_text, calls_in
+        from evalstore.readers.transcripts import conversation
+
+        prompt, own = conversation(given), conversation(messages)
+        calls = calls_in(own)
+        if any(turn.role == "assistant" for turn in own):
+            self.made_calls = bool(self.made_calls or calls)
+        if any(turn.tool_calls for turn in prompt) and not self.tool_calls:
+            self.tool_calls = as_text(calls)
+        turns = prompt + own
+        roles = Counter(turn.role for turn in turns)
+        # A single exchange is the trial's input and output over again.
+        if calls or roles["tool"] or roles["assistant"] > 1 or (roles["assistant"] and roles["user"] > 1):
+            self.messages = as_text(turns)
+
+    def add_calls(self, calls: object) -> None:
+        if calls is not None:
+            from evalstore.readers import transcripts
+
+            self.tool_calls = transcripts.tool_calls(calls)
+            self.made_calls = self.tool_calls not in ("", NO_CALLS)
+
+    def add_contexts(self, contexts: object) -> None:
+        if contexts is not None:
+            from evalstore.readers import transcripts
+
+            self.contexts = transcripts.contexts(contexts)
+
+    def add_named(self, record: Mapping[str, Any]) -> None:
+        """Take what a user's own object holds under the usual names. Under `tool_calls` may be a mere count."""
+        for name, key in _usual_keys(tuple(record)):
+            value = values.structure(record[key])
+            if name == "model" and isinstance(value, str):
+                self.model = model_name(value)
+            elif name == "messages" and values.objects(value):
+                self.add_conversation(value)
+            elif name == "tool_calls" and isinstance(value, list):
+                self.add_calls(value)
+            elif name == "contexts" and isinstance(value, list):
+                self.add_contexts(value)
+
+    def had_tools(self) -> None:
+        """Note that tools were on offer, so that calling none of them is worth saying."""
+        self.tool_calls = self.calls_text(outcome=None, suite_has_tools=True)
+
+    def calls_text(self, outcome: Outcome | None, *, suite_has_tools: bool) -> str:
+        is_silent = self.made_calls is False and not (self.tool_calls or self.messages)
+        return NO_CALLS if suite_has_tools and is_silent and outcome not in (ERROR, SKIP) else self.tool_calls
+
+
+@lru_cache(maxsize=256)
+def _usual_keys(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Return each field for which there is a key, with the likeliest one."""
+    by_squashed = {fields.squash(key): key for key in keys}
+    found = []
+    for name, spellings in fields.AGENT_NAMES.items():
+        present = [by_squashed[spelling] for spelling in spellings if spelling in by_squashed]
+        if present:
+            found.append((name, present[0]))
+    return found
+
+
+def model_name(value: object) -> str:
+    return values.label(value) if values.word(value) else ""
+
+
+def passed(verdict: Outcome | None) -> bool | None:
+    return verdict == PASS if verdict in (PASS, FAIL) else None
+
+
+def has_tools(results: Iterable[Details], options: ReadOptions) -> bool:
+    """Whether a suite calls tools. Its last results count too: a rerun may hold only the case that has stopped."""
+    if options.map.get("tool_calls") == fields.NOTHING:
+        return False
+    return "tool_calls" in options.settled.columns or any(result.made_calls for result in results)
+
+
+def checks_text(checks: list[Check], trial_reason: str) -> str:
+    """Return nothing if the checks say no more than the trial's reason and scores do."""
+    if len(checks) == 1 and checks[0].reason in trial_reason:
+        return ""
+    if all(check.passed is None and not check.reason for check in checks):
+        return ""
+    from evalstore.model.transcript import CheckResult, as_text
+
+    seen: dict[str, int] = {}
+    found = []
+    for name, held, reason, score in checks:
+        seen[name] = seen.get(name, 0) + 1
+        distinct = name if seen[name] == 1 else f"{name} ({seen[name]})"
+        # A score of 1 for a pass or 0 for a failure only repeats the verdict.
+        found.append(CheckResult(distinct, held, reason, None if score == held else score))
+    return as_text(found)
