@@ -7,6 +7,7 @@ import json
 import os
 import re
 import tempfile
+import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -41,11 +42,18 @@ _NO_OTHER_SELECTION = {"INSPECT_EVAL_LIMIT": "", "INSPECT_EVAL_SAMPLE_SHUFFLE": 
 """Inspect refuses --sample-id beside these, and beside their options."""
 
 
-def _load(log: Path) -> dict[str, Any]:
+def _header(log: Path) -> dict[str, Any]:
     source = SourceFile(str(log))
     with source.file:
-        header, samples = unpack(source)
-        return header | {"samples": [sample for _, sample in samples]}
+        return unpack(source)[0]
+
+
+def _samples(logs: Sequence[Path]) -> Iterator[dict[str, Any]]:
+    for log in logs:
+        source = SourceFile(str(log))
+        with source.file:
+            for _, sample in unpack(source)[1]:
+                yield sample
 
 
 def _list_samples(words: Sequence[str], scratch: Path) -> Path:
@@ -91,22 +99,21 @@ def _batches(samples: Sequence[str]) -> Iterator[str]:
 
 def _join(logs: Sequence[Path], listing: Path | None) -> None:
     """Replace the logs of one list of cases by a single log."""
-    parts = list(map(_load, logs))
+    parts = list(map(_header, logs))
     if len({(part["eval"]["task"], part["eval"]["model"]) for part in parts}) > 1:
         return  # They are different runs, and the reader will say so.
-    samples = []
-    for part in parts:
-        samples += part["samples"]
     unfinished = [part for part in parts if part.get("status") != "success"]
     whole = unfinished[0] if unfinished else parts[0]
-    whole["samples"] = samples
     # Whether numbers are taken for the author's own ids depends on the lowest of them, which may not have run.
-    planned = list(map(_load, listing.glob("*.eval"))) if listing else parts
+    planned = list(map(_header, listing.glob("*.eval"))) if listing else parts
     ids: list[str | int] = []
     for part in planned:
         ids += part["eval"]["dataset"].get("sample_ids") or []
     whole["eval"]["dataset"]["sample_ids"] = ids
-    logs[0].with_suffix(".json").write_text(json.dumps(whole), "utf-8")
+    with zipfile.ZipFile(logs[0].with_stem(f"{logs[0].stem}-joined"), "w") as joined:
+        joined.writestr("header.json", json.dumps(whole))
+        for number, sample in enumerate(_samples(logs)):
+            joined.writestr(f"samples/{number}.json", json.dumps(sample))
     for log in logs:
         log.unlink()
 
@@ -134,9 +141,7 @@ def _run_cases(words: Sequence[str], options: list[str], cases: Counter[str], ou
 
 def _succeeded(log: Path) -> bool:
     """Inspect can exit 0 after Ctrl-C."""
-    source = SourceFile(str(log))
-    with source.file:
-        return unpack(source)[0].get("status") == "success"
+    return _header(log).get("status") == "success"
 
 
 def _empty_cache(scratch: Path) -> dict[str, str]:
