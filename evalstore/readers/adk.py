@@ -6,6 +6,7 @@ from typing import Any
 
 from evalstore.model.trial import FAIL, PASS
 from evalstore.readers import fields, scorers
+from evalstore.readers.details import Check, Details
 from evalstore.readers.reading import Direction, FileReading, ReadOptions
 from evalstore.readers.scorers import Grade, GradedCase
 from evalstore.readers.tables import Table
@@ -71,7 +72,40 @@ def _graded_case(number: int, case: dict[str, Any], metrics: list[Metric]) -> Gr
     elif status == "passed":
         grades["final_eval_status"] = Grade(verdict=PASS)
     mappable = case | {"final_eval_status": status, "overall_eval_metric_results": metrics}
-    return GradedCase(number=number, row=row, grades=grades, mappable=mappable)
+    return GradedCase(number=number, row=row, grades=grades, mappable=mappable, details=_details(turns, metrics))
+
+
+def _details(turns: list[dict[str, Any]], metrics: list[Metric]) -> Details:
+    details = Details(check_results=list(map(_check, metrics)))
+    messages = []
+    for turn in turns:
+        invocation = _snake(turn.get("actual_invocation"))
+        steps = _snake(invocation.get("intermediate_data"))
+        events = list(map(_snake, objects(steps.get("invocation_events"))))
+        for event in events:
+            details.model = label(event.get("model_version")) or details.model
+        contents = [event.get("content") for event in events]
+        # Early releases list the calls and their results instead of the events.
+        contents += [{"parts": [{"function_call": call} for call in objects(steps.get("tool_uses"))]}]
+        contents += [{"parts": [{"function_response": each} for each in objects(steps.get("tool_responses"))]}]
+        if invocation.get("final_response") not in contents:
+            contents.append(invocation.get("final_response"))
+        messages += _spoken_by("user", [invocation.get("user_content")]) + _spoken_by("model", contents)
+    details.add_conversation(messages)
+    details.had_tools()
+    return details
+
+
+def _spoken_by(role: str, contents: list[Any]) -> list[dict[str, Any]]:
+    return [content | {"role": role} for content in objects(contents) if content.get("parts")]
+
+
+def _check(metric: Metric) -> Check:
+    """A metric that goes by rubrics gives its reasons for each of them."""
+    rubrics = map(_snake, objects(_snake(metric.get("details")).get("rubric_scores")))
+    reasons = [f"{text(each.get('rubric_id'))}: {text(each['rationale'])}" for each in rubrics if each.get("rationale")]
+    passed = {"passed": True, "failed": False}.get(metric["eval_status"])
+    return Check(text(metric.get("metric_name")), passed, "\n".join(reasons), finite(metric.get("score")))
 
 
 def _grade(metric: Metric) -> Grade:

@@ -7,6 +7,7 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL
 from evalstore.readers import fields, scorers, values
+from evalstore.readers.details import Details
 from evalstore.readers.reading import FileReading, ReadOptions, Settled
 from evalstore.readers.scorers import Grade, GradedCase
 from evalstore.readers.tables import Chunk, Table
@@ -30,6 +31,7 @@ def read(table: Table, options: ReadOptions) -> FileReading:
     cases = []
     for number, record in scorers.records(table):
         case = GradedCase(number=number, row=_plain_row(record), grades={}, mappable=_mappable(record))
+        case.details = _details(record)
         for evaluator, outputs in _by_evaluator(record).items():
             grades = _grades(evaluator, outputs, owners, decimal_comma=table.decimal_comma)
             case.grades |= grades
@@ -61,6 +63,25 @@ def _plain_row(record: dict[str, Any]) -> dict[str, Any]:
         if is_field and not _EVALUATED.fullmatch(column):
             row[column] = cell
     return row
+
+
+def _details(record: dict[str, Any]) -> Details:
+    """The evaluators of agents take `query` and `response` as lists of messages. A target's outputs come first."""
+
+    def cell(name: str) -> object:
+        return values.structure(record.get(f"outputs.{name}", record.get(f"inputs.{name}")))
+
+    details = Details()
+    query, response = cell("query"), cell("response")
+    if values.objects(response):
+        details.add_conversation(response, given=values.objects(query) or [{"role": "user", "content": query}])
+    details.add_named({"messages": values.obj(cell("conversation")).get("messages")})
+    details.add_calls(cell("tool_calls") or None)
+    details.add_contexts(cell("context"))
+    if values.flag(cell("tool_definitions")):
+        details.made_calls = bool(details.made_calls)
+        details.had_tools()
+    return details
 
 
 def _mappable(record: dict[str, Any]) -> dict[str, Any]:

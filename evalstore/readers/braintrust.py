@@ -5,6 +5,7 @@ from typing import Any
 
 from evalstore.model.trial import SKIP
 from evalstore.readers import scorers, table_files, values
+from evalstore.readers.details import Details, model_name
 from evalstore.readers.harness_results import total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.scorers import Grade, GradedCase
@@ -69,7 +70,45 @@ def _case_of_spans(number: int, root: Span, spans: list[Span]) -> GradedCase:
     grades = {name: scorers.combined(found) for name, found in logged.items()}
     row = {key: root.get(key) for key in ("input", "expected", "output", "error", "metadata", "tags")}
     row |= {"latency": _latency(root), "tokens": total(*tokens)}
-    return GradedCase(number=number, row=row, grades=grades | errors | _raised(root))
+    return GradedCase(number=number, row=row, grades=grades | errors | _raised(root), details=_details(spans))
+
+
+def _details(spans: list[Span]) -> Details:
+    """The model's last call has the whole conversation as its input."""
+    details = Details()
+    own = _of_the_task(spans)
+    answers = [span for span in own if _attribute(span, "type") == "llm"]
+    if answers:
+        last = answers[-1]
+        details.model = model_name(obj(last.get("metadata")).get("model"))
+        output = last.get("output")
+        details.add_conversation(values.objects(last.get("input")) + (values.objects(output) or [obj(output)]))
+    calls = []
+    for span in own:
+        if _attribute(span, "type") == "tool":
+            calls.append(
+                {"name": _attribute(span, "name")} | {key: span.get(key) for key in ("input", "output", "error")}
+            )
+    details.add_calls(calls or None)
+    return details
+
+
+def _of_the_task(spans: list[Span]) -> list[Span]:
+    """Return the spans in the order of their start, without those of scorers and what is inside them."""
+    own = []
+    judging = set()
+    for span in sorted(spans, key=lambda span: values.finite(obj(span.get("metrics")).get("start")) or 0):
+        parents = span.get("span_parents")
+        is_inside_scorer = isinstance(parents, list) and any(text(parent) in judging for parent in parents)
+        if is_inside_scorer or _attribute(span, "type") == "score" or _attribute(span, "purpose") == "scorer":
+            judging.add(text(span.get("span_id")))
+        else:
+            own.append(span)
+    return own
+
+
+def _attribute(span: Span, key: str) -> str:
+    return text(obj(span.get("span_attributes")).get(key))
 
 
 def _grade(name: str, value: object) -> Grade:

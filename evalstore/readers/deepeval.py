@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
-from evalstore.readers import chat, harness, pytest_ids
+from evalstore.readers import chat, details, harness, pytest_ids
+from evalstore.readers.details import Check
 from evalstore.readers.harness_results import Result, records_in, total
 from evalstore.readers.reading import Direction, FileReading, ReadOptions
 from evalstore.readers.values import finite, label, named_numbers, number, obj, objects, or_none, tag_pairs, text
@@ -17,7 +19,8 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     for key in ("testCases", "conversationalTestCases"):
         for _, case in records_in(run.get(key), f"{name}, {key} item"):
             cases.append(case)
-    results = [_result(row, case) for row, case in enumerate(cases, 1)]
+    model = details.model_name(obj(run.get("hyperparameters")).get("model"))
+    results = [_result(row, case, model) for row, case in enumerate(cases, 1)]
     # Under `deepeval test run`, an unnamed case takes the name of its pytest test.
     pytest_ids.replace_positions(results)
     reading = FileReading(name, "DeepEval test run")
@@ -63,13 +66,13 @@ def _outcome(success: object, errors: list[str]) -> Outcome:
     return FAIL if success is False else SKIP
 
 
-def _result(row: int, case: dict[str, Any]) -> Result:
+def _result(row: int, case: dict[str, Any], model: str) -> Result:
     metrics = _metrics(case)
     errors = _errors(case, metrics)
     input, output = _input_and_output(case)
     scores = {name: or_none(number, metric.get("score")) for name, metric in metrics.items()}
     reason = "\n".join(errors) if errors else _reason(metrics)
-    return Result(
+    result = Result(
         record=case,
         row=row,
         id=_own_name(label(case.get("name"))),
@@ -86,7 +89,39 @@ def _result(row: int, case: dict[str, Any]) -> Result:
         latency=finite(case.get("completionTime")),
         tokens=total(case.get("inputTokenCount"), case.get("outputTokenCount")),
         cost=finite(case.get("tokenCost")),
+        model=model,
+        check_results=[_check(name, metric, scores[name]) for name, metric in metrics.items()],
+        made_calls=False,
     )
+    _add_conversation(result, case)
+    return result
+
+
+def _check(name: str, metric: dict[str, Any], score: float | None) -> Check:
+    if metric.get("error"):
+        return Check(name, None, text(metric["error"]))
+    success = metric.get("success")
+    return Check(name, success if isinstance(success, bool) else None, text(metric.get("reason")), score)
+
+
+def _add_conversation(result: Result, case: dict[str, Any]) -> None:
+    """`context` is what should have been retrieved, and `retrievalContext` what was."""
+    turns = objects(case.get("turns"))
+    if turns:
+        result.add_conversation([turn | {"tool_calls": _calls(turn)} for turn in turns])
+    result.add_calls(_calls(case))
+    retrieved = [part["retrievalContext"] for part in (case, *turns) if isinstance(part.get("retrievalContext"), list)]
+    if retrieved:
+        result.add_contexts(list(chain.from_iterable(retrieved)))
+    if case.get("expectedTools"):
+        result.had_tools()
+
+
+def _calls(record: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """A call with no parameters leaves them out, and its description must not be taken for them."""
+    if record.get("toolsCalled") is None:
+        return None
+    return [{"inputParameters": None} | call for call in objects(record["toolsCalled"])]
 
 
 def _own_name(name: str) -> str:

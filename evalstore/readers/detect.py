@@ -107,17 +107,17 @@ def _read(source: SourceFile, named: list[FormatReader], options: ReadOptions) -
     readers = [reader for reader in named if syntax in reader.syntaxes]
     if not readers:
         raise _wrong_syntax(source, syntax, named)
-    if syntax == "zip":
-        return _call(readers[0], "read_archive", source, options=options)
-    if syntax == "XML":
-        return _call(readers[0], "read", source, options=options)
+    if syntax in ("zip", "XML"):
+        with source.file:
+            return _call(readers[0], "read_archive" if syntax == "zip" else "read", source, options=options)
     if syntax == "JSON":
         with source.file:
             return _read_document(source, readers, options)
     if syntax == "JSON Lines":
         reader = _harness_reader(source.first_row(), readers)
         if reader:
-            return _call(reader, "read_lines", source, options=options)
+            with source.file:
+                return _call(reader, "read_lines", source, options=options)
     with _path_of_rows(source, options, has_several=syntax == "Excel") as rows:
         table = table_files.from_source(source, syntax, fields.KNOWN, rows)
     return _read_table(table, readers, options)

@@ -219,12 +219,25 @@ def _result(number: int, row: _Row, layout: _FieldOrder, *, gives_verdicts: bool
         result.reason = "The program or the metric raised an exception."
         return result
     result.reason = values.text(fields.pick("reason", row))
+    _add_details(
+        result, {field: row.get(field) for field in [*layout.either, *layout.prediction] if field not in inputs}
+    )
     _add_metric(result, row, layout.metric, gives_verdicts=gives_verdicts)
     for field in [*layout.example, *layout.either, *layout.prediction]:
         is_spoken_for = field in layout.shared or field in inputs or _describes_case(field)
         if not is_spoken_for and _is_number(row.get(field)):
             result.scores[field] = float(row[field])
     return result
+
+
+def _add_details(result: Result, prediction: _Row) -> None:
+    """`ReAct` numbers the steps of its trajectory, and ends with a call of `finish`, which is no tool."""
+    result.add_named({"contexts": prediction.get("context") or prediction.get("passages")} | prediction)
+    steps = values.obj(values.structure(prediction.get("trajectory")))
+    numbers = [key.removeprefix("tool_name_") for key in steps if key.startswith("tool_name_")]
+    calls = [{key: steps.get(f"{key}_{n}") for key in ("tool_name", "tool_args", "observation")} for n in numbers]
+    if calls:
+        result.add_calls([call for call in calls if call["tool_name"] != "finish"])
 
 
 def _add_metric(result: Result, row: _Row, metric: str, *, gives_verdicts: bool) -> None:

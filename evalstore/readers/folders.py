@@ -15,6 +15,14 @@ def document_at(path: Path) -> Any:
         return source.document()
 
 
+def optional_document(path: Path) -> Any:
+    """Return None for a file that is missing or damaged."""
+    try:
+        return document_at(path)
+    except EvalstoreError:
+        return None
+
+
 def files_for(reader: FormatReader, folder: str) -> list[Path]:
     """Return the folder's files in the reader's format, from the first of its usual places that has any."""
     for patterns in reader.places:
@@ -27,11 +35,5 @@ def files_for(reader: FormatReader, folder: str) -> list[Path]:
 
 
 def _any_recognised(reader: FormatReader, paths: Sequence[Path]) -> bool:
-    for path in paths:
-        try:
-            document = document_at(path)
-        except EvalstoreError:
-            continue  # It may be another format under the same name. Whoever reads it reports any damage.
-        if reader.recognises(document):
-            return True
-    return False
+    # A damaged file may be another format under the same name. Whoever reads it reports the damage.
+    return any(reader.recognises(optional_document(path)) for path in paths)

@@ -1,16 +1,18 @@
 """Harbor's result.json files. A job runs some tasks, and each attempt at one is a trial with a folder of its own."""
 
+import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED
-from evalstore.readers import fields, harness
-from evalstore.readers.folders import document_at
+from evalstore.readers import details, fields, harness, values
+from evalstore.readers.details import Check
+from evalstore.readers.folders import document_at, optional_document
 from evalstore.readers.harness_results import Result, record_at, records_in, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import NamedTrials
@@ -155,7 +157,34 @@ def _finish(reading: NamedTrials, rows: list[tuple[int, Any]], options: ReadOpti
         if result.outcome is None:
             _grade(result, main, reading, options)
     reading.began = earliest(*(result.record.get("started_at") for result in results))
-    return harness.finish(reading, results, options, "trial", headline=["reward"], unscored=ERROR)
+    explained = (_with_logs(result, Path(reading.name)) for result in results)
+    return harness.finish(reading, explained, options, "trial", headline=["reward"], unscored=ERROR)
+
+
+def _with_logs(result: Result, source: Path) -> Result:
+    """Add the agent's trajectory and the verifier's tests from the trial's folder, if that is at hand."""
+    name = Path(label(result.record.get("trial_name"))).name
+    # What was named is the job's folder, the job's file, or the trial's own file.
+    folders = [job / name for job in (source, source.parent, source.absolute().parent.parent)]
+    folder = next(filter(os.path.isdir, folders), None)
+    if not name or folder is None:
+        return result
+    steps = objects(obj(optional_document(folder / "agent" / "trajectory.json")).get("steps"))
+    if steps:
+        result.add_conversation(list(_messages(steps)))
+        result.had_tools()
+    for test in objects(obj(obj(optional_document(folder / "verifier" / "ctrf.json")).get("results")).get("tests")):
+        held = details.passed(values.or_none(values.verdict, test.get("status")))
+        result.check_results.append(Check(text(test.get("name")), held, text(test.get("message"))))
+    return result
+
+
+def _messages(steps: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A step of a trajectory holds the results of its own calls."""
+    for step in steps:
+        yield step | {"role": step.get("source")}
+        for observed in objects(obj(step.get("observation")).get("results")):
+            yield {"role": "tool", "content": observed.get("content"), "tool_call_id": observed.get("source_call_id")}
 
 
 def _result(row: int, trial: dict[str, Any]) -> Result:
@@ -170,6 +199,7 @@ def _result(row: int, trial: dict[str, Any]) -> Result:
         id=label(trial["task_name"]),
         detail=dataset,
         variant=_variant(trial),
+        model=_model(trial),
         tags={"dataset": dataset} if dataset else {},
         reason="\n".join(map(_message, exceptions)),
         latency=total(*(_seconds(obj(part.get("agent_execution"))) for part in parts)),
@@ -228,10 +258,13 @@ def _grade(result: Result, main: str | None, reading: FileReading, options: Read
 
 def _variant(trial: dict[str, Any]) -> str:
     """Even a lone agent is named: the trials of another may be in the next file."""
-    agent = obj(trial.get("agent_info"))
-    model = label(obj(agent.get("model_info")).get("name"))
-    name = label(agent.get("name"))
+    model = _model(trial)
+    name = label(obj(trial.get("agent_info")).get("name"))
     return f"{name}/{model}" if model else name
+
+
+def _model(trial: dict[str, Any]) -> str:
+    return label(obj(obj(trial.get("agent_info")).get("model_info")).get("name"))
 
 
 def _message(exception: dict[str, Any]) -> str:

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.spool import Spool
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome, Trial
-from evalstore.readers import fields, values
+from evalstore.readers import details, fields, values
 from evalstore.readers.harness_results import Result, ResultMapper
 from evalstore.readers.reading import FileReading, ReadOptions, case_id
 
@@ -52,13 +53,16 @@ def finish(
     _suffix_namesakes(reading, results)
     mapped_tags = {name.removeprefix("tags.") for name in mapping if name.startswith("tags.")}
     _drop_loose_tags(results, keep=mapped_tags)
-    reading.trials = [_trial(result) for result in results]
+    has_tools = details.has_tools(results, options)
+    trials = (_trial(result.unparked(), has_tools=has_tools, maps_checks="checks" in mapping) for result in results)
+    reading.trials = trials if any(result.parked for result in results) else list(trials)
     return reading
 
 
 def _mapped(found: Iterable[Result], mapper: ResultMapper, *, drop_verdicts: bool) -> list[Result]:
     """Apply the metadata and the user's map. `drop_verdicts` makes way for a metric that the user chose."""
     results: list[Result] = []
+    spool = Spool()
     for batch in values.batched(found, _BATCH):
         for result in batch:
             case_type, tags = fields.traits(result.metadata)
@@ -69,6 +73,7 @@ def _mapped(found: Iterable[Result], mapper: ResultMapper, *, drop_verdicts: boo
         mapper.apply(batch)
         for result in batch:
             result.record = result.metadata = {}  # They can be a thousand times the size of the rest.
+            result.park(spool)
         results += batch
     return results
 
@@ -146,7 +151,7 @@ def _decide(reading: FileReading, results: list[Result], metric: str, options: R
             result.outcome = SCORED
         else:
             result.outcome = unscored
-            result.reason = result.reason or "Not scored."
+            result.lacks_score = True
             missing += 1
     # The rerun of one case may hold nothing but another failure of its judge.
     judge_may_have_failed = unscored == ERROR and metric
@@ -162,7 +167,7 @@ def _take_metric_verdicts(results: list[Result], metric: str) -> list[Result]:
     waiting = []
     for result in results:
         if result.outcome is None:
-            result.reason = result.reason or result.reasons.get(metric, "")
+            result.decided_by = metric
             result.outcome = result.verdicts.get(metric)
             if result.outcome is None:
                 waiting.append(result)
@@ -187,7 +192,8 @@ def _name_unnamed(reading: FileReading, results: list[Result], unit: str) -> Non
     for result in results:
         if result.id:
             continue
-        identity = result.identity or result.input
+        whole = result.unparked()
+        identity = whole.identity or whole.input
         if not identity:
             raise EvalstoreError(
                 f"{reading.name}, {unit} {result.row}: the case has no name, and no input to stand for one.",
@@ -202,17 +208,21 @@ def _suffix_namesakes(reading: FileReading, results: list[Result]) -> None:
 
     Each suffix rests on as little as it can, so that it survives edits and other namesakes.
     """
-    details = [f"{result.expected}\0{result.type}\0{result.detail}" for result in results]
-    by_id: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
-    for result, detail in zip(results, details, strict=True):
-        by_id[result.id].setdefault(result.input, set()).add(detail)
+    uses = Counter(result.id for result in results)
+    repeated = [result for result in results if uses[result.id] > 1]
+    # Hashes stand for the texts, which may not all fit in memory.
+    by_id: defaultdict[str, dict[int, set[int]]] = defaultdict(dict)
+    for result in repeated:
+        input, detail = _input_and_detail(result)
+        by_id[result.id].setdefault(hash(input), set()).add(hash(detail))
     shared = []
-    for result, detail in zip(results, details, strict=True):
+    for result in repeated:
+        input, detail = _input_and_detail(result)
         details_by_input = by_id[result.id]
-        if len(details_by_input[result.input]) > 1:
-            difference = result.input + detail
+        if len(details_by_input[hash(input)]) > 1:
+            difference = input + detail
         elif len(details_by_input) > 1:
-            difference = result.input
+            difference = input
         else:
             continue
         shared.append(result.id)
@@ -222,6 +232,11 @@ def _suffix_namesakes(reading: FileReading, results: list[Result]) -> None:
             f"Different cases share a name or an input, so each got a suffix: {fields.listed(shared, 3)}. "
             "Give them names of their own."
         )
+
+
+def _input_and_detail(result: Result) -> tuple[str, str]:
+    whole = result.unparked()
+    return whole.input, f"{whole.expected}\0{whole.type}\0{whole.detail}"
 
 
 def _drop_loose_tags(results: list[Result], keep: set[str]) -> None:
@@ -242,8 +257,22 @@ def _drop_loose_tags(results: list[Result], keep: set[str]) -> None:
             result.tags = {key: value for key, value in result.tags.items() if key not in loose}
 
 
-def _trial(result: Result) -> Trial:
+def _reason(result: Result) -> str:
+    """Return the result's own reason, else the deciding metric's, else those of the checks that made it fail."""
+    if result.reason:
+        return result.reason
+    for check in result.check_results:
+        if check.name == result.decided_by and check.reason:
+            return check.reason
+    if result.outcome == FAIL:
+        failed = [check for check in result.check_results if check.passed is False and check.reason]
+        return "\n".join(f"{check.name}: {check.reason}" for check in failed)
+    return "Not scored." if result.lacks_score else ""
+
+
+def _trial(result: Result, *, has_tools: bool, maps_checks: bool) -> Trial:
     assert result.outcome is not None
+    reason = _reason(result)
     return Trial(
         id=result.id,
         outcome=result.outcome,
@@ -253,7 +282,7 @@ def _trial(result: Result) -> Trial:
         input=result.input,
         expected=result.expected,
         output=result.output,
-        reason=result.reason,
+        reason=reason,
         score=None if result.outcome in (ERROR, SKIP) else result.score,
         scores=result.scores or None,
         latency=result.latency,
@@ -263,8 +292,8 @@ def _trial(result: Result) -> Trial:
         rerun=result.rerun,
         row=result.row,
         messages=result.messages,
-        tool_calls=result.tool_calls,
-        checks=result.checks,
+        tool_calls=result.calls_text(result.outcome, suite_has_tools=has_tools),
+        checks=result.checks if maps_checks else details.checks_text(result.check_results, reason),
         contexts=result.contexts,
         model=result.model,
     )

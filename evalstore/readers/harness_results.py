@@ -1,18 +1,27 @@
 """A harness's result as its reader finds it, and the changes that the user's map makes to it."""
 
+import pickle
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.spool import Held, Spool
 from evalstore.model.trial import COST_FIELDS, ERROR, SKIP, TEXT_FIELDS, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers.columns import HARNESS, Columns
+from evalstore.readers.details import Details
 from evalstore.readers.tables import Table, chunk_of
+
+_TEXTS = ("identity", "detail", *TEXT_FIELDS)
+_texts_of = attrgetter(*_TEXTS)
+_LONG = 4096
+"""A result with more characters than this is worth the time that parking it takes."""
 
 
 @dataclass(slots=True, kw_only=True)
-class Result:
+class Result(Details):
     record: dict[str, Any]
     """What the map's paths start from."""
     row: int
@@ -34,8 +43,7 @@ class Result:
     expected: str = ""
     output: str = ""
     reason: str = ""
-    reasons: dict[str, str] = field(default_factory=dict)
-    """By metric, for when `reason` is empty."""
+    """If it is empty, the deciding metric's check gives it."""
     score: float | None = None
     scores: dict[str, float] = field(default_factory=dict)
     latency: float | None = None
@@ -43,12 +51,31 @@ class Result:
     cost: float | None = None
     trial: int | None = None
     rerun: bool = False
-    messages: str = ""
-    """This and the next four are what readers/transcripts.py returns."""
-    tool_calls: str = ""
     checks: str = ""
-    contexts: str = ""
-    model: str = ""
+    """Set by the map, in place of `check_results`."""
+    decided_by: str | None = None
+    """The metric, if the outcome was left to one."""
+    lacks_score: bool = False
+    parked: Held | None = None
+
+    def park(self, spool: Spool) -> None:
+        """Move long texts out of memory. From here on, only `unparked` has them."""
+        size = sum(map(len, _texts_of(self)))
+        for check in self.check_results:
+            size += len(check.reason)
+        if size < _LONG or self.parked is not None:
+            return
+        texts = {name: getattr(self, name) for name in _TEXTS if getattr(self, name)}
+        self.parked = spool.hold(pickle.dumps(texts | {"check_results": self.check_results}))
+        for name in texts:
+            setattr(self, name, "")
+        self.check_results = []
+
+    def unparked(self) -> "Result":
+        """Return the result with its texts, for reading only."""
+        if self.parked is None:
+            return self
+        return replace(self, **pickle.loads(bytes(self.parked)))
 
 
 def total(*parts: object) -> float | None:
@@ -134,6 +161,8 @@ def _set(result: Result, name: str, value: Any) -> None:
         setattr(result, name, value)
         if name == "input":
             result.identity = ""
+        elif name == "tool_calls":
+            result.made_calls = bool(value)
     elif value is None or value == "":
         return
     elif field in ("tags", "scores"):

@@ -1,12 +1,14 @@
 """Inspect AI logs, as .json or .eval."""
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
-from evalstore.readers import chat, harness, values
+from evalstore.readers import chat, details, harness, values
+from evalstore.readers.details import Check
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
@@ -164,7 +166,37 @@ def _result(row: int, sample: dict[str, Any], *, letters_by_threshold: bool) -> 
         scores = {"score": sample["score"]}
     for scorer, score in scores.items():
         _add_score(result, scorer, obj(score), letters_by_threshold=letters_by_threshold)
+    if output.get("choices"):
+        result.model = details.model_name(output.get("model"))
+    _add_conversation(result, sample)
     return result
+
+
+def _add_conversation(result: Result, sample: dict[str, Any]) -> None:
+    attachments = obj(sample.get("attachments"))
+    messages = _resolved(objects(sample.get("messages")), attachments)
+    given = list(takewhile(lambda each: each.get("role") != "assistant" or each.get("source") == "input", messages))
+    result.add_conversation(messages[len(given) :], given=given)
+    # A judge may have tools too.
+    events = list(
+        takewhile(lambda event: event.get("type") not in ("scorers", "scorer"), objects(sample.get("events")))
+    )
+    calls = [event for event in events if event.get("event") == "tool"]
+    if calls and not result.made_calls:  # The agent kept its conversation to itself.
+        result.add_calls(_resolved(calls, attachments))
+    if any(event.get("event") == "model" and event.get("tools") for event in events):
+        result.had_tools()
+
+
+def _resolved(value: Any, attachments: dict[str, Any]) -> Any:
+    """Put back the long texts and the images that Inspect stores once for a sample."""
+    if isinstance(value, str) and value.startswith("attachment://"):
+        return attachments.get(value.removeprefix("attachment://"), value)
+    if isinstance(value, list):
+        return [_resolved(item, attachments) for item in value]
+    if isinstance(value, dict):
+        return {key: _resolved(item, attachments) for key, item in value.items()}
+    return value
 
 
 def _reply(output: dict[str, Any]) -> str:
@@ -189,7 +221,8 @@ def _add_score(result: Result, scorer: str, score: dict[str, Any], *, letters_by
             result.verdicts[name] = verdict
         if number is not None:
             result.scores[name] = number
-        result.reasons[name] = text(score.get("explanation") or score.get("reason"))
+        reason = text(score.get("explanation") or score.get("reason"))
+        result.check_results.append(Check(name, details.passed(result.verdicts.get(name)), reason, number))
 
 
 def _unscored(scorer: str, score: dict[str, Any]) -> Outcome | None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.errors import EvalstoreError
-from evalstore.readers import fields, harness, lm_eval_metrics
+from evalstore.model.spool import Spool
+from evalstore.readers import details, fields, harness, lm_eval_metrics
 from evalstore.readers.harness_results import Result, record_at, records_in
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.source import SourceFile
@@ -86,7 +87,11 @@ def _read(
     if not mapping.keys() & {"passed", "score"}:
         lm_eval_metrics.decide_tasks(reading, tasks, summary, chosen_metric, options)
     lm_eval_metrics.state_directions(reading, tasks, summary)
-    return harness.finish(reading, chain.from_iterable(tasks.values()), options._replace(map=mapping), "line")
+    results = list(chain.from_iterable(tasks.values()))
+    model = details.model_name(summary.get("model_name"))
+    for result in results:
+        result.model = model
+    return harness.finish(reading, results, options._replace(map=mapping), "line")
 
 
 def _by_task(
@@ -94,6 +99,7 @@ def _by_task(
 ) -> dict[str, list[Result]]:
     """Each doc has a row for each filter, and their verdicts differ. Take the wanted filter, else a task's first."""
     tasks: dict[str, dict[str, list[Result]]] = {}
+    spool = Spool()
     for task, line, row in samples:
         by_filter = tasks.setdefault(task, {})
         name = text(row.get("filter"))
@@ -103,6 +109,7 @@ def _by_task(
             result = _result(task, line, row)
             if not keep_rows:  # Only the map reads them, and each holds its whole prompt.
                 result.record = {}
+                result.park(spool)
             results.append(result)
     known = list(chain.from_iterable(tasks.values()))
     if wanted is not None and wanted not in known:

@@ -11,8 +11,10 @@ from typing import Any
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP
 from evalstore.readers import fields, scorers, values
+from evalstore.readers.details import Details, model_name
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.scorers import Grade, GradedCase
+from evalstore.readers.source import loads
 from evalstore.readers.tables import Table
 from evalstore.readers.values import obj, text
 
@@ -36,7 +38,11 @@ def read(table: Table, options: ReadOptions) -> FileReading:
             cells[f"{name}/value"] = _cell(name, entries, grades[name], mapping.get("passed", ""))
             if any(_is_unclear(name, entry) and _run_of(entry) == run for entry in entries):
                 unclear.add(name)
-        cases.append(GradedCase(number=number, row=_plain_row(trace), grades=grades, mappable=trace | cells))
+        cases.append(
+            GradedCase(
+                number=number, row=_plain_row(trace), grades=grades, mappable=trace | cells, details=_details(trace)
+            )
+        )
     notes = []
     if unclear and not mapping.keys() & {"passed", "metric", "score"}:
         notes = _note_or_refuse(table.name, sorted(unclear), cases)
@@ -163,6 +169,36 @@ def _note_or_refuse(file: str, unclear: list[str], cases: list[GradedCase]) -> l
     if not checks and scorers.names_with(cases, ERROR) <= set(unclear):
         raise EvalstoreError(f"{file}: {cause}", remedy)
     return [f"{cause} That is kept as a score, and is no part of the verdict. {remedy}"]
+
+
+def _details(trace: dict[str, Any]) -> Details:
+    """Scorers have traces of their own, so every span here is the application's."""
+    spans = values.objects(values.structure(trace.get("spans")))
+    details = Details(made_calls=False if spans else None)
+    calls = []
+    retrieved = []
+    for span in spans:
+        kind = _attribute(span, "spanType")
+        inputs, outputs = _attribute(span, "spanInputs"), _attribute(span, "spanOutputs")
+        if kind == "TOOL":
+            status = obj(span.get("status"))
+            error = text(status.get("code")).endswith("ERROR") and (status.get("message") or True)
+            calls.append({"name": span.get("name"), "arguments": inputs, "result": outputs, "error": error})
+        elif kind == "RETRIEVER" and isinstance(outputs, list):
+            retrieved += outputs
+        elif kind in ("CHAT_MODEL", "LLM"):
+            details.model = model_name(_attribute(span, "llm.model") or obj(inputs).get("model"))
+            if values.objects(obj(inputs).get("messages")):
+                details.add_conversation([*obj(inputs)["messages"], outputs])
+    details.add_calls(calls or None)
+    details.add_contexts(retrieved or None)
+    return details
+
+
+def _attribute(span: dict[str, Any], name: str) -> object:
+    """Each is JSON text."""
+    value = obj(span.get("attributes")).get(f"mlflow.{name}")
+    return values.or_none(loads, value) if isinstance(value, str) else value
 
 
 def _plain_row(trace: dict[str, Any]) -> dict[str, Any]:

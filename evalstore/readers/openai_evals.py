@@ -4,11 +4,11 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from evalstore.model.trial import ERROR, FAIL, PASS
-from evalstore.readers import chat, harness, values
+from evalstore.readers import chat, details, harness, values
 from evalstore.readers.harness_results import Result, record_at, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.source import SourceFile
-from evalstore.readers.values import finite, named_numbers, obj, text
+from evalstore.readers.values import finite, named_numbers, obj, objects, text
 
 
 class _LoggedEvent(NamedTuple):
@@ -41,12 +41,15 @@ def _result(sample_id: str, events: list[_LoggedEvent]) -> Result:
     first: dict[str, dict[str, Any]] = {}
     metrics: dict[str, Any] = {}
     verdicts = []
+    calls = []
     for event in sorted(events, key=_LoggedEvent.number):
         kind = text(event.record.get("type"))
         data = obj(event.record.get("data"))
         first.setdefault(kind, data)
         if kind == "metrics":
             metrics |= data
+        elif kind == "function_call":
+            calls.append(data | {"result": data.get("return_value")})
         elif kind == "match" and data.get("correct") in (True, False):
             verdicts.append(data["correct"])
     # The first sampling is the model's, and later ones are its judge's.
@@ -65,7 +68,11 @@ def _result(sample_id: str, events: list[_LoggedEvent]) -> Result:
         reason=text(metrics.get("choice")),
         scores=named_numbers(metrics),
         tokens=total(obj(sampling.get("usage")).get("total_tokens")),
+        model=details.model_name(sampling.get("model")),
     )
+    if objects(prompt):
+        result.add_conversation([{"role": "assistant", "content": result.output}], given=prompt)
+    result.add_calls(calls or None)
     if "error" in first:
         result.outcome = ERROR
         result.reason = text(first["error"].get("message") or first["error"])

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
-from evalstore.readers import fields, harness, promptfoo_judges, values
+from evalstore.readers import fields, harness, promptfoo_details, promptfoo_judges, values
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
+from evalstore.readers.promptfoo_details import portable
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
 from evalstore.readers.source import SourceFile
@@ -36,7 +37,15 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     )
     _count_tests(reading, [row for _, row in found], objects(config.get("tests")))
     shared = obj(obj(config.get("defaultTest")).get("vars"))
-    return harness.finish(reading, _results(found, columns, shared, reading), options, "result")
+    results = _results(found, columns, shared, reading, _providers_with_tools(config))
+    return harness.finish(reading, results, options, "result")
+
+
+def _providers_with_tools(config: dict[str, Any]) -> set[str]:
+    providers = [
+        each for each in objects(config.get("providers")) if promptfoo_details.offers_tools(each.get("config"))
+    ]
+    return set(map(_provider_name, providers))
 
 
 def _count_tests(reading: Shard, rows: list[dict[str, Any]], configured: list[dict[str, Any]]) -> None:
@@ -64,6 +73,7 @@ def _results(
     columns: dict[int, MatrixColumn],
     shared: Mapping[str, object],
     reading: FileReading,
+    with_tools: Collection[str] = (),
 ) -> Iterator[Result]:
     """`columns` has those that the file lists, by their index. `shared` has the default variables of all tests."""
     placed = []
@@ -83,6 +93,7 @@ def _results(
                 reading.better[metric] = "higher"
         result = _result(number, row, shared)
         _allow_for_outage(result, row)
+        promptfoo_details.add(result, row, result.output, provider_has_tools=column[0] in with_tools)
         placed.append((index, result))
         yield result
     # Whether this is a matrix is known only now.
@@ -107,8 +118,11 @@ def _allow_for_outage(result: Result, row: dict[str, Any]) -> None:
 
 
 def _column_of(row: dict[str, Any]) -> MatrixColumn:
-    provider = obj(row.get("provider"))
-    return label(provider.get("label") or provider.get("id")), _prompt_label(obj(row.get("prompt")))
+    return _provider_name(obj(row.get("provider"))), _prompt_label(obj(row.get("prompt")))
+
+
+def _provider_name(provider: dict[str, Any]) -> str:
+    return label(provider.get("label") or provider.get("id"))
 
 
 def _components(row: dict[str, Any]) -> list[dict[str, Any]]:
@@ -196,7 +210,7 @@ def _assertions(checks: list[dict[str, Any]], variables: Mapping[str, object]) -
 
     for check in checks:
         kind = text(check.get("type"))
-        value = re.sub(r"\{\{\s*(\w+)\s*\}\}", filled, _portable(text(check.get("value"))))
+        value = re.sub(r"\{\{\s*(\w+)\s*\}\}", filled, portable(text(check.get("value"))))
         yield f"{kind}: {value}" if value else kind
         yield from _assertions(objects(check.get("assert")), variables)
 
@@ -207,7 +221,7 @@ def case_text(variables: Mapping[str, object]) -> tuple[str, str]:
     for key, value in variables.items():
         if key.startswith("_") or fields.squash(key) in _NOT_THE_CASES_OWN:
             continue
-        spelled = _portable(text(value).strip())
+        spelled = portable(text(value).strip())
         if spelled:
             kept[key] = spelled
     answer_key = fields.key_of("expected", kept.keys() - {"target", "reference"})
@@ -215,11 +229,6 @@ def case_text(variables: Mapping[str, object]) -> tuple[str, str]:
     if len(kept) > 1:
         return text(kept), expected
     return "".join(kept.values()), expected
-
-
-def _portable(value: str) -> str:
-    """promptfoo makes file references absolute, and the folder differs from one checkout to the next."""
-    return "file://" + re.split(r"[/\\]", value)[-1] if value.startswith("file://") else value
 
 
 def file_references(variables: Mapping[str, object]) -> str:

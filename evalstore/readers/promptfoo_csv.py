@@ -18,6 +18,7 @@ _PACKED = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\(([^\n]*)\)(?=\n|$))?(.*)", re
 
 def read(table: Table, options: ReadOptions) -> FileReading:
     reading = harness.finish(FileReading(table.name, "promptfoo CSV"), _results(table), options, table.unit)
+    reading.trials = list(reading.trials)
     outages = [trial for trial in reading.trials if promptfoo_judges.reports_outage(trial.reason)]
     if outages:
         reading.notes.append(

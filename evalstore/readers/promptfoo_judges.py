@@ -20,13 +20,13 @@ def reports_outage(reason: str) -> bool:
 
 def has_outage(component: Component) -> bool:
     """Whether a judge gave no verdict here, or anywhere inside."""
-    return _is_outage(component) or any(map(has_outage, _children(component)))
+    return is_outage(component) or any(map(has_outage, children(component)))
 
 
 def spoiled_metrics(grading: Component) -> set[str]:
     """Return the named scores that took a 0 from a judge that gave no verdict."""
     names = set()
-    for component in filter(has_outage, _children(grading)):
+    for component in filter(has_outage, children(grading)):
         names.add(text(settings(component).get("metric")))
         names |= spoiled_metrics(component)
     return names
@@ -39,13 +39,13 @@ def settings(component: Component) -> dict[str, Any]:
 
 def best_case(grading: Component, threshold: object) -> tuple[bool, float]:
     """Return the verdict and the score had every missing judge given full marks, by promptfoo's arithmetic."""
-    if _is_outage(grading) and not _children(grading):
+    if is_outage(grading) and not children(grading):
         return True, 1
     if not has_outage(grading):
         return grading.get("pass") is True, finite(grading.get("score")) or 0
     all_pass = True
     points = weights = 0.0
-    for component in _children(grading):
+    for component in children(grading):
         own = settings(component)
         passed, score = best_case(component, own.get("threshold"))
         weight = finite(own.get("weight"))
@@ -61,26 +61,28 @@ def best_case(grading: Component, threshold: object) -> tuple[bool, float]:
     return mean >= least, mean
 
 
-def _is_outage(component: Component) -> bool:
+def is_outage(component: Component) -> bool:
     if obj(component.get("metadata")).get("graderError"):
         return True
     # Early releases have no such tag.
     return component.get("pass") is False and reports_outage(text(component.get("reason")))
 
 
-def _children(component: Component) -> list[Component]:
+def children(component: Component) -> list[Component]:
     """Return what is directly inside. promptfoo lists a set's members once more, right after the set."""
     listed = objects(component.get("componentResults"))
-    children = []
+    if not any("componentResults" in each for each in listed):
+        return listed
+    found = []
     index = 0
     while index < len(listed):
-        children.append(listed[index])
+        found.append(listed[index])
         members = objects(listed[index].get("componentResults"))
         index += 1
         following = listed[index : index + len(members)]
         if list(map(_gist, following)) == list(map(_gist, members)):
             index += len(members)
-    return children
+    return found
 
 
 def _gist(component: Component) -> tuple[object, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED
 from evalstore.readers import harness
+from evalstore.readers.details import Check
 from evalstore.readers.harness_results import Result, records_in, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.values import finite, label, number, obj, objects, or_none, text
@@ -15,7 +16,8 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     # `failures` holds the cases whose task raised, never failed assertions.
     cases = records_in(obj(document).get("cases"), f"{name}, case")
     failures = records_in(obj(document).get("failures"), f"{name}, failure", "error_message")
-    results = [_result(row, case) for row, (_, case) in enumerate(cases + failures, 1)]
+    experiment = obj(obj(document).get("experiment_metadata"))
+    results = [_result(row, case, experiment) for row, (_, case) in enumerate(cases + failures, 1)]
     if options.pass_at is None and "score" not in options.map:
         # Its scores have no range, so even a 1 is no verdict.
         for result in results:
@@ -24,7 +26,7 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     return harness.finish(reading, results, options, "case")
 
 
-def _result(row: int, case: dict[str, Any]) -> Result:
+def _result(row: int, case: dict[str, Any], experiment: dict[str, Any]) -> Result:
     name, repeat = _name_and_repeat(case)
     metrics = obj(case.get("metrics"))
     result = Result(
@@ -40,8 +42,10 @@ def _result(row: int, case: dict[str, Any]) -> Result:
         cost=finite(metrics.get("cost")),
         trial=repeat,
     )
-    _add_scores(result, obj(case.get("scores")))
+    # A report has no spans, so only what the task returned or set as an attribute tells what it did.
+    result.add_named({"model": experiment.get("model")} | obj(case.get("output")) | obj(case.get("attributes")))
     _add_assertions(result, obj(case.get("assertions")))
+    _add_scores(result, obj(case.get("scores")))
     # An evaluator that raised leaves no assertion behind, so the others may all hold.
     failures = [case, *objects(case.get("evaluator_failures"))]
     errors = [text(failure["error_message"]) for failure in failures if "error_message" in failure]
@@ -62,8 +66,8 @@ def _name_and_repeat(case: dict[str, Any]) -> tuple[str, int | None]:
 
 def _add_scores(result: Result, scores: dict[str, Any]) -> None:
     for key, score in scores.items():
-        result.reasons[key] = text(obj(score).get("reason"))
         value = or_none(number, obj(score).get("value"))
+        result.check_results.append(Check(key, None, text(obj(score).get("reason")), value))
         if value is not None:
             result.scores[key] = value
 
@@ -71,12 +75,12 @@ def _add_scores(result: Result, scores: dict[str, Any]) -> None:
 def _add_assertions(result: Result, assertions: dict[str, Any]) -> None:
     reasons = []
     for key, assertion in assertions.items():
-        if obj(assertion).get("value") is True:
-            result.verdicts[key] = PASS
-        else:
-            result.verdicts[key] = FAIL
-            reason = text(obj(assertion).get("reason")) or "failed"
-            reasons.append(f"{key}: {reason}")
+        held = obj(assertion).get("value") is True
+        reason = text(obj(assertion).get("reason"))
+        result.verdicts[key] = PASS if held else FAIL
+        result.check_results.append(Check(key, held, reason))
+        if not held:
+            reasons.append(f"{key}: {reason or 'failed'}")
     if assertions:
         result.outcome = FAIL if reasons else PASS
         result.reason = "\n".join(reasons)

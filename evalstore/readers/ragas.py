@@ -124,7 +124,7 @@ def _results(
         own = {field: record.get(key) for field, key in keys.items()}
         asked, answered = _conversation(own.get("input"))
         scores = {name: cells[index] for name, cells in metrics.items()}
-        yield Result(
+        result = Result(
             outcome=ERROR if index in mishaps or values.flag(own.get("error")) else None,
             reason=values.message(own.get("error")) or mishaps.get(index) or values.text(own.get("reason")),
             record=record,
@@ -137,6 +137,12 @@ def _results(
             output=values.text(own.get("output")) or answered,
             scores=values.named_numbers(scores),
         )
+        result.add_named({name: _with_commas(cell) for name, cell in record.items()})
+        if answered:
+            result.add_conversation(_with_commas(own.get("input")))
+        if values.flag(record.get("reference_tool_calls")):
+            result.had_tools()
+        yield result
 
 
 def _outages(records: Records, names: list[str]) -> dict[int, str]:
@@ -152,12 +158,19 @@ def _outages(records: Records, names: list[str]) -> dict[int, str]:
     return found
 
 
+def _with_commas(cell: object) -> object:
+    """NumPy prints a list with line breaks for commas."""
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        return re.sub(r"""([}'"])\r?\n ([{'"])""", r"\1, \2", cell.strip())
+    return cell
+
+
 def _parsed(cell: object) -> object:
-    """A list in a CSV cell is spelled as JSON, as Python prints it, or as NumPy does: with line breaks for commas."""
+    """A list in a CSV cell is spelled as JSON, as Python prints it, or as NumPy does."""
     if isinstance(cell, str) and cell.lstrip().startswith("[{"):
         for parse in (loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError):
-                return parse(re.sub(r"\}\r?\n \{", "}, {", cell.strip()))
+                return parse(str(_with_commas(cell)))
     return cell
 
 

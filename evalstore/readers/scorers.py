@@ -11,8 +11,9 @@ from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.metrics import standard_direction
-from evalstore.model.trial import ERROR, FAIL, OUTCOME_NAMES, PASS, SKIP, Outcome
-from evalstore.readers import fields, plain, values
+from evalstore.model.trial import ERROR, FAIL, OUTCOME_NAMES, PASS, SKIP, Outcome, Trial
+from evalstore.readers import details, fields, plain, values
+from evalstore.readers.details import Check, Details
 from evalstore.readers.reading import Direction, FileReading, ReadOptions, Settled
 from evalstore.readers.tables import Table, chunk_of
 
@@ -57,6 +58,8 @@ class GradedCase:
     grades: dict[str, Grade]
     mappable: dict[str, Any] = field(default_factory=dict)
     """Further columns, which are handed on only if the user's map names them."""
+    details: Details = field(default_factory=Details)
+    """These never reach the plain reader, where checks could change a verdict."""
 
 
 def records(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -176,6 +179,7 @@ def read(
     # One chunk, so that a scorer counts however late in the file it first appears.
     chunk = chunk_of([case.number for case in cases], rows, f"{table.name}, {table.unit}")
     reading = plain.read(table._replace(chunks=iter([chunk])), options, format=format, preset=preset)
+    reading.trials = _with_details(reading.trials, cases, binary, options)
     reading.roles["checks"] = fields.AND.join(sorted({*binary, *names_with(cases, PASS, FAIL)}))
     if has_threshold:
         reading.pass_at = options.pass_at
@@ -184,6 +188,36 @@ def read(
             if grade.better:
                 reading.better[name] = grade.better
     return reading
+
+
+def _with_details(
+    trials: Iterable[Trial], cases: list[GradedCase], binary: list[str], options: ReadOptions
+) -> Iterator[Trial]:
+    """Add what the platform tells of each case, except where the user's map says otherwise."""
+    by_row = {case.number: case for case in cases}
+    has_tools = details.has_tools((case.details for case in cases), options)
+    for trial in trials:
+        case = by_row[trial.row]
+        checks = case.details.check_results or _checks(case, binary)
+        texts: dict[str, Any] = {
+            "messages": case.details.messages,
+            "tool_calls": case.details.calls_text(trial.outcome, suite_has_tools=has_tools),
+            "checks": details.checks_text(checks, trial.reason),
+            "contexts": case.details.contexts,
+            "model": case.details.model,
+        }
+        yield trial._replace(**{name: text for name, text in texts.items() if text and name not in options.map})
+
+
+def _checks(case: GradedCase, binary: list[str]) -> list[Check]:
+    checks = []
+    for name, grade in case.grades.items():
+        passed = details.passed(grade.verdict)
+        if name in binary and grade.verdict is None and grade.score is not None:
+            passed = grade.score == 1
+        if grade.verdict != SKIP:
+            checks.append(Check(name, passed, grade.reason, grade.score))
+    return checks
 
 
 def _chosen_scorers(cases: list[GradedCase], mapping: Mapping[str, str]) -> set[str]:
