@@ -138,7 +138,7 @@ def _results(
             scores=values.named_numbers(scores),
         )
         result.add_named({name: _with_commas(cell) for name, cell in record.items()})
-        if answered:
+        if isinstance(_parsed(own.get("input")), list):
             result.add_conversation(_with_commas(own.get("input")))
         if values.flag(record.get("reference_tool_calls")):
             result.had_tools()
