@@ -62,8 +62,12 @@ def messages_of(trial: Trial) -> list[Message]:
     return _entries(trial.messages, list[Message])
 
 
+def checks_in(text: str) -> list[CheckResult]:
+    return _entries(text, list[CheckResult])
+
+
 def checks_of(trial: Trial) -> list[CheckResult]:
-    return _entries(trial.checks, list[CheckResult])
+    return checks_in(trial.checks)
 
 
 def contexts_of(trial: Trial) -> list[Context]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalstore.model.trial import FAIL, PASS
 from evalstore.readers import fields, scorers
-from evalstore.readers.details import Check, Details
+from evalstore.readers.details import ScorerResult, Details
 from evalstore.readers.reading import Direction, FileReading, ReadOptions
 from evalstore.readers.scorers import Grade, GradedCase
 from evalstore.readers.tables import Table
@@ -100,12 +100,12 @@ def _spoken_by(role: str, contents: list[Any]) -> list[dict[str, Any]]:
     return [content | {"role": role} for content in objects(contents) if content.get("parts")]
 
 
-def _check(metric: Metric) -> Check:
+def _check(metric: Metric) -> ScorerResult:
     """A metric that goes by rubrics gives its reasons for each of them."""
     rubrics = map(_snake, objects(_snake(metric.get("details")).get("rubric_scores")))
     reasons = [f"{text(each.get('rubric_id'))}: {text(each['rationale'])}" for each in rubrics if each.get("rationale")]
     passed = {"passed": True, "failed": False}.get(metric["eval_status"])
-    return Check(text(metric.get("metric_name")), passed, "\n".join(reasons), finite(metric.get("score")))
+    return ScorerResult(text(metric.get("metric_name")), passed, "\n".join(reasons), finite(metric.get("score")))
 
 
 def _grade(metric: Metric) -> Grade:

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
 from evalstore.readers import chat, details, harness, pytest_ids
-from evalstore.readers.details import Check
+from evalstore.readers.details import ScorerResult
 from evalstore.readers.harness_results import Result, records_in, total
 from evalstore.readers.reading import Direction, FileReading, ReadOptions
 from evalstore.readers.values import finite, label, named_numbers, number, obj, objects, or_none, tag_pairs, text
@@ -97,11 +97,11 @@ def _result(row: int, case: dict[str, Any], model: str) -> Result:
     return result
 
 
-def _check(name: str, metric: dict[str, Any], score: float | None) -> Check:
+def _check(name: str, metric: dict[str, Any], score: float | None) -> ScorerResult:
     if metric.get("error"):
-        return Check(name, None, text(metric["error"]))
+        return ScorerResult(name, None, text(metric["error"]))
     success = metric.get("success")
-    return Check(name, success if isinstance(success, bool) else None, text(metric.get("reason")), score)
+    return ScorerResult(name, success if isinstance(success, bool) else None, text(metric.get("reason")), score)
 
 
 def _add_conversation(result: Result, case: dict[str, Any]) -> None:

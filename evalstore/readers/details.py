@@ -16,7 +16,7 @@ from evalstore.readers.reading import ReadOptions
 NO_CALLS: Final = "[]"
 
 
-class Check(NamedTuple):
+class ScorerResult(NamedTuple):
     """What one scorer or assertion said. It explains a verdict, and never decides one."""
 
     name: str
@@ -32,7 +32,7 @@ class Details:
     tool_calls: str = ""
     contexts: str = ""
     model: str = ""
-    check_results: list[Check] = field(default_factory=list)
+    check_results: list[ScorerResult] = field(default_factory=list)
     made_calls: bool | None = None
     """None if the file would not show them."""
 
@@ -115,7 +115,7 @@ def has_tools(results: Iterable[Details], options: ReadOptions) -> bool:
     return "tool_calls" in options.settled.columns or any(result.made_calls for result in results)
 
 
-def checks_text(checks: list[Check], trial_reason: str) -> str:
+def checks_text(checks: list[ScorerResult], trial_reason: str) -> str:
     """Return nothing if the checks say no more than the trial's reason and scores do."""
     if len(checks) == 1 and checks[0].reason in trial_reason:
         return ""

@@ -8,7 +8,7 @@ from typing import Any
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
 from evalstore.readers import chat, details, harness, values
-from evalstore.readers.details import Check
+from evalstore.readers.details import ScorerResult
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
@@ -222,7 +222,7 @@ def _add_score(result: Result, scorer: str, score: dict[str, Any], *, letters_by
         if number is not None:
             result.scores[name] = number
         reason = text(score.get("explanation") or score.get("reason"))
-        result.check_results.append(Check(name, details.passed(result.verdicts.get(name)), reason, number))
+        result.check_results.append(ScorerResult(name, details.passed(result.verdicts.get(name)), reason, number))
 
 
 def _unscored(scorer: str, score: dict[str, Any]) -> Outcome | None:

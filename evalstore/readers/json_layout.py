@@ -187,7 +187,8 @@ def _is_one_case(top: dict[str, Any], best: _RowsAtPath | None) -> bool:
     if best is None:
         return bool(own & _RESULT_FIELDS)
     is_named = has_input or fields.key_of("id", top) != "name"
-    if is_named and words.CHECK_HOLDER.search(best.name):
+    is_agents = any(fields.squash(best.name) in names for names in fields.AGENT_NAMES.values())
+    if is_named and (is_agents or words.CHECK_HOLDER.search(best.name)):
         return True
     if has_input and words.REPEATS.search(best.name):
         return True

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalstore.readers import promptfoo_judges, values
-from evalstore.readers.details import Check, Details
+from evalstore.readers.details import ScorerResult, Details
 from evalstore.readers.promptfoo_judges import Component
 from evalstore.readers.values import finite, obj, objects, text
 
@@ -64,13 +64,13 @@ def _answer(output: object) -> dict[str, Any]:
     return {"role": "assistant", "content": output if isinstance(output, list) else [output]}
 
 
-def _checks(grading: Component, prefix: str = "") -> Iterator[Check]:
+def _checks(grading: Component, prefix: str = "") -> Iterator[ScorerResult]:
     """Yield a check for each assertion. A set is followed by its members."""
     for component in promptfoo_judges.children(grading):
         name = prefix + _name(promptfoo_judges.settings(component))
         reason = text(component.get("reason"))
         passed = None if promptfoo_judges.is_outage(component) else component.get("pass") is True
-        yield Check(name, passed, "" if reason in _STOCK_REASONS else reason, finite(component.get("score")))
+        yield ScorerResult(name, passed, "" if reason in _STOCK_REASONS else reason, finite(component.get("score")))
         if "componentResults" in component:
             yield from _checks(component, f"{name} / ")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED
 from evalstore.readers import harness
-from evalstore.readers.details import Check
+from evalstore.readers.details import ScorerResult
 from evalstore.readers.harness_results import Result, records_in, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.values import finite, label, number, obj, objects, or_none, text
@@ -67,7 +67,7 @@ def _name_and_repeat(case: dict[str, Any]) -> tuple[str, int | None]:
 def _add_scores(result: Result, scores: dict[str, Any]) -> None:
     for key, score in scores.items():
         value = or_none(number, obj(score).get("value"))
-        result.check_results.append(Check(key, None, text(obj(score).get("reason")), value))
+        result.check_results.append(ScorerResult(key, None, text(obj(score).get("reason")), value))
         if value is not None:
             result.scores[key] = value
 
@@ -78,7 +78,7 @@ def _add_assertions(result: Result, assertions: dict[str, Any]) -> None:
         held = obj(assertion).get("value") is True
         reason = text(obj(assertion).get("reason"))
         result.verdicts[key] = PASS if held else FAIL
-        result.check_results.append(Check(key, held, reason))
+        result.check_results.append(ScorerResult(key, held, reason))
         if not held:
             reasons.append(f"{key}: {reason or 'failed'}")
     if assertions:

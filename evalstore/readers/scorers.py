@@ -13,7 +13,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.metrics import standard_direction
 from evalstore.model.trial import ERROR, FAIL, OUTCOME_NAMES, PASS, SKIP, Outcome, Trial
 from evalstore.readers import details, fields, plain, values
-from evalstore.readers.details import Check, Details
+from evalstore.readers.details import ScorerResult, Details
 from evalstore.readers.reading import Direction, FileReading, ReadOptions, Settled
 from evalstore.readers.tables import Table, chunk_of
 
@@ -209,14 +209,14 @@ def _with_details(
         yield trial._replace(**{name: text for name, text in texts.items() if text and name not in options.map})
 
 
-def _checks(case: GradedCase, binary: list[str]) -> list[Check]:
+def _checks(case: GradedCase, binary: list[str]) -> list[ScorerResult]:
     checks = []
     for name, grade in case.grades.items():
         passed = details.passed(grade.verdict)
         if name in binary and grade.verdict is None and grade.score is not None:
             passed = grade.score == 1
         if grade.verdict != SKIP:
-            checks.append(Check(name, passed, grade.reason, grade.score))
+            checks.append(ScorerResult(name, passed, grade.reason, grade.score))
     return checks
 
 

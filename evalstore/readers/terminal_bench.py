@@ -7,7 +7,7 @@ from typing import Any
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
 from evalstore.readers import fields, harness
-from evalstore.readers.details import Check
+from evalstore.readers.details import ScorerResult
 from evalstore.readers.folders import document_at
 from evalstore.readers.harness_results import Result, record_at, records_in, total
 from evalstore.readers.reading import FileReading, ReadOptions
@@ -65,7 +65,7 @@ def _result(row: int, trial: dict[str, Any]) -> Result:
         input=text(trial.get("instruction")),
         reason=_reason(trial),
         tokens=total(trial.get("total_input_tokens"), trial.get("total_output_tokens")),
-        check_results=[Check(test, status == "passed") for test, status in obj(trial.get("parser_results")).items()],
+        check_results=[ScorerResult(test, status == "passed") for test, status in obj(trial.get("parser_results")).items()],
     )
 
 

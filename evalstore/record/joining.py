@@ -8,7 +8,7 @@ from evalstore.config import Suite
 from evalstore.git.client import Git
 from evalstore.record.attempts import store_on_disk
 from evalstore.store import frames, write
-from evalstore.store.run_files import Chunk, files_of, is_text
+from evalstore.store.run_files import PartChunk, files_of, is_text
 
 
 def join_runs(git: Git, suite: Suite, version: str, names: Collection[str]) -> None:
@@ -20,8 +20,8 @@ def join_runs(git: Git, suite: Suite, version: str, names: Collection[str]) -> N
     files = list(dict.fromkeys(run.file for run in runs))
     if len(files) < 2 or len(frames.wrap(entries)) > frames.CHUNK:
         return
-    results: list[Chunk] = []
-    text: list[Chunk] = []
+    results: list[PartChunk] = []
+    text: list[PartChunk] = []
     for run in runs:
         for part in run.parts:
             (text if is_text(part) else results).extend(run.chunks(part))

@@ -18,7 +18,7 @@ from evalstore.model.history import History, trial_count
 from evalstore.model.run import Header
 from evalstore.model.spool import Held, Spool
 from evalstore.store import frames
-from evalstore.store.run_files import Chunk, files_of, is_text
+from evalstore.store.run_files import PartChunk, files_of, is_text
 from evalstore.store.stored import TAG_SEPARATOR
 
 _BLOCK = 1 << 20
@@ -32,9 +32,9 @@ class Encoded(NamedTuple):
     """A run's content, apart from the header that says where it belongs."""
 
     content: dict[str, Any]
-    results: Sequence[Chunk]
-    text: Sequence[Chunk]
-    local_text: Sequence[Chunk]
+    results: Sequence[PartChunk]
+    text: Sequence[PartChunk]
+    local_text: Sequence[PartChunk]
     """What stays out of Git."""
 
     def files(self, header: Header) -> tuple[str, dict[str, SupportsBytes]]:
@@ -49,12 +49,12 @@ class _Block(NamedTuple):
     stop: int
 
 
-def _chunks(columns: dict[str, bytes], spool: Spool) -> list[Chunk]:
+def _chunks(columns: dict[str, bytes], spool: Spool) -> list[PartChunk]:
     data = msgpack.packb(columns)
     if len(data) > frames.CHUNK * frames.MAX_CHUNKS:
         raise EvalstoreError("These results have too many scores for one run.", "Split the suite.")
     plain_forms = (frames.wrap(data[at : at + frames.CHUNK]) for at in range(0, len(data), frames.CHUNK))
-    return [Chunk(frames.digest(plain), len(plain), spool.hold(plain)) for plain in plain_forms]
+    return [PartChunk(frames.digest(plain), len(plain), spool.hold(plain)) for plain in plain_forms]
 
 
 def _blocks(field: str, cells: Sequence[Held]) -> Iterator[_Block]:
@@ -88,7 +88,7 @@ class _TextParts:
     def __init__(self, texts: Mapping[str, Sequence[Held]], pool: ThreadPoolExecutor, spool: Spool) -> None:
         self._spool = spool
         self.blocks: list[_Block] = []
-        self.parts: dict[str, Future[list[Chunk]]] = {}
+        self.parts: dict[str, Future[list[PartChunk]]] = {}
         for field, cells in texts.items():
             total = sum(map(len, cells)) + len(cells)
             shared = _shared_text(cells, total)
@@ -99,7 +99,7 @@ class _TextParts:
                 self.parts[f"text-{len(self.blocks)}"] = pool.submit(self._part, own, total, shared)
                 self.blocks.append(block)
 
-    def _part(self, cells: Sequence[Held], total: int, shared: bytes) -> list[Chunk]:
+    def _part(self, cells: Sequence[Held], total: int, shared: bytes) -> list[PartChunk]:
         frame = frames.compress(SEPARATOR.join(map(bytes, cells)), total, shared)
         return _chunks({"cells": frame}, self._spool)
 
@@ -155,7 +155,7 @@ def encode(run: FreshRun, text: str) -> Encoded:
     return with_chunks(content, parts, text)
 
 
-def with_chunks(content: dict[str, Any], parts: Mapping[str, Iterable[Chunk]], text: str) -> Encoded:
+def with_chunks(content: dict[str, Any], parts: Mapping[str, Iterable[PartChunk]], text: str) -> Encoded:
     """Sort a run's chunks by where they go under the suite's setting `text`."""
     results = [chunk for part, chunks in parts.items() if not is_text(part) for chunk in chunks]
     texts = [chunk for part, chunks in parts.items() if is_text(part) for chunk in chunks]

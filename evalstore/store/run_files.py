@@ -24,7 +24,7 @@ _OWN = ".msgpack"
 _MOST_OPEN = 16
 
 
-class Place(NamedTuple):
+class ChunkPlace(NamedTuple):
     path: str
     position: int
     """Among the file's pieces."""
@@ -82,7 +82,7 @@ class RunFile:
         self.path = f"{folder}/{name}{_OWN}"
         self.spare = spare
         self._files = files
-        self._places: dict[str, Place] = {}
+        self._places: dict[str, ChunkPlace] = {}
         self.format, index = self._from(self.path, self._index)
         with decoding(self.path):
             if self.format < 3:
@@ -100,7 +100,7 @@ class RunFile:
             require(_ENDING.fullmatch(ending), "it names a file wrongly")
             first = 1 if ending == _OWN else 0  # The index comes before them.
             for position, digest in enumerate(digests, first):
-                self._places[digest] = Place(f"{self.folder}/{self.name}{ending}", position)
+                self._places[digest] = ChunkPlace(f"{self.folder}/{self.name}{ending}", position)
 
     def _from(self, path: str, take: Callable[[frames.Envelope], T]) -> T:
         try:
@@ -110,18 +110,18 @@ class RunFile:
                 raise
             return take(self._files.open(self.spare, path))
 
-    def places(self, part: str, digests: Sequence[str]) -> list[Place]:
+    def places(self, part: str, digests: Sequence[str]) -> list[ChunkPlace]:
         """Return where the chunks of a part belong. Text that was never committed has no place."""
         if self.format < 3:  # Each had a file of its own.
             numbers = ["", *(f".{number}" for number in range(2, len(digests) + 1))]
-            return [Place(f"{self.folder}/{self.name}.{part}{number}.msgpack", 0) for number in numbers]
+            return [ChunkPlace(f"{self.folder}/{self.name}.{part}{number}.msgpack", 0) for number in numbers]
         if all(digest in self._places for digest in digests):
             return [self._places[digest] for digest in digests]
         if not is_text(part):
             raise DamageError(self.path, "it lacks a part")
         return []
 
-    def chunk(self, place: Place, digest: str) -> bytes:
+    def chunk(self, place: ChunkPlace, digest: str) -> bytes:
         """Return a chunk in its plain form, checked against its digest."""
         return self._from(place.path, lambda file: file.chunk(place.position, digest, self.name))
 
@@ -147,15 +147,15 @@ class _UnwrittenFile(NamedTuple):
         return frames.stamped(map(bytes, self.chunks), self.name)
 
 
-class Chunk(NamedTuple):
+class PartChunk(NamedTuple):
     digest: str
     size: int
     plain: SupportsBytes
 
 
-def _filled(chunks: Iterable[Chunk]) -> list[list[Chunk]]:
+def _filled(chunks: Iterable[PartChunk]) -> list[list[PartChunk]]:
     """Put different chunks into as many files as the size cut asks for, in their order."""
-    files: list[list[Chunk]] = []
+    files: list[list[PartChunk]] = []
     room = 0
     for chunk in {chunk.digest: chunk for chunk in chunks}.values():
         size = chunk.size + frames.PIECE_FRAME
@@ -167,7 +167,7 @@ def _filled(chunks: Iterable[Chunk]) -> list[list[Chunk]]:
     return files
 
 
-def files_of(runs: Sequence[Any], results: Iterable[Chunk], text: Iterable[Chunk]) -> dict[str, SupportsBytes]:
+def files_of(runs: Sequence[Any], results: Iterable[PartChunk], text: Iterable[PartChunk]) -> dict[str, SupportsBytes]:
     """Return the files for some runs and their chunks, by name. The run file is the last."""
     by_ending = {f".text-{number}{_OWN}": chunks for number, chunks in enumerate(_filled(text), 1)}
     result_files = _filled(results)

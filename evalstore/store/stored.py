@@ -20,7 +20,7 @@ from evalstore.model.run import Extent, Header, Run
 from evalstore.model.spool import Spool
 from evalstore.model.trial import TEXT_FIELDS, Tags
 from evalstore.store import frames
-from evalstore.store.run_files import Chunk, OpenFiles, Place, RunFile, decoding, is_text, require
+from evalstore.store.run_files import PartChunk, OpenFiles, ChunkPlace, RunFile, decoding, is_text, require
 
 DIGEST = re.compile(r"[0-9a-f]{16}")
 TAG_SEPARATOR = "\x1f"
@@ -133,7 +133,7 @@ class StoredRun(Run):
             require(field in TEXT_FIELDS and placed and f"text-{number}" in self.parts, "its text index is invalid")
         require(type(self.content["local"]) is bool, "it has the wrong shape")
 
-    def _places(self, part: str) -> list[Place]:
+    def _places(self, part: str) -> list[ChunkPlace]:
         return self.file.places(part, self.parts[part])
 
     def _path_of(self, part: str) -> str:
@@ -149,12 +149,12 @@ class StoredRun(Run):
     def _plain_chunks(self, part: str) -> Iterator[bytes]:
         return map(self.file.chunk, self._places(part), self.parts[part])
 
-    def chunks(self, part: str, spool: Spool | None = None) -> list[Chunk]:
+    def chunks(self, part: str, spool: Spool | None = None) -> list[PartChunk]:
         """Return a part's chunks for another file; none if its text is local or purged."""
         if is_text(part) and not self.is_in_tree(part):
             return []
         pairs = zip(self.parts[part], self._plain_chunks(part), strict=True)
-        return [Chunk(digest, len(plain), spool.hold(plain) if spool else plain) for digest, plain in pairs]
+        return [PartChunk(digest, len(plain), spool.hold(plain) if spool else plain) for digest, plain in pairs]
 
     def _columns(self, part: str) -> dict[str, bytes]:
         """Return a part's columns by name, still compressed."""

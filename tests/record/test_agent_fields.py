@@ -49,6 +49,12 @@ def test_other_names_and_the_map(repo):
     assert found["messages"] == [{"role": "user", "content": "Hi"}]
 
 
+def test_a_check_that_passed_does_not_give_a_failure_its_reason(repo):
+    checks = [{"name": "reply", "passed": True, "reason": "ok"}, {"name": "sum", "passed": False, "reason": "bad"}]
+    repo.record([{"id": "a", "checks": checks}, {"id": "b", "checks": checks[:1]}])
+    assert [(row["passed"], row["reason"]) for row in exported(repo)] == [(False, "bad"), (True, "ok")]
+
+
 def test_each_value_is_masked_by_itself(repo, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", 'tange"rine-dream')
     repo.write("evalstore.toml", CONFIG + 'mask = ["^CUST-[0-9]+$"]\n')
@@ -69,7 +75,7 @@ def test_each_value_is_masked_by_itself(repo, monkeypatch):
     assert exported(repo)[0]["tool_calls"][0]["arguments"] == {
         "password": "[masked]",
         "headers": [{"name": "X-Api-Key", "value": "[masked]"}],
-        "note": 'line\nsk-proj-[masked]\n"next" [masked]',
+        "note": 'line\nsk-[masked]\n"next" [masked]',
         "card": "[masked]",
         "[email-1]": ["[masked]", "[email-2]", "[email-1]"],
         "amount": 19651,

@@ -160,6 +160,7 @@ def test_chance_flips_seldom_name_a_tool(suite_of):
 
 
 def test_a_loop_warns_and_a_rule_bounds_it(repo):
+    repo.write("evalstore.toml", 'watch = ["prompts/**"]\n')
     repo.record(agents(0))
     repo.commit()
     repo.write("prompts/system.txt", "second")
@@ -173,7 +174,7 @@ def test_a_loop_warns_and_a_rule_bounds_it(repo):
 
 def test_a_score_named_like_a_count_keeps_its_name(suite_of):
     rows = one(True, tool_calls=[LOOK, LOOK], scores={"tool_calls": 0.5})
-    assert [(each["name"], each["new"]) for each in suite_of(rows, rows)["measures"]] == [("tool_calls", 0.5)]
+    assert [(each["metric"], each["new"]) for each in suite_of(rows, rows)["measures"]] == [("tool_calls", 0.5)]
 
 
 def test_blame_the_push_hook_and_show_tell_it_too(pushed):

@@ -9,7 +9,7 @@ from support import CASES, changes, evalstore, rows
 
 from evalstore.errors import DamageError
 from evalstore.store import frames
-from evalstore.store.run_files import Chunk, files_of, is_text
+from evalstore.store.run_files import PartChunk, files_of, is_text
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def forge(repo, change):
         listed |= {name: [frames.digest(data)] for name, data in packed.items() if name in listed}
     results, text = [], []
     for name, data in packed.items():
-        (text if is_text(name) else results).append(Chunk(frames.digest(data), len(data), data))
+        (text if is_text(name) else results).append(PartChunk(frames.digest(data), len(data), data))
     for name, data in files_of([payload], results, text).items():
         files[0].with_name(name).write_bytes(bytes(data))
 

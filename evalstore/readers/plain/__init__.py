@@ -151,7 +151,9 @@ class _PlainReader:
         ids = self.compound.ids(inputs)
         for path in self.systems:
             self.compound.refuse_matrix(ids, path)
-        by_field: dict[str, Sequence[Any]] = {
+        by_field: dict[str, Sequence[Any]] = {field: get(field) for field in AGENT_FIELDS}
+        reasons = self.compound.reasons_of_checks(by_field["checks"]) if self.reason_is_a_checks() else get("reason")
+        by_field |= {
             "id": ids,
             "outcome": decided.outcomes,
             "type": types,
@@ -160,7 +162,7 @@ class _PlainReader:
             "input": inputs,
             "expected": get("expected"),
             "output": get("output"),
-            "reason": self.compound.reasons(decided.outages),
+            "reason": self.compound.reasons(reasons, decided.outages),
             "score": score,
             "scores": scores,
             "latency": get("latency"),
@@ -171,12 +173,17 @@ class _PlainReader:
             "row": chunk.rows,
             "counts": [None] * len(chunk.rows),
         }
-        by_field |= {field: get(field) for field in AGENT_FIELDS}
         if "tool_calls" in self.columns.roles and not self.roles.exported:
             by_field["tool_calls"] = list(
                 map(_calls_or_none, by_field["tool_calls"], by_field["messages"], decided.outcomes)
             )
         return [by_field[field] for field in Trial._fields], decided
+
+    def reason_is_a_checks(self) -> bool:
+        """Whether the column that was taken for the reason is that of one check among the row's."""
+        roles = self.columns.roles
+        is_inside = "checks" in roles and roles.get("reason", "").startswith(f"{roles['checks']}.")
+        return is_inside and "reason" not in self.roles.mapped
 
     def refuse_summary(self, chunk: Chunk) -> None:
         _, first_row = next(chunk.records())

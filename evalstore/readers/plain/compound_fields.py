@@ -59,9 +59,18 @@ class CompoundFields:
                 ]
                 raise error
 
-    def reasons(self, outages: Mapping[int, str]) -> Sequence[str]:
+    def reasons_of_checks(self, checks: Sequence[str]) -> Sequence[str]:
+        """Return the reasons of each row's failed checks. One that passed does not speak for the others."""
+        from evalstore.model.transcript import checks_in
+
+        reasons = []
+        for found in map(checks_in, checks):
+            telling = [check for check in found if check.passed is False or len(found) == 1]
+            reasons.append("\n".join(check.reason for check in telling if check.reason))
+        return reasons
+
+    def reasons(self, reasons: Sequence[str], outages: Mapping[int, str]) -> Sequence[str]:
         """Return each row's reason, after the message of its error or outage if it does not have that already."""
-        reasons = self.columns.texts("reason")
         if "error" not in self.columns.roles and not outages:
             return reasons
         messages = self.columns.messages("error")
