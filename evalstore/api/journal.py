@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import json
+import mmap
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 from shlex import quote
 
+import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
+from evalstore.api.rows import LABELS, Row
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
-from evalstore.readers import read
+from evalstore.masking import Masker
+from evalstore.masking.documents import masked_documents
+from evalstore.model.trial import JSON_FIELDS, PROSE_FIELDS
+from evalstore.readers import read, transcripts, values
 from evalstore.readers.tables import RECORDER_MARKER
 from evalstore.record import recording
 from evalstore.record.options import read_options
@@ -40,16 +47,84 @@ def working_version(project: Project, suite: Suite) -> str:
     return project.version(project.work, suite)
 
 
+def _with_masked_names(row: Row, masker: Masker) -> Row:
+    labels = [field for field in LABELS if field in row]
+    tags = map("=".join, values.tag_pairs(row.get("tags")).items())
+    names = masker.names([*(row[field] for field in labels), *tags])
+    masked: Row = dict(zip(labels, names, strict=False))
+    if "tags" in row:
+        masked["tags"] = values.tag_pairs(names[len(labels) :])
+    return row | masked
+
+
+def _document(field: str, value: object) -> str:
+    """Return a list as the store would mask it. Checks keep their shape, from which scores get their names."""
+    return json.dumps(value) if field == "checks" else transcripts.BY_FIELD[field](value)
+
+
+def _with_masked_text(row: Row, masker: Masker) -> Row:
+    texts = {field: row[field] for field in (*PROSE_FIELDS, "error", "model") if isinstance(row.get(field), str)}
+    masked: Row = dict(zip(texts, masker.secrets(list(texts.values())), strict=True))
+    documents = {field: _document(field, row[field]) for field in JSON_FIELDS if row.get(field)}
+    if documents:
+        cells = masked_documents(masker, list(documents.values()), lambda _, cell: cell.without_secrets())
+        masked |= {field: json.loads(cell or "null") for field, cell in zip(documents, cells, strict=True)}
+    return row | masked
+
+
+def _size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+class _Named(msgspec.Struct):
+    id: str
+
+
 class Journal:
     """A plain JSON Lines file. Until its writer has seen every case, FILE.partial stands beside it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.marker = path.with_name(path.name + ".partial")
+        self._may_be_shared = ".git" not in path.parts
+        self._start = _size_of(path)
+        self._file: FileIO | None = None
 
-    def append(self, row: Mapping[str, object]) -> None:
-        with self.path.open("ab", buffering=0) as file:
-            file.write(json.dumps({**row, RECORDER_MARKER: True}).encode() + b"\n")
+    def line(self, row: Row, masker: Masker) -> bytes:
+        """Return a row as it may be written here.
+
+        Nothing in a Git directory can be committed, so there masking waits until all rows are stored together.
+        Only the values of secret variables cannot wait, since the process that stores them may not have those.
+        """
+        row = row | {RECORDER_MARKER: True}
+        line = json.dumps(row)
+        if self._may_be_shared:
+            row = _with_masked_names(row, masker)
+        if self._may_be_shared or masker.has_variable_in(line):
+            line = json.dumps(_with_masked_text(row, masker))
+        return f"{line}\n".encode()
+
+    def append(self, line: bytes) -> None:
+        """With no buffer and in append mode, forked processes can share the file."""
+        self._file = self._file or self.path.open("ab", buffering=0)
+        self._file.write(line)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def ids(self) -> list[str]:
+        """Return the id of each trial that was added since this object was made, also by other processes."""
+        ids = []
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
+            file.seek(self._start)
+            for line in file:
+                with suppress(ValueError):  # Another writer may be in the middle of it.
+                    ids.append(msgspec.json.decode(line, type=_Named).id)
+        return ids
 
 
 class VersionJournal(Journal):
@@ -107,9 +182,10 @@ class VersionJournal(Journal):
 
 def _size_of_whole_lines(path: Path) -> int:
     """A writer may have died before its first line, or in the middle of one."""
-    if not path.exists():
+    if not _size_of(path):
         return 0
-    return path.read_bytes().rfind(b"\n") + 1
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.rfind(b"\n") + 1
 
 
 def recover(project: Project, suite: Suite) -> Iterator[tuple[Path, Receipt | None]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from threading import Lock
@@ -13,11 +12,10 @@ from typing import Any, Self, SupportsFloat, TypeVar
 
 from evalstore.api import journal
 from evalstore.api.journal import Journal, VersionJournal, opened, working_version
-from evalstore.api.rows import case_list, masked_row, trial_of
+from evalstore.api.rows import Trials, case_list
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.model.trial import ERROR
 from evalstore.readers import case_id, fields, values
 from evalstore.record.masking import Masking
 from evalstore.record.options import own_options
@@ -101,8 +99,7 @@ class Recorder:
         self.receipt: Receipt | None = None
         self._lock = Lock()
         self._wanted = case_list()
-        self._planned: Counter[str] = Counter()
-        self._added: Counter[str] = Counter()
+        self._planned: set[str] = set()
         self._done_before: set[str] = set()
         self._finished = False
         if self._wanted is not None and not rerun:
@@ -124,7 +121,7 @@ class Recorder:
                 self.version = self._journal.version
                 if resume:
                     self._done_before = _cases_with_verdicts(project, self.suite)
-        self._options = own_options(self.suite)
+        self._trials = Trials(own_options(self.suite))
         self._masking = Masking(self.suite, None if root is None else Path(root))
 
     def select(self, cases: Iterable[T], id: Callable[[T], object] | None = None, repeat: int = 1) -> list[T]:
@@ -140,7 +137,7 @@ class Recorder:
         with self._lock:
             for case, name, times in zip(found, ids, self._times_to_run(ids, repeat), strict=True):
                 if times:
-                    self._planned[name] += 1
+                    self._planned.add(name)
                     selected += [case] * times
         return selected
 
@@ -174,12 +171,19 @@ class Recorder:
         tags: Mapping[str, object] | Iterable[str] | None = None,
         variant: str | None = None,
         rerun: bool = False,
+        messages: object = None,
+        tool_calls: object = None,
+        checks: object = None,
+        contexts: object = None,
+        model: str | None = None,
     ) -> None:
-        """Add one trial. It needs `passed`, a score, `error` or `skipped`; an id given again is a repeat."""
+        """Add one trial. It needs `passed`, `checks`, a score, `error` or `skipped`; an id given again is a repeat."""
         name = "add()" if id is None else f"add({id!r})"
-        has_result = passed is not None or score is not None or bool(scores)
+        has_result = passed is not None or checks is not None or score is not None or bool(scores)
         if not has_result and error is None and not skipped:
-            raise EvalstoreError(f"{name} has no verdict.", "Give passed=, score=, scores=, error= or skipped=True.")
+            raise EvalstoreError(
+                f"{name} has no verdict.", "Give passed=, checks=, score=, scores=, error= or skipped=True."
+            )
         if isinstance(error, BaseException):
             error = f"{error.__class__.__name__}: {error}"
         if tags is not None and not isinstance(tags, Mapping | str):
@@ -188,16 +192,14 @@ class Recorder:
         row |= {"input": input, "expected": expected, "output": output, "reason": reason, "score": score}
         row |= {"scores": scores, "latency": latency, "tokens": tokens, "cost": cost}
         row |= {"skipped": skipped or None, "rerun": rerun or None}
-        trial = trial_of(row, name, self._options)
-        by_score = passed is None and trial.outcome != ERROR and not skipped
-        safe = masked_row(trial, self._masking.masker, by_score=by_score)
+        row |= {"messages": messages, "tool_calls": tool_calls, "checks": checks, "contexts": contexts, "model": model}
+        line = self._journal.line(self._trials.row(row, name), self._masking.masker)
         with self._lock:
             if self._finished:
                 raise EvalstoreError(
                     f"{name} came after the run had finished.", "Wait for threads and tasks inside the `with` block."
                 )
-            self._journal.append(safe)
-            self._added[safe["id"]] += 1
+            self._journal.append(line)
 
     def finish(self, partial: bool = False, subset: str = "") -> None:
         """Store and stage the trials. `partial` says that the loop stopped early, `subset` that it chose to."""
@@ -205,12 +207,14 @@ class Recorder:
             if self._finished:
                 return
             self._finished = True
-        partial = partial or bool(self._planned.keys() - self._added.keys())
         pending = self._journal
+        pending.close()
+        if self._planned and not partial:
+            partial = not self._planned.issubset(self._masking.masker.names(pending.ids()))
         if not isinstance(pending, VersionJournal):
             if not partial and not self._unfinished_before:
                 pending.marker.unlink(missing_ok=True)
-        elif self._added:
+        elif pending.path.exists():
             self._store(pending, self._request._replace(subset=self._request.subset or subset), partial=partial)
         else:
             pending.discard()
@@ -240,13 +244,12 @@ class Recorder:
         if raised is None:
             self.finish()
             return
+        trials = len(self._journal.ids())
         # The loop's own exception is the one that its caller expects.
         try:
             self.finish(partial=True)
         except EvalstoreError as error:
             raised.add_note(f"evalstore: {error}")
         else:
-            if self.receipt:
-                raised.add_note(
-                    f"evalstore: the trials so far ({self._added.total():,}) are recorded as a partial run."
-                )
+            if self.receipt and trials:
+                raised.add_note(f"evalstore: the trials so far ({trials:,}) are recorded as a partial run.")

@@ -1,67 +1,132 @@
-"""Trials as rows of the plain format, and the ids under which they are stored."""
+"""The arguments of a call as a row of the plain format, which the plain reader reads once the run is over."""
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import os
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, ValuesView
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
 
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
-from evalstore.masking import Masker
-from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, PASS, PROSE_FIELDS, SCORED, SKIP, Trial
-from evalstore.readers import ReadOptions, read_rows
+from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, JSON_FIELDS, PASS, PROSE_FIELDS, SKIP, Outcome, Trial
+from evalstore.readers import ReadOptions, case_id, read_rows, values
+from evalstore.readers.columns import verdict_of
 from evalstore.readers.reading import UnclearError
+from evalstore.readers.tables import as_json
 
-_VERDICTS: dict[str, dict[str, bool]] = {
+Row = dict[str, Any]
+
+LABELS = ("id", "type", "variant")
+_NUMBERS = ("score", "scores", *COST_FIELDS)
+_VERDICTS: dict[Outcome | None, Row] = {
     PASS: {"passed": True},
     FAIL: {"passed": False},
     ERROR: {"error": True},
     SKIP: {"skipped": True},
-    SCORED: {},
 }
 
 
-def trial_of(fields: Mapping[str, object], name: str, options: ReadOptions | None = None) -> Trial:
-    """Read Python values as a result file's would be."""
-    row = {field: value for field, value in fields.items() if value is not None}
-    reading = read_rows([row], name, options or ReadOptions())
+def _trial_of(row: Row, name: str, options: ReadOptions) -> Trial:
     try:
-        [trial] = reading.trials
+        [trial] = read_rows([row], name, options).trials
     except UnclearError as error:
         raise EvalstoreError(error.cause, f"Correct the call. To grade by score, set pass_at in {CONFIG}.") from None
     return trial
 
 
-def details(trial: Trial) -> dict[str, Any]:
-    """Return the text and the numbers that a trial has."""
-    found = {}
-    for field in (*PROSE_FIELDS, "score", "scores", *COST_FIELDS):
-        value = getattr(trial, field)
-        if value not in (None, ""):
-            found[field] = value
-    return found
+def _unpacked(value: Any) -> object:
+    """Return an object's fields or entries. This is not for inputs: their fingerprints depend on how they print."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return value._asdict()
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
+    return list(value) if isinstance(value, Iterator | ValuesView | deque) else value
 
 
-def masked_row(trial: Trial, masker: Masker, *, by_score: bool) -> dict[str, Any]:
-    """Return a trial as a row of the plain format, without its secrets."""
-    case, kind, variant, *tags = masker.names([trial.id, trial.type, trial.variant, *map("=".join, trial.tags)])
-    labels = {"id": case, "type": kind, "variant": variant, "tags": tags, "rerun": trial.rerun}
-    row: dict[str, Any] = {field: value for field, value in labels.items() if value}
-    # A verdict from a score is left to the reader, which sees every score and remembers the threshold.
-    if not by_score:
-        row |= _VERDICTS[trial.outcome]
-    row |= details(trial)
-    texts = masker.secrets([getattr(trial, field) for field in PROSE_FIELDS])
-    for field, text in zip(PROSE_FIELDS, texts, strict=True):
-        if text:
-            row[field] = text
+def _entries(value: object) -> object:
+    entries = values.structure(as_json(value, _unpacked))
+    if not isinstance(entries, list | dict | str):
+        raise ValueError("is not a list")
+    return [entries] if entries and isinstance(entries, str) else entries
+
+
+def _numbers(field: str, value: object, name: str) -> object:
+    """Leave all but plain numbers to the reader, which knows "200 ms" and refuses what is no number."""
+    plain = values.named_numbers(value) if field == "scores" else values.finite(value)
+    if plain == value:
+        return None if plain == {} else plain
+    return getattr(_trial_of({"id": "-", "passed": True, field: value}, name, ReadOptions()), field)
+
+
+def _cell(field: str, value: object, name: str) -> object:
+    if field in JSON_FIELDS:
+        return _entries(value)
+    value = as_json(value)
+    if field in PROSE_FIELDS:
+        return values.text(value)
+    if field in LABELS or field == "model":
+        return values.label(value)
+    if field == "passed":
+        return verdict_of(value)
+    if field in _NUMBERS:
+        return _numbers(field, value, name)
+    if field == "tags":
+        return value
+    return values.message(value) or values.flag(value) or None
+
+
+def row_of(arguments: Mapping[str, object], name: str) -> Row:
+    """Copy arguments as JSON values, leaving out those that say nothing. `name` stands for the call in messages."""
+    row: Row = {}
+    for field, value in arguments.items():
+        if value is None:
+            continue
+        try:
+            cell = _cell(field, value, name)
+        except ValueError as error:
+            raise EvalstoreError(f"{name}: {value!r:.60} under {field!r} {error}.", "Correct the call.") from None
+        except RecursionError:
+            raise EvalstoreError(f"{name}: {field!r} is nested too deeply.", "Check that it has no cycle.") from None
+        if cell is not None and cell != "":
+            row[field] = cell
     return row
+
+
+class Trials:
+    """Makes the rows of whole trials, and refuses those that the reader would."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._accepted: set[tuple[object, ...]] = set()
+
+    def row(self, arguments: Mapping[str, object], name: str) -> Row:
+        row = row_of(arguments, name)
+        row = _VERDICTS.get(row.pop("passed", None), {}) | row
+        if "id" not in row and "input" in row:
+            row["id"] = case_id(row["input"])
+        # Starting the reader takes far longer than all the rest, so it sees only the first row of each shape.
+        shape = _shape(row)
+        if shape not in self._accepted:
+            _trial_of(row, name, self._options)
+            self._accepted.add(shape)
+        return row
+
+
+def _shape(row: Row) -> tuple[object, ...]:
+    """Return what decides whether a row of valid cells is a trial: its fields, and what may stand for `passed`."""
+    if "passed" in row:
+        return tuple(row)
+    checks = row.get("checks")
+    return *row, tuple(row.get("scores", ())), tuple(values.obj(checks)), values.or_none(verdict_of, checks)
 
 
 def case_list() -> Counter[str] | None:

@@ -37,7 +37,7 @@ class Results:
     metrics: dict[str, Row]
     """By name: the `mean`, which way is `better`, and for latency the `p95`."""
     rows: list[Row] = field(repr=False)
-    """One flat row a trial, ready for `pandas.DataFrame`."""
+    """One row a trial, ready for `pandas.DataFrame`. Messages, tool calls, checks and contexts are lists."""
 
 
 @dataclass(frozen=True, kw_only=True)

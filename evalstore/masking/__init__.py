@@ -7,6 +7,7 @@ files.
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from bisect import bisect_right
@@ -55,6 +56,9 @@ class Cell(NamedTuple):
             return MASK if detail.kind in kinds else None
 
         return self.replaced(mask)
+
+    def without_secrets(self) -> bytes:
+        return self.without(_SECRETS)
 
     def neutral(self, kinds: Sequence[bytes] = _EVERYWHERE) -> bytes:
         """Return the text to fingerprint. It depends on neither the environment nor the watched files."""
@@ -164,6 +168,14 @@ class Masker:
                 values.update(detail.value for detail in personal.details(Text(data)))
         return values
 
+    @cached_property
+    def _environment_in_json(self) -> set[str]:
+        return {json.dumps(value.decode())[1:-1] for value in self._environment}
+
+    def has_variable_in(self, document: str) -> bool:
+        """Whether what `json.dumps` wrote has the value of a secret variable. This is far quicker than a search."""
+        return any(map(document.__contains__, self._environment_in_json))
+
     def _is_private(self, detail: Found) -> bool:
         if detail.kind in _SECRETS:
             return True
@@ -230,7 +242,7 @@ class Masker:
         """Mask all but personal details."""
         cells, holding = self.search(texts)
         for row, cell in holding.items():
-            cells[row] = cell.without(_SECRETS)
+            cells[row] = cell.without_secrets()
         return [cell.decode() for cell in cells]
 
     def names(self, names: Sequence[str], stored: set[str] | None = None) -> list[str]:

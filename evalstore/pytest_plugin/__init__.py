@@ -26,14 +26,19 @@ class EvalCase:
         latency: float | None = None,
         tokens: float | None = None,
         cost: float | None = None,
+        messages: object = None,
+        tool_calls: object = None,
+        checks: object = None,
+        contexts: object = None,
+        model: str | None = None,
     ) -> None:
         """Attach details to this trial; call it before asserting. The test's own outcome is the verdict."""
-        from evalstore.api.rows import details, trial_of
+        from evalstore.api.rows import row_of
 
         fields = {"input": input, "expected": expected, "output": output, "reason": reason, "score": score}
-        fields |= {"scores": scores, "latency": latency, "tokens": tokens, "cost": cost}
-        trial = trial_of(fields | {"id": "-", "passed": True}, "eval_case.log()")
-        new = details(trial)
+        fields |= {"scores": scores, "latency": latency, "tokens": tokens, "cost": cost, "model": model}
+        fields |= {"messages": messages, "tool_calls": tool_calls, "checks": checks, "contexts": contexts}
+        new = row_of(fields, "eval_case.log()")
         new["scores"] = self.logged.get("scores", {}) | new.get("scores", {})
         self.logged.update(new)
 

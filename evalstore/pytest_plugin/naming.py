@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from evalstore.api.rows import trial_of
+from evalstore.api.rows import row_of
 from evalstore.errors import EvalstoreError
 from evalstore.readers import case_id, fields, values
 
@@ -33,7 +33,7 @@ def _suffix(item: pytest.Item) -> str:
 def _content(value: object) -> str:
     """Return a value as text that is the same in every process; empty if it has none."""
     try:
-        text = trial_of({"id": "-", "passed": True, "input": value}, "A parameter").input
+        text: str = row_of({"input": value}, "A parameter").get("input", "")
     except EvalstoreError:
         return ""
     return "" if _ADDRESS.search(text) else text
@@ -122,8 +122,9 @@ def _filled(item: pytest.Item, value: object) -> object:
         ) from None
 
 
-def file_of(item: pytest.Item, root: Path) -> str:
-    return Path(os.path.relpath(item.path.resolve(), root)).as_posix()
+@cache
+def file_name(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), root)).as_posix()
 
 
 def _full_id(item: pytest.Item, root: Path, given: str | None) -> str:
@@ -131,7 +132,7 @@ def _full_id(item: pytest.Item, root: Path, given: str | None) -> str:
     name = given
     if not name:
         function = item.nodeid.partition("::")[2].removesuffix(f"[{_suffix(item)}]")
-        name = f"{file_of(item, root)}::{function}"
+        name = f"{file_name(item.path, root)}::{function}"
     if hasattr(item, "callspec"):
         name += f"[{_steady_suffix(item)}]"
     return name
@@ -140,7 +141,7 @@ def _full_id(item: pytest.Item, root: Path, given: str | None) -> str:
 def identity(item: pytest.Item, root: Path) -> dict[str, Any]:
     """Return a test's id, type, variant and tags. The closest marker wins."""
     settings: dict[str, Any] = {}
-    tags = {FILE_TAG: file_of(item, root)}
+    tags = {FILE_TAG: file_name(item.path, root)}
     parameter_marks = item.callspec.marks if hasattr(item, "callspec") else []
     id_tells_parameters_apart = False
     closest_first = sorted(item.iter_markers("evalstore"), key=lambda mark: mark not in parameter_marks)

@@ -122,8 +122,7 @@ class CaseRunner:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
         cases = list(filter(_is_marked, items)) or list(items)
-        one_of_each_file = {item.path: item for item in items}.values()
-        files = sorted({naming.file_of(item, self._root) for item in one_of_each_file})
+        files = sorted({naming.file_name(item.path, self._root) for item in items})
         collected = self.collected = Collected(trials=0, narrowed=False, files=files, unmarked=0, problem="")
         try:
             self._name(cases)

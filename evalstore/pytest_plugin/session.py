@@ -93,11 +93,14 @@ class SessionRecorder:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         token, row = getattr(report, "evalstore", ("", None))
-        if row and token not in self._seen:
+        if not row:
+            return
+        if token not in self._seen:
             self._seen.add(token)
             self._recorder.add(**row)
             if not row["rerun"]:
                 self._trials += 1
+        row.clear()  # pytest keeps every report until it ends.
 
     def _files_left_out(self, collected: Collected) -> bool:
         """Whether a file that has had cases is still there and was not collected."""

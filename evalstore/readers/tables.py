@@ -16,6 +16,7 @@ CHUNK_ROWS = 1000
 EXPORT_MARKER = "evalstore_export"
 RECORDER_MARKER = "evalstore_recorder"
 EXPORT_DIRECTIONS = "evalstore_better"
+_SCALARS = frozenset([type(None), bool, int, float])
 
 
 class Chunk(NamedTuple):
@@ -71,26 +72,28 @@ class Table(NamedTuple):
 
 
 def from_mappings(rows: Iterable[Mapping[str, object]], name: str) -> Table:
-    return Table(name, "rows", in_chunks(rows, name, _as_json))
+    return Table(name, "rows", in_chunks(rows, name, as_json))
 
 
-def _as_json(value: object) -> object:
-    """Reduce Python and NumPy values to what a JSON file could have held."""
+def as_json(value: object, unpack: Callable[[Any], object] | None = None) -> object:
+    """Copy Python and NumPy values as what a JSON file could have held. `unpack` first gets each other object."""
+    if type(value) in _SCALARS or (type(value) is str and value.isascii()):
+        return value
+    if unpack and type(value) not in (dict, list):
+        value = unpack(value)
     if isinstance(value, str):
         return value.encode("utf-8", "replace").decode()
-    if value is None or type(value) in (bool, int, float):
-        return value
-    if isinstance(value, Mapping):
-        return {values.text(_as_json(key)): _as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
+        return [as_json(item, unpack) for item in value]
+    if isinstance(value, Mapping):
+        return {values.text(as_json(key)): as_json(item, unpack) for key, item in value.items()}
     if isinstance(value, set | frozenset):
-        return sorted(map(_as_json, value), key=values.text)
+        return sorted((as_json(item, unpack) for item in value), key=values.text)
     for method in ("tolist", "model_dump", "__float__"):
         if hasattr(value, method) and not isinstance(value, type):
-            return _as_json(getattr(value, method)())
+            return as_json(getattr(value, method)(), unpack)
     spelled = str(getattr(value, "value", value))
-    return None if spelled in ("<NA>", "NaT") else _as_json(spelled)
+    return None if spelled in ("<NA>", "NaT") else as_json(spelled)
 
 
 def in_chunks(rows: Iterable[object], name: str, prepare: Callable[[object], object] | None = None) -> Iterator[Chunk]:

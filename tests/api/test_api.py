@@ -2,13 +2,17 @@
 
 import asyncio
 import json
+import os
 import pkgutil
 import re
 import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import pandas
 import pytest
@@ -18,6 +22,7 @@ import evalstore
 from evalstore import EvalstoreError, Recorder
 
 SECRET = "sk-proj-abcdefghij0123456789"
+UNSHAPED = 'grüne "Wiese" 4711'
 
 
 @pytest.fixture(autouse=True)
@@ -140,11 +145,10 @@ def test_a_loop_that_breaks_off_removes_no_case_and_can_resume(pushed):
 
 
 def test_a_killed_loop_is_recovered_for_its_own_version_only(repo):
-    source = f"import evalstore, os\nrun = evalstore.Recorder()\nrun.add('a', True, output='{SECRET}')\nos._exit(9)"
+    source = "import evalstore, os\nrun = evalstore.Recorder()\nrun.add('a', True)\nos._exit(9)"
     assert python(source).returncode == 9
     assert repo.git("status", "--porcelain", "--ignored").split() == ["??", "evalstore.toml", "??", "prompts/"]
     [journal] = (repo.root / ".git/evalstore").rglob("*.jsonl")
-    assert SECRET not in journal.read_text()
     journal.write_text(journal.read_text() + '{"id": "torn", "pas')
     repo.write("prompts/system.txt", "second")
     with pytest.warns(UserWarning, match="killed run of another version"):
@@ -156,6 +160,124 @@ def test_a_killed_loop_is_recovered_for_its_own_version_only(repo):
         run.add("b", False)
         assert evalstore.recover() == 0, "a running loop's journal is left alone"
     assert outcomes() == {"a": ["pass"], "b": ["fail"]} and not any(journal.parent.iterdir())
+
+
+@pytest.mark.parametrize("secret", [SECRET, UNSHAPED])
+def test_no_secret_is_stored_by_a_process_that_lacks_the_writer_s_variables(secret):
+    call = {"function": {"name": "log_in", "arguments": json.dumps({"with": secret})}}
+    row = {"input": {"q": secret}, "error": secret, "model": secret, "tool_calls": [call], "contexts": [secret]}
+    row |= {"messages": [{"role": "assistant", "tool_calls": [call]}], "checks": {"safe": {"reason": secret}}}
+    source = f"import evalstore, os\nos.environ['ACME_KEY'] = {UNSHAPED!r}\nrun = evalstore.Recorder()\n"
+    source += f"for field, value in {row!a}.items(): run.add(field, False, **{{field: value}})\nos._exit(9)"
+    assert python(source).returncode == 9 and evalstore.recover() == 1
+    stored = evalstore.load().rows
+    assert len(stored) == len(row) and all("[masked]" in str(each) and secret[-4:] not in str(each) for each in stored)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_forked_workers_add_to_the_run():
+    source = """
+import evalstore, multiprocessing
+def work(case): run.add(case, True, output="x" * 50_000)
+with evalstore.Recorder() as run, multiprocessing.get_context("fork").Pool(2) as pool:
+    pool.map(work, run.select(range(40)))
+"""
+    assert python(source).stderr == ""
+    assert outcomes() == {str(n): ["pass"] for n in range(40)} and evalstore.load().full
+
+
+class Model:
+    """Stands for a pydantic model, as the SDKs and LangChain have them."""
+
+    def __init__(self, **fields):
+        self.fields = fields
+
+    def model_dump(self):
+        return self.fields
+
+
+@dataclass
+class Turn:
+    role: str
+    content: object
+
+
+class Check(NamedTuple):
+    name: str
+    passed: bool
+
+
+def test_an_agent_s_objects_are_taken_as_they_were_at_the_call():
+    call = Model(id="c1", type="function", function={"name": "search", "arguments": '{"q": "visa"}'})
+    result = SimpleNamespace(type="tool_result", tool_use_id="c1", content="none")
+    messages = [
+        {"role": "user", "content": "Hi"},
+        Model(role="assistant", tool_calls=[call]),
+        Turn("user", (result,)),
+        Model(type="ai", content="No."),
+    ]
+    with Recorder() as run:
+        run.add(
+            "a",
+            input=Turn("user", "Hi"),
+            messages=messages,
+            tool_calls=iter([call]),
+            checks=[Check("polite", True), Check("right", False)],
+            contexts=("doc-1", Model(page_content="Visas")),
+            model="m-1",
+        )
+        messages[0]["content"] = "changed"
+        run.add("b", messages=messages[:1], tool_calls=[], checks={"polite": True})
+    first, second = evalstore.load().rows
+    assert (first["outcome"], first["model"], first["input"]) == ("fail", "m-1", "Turn(role='user', content='Hi')")
+    said = [(each["role"], each["content"]) for each in first["messages"]]
+    assert said == [("user", "Hi"), ("assistant", None), ("tool", "none"), ("assistant", "No.")]
+    assert first["tool_calls"] == [{"name": "search", "arguments": {"q": "visa"}, "id": "c1"}]
+    assert first["checks"] == [{"name": "polite", "passed": True}, {"name": "right", "passed": False}]
+    assert first["contexts"] == ["doc-1", {"page_content": "Visas"}]
+    assert (second["outcome"], second["tool_calls"], second["contexts"]) == ("pass", [], None)
+
+
+@pytest.mark.parametrize("output", ["", "out.jsonl"])
+@pytest.mark.parametrize("verdict", [{}, {"passed": True}, {"passed": "no"}, {"score": 0.5}, {"error": "Down"}])
+def test_the_same_rows_are_stored_as_by_record(repo, tmp_path, monkeypatch, verdict, output):
+    call = {"id": "c1", "function": {"name": "pay", "arguments": '{"pin": 1234}'}}
+    talk = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": "ann@example.com", "error": True}]
+    given = [
+        {"id": 1, "checks": {"tone": True, "facts": False}, "messages": talk, "latency": "200 ms", "model": "m"},
+        {"input": {"q": "é"}, "checks": {"tone": True, "facts": True}, "tool_calls": [], "tags": ["smoke", "a=b"]},
+    ]
+    given = [row | verdict for row in given]
+    repo.record(given)
+    recorded = evalstore.load().rows
+    repo.write("prompts/system.txt", "second")
+    monkeypatch.setenv("EVALSTORE_OUTPUT", output and str(tmp_path / output))
+    with Recorder() as run:
+        for row in given:
+            run.add(**row)
+    if output:
+        repo.run("record", tmp_path / output)
+    assert evalstore.load().rows == recorded
+
+
+def test_a_bad_call_is_refused_also_after_good_ones():
+    cycle = []
+    cycle.append(cycle)
+    with Recorder() as run:
+        run.add("good", checks={"tone": True}, latency=1)
+        for bad, message in [
+            ({"checks": {"tone": 0.5}, "latency": 1}, "no verdict"),
+            ({"checks": {"hallucinated": False}, "latency": 1}, "nothing says"),
+            ({"checks": {"tone": True}, "latency": "slow"}, "'slow' under 'latency' is not a number"),
+            ({"checks": []}, "no verdict"),
+            ({"passed": True, "tool_calls": 2}, "2 under 'tool_calls' is not a list"),
+            ({"passed": True, "messages": cycle}, "nested too deeply"),
+        ]:
+            with pytest.raises(EvalstoreError, match=rf"add\('bad'\).*{message}"):
+                run.add("bad", **bad)
+        with pytest.raises(EvalstoreError, match="no id"):
+            run.add(" ", checks={"tone": True}, latency=1)
+    assert outcomes() == {"good": ["pass"]}
 
 
 def test_results_whose_files_changed_are_refused_and_kept(repo):
@@ -184,6 +306,17 @@ def test_under_run_it_follows_the_case_list_and_writes_plain_rows(repo, tmp_path
         {"id": case, "passed": True, "output": "sk-[masked]", "evalstore_recorder": True} for case in "77c"
     ]
     assert not repo.stored() and not (tmp_path / "out.jsonl.partial").exists()
+
+
+def test_an_output_outside_the_git_directory_has_no_secret(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVALSTORE_OUTPUT", str(tmp_path / "out.jsonl"))
+    texts = dict.fromkeys(["type", "variant", "input", "error", "model", "messages", "tool_calls", "contexts"], SECRET)
+    with Recorder() as run:
+        for case in run.select([SECRET]):
+            run.add(case, **texts, tags={"a": SECRET}, checks=[{"name": "safe", "reason": SECRET}])
+    written = (tmp_path / "out.jsonl").read_text()
+    assert written.count("sk-[masked]") == len(texts) + 3 and SECRET not in written
+    assert not (tmp_path / "out.jsonl.partial").exists()
 
 
 def test_an_unfinished_output_is_read_as_partial(repo, tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import evalstore
 from evalstore.baseline.project import Project
 
 HEAD = "import os, pytest\n"
@@ -62,6 +63,29 @@ def test_records_marked_tests_with_their_details(evals, workers):
     assert found.whole and (trial.type, trial.input, trial.output) == ("refund", '{"q": "r2"}', "key [masked]")
     assert dict(trial.tags) == {"file": "evals/test_a.py", "language": "es", "smoke": ""}
     assert (trial.score, trial.scores) == (0.25, {"tone": 0.5, "facts": 1}) and "wrong answer" in trial.reason
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "1")])
+def test_an_agent_s_fields_are_taken_at_the_call_and_no_report_keeps_them(repo, workers):
+    source = """
+from types import SimpleNamespace
+def test_agent(eval_case):
+    messages = [{"role": "user", "content": "Hi"}, SimpleNamespace(role="assistant", content="Hello")]
+    eval_case.log(messages=messages, tool_calls=[], contexts=iter(["doc-1"]), model="m-1")
+    eval_case.log(checks={"polite": False})
+    messages.clear()
+"""
+    conftest = """
+def pytest_terminal_summary(terminalreporter):
+    print("kept:", "Hello" in str([vars(each) for reports in terminalreporter.stats.values() for each in reports]))
+"""
+    repo.write("test_a.py", source)
+    repo.write("conftest.py", conftest)
+    assert "kept: False" in run(repo, "--evalstore", *workers, code=0)
+    [row] = evalstore.load(root=repo.root).rows
+    assert [each["content"] for each in row["messages"]] == ["Hi", "Hello"]
+    assert (row["outcome"], row["tool_calls"], row["contexts"], row["model"]) == ("pass", [], ["doc-1"], "m-1")
+    assert row["checks"] == [{"name": "polite", "passed": False}]
 
 
 def test_without_the_flag_nothing_is_recorded_or_imported(repo):
