@@ -11,7 +11,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import EVALSTORE, Job, add_version, in_turn, new_repository, print_table, push_job, results, run
+from harness import (
+    EVALSTORE,
+    Job,
+    add_version,
+    in_turn,
+    new_repository,
+    print_table,
+    push_job,
+    results,
+    run,
+    write_lines,
+)
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "data" / "harness"
 LOADS = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
@@ -20,6 +31,16 @@ with evalstore.Recorder() as run:
     for line in open(sys.argv[1], encoding='utf-8'): run.add(**json.loads(line))"""
 COPY = "import os, shutil, sys; shutil.copy(sys.argv[1], os.environ['EVALSTORE_OUTPUT'])"
 RESET = ("git", "reset", "-q", "--hard")
+
+
+def with_tool_calls(source: Path) -> Iterator[dict[str, Any]]:
+    """Yield a file's rows, each with a conversation in which three tools are called."""
+    for row in map(json.loads, source.read_bytes().splitlines()):
+        messages = [{"role": "user", "content": row["id"]}]
+        for word in row["output"].split()[:3]:
+            call = {"id": word, "function": {"name": "search", "arguments": json.dumps({"query": word})}}
+            messages += [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": row["output"][:100]}]
+        yield row | {"messages": messages}
 
 
 def writing_jobs(folder: Path, source: Path) -> Iterator[tuple[str, Job]]:
@@ -33,6 +54,9 @@ def writing_jobs(folder: Path, source: Path) -> Iterator[tuple[str, Job]]:
     yield "record", Job(copy, [EVALSTORE, "record", "--at", "WORK", source], before=RESET)
     yield "run", Job(copy, [EVALSTORE, "run", "--against", "v2"], codes=[0, 1], before=RESET)
     yield "Recorder", Job(copy, [sys.executable, "-c", LOOP, source], before=RESET)
+    agent = write_lines(source.with_name("agent.jsonl"), with_tool_calls(source))
+    yield "record, agent", Job(copy, [EVALSTORE, "record", "--at", "WORK", agent], before=RESET)
+    yield "Recorder, agent", Job(copy, [sys.executable, "-c", LOOP, agent], before=RESET)
     yield "approve --all", Job(folder, [EVALSTORE, "approve", "--all", "--base=v1", "--reason=x"], before=RESET)
 
 
