@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
@@ -159,10 +158,14 @@ class CaseRunner:
             item.stash.setdefault(_PHASES, []).append((report, _verdict(report, call)))
             if report.when == "teardown":
                 # On every report of the attempt, because pytest-rerunfailures logs only some of them.
-                token = os.urandom(8).hex()
                 row = _row(item, item.stash.get(self._logged_key, {}))
                 for each, _ in item.stash[_PHASES]:
-                    vars(each)["evalstore"] = (token, row)
+                    vars(each)["evalstore"] = row
                 del item.stash[_PHASES]
                 item.stash[self._logged_key] = {}
         return report
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """The row is now recorded or sent home. pytest keeps its reports, and the attempt's others share this row."""
+        getattr(report, "evalstore", {}).clear()

@@ -78,7 +78,6 @@ class SessionRecorder:
     def __init__(self, recorder: Recorder, runner: CaseRunner, root: Path) -> None:
         self._recorder, self._runner, self._root = recorder, runner, root
         self._from_worker: Collected | None = None
-        self._seen: set[str] = set()
         self._trials = 0
         self._uncollected = self._skipped_file = False
         self._lines: list[str] = []
@@ -92,15 +91,11 @@ class SessionRecorder:
         self._from_worker = getattr(node, "workeroutput", {}).get("evalstore", self._from_worker)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        token, row = getattr(report, "evalstore", ("", None))
-        if not row:
-            return
-        if token not in self._seen:
-            self._seen.add(token)
+        row = getattr(report, "evalstore", None)
+        if row:
             self._recorder.add(**row)
             if not row["rerun"]:
                 self._trials += 1
-        row.clear()  # pytest keeps every report until it ends.
 
     def _files_left_out(self, collected: Collected) -> bool:
         """Whether a file that has had cases is still there and was not collected."""

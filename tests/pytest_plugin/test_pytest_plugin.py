@@ -76,12 +76,16 @@ def test_agent(eval_case):
     messages.clear()
 """
     conftest = """
-def pytest_terminal_summary(terminalreporter):
-    print("kept:", "Hello" in str([vars(each) for reports in terminalreporter.stats.values() for each in reports]))
+def pytest_sessionfinish(session):
+    stats = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    with open("kept", "a") as file:
+        print([vars(each) for reports in stats.values() for each in reports], file=file)
 """
     repo.write("test_a.py", source)
     repo.write("conftest.py", conftest)
-    assert "kept: False" in run(repo, "--evalstore", *workers, code=0)
+    run(repo, "--evalstore", *workers, code=0)
+    kept = (repo.root / "kept").read_text()
+    assert "test_agent" in kept and "Hello" not in kept
     [row] = evalstore.load(root=repo.root).rows
     assert [each["content"] for each in row["messages"]] == ["Hi", "Hello"]
     assert (row["outcome"], row["tool_calls"], row["contexts"], row["model"]) == ("pass", [], ["doc-1"], "m-1")
@@ -95,7 +99,8 @@ def test_without_the_flag_nothing_is_recorded_or_imported(repo):
     assert not repo.stored()
 
 
-def test_every_kind_of_outcome(repo):
+@pytest.mark.parametrize("workers", [(), ("-n", "1")])
+def test_every_kind_of_outcome(repo, workers):
     source = """
 import unittest
 @pytest.fixture
@@ -125,7 +130,7 @@ class TestOld(unittest.TestCase):
             with self.subTest(n=n): self.assertTrue(n)
 """
     repo.write("evals/test_a.py", HEAD + source)
-    run(repo, "--evalstore", folder="evals")
+    run(repo, "--evalstore", *workers, folder="evals")
     assert {case.removeprefix("evals/test_a.py::"): marks for case, marks in outcomes(repo).items()} == {
         "test_setup": "e",
         "test_teardown": "e",
