@@ -12,7 +12,7 @@ from typing import Any, Self, SupportsFloat, TypeVar
 
 from evalstore.api import journal
 from evalstore.api.journal import Journal, VersionJournal, opened, working_version
-from evalstore.api.rows import Trials, case_list
+from evalstore.api.rows import Row, Trials, case_list
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
@@ -101,6 +101,9 @@ class Recorder:
         self._wanted = case_list()
         self._planned: set[str] = set()
         self._done_before: set[str] = set()
+        self.expects_repeats = self._wanted is not None
+        """Whether an id that comes again is known to be a repeat, even if another model answered it."""
+        self._models: dict[tuple[str, str | None], str] = {}
         self._finished = False
         if self._wanted is not None and not rerun:
             subset = subset or SELECTION
@@ -131,6 +134,7 @@ class Recorder:
         If a returned case gets no trial, the run is partial.
         """
         found = list(cases)
+        self.expects_repeats |= repeat > 1
         id_of = id or _id_of
         ids = self._masking.masker.names([values.label(id_of(case)) for case in found])
         selected = []
@@ -193,13 +197,26 @@ class Recorder:
         row |= {"scores": scores, "latency": latency, "tokens": tokens, "cost": cost}
         row |= {"skipped": skipped or None, "rerun": rerun or None}
         row |= {"messages": messages, "tool_calls": tool_calls, "checks": checks, "contexts": contexts, "model": model}
-        line = self._journal.line(self._trials.row(row, name), self._masking.masker)
+        cells = self._trials.row(row, name)
+        self._refuse_second_model(cells, name)
+        line = self._journal.line(cells, self._masking.masker)
         with self._lock:
             if self._finished:
                 raise EvalstoreError(
                     f"{name} came after the run had finished.", "Wait for threads and tasks inside the `with` block."
                 )
             self._journal.append(line)
+
+    def _refuse_second_model(self, row: Row, name: str) -> None:
+        """Two models' results must not pass for repeats, whose differences count as noise."""
+        if "model" not in row or row.get("rerun") or self.expects_repeats:
+            return
+        first = self._models.setdefault((row["id"], row.get("variant")), row["model"])
+        if first != row["model"]:
+            raise EvalstoreError(
+                f"{name} has the model {row['model']!r}, but this case was answered by {first!r} before.",
+                "Give each model its own variant=. If these are repeats, ask for them with select(cases, repeat=N).",
+            )
 
     def finish(self, partial: bool = False, subset: str = "") -> None:
         """Store and stage the trials. `partial` says that the loop stopped early, `subset` that it chose to."""

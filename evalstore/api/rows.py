@@ -52,11 +52,13 @@ def _unpacked(value: Any) -> object:
     return list(value) if isinstance(value, Iterator | ValuesView | deque) else value
 
 
-def _entries(value: object) -> object:
+def _entries(field: str, value: object) -> object:
+    """A lone entry is put in a list, where the reader does not look for scores. Only checks go by name."""
     entries = values.structure(as_json(value, _unpacked))
     if not isinstance(entries, list | dict | str):
         raise ValueError("is not a list")
-    return [entries] if entries and isinstance(entries, str) else entries
+    is_lone = isinstance(entries, str) or (isinstance(entries, dict) and field != "checks")
+    return [entries] if entries and is_lone else entries
 
 
 def _numbers(field: str, value: object, name: str) -> object:
@@ -69,7 +71,7 @@ def _numbers(field: str, value: object, name: str) -> object:
 
 def _cell(field: str, value: object, name: str) -> object:
     if field in JSON_FIELDS:
-        return _entries(value)
+        return _entries(field, value)
     value = as_json(value)
     if field in PROSE_FIELDS:
         return values.text(value)

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalstore.model.trial import FAIL, PASS
 from evalstore.readers import fields, scorers
-from evalstore.readers.details import ScorerResult, Details
+from evalstore.readers.details import Details, ScorerResult
 from evalstore.readers.reading import Direction, FileReading, ReadOptions
 from evalstore.readers.scorers import Grade, GradedCase
 from evalstore.readers.tables import Table

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
-from evalstore.readers import details, harness, values
+from evalstore.readers import harness, values
 from evalstore.readers.folders import document_at
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number
 from evalstore.readers.reading import FileReading, ReadOptions
@@ -133,7 +133,7 @@ def _from_benchmark(benchmark: dict[str, Any], name: str) -> list[Result]:
         cases[0].latency = finite(totals.get("time_seconds")) or None
         cases[0].tokens = finite(totals.get("tokens")) or None
         results += cases
-    model = details.model_name(obj(benchmark.get("metadata")).get("executor_model"))
+    model = values.name_if_any(obj(benchmark.get("metadata")).get("executor_model"))
     if model != "<model-name>":  # skill-creator leaves this to be filled in.
         for result in results:
             result.model = model

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalstore.model.trial import SKIP
 from evalstore.readers import scorers, table_files, values
-from evalstore.readers.details import Details, model_name
+from evalstore.readers.details import Details
 from evalstore.readers.harness_results import total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.scorers import Grade, GradedCase
@@ -80,7 +80,7 @@ def _details(spans: list[Span]) -> Details:
     answers = [span for span in own if _attribute(span, "type") == "llm"]
     if answers:
         last = answers[-1]
-        details.model = model_name(obj(last.get("metadata")).get("model"))
+        details.model = values.name_if_any(obj(last.get("metadata")).get("model"))
         output = last.get("output")
         details.add_conversation(values.objects(last.get("input")) + (values.objects(output) or [obj(output)]))
     calls = []

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
-from evalstore.readers import chat, details, harness, pytest_ids
+from evalstore.readers import chat, harness, pytest_ids, values
 from evalstore.readers.details import ScorerResult
 from evalstore.readers.harness_results import Result, records_in, total
 from evalstore.readers.reading import Direction, FileReading, ReadOptions
@@ -19,7 +19,7 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     for key in ("testCases", "conversationalTestCases"):
         for _, case in records_in(run.get(key), f"{name}, {key} item"):
             cases.append(case)
-    model = details.model_name(obj(run.get("hyperparameters")).get("model"))
+    model = values.name_if_any(obj(run.get("hyperparameters")).get("model"))
     results = [_result(row, case, model) for row, case in enumerate(cases, 1)]
     # Under `deepeval test run`, an unnamed case takes the name of its pytest test.
     pytest_ids.replace_positions(results)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
-from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
+from evalstore.model.trial import ERROR, SKIP, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers.reading import ReadOptions
 
@@ -71,7 +71,7 @@ class Details:
         for name, key in _usual_keys(tuple(record)):
             value = values.structure(record[key])
             if name == "model" and isinstance(value, str):
-                self.model = model_name(value)
+                self.model = values.name_if_any(value)
             elif name == "messages" and values.objects(value):
                 self.add_conversation(value)
             elif name == "tool_calls" and isinstance(value, list):
@@ -98,14 +98,6 @@ def _usual_keys(keys: tuple[str, ...]) -> list[tuple[str, str]]:
         if present:
             found.append((name, present[0]))
     return found
-
-
-def model_name(value: object) -> str:
-    return values.label(value) if values.word(value) else ""
-
-
-def passed(verdict: Outcome | None) -> bool | None:
-    return verdict == PASS if verdict in (PASS, FAIL) else None
 
 
 def has_tools(results: Iterable[Details], options: ReadOptions) -> bool:

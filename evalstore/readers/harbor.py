@@ -10,7 +10,7 @@ from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED
-from evalstore.readers import details, fields, harness, values
+from evalstore.readers import fields, harness, values
 from evalstore.readers.details import ScorerResult
 from evalstore.readers.folders import document_at, optional_document
 from evalstore.readers.harness_results import Result, record_at, records_in, total
@@ -174,7 +174,7 @@ def _with_logs(result: Result, source: Path) -> Result:
         result.add_conversation(list(_messages(steps)))
         result.had_tools()
     for test in objects(obj(obj(optional_document(folder / "verifier" / "ctrf.json")).get("results")).get("tests")):
-        held = details.passed(values.or_none(values.verdict, test.get("status")))
+        held = values.has_passed(values.or_none(values.verdict, test.get("status")))
         result.check_results.append(ScorerResult(text(test.get("name")), held, text(test.get("message"))))
     return result
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
-from evalstore.readers import chat, details, harness, values
+from evalstore.readers import chat, harness, values
 from evalstore.readers.details import ScorerResult
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
 from evalstore.readers.reading import FileReading, ReadOptions
@@ -167,7 +167,7 @@ def _result(row: int, sample: dict[str, Any], *, letters_by_threshold: bool) -> 
     for scorer, score in scores.items():
         _add_score(result, scorer, obj(score), letters_by_threshold=letters_by_threshold)
     if output.get("choices"):
-        result.model = details.model_name(output.get("model"))
+        result.model = values.name_if_any(output.get("model"))
     _add_conversation(result, sample)
     return result
 
@@ -222,7 +222,7 @@ def _add_score(result: Result, scorer: str, score: dict[str, Any], *, letters_by
         if number is not None:
             result.scores[name] = number
         reason = text(score.get("explanation") or score.get("reason"))
-        result.check_results.append(ScorerResult(name, details.passed(result.verdicts.get(name)), reason, number))
+        result.check_results.append(ScorerResult(name, values.has_passed(result.verdicts.get(name)), reason, number))
 
 
 def _unscored(scorer: str, score: dict[str, Any]) -> Outcome | None:

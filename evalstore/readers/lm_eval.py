@@ -9,7 +9,7 @@ from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.spool import Spool
-from evalstore.readers import details, fields, harness, lm_eval_metrics
+from evalstore.readers import fields, harness, lm_eval_metrics, values
 from evalstore.readers.harness_results import Result, record_at, records_in
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.source import SourceFile
@@ -88,7 +88,7 @@ def _read(
         lm_eval_metrics.decide_tasks(reading, tasks, summary, chosen_metric, options)
     lm_eval_metrics.state_directions(reading, tasks, summary)
     results = list(chain.from_iterable(tasks.values()))
-    model = details.model_name(summary.get("model_name"))
+    model = values.name_if_any(summary.get("model_name"))
     for result in results:
         result.model = model
     return harness.finish(reading, results, options._replace(map=mapping), "line")

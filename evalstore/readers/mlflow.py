@@ -11,7 +11,7 @@ from typing import Any
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP
 from evalstore.readers import fields, scorers, values
-from evalstore.readers.details import Details, model_name
+from evalstore.readers.details import Details
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.scorers import Grade, GradedCase
 from evalstore.readers.source import loads
@@ -187,7 +187,7 @@ def _details(trace: dict[str, Any]) -> Details:
         elif kind == "RETRIEVER" and isinstance(outputs, list):
             retrieved += outputs
         elif kind in ("CHAT_MODEL", "LLM"):
-            details.model = model_name(_attribute(span, "llm.model") or obj(inputs).get("model"))
+            details.model = values.name_if_any(_attribute(span, "llm.model") or obj(inputs).get("model"))
             if values.objects(obj(inputs).get("messages")):
                 details.add_conversation([*obj(inputs)["messages"], outputs])
     details.add_calls(calls or None)

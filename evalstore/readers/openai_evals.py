@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from evalstore.model.trial import ERROR, FAIL, PASS
-from evalstore.readers import chat, details, harness, values
+from evalstore.readers import chat, harness, values
 from evalstore.readers.harness_results import Result, record_at, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.source import SourceFile
@@ -68,7 +68,7 @@ def _result(sample_id: str, events: list[_LoggedEvent]) -> Result:
         reason=text(metrics.get("choice")),
         scores=named_numbers(metrics),
         tokens=total(obj(sampling.get("usage")).get("total_tokens")),
-        model=details.model_name(sampling.get("model")),
+        model=values.name_if_any(sampling.get("model")),
     )
     if objects(prompt):
         result.add_conversation([{"role": "assistant", "content": result.output}], given=prompt)

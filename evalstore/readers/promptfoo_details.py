@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalstore.readers import promptfoo_judges, values
-from evalstore.readers.details import ScorerResult, Details
+from evalstore.readers.details import Details, ScorerResult
 from evalstore.readers.promptfoo_judges import Component
 from evalstore.readers.values import finite, obj, objects, text
 

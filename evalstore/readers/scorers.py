@@ -13,7 +13,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.metrics import standard_direction
 from evalstore.model.trial import ERROR, FAIL, OUTCOME_NAMES, PASS, SKIP, Outcome, Trial
 from evalstore.readers import details, fields, plain, values
-from evalstore.readers.details import ScorerResult, Details
+from evalstore.readers.details import Details, ScorerResult
 from evalstore.readers.reading import Direction, FileReading, ReadOptions, Settled
 from evalstore.readers.tables import Table, chunk_of
 
@@ -212,7 +212,7 @@ def _with_details(
 def _checks(case: GradedCase, binary: list[str]) -> list[ScorerResult]:
     checks = []
     for name, grade in case.grades.items():
-        passed = details.passed(grade.verdict)
+        passed = values.has_passed(grade.verdict)
         if name in binary and grade.verdict is None and grade.score is not None:
             passed = grade.score == 1
         if grade.verdict != SKIP:

@@ -65,7 +65,9 @@ def _result(row: int, trial: dict[str, Any]) -> Result:
         input=text(trial.get("instruction")),
         reason=_reason(trial),
         tokens=total(trial.get("total_input_tokens"), trial.get("total_output_tokens")),
-        check_results=[ScorerResult(test, status == "passed") for test, status in obj(trial.get("parser_results")).items()],
+        check_results=[
+            ScorerResult(test, status == "passed") for test, status in obj(trial.get("parser_results")).items()
+        ],
     )
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Final
 
 from evalstore.model.transcript import Call, CheckResult, Context, Message, as_text
-from evalstore.readers import chat, details, fields, values
+from evalstore.readers import chat, fields, values
 from evalstore.readers.source import loads
 
 _ROLES: Final = {
@@ -240,7 +240,7 @@ def tool_calls(value: object) -> str:
 
 
 def _passed(value: object) -> bool | None:
-    return details.passed(values.or_none(values.verdict, value))
+    return values.has_passed(values.or_none(values.verdict, value))
 
 
 def _check(name: str, entry: object) -> CheckResult:
@@ -286,5 +286,5 @@ BY_FIELD: Final[Mapping[str, Callable[[object], str]]] = {
     "tool_calls": tool_calls,
     "checks": checks,
     "contexts": contexts,
-    "model": details.model_name,
+    "model": values.name_if_any,
 }

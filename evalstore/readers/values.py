@@ -103,6 +103,11 @@ def word(value: object) -> str:
     return "" if spelled in BLANKS else spelled
 
 
+def name_if_any(value: object) -> str:
+    """Like `label`, but empty for a word such as "none"."""
+    return label(value) if word(value) else ""
+
+
 def bare(spelled: str) -> str:
     """Make "✅ pass" and "not applicable" one plain word each."""
     return re.sub(r"[ -]", "_", normalize("NFKC", spelled).strip("✓✔✅✗✘❌⚠\ufe0f ."))
@@ -128,6 +133,10 @@ def verdict(value: object) -> Outcome | None:
     if spelled in SUCCESS_WORDS:
         return PASS
     raise ValueError("is not a verdict (true, false, pass, fail, error or skip)")
+
+
+def has_passed(outcome: Outcome | None) -> bool | None:
+    return outcome == PASS if outcome in (PASS, FAIL) else None
 
 
 def flag(value: object) -> bool:

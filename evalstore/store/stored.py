@@ -20,7 +20,7 @@ from evalstore.model.run import Extent, Header, Run
 from evalstore.model.spool import Spool
 from evalstore.model.trial import TEXT_FIELDS, Tags
 from evalstore.store import frames
-from evalstore.store.run_files import PartChunk, OpenFiles, ChunkPlace, RunFile, decoding, is_text, require
+from evalstore.store.run_files import ChunkPlace, OpenFiles, PartChunk, RunFile, decoding, is_text, require
 
 DIGEST = re.compile(r"[0-9a-f]{16}")
 TAG_SEPARATOR = "\x1f"

@@ -260,6 +260,25 @@ def test_the_same_rows_are_stored_as_by_record(repo, tmp_path, monkeypatch, verd
     assert evalstore.load().rows == recorded
 
 
+@pytest.mark.parametrize("before", [1, 5000])
+def test_each_trial_goes_by_its_own_verdict_or_else_its_checks(before):
+    with Recorder() as run:
+        for _ in range(before):
+            run.add("checked", checks={"tone": True})
+        run.add("stated", False, checks={"tone": True})
+    assert outcomes() == {"checked": ["pass"] * before, "stated": ["fail"]}
+
+
+def test_a_second_model_is_refused_at_the_call_unless_repeats_were_asked_for():
+    with Recorder() as run:
+        run.add("a", True, model="big")
+        with pytest.raises(EvalstoreError, match="answered by 'big' before"):
+            run.add("a", False, model="mini")
+        run.select(["a"], repeat=2)
+        run.add("a", False, model="mini", messages={"choices": [{"message": {"role": "assistant"}}], "n_score": 1})
+    assert outcomes() == {"a": ["pass", "fail"]} and set(evalstore.load().metrics) == {"tool_calls", "turns"}
+
+
 def test_a_bad_call_is_refused_also_after_good_ones():
     cycle = []
     cycle.append(cycle)

@@ -23,7 +23,7 @@ from evalstore.readers.plain.roles import Roles, holds_prose
 from evalstore.readers.plain.verdict_columns import is_usual_verdict
 from evalstore.readers.reading import FileReading, ReadOptions, UnclearError
 from evalstore.readers.source import explained
-from evalstore.readers.tables import EXPORT_DIRECTIONS, EXPORT_MARKER, Chunk, Table
+from evalstore.readers.tables import EXPORT_DIRECTIONS, EXPORT_MARKER, RECORDER_MARKER, Chunk, Table
 
 _Batch = list[Sequence[Any]]
 """A column for each field of `Trial`."""
@@ -137,8 +137,8 @@ class _PlainReader:
         if new:
             self.outcomes.outages.add(new)
             self.systems = self.roles.systems()
-            if self.options.settled.is_same_version:
-                # These are repeats that were asked for, and a router may give one to another model.
+            if self.options.settled.is_same_version or RECORDER_MARKER in chunk.names:
+                # These are known to be repeats, and a router may give one to another model.
                 self.systems = [path for path in self.systems if path != self.columns.roles.get("model")]
         self.count += len(chunk.rows)
         get = self.columns.converted

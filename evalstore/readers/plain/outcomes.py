@@ -125,7 +125,7 @@ class Outcomes:
 
     def _stated(self, scores: Scores) -> list[Outcome | None]:
         """Return the outcomes that the rows state themselves."""
-        outcomes = self._columns.verdicts()
+        outcomes = self._verdicts()
         if self._grading.is_weak and not self._grading.score_wins:
             self._refuse_hollow_success(outcomes, scores)
         if "status" in self._columns.roles:
@@ -138,6 +138,18 @@ class Outcomes:
             if outcomes[index] != FAIL or not self._is_own_fault(index):
                 outcomes[index] = ERROR
         return outcomes
+
+    def _verdicts(self) -> list[Outcome | None]:
+        """In a table that has both, a row goes by its `passed`, and without one by its `checks`."""
+        columns = self._columns
+        is_by_name = columns.roles.get("passed") in ("passed", "checks") and "passed" not in self._roles.mapped
+        if not (is_by_name and columns.has("passed") and columns.has("checks")) or self._roles.exported:
+            return columns.verdicts()
+        own = columns.check("passed", "")
+        if all(own):
+            return own
+        by_checks = columns.each("passed", _verdict_if_any, "checks")
+        return [verdict or other for verdict, other in zip(own, by_checks, strict=True)]
 
     def _is_own_fault(self, index: int) -> bool:
         """Whether a failed row's `error` only says why it failed."""

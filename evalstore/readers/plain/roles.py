@@ -357,14 +357,21 @@ def _is_given(column: TableColumn) -> bool:
 
 
 def _holds_agent_field(field: str, column: TableColumn) -> bool:
-    """Under `tool_calls` may be a count, and under `assertions` what was to be checked."""
+    """Under `tool_calls` may be a count or scores, and under `assertions` what was to be checked."""
     if column.kind == "blank":
         return fields.squash(column.name) == fields.squash(field)
     if field == "checks":
         return column.kind == "structure" and (column.path == field or has_verdicts(column))
     if field == "model":
         return column.kind == "text"
-    return column.kind == "structure" or (column.kind == "text" and column.path == "contexts")
+    if column.kind == "structure":
+        return not all(map(_holds_only_numbers, column.cells))
+    return column.kind == "text" and column.path == "contexts"
+
+
+def _holds_only_numbers(cell: object) -> bool:
+    entries = values.obj(values.structure(cell))
+    return bool(entries) and len(values.named_numbers(entries)) == len(entries)
 
 
 def _may_be_result(column: TableColumn) -> bool:
