@@ -51,6 +51,8 @@ def _with_masked_names(row: Row, masker: Masker) -> Row:
     labels = [field for field in LABELS if field in row]
     tags = map("=".join, values.tag_pairs(row.get("tags")).items())
     names = masker.names([*(row[field] for field in labels), *tags])
+    # Private values are left to the store, which knows how it spells them, unless only this process knows them.
+    names = [masker.names([name], set())[0] if masker.has_variable_in(json.dumps(name)) else name for name in names]
     masked: Row = dict(zip(labels, names, strict=False))
     if "tags" in row:
         masked["tags"] = values.tag_pairs(names[len(labels) :])
@@ -59,13 +61,13 @@ def _with_masked_names(row: Row, masker: Masker) -> Row:
 
 def _document(field: str, value: object) -> str:
     """Return a list as the store would mask it. Checks keep their shape, from which scores get their names."""
-    return json.dumps(value) if field == "checks" else transcripts.BY_FIELD[field](value)
+    return values.spelling(value) if field in ("checks", "scores") else transcripts.BY_FIELD[field](value)
 
 
 def _with_masked_text(row: Row, masker: Masker) -> Row:
     texts = {field: row[field] for field in (*PROSE_FIELDS, "error", "model") if isinstance(row.get(field), str)}
     masked: Row = dict(zip(texts, masker.secrets(list(texts.values())), strict=True))
-    documents = {field: _document(field, row[field]) for field in JSON_FIELDS if row.get(field)}
+    documents = {field: _document(field, row[field]) for field in (*JSON_FIELDS, "scores") if row.get(field)}
     if documents:
         cells = masked_documents(masker, list(documents.values()), lambda _, cell: cell.without_secrets())
         masked |= {field: json.loads(cell or "null") for field, cell in zip(documents, cells, strict=True)}
@@ -101,10 +103,8 @@ class Journal:
         """
         row = row | {RECORDER_MARKER: True}
         line = json.dumps(row)
-        if self._may_be_shared:
-            row = _with_masked_names(row, masker)
         if self._may_be_shared or masker.has_variable_in(line):
-            line = json.dumps(_with_masked_text(row, masker))
+            line = json.dumps(_with_masked_text(_with_masked_names(row, masker), masker))
         return f"{line}\n".encode()
 
     def append(self, line: bytes) -> None:

@@ -16,7 +16,7 @@ import msgspec
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, JSON_FIELDS, PASS, PROSE_FIELDS, SKIP, Outcome, Trial
-from evalstore.readers import ReadOptions, case_id, read_rows, values
+from evalstore.readers import ReadOptions, case_id, fields, read_rows, values
 from evalstore.readers.columns import verdict_of
 from evalstore.readers.reading import UnclearError
 from evalstore.readers.tables import as_json
@@ -24,7 +24,7 @@ from evalstore.readers.tables import as_json
 Row = dict[str, Any]
 
 LABELS = ("id", "type", "variant")
-_NUMBERS = ("score", "scores", *COST_FIELDS)
+_NUMBERS = ("score", *COST_FIELDS)
 _VERDICTS: dict[Outcome | None, Row] = {
     PASS: {"passed": True},
     FAIL: {"passed": False},
@@ -61,12 +61,23 @@ def _entries(field: str, value: object) -> object:
     return [entries] if entries and is_lone else entries
 
 
-def _numbers(field: str, value: object, name: str) -> object:
-    """Leave all but plain numbers to the reader, which knows "200 ms" and refuses what is no number."""
-    plain = values.named_numbers(value) if field == "scores" else values.finite(value)
-    if plain == value:
-        return None if plain == {} else plain
-    return getattr(_trial_of({"id": "-", "passed": True, field: value}, name, ReadOptions()), field)
+def _scores(value: object) -> Row | None:
+    """Leave out the blanks. Any other entry may hold a verdict or a reason, and is left for the reader."""
+    entries = values.entries(values.structure(value))
+    numbers = values.named_numbers(entries)
+    kept = {name: entry for name, entry in entries.items() if name in numbers or isinstance(entry, str | dict)}
+    return kept or None
+
+
+def _number(field: str, value: object, name: str) -> float | None:
+    """Only the reader knows where an object has the number, but it is slow to start."""
+    if not isinstance(value, dict | list):
+        return values.number(value, whole=field == "tokens")
+    total = values.finite(fields.pick(field, values.obj(value)))
+    if total is not None:
+        return total
+    number: float | None = getattr(_trial_of({"id": "-", "passed": True, field: value}, name, ReadOptions()), field)
+    return number
 
 
 def _cell(field: str, value: object, name: str) -> object:
@@ -79,8 +90,10 @@ def _cell(field: str, value: object, name: str) -> object:
         return values.label(value)
     if field == "passed":
         return verdict_of(value)
+    if field == "scores":
+        return _scores(value)
     if field in _NUMBERS:
-        return _numbers(field, value, name)
+        return _number(field, value, name)
     if field == "tags":
         return value
     return values.message(value) or values.flag(value) or None
@@ -113,6 +126,8 @@ class Trials:
     def row(self, arguments: Mapping[str, object], name: str) -> Row:
         row = row_of(arguments, name)
         row = _VERDICTS.get(row.pop("passed", None), {}) | row
+        if isinstance(arguments.get("passed"), Mapping):  # Such as a judge's whole answer.
+            row = row_of({"reason": fields.pick("reason", values.obj(as_json(arguments["passed"])))}, name) | row
         if "id" not in row and "input" in row:
             row["id"] = case_id(row["input"])
         # Starting the reader takes far longer than all the rest, so it sees only the first row of each shape.
@@ -128,7 +143,7 @@ def _shape(row: Row) -> tuple[object, ...]:
     if "passed" in row:
         return tuple(row)
     checks = row.get("checks")
-    return *row, tuple(row.get("scores", ())), tuple(values.obj(checks)), values.or_none(verdict_of, checks)
+    return *row, tuple(values.obj(row.get("scores"))), tuple(values.obj(checks)), values.or_none(verdict_of, checks)
 
 
 def case_list() -> Counter[str] | None:

@@ -11,6 +11,7 @@ from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import Plan
 from evalstore.gate.scopes import Scope
 from evalstore.gate.series import Series
+from evalstore.model.trial import COUNTS
 from evalstore.stats.significance import mcnemar
 
 
@@ -84,7 +85,9 @@ def _missing(metrics: Metrics, plan: Plan, accepted: Accepted, name: str) -> Mis
 def missing_values(metrics: Metrics, plan: Plan, accepted: Accepted) -> Iterator[MissingValues]:
     ruled = {test.series.metric.name for test in plan.configured}
     for name, series in metrics.series.items():
-        if not series.metric.is_rate and (name in ruled or series in metrics.distinct):
+        # A trial with a single exchange may have no conversation to count in.
+        is_expected = series in metrics.distinct and series.metric.column not in COUNTS
+        if not series.metric.is_rate and (name in ruled or is_expected):
             found = _missing(metrics, plan, accepted, name)
             if found:
                 yield found

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -26,6 +27,14 @@ def _label(key: str, holder: dict[str, Any]) -> str:
     return "" if key in _PROSE else key
 
 
+def _document_in(text: str) -> object:
+    """Return the object or list that a value spells, as a tool's result often does. None if it is no JSON."""
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return msgspec.json.decode(text)
+    return None
+
+
 def _collect(node: object, label: str, found: set[_Value]) -> None:
     if type(node) is dict:
         for key, inner in node.items():
@@ -36,6 +45,8 @@ def _collect(node: object, label: str, found: set[_Value]) -> None:
             _collect(inner, label, found)
     elif type(node) is str:
         found.add((label, node))
+        if "\\u" in node:  # An escape can hide an address from a search of the text.
+            _collect(_document_in(node), "", found)
     elif type(node) is int:
         found.add((label, str(node)))
 
@@ -60,18 +71,34 @@ def _holding(masker: Masker, values: set[_Value]) -> dict[_Value, Cell]:
     return holding
 
 
-def _rewritten(node: Any, label: str, holding: dict[_Value, Cell], mask: Callable[[Cell], bytes]) -> Any:
-    if type(node) is dict:
-        return {
-            _rewritten(key, "", holding, mask): _rewritten(inner, _label(key, node), holding, mask)
-            for key, inner in node.items()
-        }
-    if type(node) is list:
-        return [_rewritten(inner, label, holding, mask) for inner in node]
-    if type(node) in (str, int) and (label, str(node)) in holding:
-        masked = mask(holding[label, str(node)]).decode()
-        return node if masked == str(node) else masked
-    return node
+class _Rewriter:
+    """Masks one document in which something was found."""
+
+    def __init__(self, masker: Masker, holding: dict[_Value, Cell], mask: Callable[[Cell], bytes]) -> None:
+        self._masker, self._holding, self._mask = masker, holding, mask
+
+    def rewritten(self, node: Any, label: str = "") -> Any:
+        if type(node) is dict:
+            return {self.rewritten(key): self.rewritten(inner, _label(key, node)) for key, inner in node.items()}
+        if type(node) is list:
+            return [self.rewritten(inner, label) for inner in node]
+        if type(node) not in (str, int):
+            return node
+        text = str(node)
+        cell = self._holding.get((label, text))
+        is_whole_secret = cell is not None and cell.found[0][:2] == (0, len(cell.original))
+        if (cell or "\\u" in text) and not is_whole_secret and _document_in(text) is not None:
+            return self._inner_document(text)
+        masked = self._mask(cell).decode() if cell else text
+        return node if masked == text else masked
+
+    def _inner_document(self, text: str) -> str:
+        """Keep it JSON if that can be done. What only its whole text gives away is masked afterwards."""
+        [inner] = masked_documents(self._masker, [text], lambda _, cell: self._mask(cell))
+        if msgspec.json.decode(inner) != msgspec.json.decode(text):
+            text = msgspec.json.format(inner.decode(), indent=0)
+        _, cells = self._masker.search([text])
+        return self._mask(cells[0]).decode() if cells else text
 
 
 def masked_documents(masker: Masker, documents: Sequence[str], mask: Callable[[int, Cell], bytes]) -> list[bytes]:
@@ -89,7 +116,7 @@ def masked_documents(masker: Masker, documents: Sequence[str], mask: Callable[[i
     def masked(row: int) -> bytes:
         if holding.keys().isdisjoint(values[row]):
             return documents[row].encode()
-        tree = msgspec.json.decode(documents[row])
-        return msgspec.json.encode(_rewritten(tree, "", holding, lambda cell: mask(row, cell)))
+        rewriter = _Rewriter(masker, holding, lambda cell: mask(row, cell))
+        return msgspec.json.encode(rewriter.rewritten(msgspec.json.decode(documents[row])))
 
     return [masked(row) for row in range(len(documents))]

@@ -6,9 +6,13 @@ from collections.abc import Iterator
 
 from evalstore.masking.scan import Found, Text, regex, starts_word
 
-_LETTER = r"[a-z0-9]|[\xc3-\xc5\xd0\xd1][\x80-\xbf]"
+_LETTER = r"[a-z0-9]|[\xc3-\xc5\xd0\xd1][\x80-\xbf]|\\u0(?:0[c-f]|1[0-7]|4[0-7])[0-9a-f]"
+"""Latin and Cyrillic, also as JSON escapes them."""
 _DOMAIN = rf"((?:(?:{_LETTER}|-){{1,63}}+\.){{1,8}}([a-z]{{2,24}}+))(?![0-9(])"
-_MAILBOX_BACKWARDS = r"(?:[a-z0-9_.+-]|[\x80-\xbf][\xc3-\xc5\xd0\xd1]|'(?<=[a-z]')(?=[od]\b)|b2%){1,64}"
+_ESCAPE_BACKWARDS = r"[0-9a-f](?:[c-f]0|[0-7]1|[0-7]4)0u\\"
+_MAILBOX_BACKWARDS = (
+    rf"(?:{_ESCAPE_BACKWARDS}|[a-z0-9_.+-]|[\x80-\xbf][\xc3-\xc5\xd0\xd1]|'(?<=[a-z]')(?=[od]\b)|b2%){{1,64}}"
+)
 _FILE_TYPES = frozenset(b"png jpg jpeg gif svg webp pdf js ts css json jsonl yaml yml txt csv html service".split())
 _GAP = r"(?:[ .-]|\xc2\xa0|\xe2\x80[\x90-\x93\xaf])"
 _PHONE = rf"(?= ?\(?[1-9])(?![0-9]{{4}}-[01][0-9]-[0-3][0-9]\b)((?:(?:\)|/)?{_GAP}?\(?[0-9]){{9,24}})"

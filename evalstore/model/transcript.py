@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -30,6 +31,7 @@ class Message(msgspec.Struct, omit_defaults=True):
     tool_call_id: str = ""
     name: str = ""
     reasoning: str = ""
+    citations: list[Any] = []
     error: bool = False
 
 
@@ -83,20 +85,34 @@ def calls_in(messages: list[Message]) -> list[Call]:
             ids = [call.id for call in unanswered]
             call = unanswered.pop(ids.index(message.tool_call_id) if message.tool_call_id in ids else 0)
             call.result, call.error = message.content, message.error
-        elif message.tool_calls:
+        if message.tool_calls:
             unanswered = [msgspec.structs.replace(call) for call in message.tool_calls]
             calls += unanswered
     return calls
+
+
+def own_messages(trial: Trial) -> list[Message]:
+    """Return the conversation from the case's input on. What comes before it, such as examples, is the prompt."""
+    messages, asked = messages_of(trial), trial.input.strip()
+    for position, message in enumerate(messages):
+        if asked and message.role == "user" and asked in message.content:
+            return messages[position:]
+    return messages
 
 
 def calls_of(trial: Trial) -> list[Call] | None:
     """Return the trial's tool calls. None if it does not tell, which is not the same as making none."""
     if trial.tool_calls:
         return _entries(trial.tool_calls, list[Call])
-    messages = messages_of(trial)
-    if any(message.role == "assistant" for message in messages):
-        return calls_in(messages)
-    return None
+    messages = own_messages(trial)
+    if not any(message.role == "assistant" for message in messages):
+        return None
+    remaining = iter(calls_in(messages))
+    calls: list[Call] = []
+    for message in messages:
+        # The calls of one turn are made at once, so their order means nothing.
+        calls += sorted(islice(remaining, len(message.tool_calls)), key=lambda call: (call.name, str(call.arguments)))
+    return calls
 
 
 def without_ids(trial: Trial) -> tuple[str, str]:
@@ -112,7 +128,7 @@ def without_ids(trial: Trial) -> tuple[str, str]:
 def counts_of(trial: Trial) -> dict[str, float]:
     """Return how many tool calls and turns of the model the trial took, as far as it tells."""
     counts: dict[str, float] = {}
-    answers = [message for message in messages_of(trial) if message.role == "assistant"]
+    answers = [message for message in own_messages(trial) if message.role == "assistant"]
     if answers:
         counts["turns"] = len(answers)
         counts["tool_calls"] = sum(len(message.tool_calls) for message in answers)

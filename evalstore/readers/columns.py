@@ -234,7 +234,7 @@ class Columns:
     def check(self, path: str, wanted: str) -> list[Outcome | None]:
         """Return the verdicts at a path, or whether it equals `wanted`."""
         if not wanted:
-            return self.each("passed", verdict_of, path)
+            return self.each("passed", verdict_of_checks if path == "checks" else verdict_of, path)
         outcomes = self._compared(path, wanted)
         is_word = wanted.isidentifier() and not self.has(wanted) and values.or_none(values.verdict, wanted) is None
         cells_here = self.at(path)
@@ -342,6 +342,14 @@ def verdict_of(cell: object) -> Outcome | None:
     if isinstance(cell, list):
         return values.all_hold([verdict_of(check) for check in cell])
     return values.verdict(cell)
+
+
+def verdict_of_checks(cell: object) -> Outcome | None:
+    """Like `verdict_of`, but in an object of true and false, a name such as `correct` is just one more check's."""
+    cell = values.structure(cell)
+    if isinstance(cell, dict) and "passed" not in cell and all(isinstance(held, bool) for held in cell.values()):
+        cell = list(cell.values())
+    return verdict_of(cell)
 
 
 def _is_same(cell: str, other: str) -> Outcome | None:

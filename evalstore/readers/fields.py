@@ -52,7 +52,7 @@ AGENT_NAMES: Final = {
     "checks": ("checks", "checkresults", "assertions", "assertionresults", "criteria", "validations"),
     "contexts": (
         *("contexts", "retrievedcontexts", "retrievedcontext", "retrievalcontext", "retrieved"),
-        *("retrieveddocs", "retrieveddocuments", "retrievedchunks", "retrievedids", "retrieveddocids"),
+        *("retrieveddocs", "retrieveddocuments", "retrievedchunks", "retrievedids", "retrieveddocids", "context"),
     ),
     "model": ("model", "modelname", "modelid"),
 }

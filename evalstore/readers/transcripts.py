@@ -4,12 +4,14 @@ Each function returns the text that a trial holds, which is empty if the value s
 value: what has no known shape is kept as text.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Final
 
 from evalstore.model.transcript import Call, CheckResult, Context, Message, as_text
 from evalstore.readers import chat, fields, values
+from evalstore.readers import vocabulary as words
 from evalstore.readers.source import loads
 
 _ROLES: Final = {
@@ -36,6 +38,7 @@ _ARGUMENT_KEYS: Final = (
 _ID_KEYS: Final = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
 _RESULT_KEYS: Final = ("result", "output", "response", "observation", "tool_result", "content")
 _NOT_ARGUMENTS: Final = frozenset(["type", "status", "error", *_NAME_KEYS, *_ID_KEYS, *_RESULT_KEYS, *_CALL_WRAPPERS])
+_CITATION_KEYS: Final = ("citations", "annotations")
 _CHECK_NAME_KEYS: Final = ("name", "check", "criterion", "key", "metric", "type", "text", "description")
 _CHECK_REASON_KEYS: Final = ("reason", "explanation", "message", "detail", "details", "comment", "evidence", "error")
 
@@ -148,6 +151,7 @@ def _add_parts(message: Message, parts: list[Any]) -> Iterator[Message]:
         else:
             text = part.get("content") if values.obj(part).get("part_kind") == "text" else [part]
             message.content = _joined(message.content, chat.without_media(text))
+            message.citations += values.objects(_first(values.obj(part), _CITATION_KEYS))
 
 
 def _unwrapped(entry: dict[str, Any]) -> dict[str, Any]:
@@ -180,6 +184,7 @@ def _turns(entry: object) -> list[Message]:
     message.tool_calls = [call(each) for each in _listed(_first(record, ("tool_calls", "function_call"))) or ()]
     message.tool_calls += map(call, values.objects(record.get("invalid_tool_calls")))
     message.reasoning = values.text(_first(record, ("reasoning_content", "reasoning")))
+    message.citations = values.objects(_first(record, _CITATION_KEYS))
     turns: list[Message] = []
     if isinstance(content, list):
         turns += _add_parts(message, content)
@@ -222,6 +227,7 @@ def conversation(value: object) -> list[Message]:
                 found[-1].content = _joined(found[-1].content, turn.content)
                 found[-1].reasoning = _joined(found[-1].reasoning, turn.reasoning)
                 found[-1].tool_calls += turn.tool_calls
+                found[-1].citations += turn.citations
             else:
                 found.append(turn)
         follows_item = _is_item(entry)
@@ -234,7 +240,9 @@ def messages(value: object) -> str:
 
 
 def tool_calls(value: object) -> str:
-    """An empty list is kept: it says that no tool was called."""
+    """An empty list is kept: it says that no tool was called. A spreadsheet may have just their names."""
+    if isinstance(value, str) and re.fullmatch(r"[\w.-]+(\s*[,;|]\s*[\w.-]+)+", value):
+        value = re.split(r"\s*[,;|]\s*", value)
     entries = _listed(value)
     return "" if entries is None else as_text([call(entry) for entry in entries])
 
@@ -245,6 +253,8 @@ def _passed(value: object) -> bool | None:
 
 def _check(name: str, entry: object) -> CheckResult:
     if not isinstance(entry, dict):
+        if isinstance(entry, bool) and words.FAULT.search(fields.snake(name)):
+            return CheckResult(name=name, reason=str(entry).lower())  # Under `hallucinated`, true is no pass.
         passed = _passed(entry)
         if passed is None and isinstance(entry, str):
             return CheckResult(name=name, reason=entry)

@@ -37,6 +37,7 @@ ENTRY_SCORES: Final = ("score", "value", "mean")
 _ENTRY_NAMES: Final = ("name", "metric_name", "metric", "key", "check", "criterion", "evaluator", "scorer", "grader")
 _UNITS: Final = {"%": 100, "ms": 1000, "s": 1, "": 1}
 _AMOUNT = r"[$€£]?\s*([-+]?[\d.,][\d.,' ]*(?:e[-+]?\d+)?)\s*(?:(%|ms|s)|[$€£])?"
+_PRINTED_ITEM = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\})(\s+(?=['"{]))?"""
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=str).encode
 
 
@@ -255,6 +256,11 @@ def earliest(*stamps: object) -> float | None:
     return min(found, default=None)
 
 
+def _with_comma(item: re.Match[str]) -> str:
+    """NumPy prints an array with no commas, and Python would join its texts."""
+    return f"{item[1]}, " if item[2] else item[1]
+
+
 def structure(value: object) -> object:
     """Undo a table's flattening of an object or list into a cell, as JSON or as pandas prints it."""
     if isinstance(value, str) and value.startswith(("{", "[")):
@@ -263,7 +269,7 @@ def structure(value: object) -> object:
         import ast
 
         with suppress(ValueError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings(action="ignore"):
-            return loads(json.dumps(ast.literal_eval(value)))
+            return loads(json.dumps(ast.literal_eval(re.sub(_PRINTED_ITEM, _with_comma, value))))
     return value
 
 

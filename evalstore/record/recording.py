@@ -27,7 +27,7 @@ from evalstore.record.staleness import refuse_edits_since_start
 from evalstore.store import write
 from evalstore.store.encode import Encoded, encode, with_chunks
 from evalstore.store.readback import require_readable
-from evalstore.store.run_files import run_file_of
+from evalstore.store.run_files import holds_text, run_file_of
 from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id
 from evalstore.store.suite import label_file
 
@@ -100,6 +100,15 @@ def _is_intact(twin: StoredRun, encoded: Encoded) -> bool:
     except DamageError:
         return False
     return not encoded.text or all(map(twin.is_in_tree, twin.parts))
+
+
+def _drop_unsent_text(project: Project, replaced: Iterable[StoredRun]) -> None:
+    """Remove the text of replaced runs unless it is committed. It may be why they were recorded again, with a mask."""
+    tips = list(filter(None, map(project.tree, ("HEAD", "MERGE_HEAD"))))
+    paths = {path for run in replaced for path in run.file.paths if holds_text(path)}
+    unsent = sorted(path for path in paths if not any(tip.token(path) for tip in tips))
+    if unsent:
+        write.remove(project.git, unsent)
 
 
 def reaffirm(project: Project, suite: Suite, version: str) -> str:
@@ -184,6 +193,8 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
             written.append(_write_run(project, f"{store.folder}/{header.version}", run_files))
         if twin and header.kind == "scheduled" and not header.backfill:
             written.append(reaffirm(project, suite, header.version))
+        if header.whole and header.replaces and not twin:
+            _drop_unsent_text(project, other_runs)
         if standing is None:
             bring_back_labels(project, suite, header.version)
         if request.label:

@@ -20,23 +20,33 @@ def _commit_changes_nothing(project: Project, index: Tree, head: Tree, suite: Su
     return project.version(head, suite) == project.version(index, suite)
 
 
+def unstaged_files(project: Project, index: Tree, head: Tree | None, suite: Suite, version: str) -> list[str]:
+    """Return the paths of a version's results that are on the disk alone."""
+    on_disk = project.store(project.work, suite.name)
+    folder = f"{on_disk.folder}/{version}"
+    runs_on_disk = on_disk.run_files(version)
+    committed_runs = project.store(head, suite.name).run_files(version) if head else []
+    paths = []
+    for name in set(project.work.names(folder)).difference(index.names(folder)):
+        run = name[:16]
+        # Text that was once committed may be purged on purpose.
+        is_purged_text = run in committed_runs and holds_text(name)
+        if run in runs_on_disk and not is_purged_text:
+            paths.append(f"{folder}/{name}")
+    return paths
+
+
 def refuse_unstaged(project: Project, index: Tree, head: Tree | None, suite: Suite) -> None:
     """Stop a commit that would leave some of its version's results behind on the disk."""
     version = project.version(index, suite)
     folder = f"{project.store(index, suite.name).folder}/{version}"
     if head and _commit_changes_nothing(project, index, head, suite, folder):
         return
-    runs_on_disk = project.store(project.work, suite.name).run_files(version)
-    committed_runs = project.store(head, suite.name).run_files(version) if head else []
-    for name in set(project.work.names(folder)).difference(index.names(folder)):
-        run = name[:16]
-        # Text that was once committed may be purged on purpose.
-        is_purged_text = run in committed_runs and holds_text(name)
-        if run in runs_on_disk and not is_purged_text:
-            raise EvalstoreError(
-                f"Results of the version being committed ({version[:8]}) are not staged.",
-                f"Run `git add --force {folder}`, and commit without naming paths.",
-            )
+    if unstaged_files(project, index, head, suite, version):
+        raise EvalstoreError(
+            f"Results of the version being committed ({version[:8]}) are not staged.",
+            f"Run `git add --force {folder}`, and commit without naming paths.",
+        )
 
 
 def misplaced_results(project: Project, assessment: Assessment) -> str:

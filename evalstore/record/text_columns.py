@@ -13,10 +13,12 @@ from evalstore.masking.scan import MASK, Found
 from evalstore.model.cases import CaseTable, edited_rows, pair
 from evalstore.model.run import Run
 from evalstore.model.spool import Held, Spool
-from evalstore.model.trial import JSON_FIELDS, TEXT_FIELDS
+from evalstore.model.trial import AGENT_FIELDS, JSON_FIELDS
 
 _SHIFTS = {"input": 32, "expected": 0}
 """Where each field's CRC-32 is in a case's fingerprint."""
+_IN_ORDER_OF_TIME = ("input", "expected", *AGENT_FIELDS, "output", "reason")
+"""Personal details are numbered as they come. In this order, an address keeps its number if only the answer changes."""
 _CHECKSUM_BITS = 0xFFFFFFFF
 
 
@@ -66,7 +68,7 @@ class TextColumns:
         def masked(row: int, cell: Cell) -> bytes:
             return self._masker.masked(cell, self._numberings[ids[row]])
 
-        for field in TEXT_FIELDS:
+        for field in _IN_ORDER_OF_TIME:
             if not any(columns[field]):
                 continue
             if field in JSON_FIELDS:

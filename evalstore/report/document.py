@@ -9,6 +9,7 @@ from evalstore.model.summary import Summary
 from evalstore.stats.estimates import Delta, Interval
 
 DIFFERS = "differs"
+ARROW = "\N{RIGHTWARDS ARROW}"
 
 
 class Heading(NamedTuple):

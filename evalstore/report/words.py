@@ -37,7 +37,7 @@ CASE_TITLES = CHANGE_TITLES | {
 WORSE = ("newly_failing", UNSTEADY_BROKE, SCORE_BROKE, ADDED_BROKE, "newly_erroring")
 """The changes whose cases are first to be shown with their text."""
 VERDICT_TITLES = {"block": "BLOCKED", "warn": "WARNING", "pass": "PASS"}
-SAME_OUTPUT = "The same output got another verdict: the grader changed, not the model."
+SAME_OUTPUT = "The same output got another verdict: look at the grader, and at anything else that it sees."
 DECLARE = f"To say which way is good, add to {CONFIG}:"
 _FLIPS = {"newly_failing": "broke", "newly_erroring": "error", "newly_passing": "fixed"}
 

@@ -11,11 +11,14 @@ from evalstore.baseline.choice import Baseline, upcoming
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdicts import outlook
 from evalstore.config import Suite
+from evalstore.git.trees import GitTree
 from evalstore.model.text import safe
 from evalstore.record import attempts, recording
+from evalstore.record.staging import unstaged_files
 from evalstore.run.rounds import settle
 from evalstore.run.runner import Runner
 from evalstore.run.scheduled import Options, run_scheduled
+from evalstore.store import write
 
 
 class Gates(NamedTuple):
@@ -59,6 +62,12 @@ def _tidy_attempts(runner: Runner, options: Options) -> None:
     if not options.again and attempts.bring_back(runner.project, runner.suite, from_history=True):
         runner.note("This version was tried before, and has its results back.")
         runner.refresh()
+    elif runner.results and not runner.git.ask("ls-files", "--unmerged"):
+        # An earlier `run` may have stopped because Git's index was locked.
+        index, head = GitTree.of_index(runner.git), runner.project.tree("HEAD")
+        unstaged = unstaged_files(runner.project, index, head, runner.suite, runner.version)
+        if unstaged:
+            write.add(runner.git, {}, present=unstaged)
 
 
 def evaluate(runner: Runner, gates: Gates, options: Options) -> SuiteVerdicts:

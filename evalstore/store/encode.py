@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate
+from math import ceil
 from typing import Any, NamedTuple, SupportsBytes
 
 import msgpack
@@ -26,6 +27,8 @@ _BLOCK = 1 << 20
 _LONG_TEXT = 1024
 """Bytes in a field's average cell, from which on its blocks share some text."""
 _SHARED_CELLS = 16
+_SYSTEM = (b'[{"role":"system"', b'[{"role":"developer"')
+_NEXT_MESSAGE = b',{"role":"'
 
 
 class Encoded(NamedTuple):
@@ -71,15 +74,27 @@ def _blocks(field: str, cells: Sequence[Held]) -> Iterator[_Block]:
         start = stop
 
 
-def _shared_text(cells: Sequence[Held], total: int) -> bytes:
-    """Return a few cells for all blocks to refer to. Each block would otherwise hold a system prompt anew."""
-    if total <= _BLOCK or total < _LONG_TEXT * len(cells):
-        return b""
+def _sample(cells: Sequence[Held], most: int) -> list[bytes]:
+    """Return some evenly spaced cells, among those that are not short."""
     filled = [cell for cell in cells if len(cell) >= _LONG_TEXT // 2]
-    room = min(_BLOCK, total // 8)
-    wanted = min(_SHARED_CELLS, room * len(filled) // total + 1)
-    stride = -(-len(filled) // wanted)
-    return SEPARATOR.join(bytes(cell)[:_BLOCK] for cell in filled[stride // 2 :: stride])[:_BLOCK]
+    stride = max(1, ceil(len(filled) / most))
+    return [bytes(cell)[:_BLOCK] for cell in filled[stride // 2 :: stride]]
+
+
+def _shared_text(cells: Sequence[Held], total: int) -> bytes:
+    """Return text for all blocks to refer to. Each block would otherwise hold a system prompt anew.
+
+    Conversations give just their system prompts, which the other rounds of a command then share. Of any other long
+    text it is a few whole cells.
+    """
+    if total < _LONG_TEXT * len(cells):
+        return b""
+    starts = {cell.partition(_NEXT_MESSAGE)[0] for cell in _sample(cells, _SHARED_CELLS) if cell.startswith(_SYSTEM)}
+    shared = sorted(start for start in starts if len(start) >= _LONG_TEXT)
+    if not shared and total > _BLOCK:
+        room = min(_BLOCK, total // 8)
+        shared = _sample(cells, min(_SHARED_CELLS, room * len(cells) // total + 1))
+    return SEPARATOR.join(shared)[:_BLOCK]
 
 
 class _TextParts:

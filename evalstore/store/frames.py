@@ -166,7 +166,12 @@ def compress(data: bytes, total: int = 0, shared: bytes = b"") -> bytes:
         level = 9
     else:
         level = 3
-    return zstd.compress(data, level, zstd_dict=_as_prefix(shared))
+    if not shared:
+        return zstd.compress(data, level)
+    # Without long matches, a quick level spells each copy of a long text as many short ones.
+    setting = zstd.CompressionParameter
+    options: dict[int, int] = {setting.compression_level: level, setting.enable_long_distance_matching: 1}
+    return zstd.compress(data, options=options, zstd_dict=_as_prefix(shared))
 
 
 def decompress(frame: object, limit: int, shared: bytes = b"") -> bytes:

@@ -256,7 +256,7 @@ def test_the_same_rows_are_stored_as_by_record(repo, tmp_path, monkeypatch, verd
         for row in given:
             run.add(**row)
     if output:
-        repo.run("record", tmp_path / output)
+        repo.run("record", tmp_path / output, "--at", "WORK")
     assert evalstore.load().rows == recorded
 
 
@@ -267,6 +267,32 @@ def test_each_trial_goes_by_its_own_verdict_or_else_its_checks(before):
             run.add("checked", checks={"tone": True})
         run.add("stated", False, checks={"tone": True})
     assert outcomes() == {"checked": ["pass"] * before, "stated": ["fail"]}
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [
+        ({"scores": {"judge": "fail"}}, ""),
+        ({"scores": {"passed": False, "f1": 0.3}}, ""),
+        ({"scores": {"facts": {"score": 0.2, "passed": False, "reason": "made up"}}}, "made up"),
+        ({"passed": {"passed": False, "reason": "made up"}, "tokens": {"total_tokens": 3}}, "made up"),
+    ],
+)
+def test_a_judges_verdict_and_reason_are_kept_wherever_they_are(given, reason):
+    with Recorder() as run:
+        run.add("a", **given)
+    assert [(row["outcome"], row["reason"]) for row in evalstore.load().rows] == [("fail", reason)]
+
+
+def test_a_variable_that_only_the_command_has_is_masked_in_names_too(repo, monkeypatch):
+    output = repo.root / ".git" / "results.json"
+    with monkeypatch.context() as command:
+        command.setenv("EVALSTORE_OUTPUT", str(output))
+        command.setenv("SHOP_TOKEN", "tangerine-dream")
+        with Recorder() as run:
+            run.add("a tangerine-dream", True, tags={"url": "/tangerine-dream/"}, scores={"tangerine-dream": 1})
+    repo.run("record", output)
+    assert b"tangerine" not in repo.stored_bytes() and b"[masked]" in repo.stored_bytes()
 
 
 def test_a_second_model_is_refused_at_the_call_unless_repeats_were_asked_for():

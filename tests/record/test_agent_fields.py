@@ -82,6 +82,29 @@ def test_each_value_is_masked_by_itself(repo, monkeypatch):
     }
 
 
+def test_json_inside_a_value_stays_json_and_its_escapes_hide_nothing(repo):
+    result = json.dumps({"mail": "hans.müller@müller.de", "pin": 1234, "key": f"\u4e2d{KEY}", "balance": 100})
+    repo.record([{"id": "a", "passed": True, "output": result, "tool_calls": [{"name": "look", "result": result}]}])
+    assert b"hans" not in repo.stored_bytes() and b"ller.de" not in repo.stored_bytes()
+    stored = json.loads(exported(repo)[0]["tool_calls"][0]["result"])
+    assert stored == {"mail": "[email-1]", "pin": "[masked]", "key": "\u4e2dsk-[masked]", "balance": 100}
+
+
+def test_no_check_speaks_for_the_others_by_its_name(repo):
+    repo.record([{"id": "a", "checks": {"correct": True, "called": False}}, {"id": "b", "checks": {"correct": True}}])
+    assert [row["passed"] for row in exported(repo)] == [False, True]
+
+
+def test_text_that_was_recorded_again_with_a_mask_is_not_committed(repo):
+    repo.record([ROW | {"output": "first words"}])
+    repo.commit()
+    repo.record([ROW | {"output": "CUST-42"}])
+    repo.write("evalstore.toml", CONFIG + 'mask = ["CUST-[0-9]+"]\n')
+    repo.record([ROW | {"output": "CUST-42"}])
+    assert b"CUST-42" not in repo.stored_bytes() and b"first words" in repo.stored_bytes()
+    assert repo.json("verify")["runs"] == 3 and not repo.git("diff", "--name-only", ".evalstore")
+
+
 @pytest.mark.parametrize("setting", ["local", "none"])
 def test_the_text_setting_holds_and_the_counts_stay(repo, setting):
     repo.write("evalstore.toml", CONFIG + f'text = "{setting}"\n')

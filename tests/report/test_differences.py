@@ -75,6 +75,35 @@ def test_only_the_difference_is_told(suite_of, field, after, expected):
     [
         ({"contexts": ["d1", "d2"]}, {"contexts": ["d2"]}, ['no longer retrieves "d1"']),
         ({"contexts": [{"id": "d1", "score": 0.9}]}, {"contexts": [{"id": "d1", "score": 0.2}]}, []),
+        ({"contexts": [{"id": "d1", "text": "a"}]}, {"contexts": [{"id": "d9", "text": "a"}]}, []),
+        (
+            {"contexts": [{"id": "d1", "text": "30 days"}]},
+            {"contexts": [{"id": "d1", "text": "14 days"}]},
+            [f'document "d1": "30 days" {ARROW} "14 days"'],
+        ),
+        ({"contexts": "['a b' 'c']"}, {"contexts": ["c"]}, ['no longer retrieves "a b"']),
+        ({"tool_calls": "look, pay"}, {"tool_calls": "look"}, ["no longer calls pay"]),
+        ({"checks": {"hallucinated": False}}, {"checks": {"hallucinated": True}}, []),
+        (
+            {"tool_calls": [call("look", '{"a": 1, "b": 2}')]},
+            {"tool_calls": [call("look", '{"error": "timeout"}')]},
+            ['look now fails: {"error": "timeout"}'],
+        ),
+        (
+            {"tool_calls": [call("mail", to="a@b.org")]},
+            {"tool_calls": [call("mail", to="c@d.org")]},
+            ["mail has a masked argument, which may differ"],
+        ),
+        (
+            {"messages": [{"role": "assistant", "tool_calls": [LOOK, REFUND]}]},
+            {"messages": [{"role": "assistant", "tool_calls": [REFUND, LOOK]}]},
+            [],
+        ),
+        (
+            {"input": "Mine", "messages": [["user", "Mine"], *chat(LOOK)[2:]]},
+            {"input": "Mine", "messages": [*chat(REFUND), ["user", "Mine"], *chat(LOOK)[2:]]},
+            [],
+        ),
         ({"model": "big"}, {"model": "mini"}, [f"model: big {ARROW} mini"]),
         ({}, {"checks": [{"name": "sum", "passed": False, "reason": "is 196"}]}, ["check sum failed: is 196"]),
         ({"checks": {"sum": True, "tone": False}}, {"checks": {"sum": False, "tone": False}}, ["check sum failed"]),
@@ -90,7 +119,7 @@ def test_only_the_difference_is_told(suite_of, field, after, expected):
         (
             {"messages": [*chat(said="Which order?"), *chat()[1:]]},
             {"messages": [*chat(said="Who are you?"), *chat()[1:]]},
-            [f'turn 3, assistant: "Which order?" {ARROW} "Who are you?"'],
+            [f'turn 1, assistant: "Which order?" {ARROW} "Who are you?"'],
         ),
     ],
 )
@@ -104,6 +133,7 @@ def test_the_other_fields(suite_of, before, after, expected):
         ({"messages": chat(LOOK)}, {"messages": chat(LOOK)}, True),
         ({"messages": chat(LOOK)}, {"messages": chat(call("lookup_order", "gone", order="A1"))}, False),
         ({"contexts": ["d1"]}, {"contexts": ["d2"]}, False),
+        ({"model": "big"}, {"model": "mini"}, False),
         ({"tool_calls": [LOOK]}, {}, False),
         ({"tool_calls": [call("mail", to="a@b.org")]}, {"tool_calls": [call("mail", to="c@d.org")]}, False),
     ],
@@ -127,6 +157,31 @@ def test_a_value_that_is_new_in_every_run_is_ignored_and_one_that_the_edit_chang
         ]
 
     assert told(suite_of(rows(19651, None), rows(196, 0))) == [f"pay amount: 19651 {ARROW} 196"]
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_other_words_are_told_although_the_value_differs_in_every_run(suite_of, repeats):
+    chance = random.Random(0)
+
+    def rows(broken):
+        def transfer(case):
+            how = "denied" if case == broken else "done"
+            return call("pay", f"[10:{chance.randrange(10**6)}] {how}", took_ms=chance.randrange(10**4))
+
+        return [{"id": n, "passed": n != broken, "tool_calls": [transfer(n)]} for n in [*range(6)] * repeats]
+
+    (text,) = told(suite_of(rows(None), rows(0)))
+    assert text.startswith("pay result: ") and text.endswith('denied"')
+
+
+def test_a_long_change_shows_both_values_and_checks_leave_room_for_calls(compare):
+    def rows(passed, limit):
+        checks = {f"check{n}": passed for n in range(5)}
+        query = "SELECT name, total, status FROM orders WHERE " + limit + " ORDER BY total DESC, name LIMIT 10" * 3
+        return one(passed, checks=checks, tool_calls=[call("run_the_query", sql=query)])
+
+    text = compare(rows(True, "paid"), rows(False, "open"))
+    assert "WHERE paid" in text and "WHERE open" in text and "(and 2 more)" in text
 
 
 def agents(seed, broken=(), dropping=(), looping=()):

@@ -1,5 +1,6 @@
 """However many rounds a `run` takes, it adds one file of results and one of text."""
 
+import random
 import shutil
 
 from support import changes
@@ -31,6 +32,21 @@ def test_reruns_that_fail_midway_are_joined_too_and_resumed(landed):
     landed.world(at=WORDS)
     assert changes(repo.json("run", "--rerun"))["refund-1"] == "newly_failing"
     assert None not in landed.asked and len(added(repo)) == 4
+
+
+def test_the_rounds_share_one_system_prompt(fresh):
+    system = random.Random(0).randbytes(6000).hex(" ")
+    fresh.world(at={str(n): {"row": {"messages": [["system", system], ["assistant", str(n)]]}} for n in (1, 2, 3)})
+    fresh.repo.run("run", "--repeat", "3")
+    (text,) = fresh.repo.stored("*.text-*")
+    assert text.stat().st_size < 2 * 6000 and fresh.repo.run("export").count(system) == 18
+
+
+def test_results_that_could_not_be_staged_are_staged_by_the_next_run(fresh):
+    fresh.world(at={"1": {"shell": "touch .git/index.lock"}})
+    fresh.repo.run("run", "--repeat", "1", code=2)
+    (fresh.repo.root / ".git/index.lock").unlink()
+    assert fresh.repo.json("run", "--repeat", "1")["calls"] == 0 and len(added(fresh.repo)) == 1
 
 
 def test_runs_that_are_in_two_files_count_once(fresh, monkeypatch):

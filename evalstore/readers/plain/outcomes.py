@@ -1,13 +1,14 @@
 """The outcome of each row of a home-made table."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
 from math import inf
 from typing import NamedTuple
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome
 from evalstore.readers import fields, values
-from evalstore.readers.columns import verdict_of
+from evalstore.readers.columns import verdict_of, verdict_of_checks
 from evalstore.readers.outages import MISHAP, OWN_FAULT
 from evalstore.readers.plain.grading import Grading
 from evalstore.readers.plain.measures import Measures
@@ -148,7 +149,7 @@ class Outcomes:
         own = columns.check("passed", "")
         if all(own):
             return own
-        by_checks = columns.each("passed", _verdict_if_any, "checks")
+        by_checks = columns.each("passed", partial(values.or_none, verdict_of_checks), "checks")
         return [verdict or other for verdict, other in zip(own, by_checks, strict=True)]
 
     def _is_own_fault(self, index: int) -> bool:

@@ -362,11 +362,9 @@ def _holds_agent_field(field: str, column: TableColumn) -> bool:
         return fields.squash(column.name) == fields.squash(field)
     if field == "checks":
         return column.kind == "structure" and (column.path == field or has_verdicts(column))
-    if field == "model":
-        return column.kind == "text"
-    if column.kind == "structure":
+    if column.kind == "structure" and field != "model":
         return not all(map(_holds_only_numbers, column.cells))
-    return column.kind == "text" and column.path == "contexts"
+    return column.kind == "text"
 
 
 def _holds_only_numbers(cell: object) -> bool:

@@ -25,7 +25,7 @@ def standard_verdict(free: list[TableColumn]) -> list[TableColumn]:
     if usual:
         depth = min(len(column.steps) for column in usual)
         # A verdict among the checks is the verdict; one inside each check is only that check's.
-        if holder is None or depth <= len(holder.steps) + 1:
+        if holder is None or (depth <= len(holder.steps) + 1 and not _are_mere_checks(usual, holder)):
             best = _best([column for column in usual if len(column.steps) == depth])
             return best if _cover_the_case(best, free) else []
     if holder:
@@ -38,6 +38,13 @@ def standard_verdict(free: list[TableColumn]) -> list[TableColumn]:
         return checks if _speaks_for_the_case(checks[0], free) else []
     are_metrics = all(check.kind == "outcome" and words.is_score(check.name) for check in checks)
     return checks if are_metrics else []
+
+
+def _are_mere_checks(usual: list[TableColumn], holder: TableColumn) -> bool:
+    """In the plain format's own `checks`, one that is named `correct` or `success` does not speak for the others."""
+    if holder.path != "checks" or any(column.source != holder.source for column in usual):
+        return False
+    return not any(column.name in ("passed", "pass") or words.OVERALL.search(column.name) for column in usual)
 
 
 def _cover_the_case(verdicts: list[TableColumn], free: list[TableColumn]) -> bool:

@@ -27,6 +27,7 @@ _SEARCHED_CASES = 2000
 """The largest suite in which reading every flipped case's output is not felt."""
 _RANKED_CASES = 200
 """The most new failures whose text is read to fold them. In a suite of over _SEARCHED_CASES, that takes --all."""
+_LEADING_DIFFERENCES = 2
 
 Fold = tuple[str, Sequence[int]]
 """What some cases share ("output", "reason", or "" for a case by itself), and their rows."""
@@ -192,10 +193,12 @@ class ChangedCases:
         alike: dict[tuple[str, object, bool], list[int]] = {}
         for row in read:
             text, approved = texts[row], self.comparison.states[row].approved
+            # An agent's cases may end with the same words, and have gone wrong in different ways.
+            how = frozenset(each.key for each in text.differences[:_LEADING_DIFFERENCES])
             if text.new and outputs[text.new] > 1:
-                alike.setdefault(("output", text.new, approved), []).append(row)
+                alike.setdefault(("output", (text.new, how), approved), []).append(row)
             elif text.reason:
-                alike.setdefault(("reason", text.reason, approved), []).append(row)
+                alike.setdefault(("reason", (text.reason, how), approved), []).append(row)
             else:
                 alike["", row, approved] = [row]
         folds: list[Fold] = [(shared, found) for (shared, _, _), found in alike.items()]

@@ -24,7 +24,7 @@ def _size(metric: Metric, values: Values, change: float) -> str:
     if metric.is_rate:
         return f"{abs(100 * change):.1f}"
     if metric.spending and values.old:
-        return f"{abs(change / values.old):,.0%}"
+        return f"{abs(max(change / values.old, -1)):,.0%}"  # An interval may reach below nothing.
     if not metric.spending and metric.scale <= 10 and max(abs(values.old), abs(values.new)) >= 0.005:
         return f"{abs(change):.{metric.decimals}f}"
     return short_number(abs(change))

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from evalstore.model.text import clip, count, safe, safe_lines
-from evalstore.report.document import DIFFERS, CaseText
+from evalstore.report.document import ARROW, DIFFERS, CaseText, Difference
 
 _CHARACTERS_A_LINE = 40
 """A short line takes as much of an excerpt's room as one of this length."""
 _OUTPUTS = ("before", "now")
 _DIFFERENCES = 3
-"""What a case has room for on one screen."""
+"""What a case has room for on one screen, besides one check."""
 
 
 def cut(text: str, width: int) -> str:
@@ -61,24 +61,37 @@ def fields(case: CaseText, size: int) -> dict[str, list[str]]:
     return found
 
 
-def _difference_lines(case: CaseText, room: int, most: int | None) -> Iterator[str]:
-    shown = [clip(each.text, room) for each in case.differences[:most]]
-    if len(shown) < len(case.differences):
-        more = f" (and {len(case.differences) - len(shown):,} more)"
-        shown[-1] = clip(case.differences[len(shown) - 1].text, room - len(more)) + more
-    for number, line in enumerate(shown):
-        yield f"    {'' if number else DIFFERS:<9} {line}"
+def _fitted(text: str, room: int) -> str:
+    """Cut a line so that both the old and the new value show."""
+    old, arrow, new = text.partition(f" {ARROW} ")
+    if not arrow or len(text) <= room:
+        return clip(text, room)
+    new = clip(new, max(room // 3, room - len(old + arrow)))
+    return f"{clip(old, room - len(arrow + new))}{arrow}{new}"
 
 
-def _without_repeats(case: CaseText) -> dict[str, str]:
-    """Return the texts that the first few differences do not tell better."""
+def _first_differences(case: CaseText) -> list[Difference]:
+    """Failed checks say what is wrong, and must leave room for what led to it."""
+    checks = [each for each in case.differences if each.kind == "check"]
+    others = [each for each in case.differences if each.kind != "check"][:_DIFFERENCES]
+    return checks[: _DIFFERENCES + 1 - len(others)] + others
+
+
+def _difference_lines(told: Sequence[Difference], total: int, room: int) -> Iterator[str]:
+    for number, each in enumerate(told, 1):
+        more = f" (and {total - number:,} more)" if number == len(told) < total else ""
+        yield f"    {DIFFERS if number == 1 else '':<9} {_fitted(each.text, room - len(more))}{more}"
+
+
+def _without_repeats(case: CaseText, told: Sequence[Difference]) -> dict[str, str]:
+    """Return the texts that these differences do not tell better."""
     texts = case.by_label
-    told = case.differences[:_DIFFERENCES]
     if any(each.kind == "output" for each in told):
         del texts["before"], texts["now"]
     elif told and case.old == case.new:
         texts = {"output" if label == "now" else label: text for label, text in texts.items() if label != "before"}
-    if any(each.text.endswith(f": {case.reason}") for each in told):
+    checks = "\n".join(each.text for each in case.differences if each.kind == "check")
+    if checks and all(f": {line}" in checks for line in case.reason.splitlines()):
         del texts["reason"]
     return texts
 
@@ -90,9 +103,10 @@ def brief_lines(case: CaseText, width: int, *, everything: bool = False) -> Iter
         output_start = common - room // 4
     if case.reason and not everything:
         case = case._replace(expected="")
-    for label, text in _without_repeats(case).items():
+    told = case.differences if everything else _first_differences(case)
+    for label, text in _without_repeats(case, told).items():
         if label == DIFFERS:
-            yield from _difference_lines(case, room, None if everything else _DIFFERENCES)
+            yield from _difference_lines(told, len(case.differences), room)
         elif text:
             start = output_start if label in _OUTPUTS else 0
             yield f"    {label:<9} {clip(text, room, start)}"

@@ -73,13 +73,16 @@ def _call_lines(call: Call) -> Iterator[str]:
         yield from field_lines("failed" if call.error else "result", call.result or call.name)
 
 
-def _conversation_lines(trial: Trial) -> Iterator[str]:
-    """A role is the user's own text, so only the usual ones are labels."""
+def _conversation_lines(trial: Trial, first: Trial) -> Iterator[str]:
+    """A role is the user's own text, so only the usual ones are labels. `first` is the case's first trial."""
+    shown_before = [] if trial is first else messages_of(first)[:1]
     messages = messages_of(trial)
     for message in messages:
         yield from field_lines("thinking", message.reasoning)
         if message.role == "tool":
             yield from field_lines("failed" if message.error else "result", message.content)
+        elif message.role == "system" and message in shown_before:
+            continue
         elif message.role in ("system", "developer", "user", "assistant"):
             yield from field_lines(message.role, message.content)
         else:
@@ -91,7 +94,7 @@ def _conversation_lines(trial: Trial) -> Iterator[str]:
             yield from _call_lines(call)
 
 
-def _trial_lines(trial: Trial, number: int) -> Iterator[str]:
+def _trial_lines(trial: Trial, number: int, first: Trial) -> Iterator[str]:
     facts = [OUTCOME_NAMES[trial.outcome]]
     numbers = {name: getattr(trial, name) for name in ("score", *COST_FIELDS)}
     numbers.update(trial.scores or {})
@@ -106,7 +109,7 @@ def _trial_lines(trial: Trial, number: int) -> Iterator[str]:
     yield from field_lines("model", trial.model)
     for context in contexts_of(trial):
         yield from field_lines("context", _as_text(context))
-    yield from _conversation_lines(trial)
+    yield from _conversation_lines(trial, first)
     yield from field_lines("output", trial.output)
     yield from field_lines("reason", trial.reason)
     for check in checks_of(trial):
@@ -121,7 +124,7 @@ def case_lines(found: CaseTrials) -> Iterator[str]:
     carried = f", carried from {found.carried_from[:8]}" if found.carried_from else ""
     yield safe(f"Case {found.name} ({', '.join(about)}){carried}")
     for number, trial in enumerate(found.trials, 1):
-        yield from _trial_lines(trial, number)
+        yield from _trial_lines(trial, number, found.trials[0])
 
 
 def _name(row: ResultRow) -> str:

@@ -216,7 +216,7 @@ def _changes(suite: SuiteReport, view: View) -> Iterator[str]:
         yield from _section(section, view)
     if suite.regraded.total:
         names = _names(suite.regraded)
-        yield from wrap(f"Same output, another verdict (the grader's noise, not the model's): {names}", view.width)
+        yield from wrap(f"Same output, another verdict (look at the grader): {names}", view.width)
 
 
 def approval_sentence(approval: Approval) -> str:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from evalstore.model.graded import is_masked
 from evalstore.model.transcript import Call
-from evalstore.report.builders.differences.values import ARROW, Leaf, leaves, shown, structure_in
-from evalstore.report.document import Difference
+from evalstore.report.builders.differences.values import Leaf, leaves, shown, structure_in
+from evalstore.report.document import ARROW, Difference
 
 IsNoise = Callable[[str, Leaf], bool]
 """Given a tool's name, or another subject, and a place in its values: whether that differs in every run."""
+_ERROR = re.compile(r"""(?i)\s*(error\b|\{\s*"error"\s*:\s*("[^"]|\{\s*"|true))""")
 _TIMES = "\N{MULTIPLICATION SIGN}"
 _MOST_ALIGNED = 30
 """The calls of one tool that are compared each with each. Any further ones are paired in their order."""
@@ -65,17 +68,23 @@ def result_leaves(pair: CallPair) -> Iterator[Leaf]:
         yield from leaves(structure_in(pair.old.result), structure_in(pair.new.result))
 
 
+def _has_failed(call: Call) -> bool:
+    """OpenAI's messages have no flag for it, so tools say so in their results."""
+    return call.error or bool(_ERROR.match(call.result))
+
+
 def _in_pair(pair: CallPair, is_noise: IsNoise) -> Iterator[Difference]:
     tool = pair.new.name
     arguments = [leaf for leaf in _changed_arguments(pair.old, pair.new) if not is_noise(tool, leaf)]
     for leaf in arguments:
         yield Difference("argument", tool, leaf.described(tool), leaf.place)
-    if pair.new.error and not pair.old.error:
-        why = f": {shown(pair.new.result)}" if pair.new.result else ""
+    failed_before, fails = _has_failed(pair.old), _has_failed(pair.new)
+    if fails and not failed_before:
+        why = f": {shown(structure_in(pair.new.result))}" if pair.new.result else ""
         yield Difference("tool_error", tool, f"{tool} now fails{why}")
     elif arguments:
         return  # They explain another result.
-    elif pair.old.error and not pair.new.error:
+    elif failed_before and not fails:
         yield Difference("result", tool, f"{tool} no longer fails")
     else:
         subject = result_subject(tool)
@@ -130,3 +139,11 @@ def call_differences(old: Sequence[Call], new: Sequence[Call], is_noise: IsNoise
     for pair in pairs:
         yield from _in_pair(pair, is_noise)
     yield from _swaps(pairs)
+
+
+def may_hide_a_difference(calls: Sequence[Call]) -> Iterator[Difference]:
+    """Two addresses read alike once they are masked."""
+    for call in calls:
+        if is_masked(str(call.arguments)):
+            yield Difference("masked", call.name, f"{call.name} has a masked argument, which may differ")
+            return

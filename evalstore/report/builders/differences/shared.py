@@ -21,14 +21,15 @@ _DEEDS = {
     "call_new": "now call {name}",
     "more_calls": "call {name} more often",
     "fewer_calls": "call {name} less often",
-    "argument": "call {name} with another {detail}",
+    "argument": "call {name} with a changed {detail}",
     "tool_error": "now get an error from {name}",
     "result": "get another result from {name}",
     "order": "now call {name} before {detail}",
     "context_gone": 'no longer retrieve "{name}"',
     "context_new": 'now retrieve "{name}"',
+    "context_changed": 'retrieve a changed "{name}"',
     "model": "were answered by another model, {name}",
-    "output": "have another {name} in their output",
+    "output": "have a changed {name} in their output",
 }
 """By kind of difference. Of two that are as telling, the first is told."""
 

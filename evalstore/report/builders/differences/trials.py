@@ -6,15 +6,21 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from evalstore.model.text import listed
-from evalstore.model.transcript import Context, Message, calls_of, checks_of, contexts_of, messages_of
+from evalstore.model.transcript import Message, calls_of, checks_of, contexts_of, own_messages
 from evalstore.model.trial import Trial
-from evalstore.report.builders.differences.calls import IsNoise, call_differences, paired, result_leaves, result_subject
-from evalstore.report.builders.differences.values import ARROW, Leaf, contrasted, leaves, shown, structure_in
-from evalstore.report.document import Difference
+from evalstore.report.builders.differences.calls import (
+    IsNoise,
+    call_differences,
+    may_hide_a_difference,
+    paired,
+    result_leaves,
+    result_subject,
+)
+from evalstore.report.builders.differences.contexts import context_differences
+from evalstore.report.builders.differences.values import Leaf, contrasted, leaves, shown, structure_in
+from evalstore.report.document import ARROW, Difference
 
 _OUTPUT = "output"
-_NAMES_OF_CONTEXT = ("id", "doc_id", "chunk_id", "document_id")
-_TEXTS_OF_CONTEXT = ("text", "content", "page_content", "chunk", "source", "url", "title", "name")
 
 
 def _checks(old: Trial, new: Trial) -> Iterator[Difference]:
@@ -27,40 +33,29 @@ def _checks(old: Trial, new: Trial) -> Iterator[Difference]:
             yield Difference("check", check.name, f"check {check.name} now passes")
 
 
-def _name_of(context: Context) -> str:
-    """A retrieval score or a rank is no part of what was retrieved."""
-    if isinstance(context, dict):
-        for key in (*_NAMES_OF_CONTEXT, *_TEXTS_OF_CONTEXT):
-            if context.get(key) not in (None, ""):
-                return str(context[key])
-    return str(context)
-
-
-def _contexts(old: Trial, new: Trial) -> Iterator[Difference]:
-    if not (old.contexts and new.contexts):
-        return
-    before, after = (dict.fromkeys(map(_name_of, contexts_of(trial))) for trial in (old, new))
-    for name in before:
-        if name not in after:
-            yield Difference("context_gone", name, f"no longer retrieves {shown(name)}")
-    for name in after:
-        if name not in before:
-            yield Difference("context_new", name, f"now retrieves {shown(name)}")
-
-
 def _output_leaves(old: Trial, new: Trial) -> Iterator[Leaf]:
-    """Yield nothing unless the outputs are JSON of one shape."""
+    """Yield nothing unless the outputs are JSON of one shape, and more than the tool calls over again."""
+    if new.tool_calls or new.messages:
+        names = {f'"{call.name}"' for call in calls_of(new) or ()}
+        if '"name"' in new.output and any(name in new.output for name in names):
+            return iter(())
     return (leaf for leaf in leaves(structure_in(old.output), structure_in(new.output)) if leaf.path)
 
 
-def _spoken(trial: Trial) -> list[tuple[int, Message]]:
-    """Return the turns with their numbers. The system prompt is the edit itself, and results go with their calls."""
-    numbered = enumerate(messages_of(trial), 1)
-    return [(number, turn) for number, turn in numbered if turn.role not in ("system", "developer", "tool")]
+def _spoken(trial: Trial) -> Iterator[tuple[int, Message]]:
+    """Yield the messages, each with the number of the model's turn that it is or leads to.
+
+    The system prompt is the edit itself, and results go with their calls.
+    """
+    number = 1
+    for message in own_messages(trial):
+        if message.role not in ("system", "developer", "tool"):
+            yield number, message
+        number += message.role == "assistant"
 
 
 def _tools(turn: Message) -> list[str]:
-    return [call.name for call in turn.tool_calls]
+    return sorted(call.name for call in turn.tool_calls)
 
 
 def _deed(turn: Message | None) -> str:
@@ -86,6 +81,9 @@ def _first_parting(old: Trial, new: Trial) -> Iterator[Difference]:
             if (before.content, after.content) != (old.output, new.output):
                 yield Difference("turn", "", f"{where}: {contrasted(before.content, after.content)}")
             return
+        if len(before.citations) != len(after.citations):
+            yield Difference("turn", "", f"{where}: citations {len(before.citations)} {ARROW} {len(after.citations)}")
+            return
 
 
 def differences(old: Trial, new: Trial, is_noise: IsNoise) -> Iterator[Difference]:
@@ -95,11 +93,12 @@ def differences(old: Trial, new: Trial, is_noise: IsNoise) -> Iterator[Differenc
         yield Difference("model", new.model, f"model: {old.model} {ARROW} {new.model}")
     old_calls, new_calls = calls_of(old), calls_of(new)
     if old_calls is not None and new_calls is not None:
-        yield from call_differences(old_calls, new_calls, is_noise)
+        yield from list(call_differences(old_calls, new_calls, is_noise)) or may_hide_a_difference(new_calls)
     for leaf in _output_leaves(old, new):
         if leaf.differs and not is_noise(_OUTPUT, leaf):
             yield Difference("output", leaf.place, leaf.described(_OUTPUT))
-    yield from _contexts(old, new)
+    if old.contexts and new.contexts:
+        yield from context_differences(contexts_of(old), contexts_of(new))
     yield from _first_parting(old, new)
 
 

@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
-ARROW = "\N{RIGHTWARDS ARROW}"
-_WIDTH = 60
+from evalstore.report.document import ARROW
+
+_WIDTH, _LEAD = 60, 8
 _DEEPEST = 12
+_FIGURE = re.compile(r"(?i)(?<![a-z0-9])(?:[a-z]*+[0-9][a-z0-9]*+|[a-f]{4,}+(?![a-z])|[a-z]{16,}+)")
+"""A word with a digit, or one that may be a random id with none."""
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
 
 
@@ -36,9 +39,11 @@ class Leaf(NamedTuple):
         return bool(self.old != self.new) or isinstance(self.old, bool) != isinstance(self.new, bool)
 
     @property
-    def is_one_sided(self) -> bool:
-        """Whether a value came or went, rather than changed."""
-        return any(value is _Absent or value is None or value == "" for value in (self.old, self.new))
+    def differs_only_in_figures(self) -> bool:
+        """Whether the two values are the same but for their numbers, ids and times."""
+        if isinstance(self.old, str) and isinstance(self.new, str):
+            return _FIGURE.sub("0", self.old) == _FIGURE.sub("0", self.new)
+        return {type(self.old), type(self.new)} <= {int, float}
 
     def described(self, subject: str) -> str:
         """Such as "issue_refund amount: 19651 → 196"."""
@@ -90,6 +95,6 @@ def contrasted(old: Any, new: Any) -> str:
     """Show two values. Long ones that begin alike start near where they part."""
     before, after = _spelled(old), _spelled(new)
     common = len(commonprefix([before, after]))  # noqa: RUF071 (these are texts, not paths)
-    is_long = max(len(before), len(after)) > _WIDTH
-    start = common - _WIDTH // 4 if is_long and common > _WIDTH // 2 else 0
+    is_long = max(len(before), len(after)) > _WIDTH // 2
+    start = common - _LEAD if is_long and common > 2 * _LEAD else 0
     return f"{shortened(before, start)} {ARROW} {shortened(after, start)}"

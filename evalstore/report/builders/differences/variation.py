@@ -16,7 +16,7 @@ from evalstore.report.builders.differences.trials import compared_values, differ
 from evalstore.report.builders.differences.values import Leaf
 from evalstore.report.document import Difference
 
-_FIELDS = ("output", "messages", "tool_calls", "contexts", "model")
+_FIELDS = ("input", "output", "messages", "tool_calls", "contexts", "model")
 _MOST_TEXT, _FEWEST_CASES = 16 << 20, 20
 """Of a group of cases, no more text is read once there are that many."""
 _ALWAYS = 0.9
@@ -24,6 +24,7 @@ _MOST_REPEATS = 4
 _NEW_EACH_TIME = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d\d:\d\d:\d\d\.\d|^1\d{9}(\d{3}|\.\d+)$")
 """A UUID, or a time with parts of a second."""
 _LONG_VALUE = 8
+_TIMING = re.compile(r"(?i)(^|[._])(ms|took|time|elapsed|duration|latency)($|_)")
 
 
 class CaseRuns(NamedTuple):
@@ -76,10 +77,10 @@ class _ValueTally:
                 self._seen[key] += 1
                 self._differed[key] += leaf.differs
 
-    def always_differs(self, subject: str, leaf: Leaf) -> bool | None:
+    def always_differs(self, subject: str, leaf: Leaf, *, fewest: int) -> bool | None:
         """None if that is not known."""
         key = (subject, leaf.place)
-        if self._seen[key] < 2:
+        if self._seen[key] < fewest:
             return None
         return self._differed[key] >= _ALWAYS * self._seen[key]
 
@@ -107,19 +108,19 @@ class Variation:
         return _ValueTally(case.pair for case in self.unbroken)
 
     def is_noise(self, subject: str, leaf: Leaf) -> bool:
-        """Whether a value differs in every run, as a request's id does.
+        """Whether a value is new in every run, as a request's id is. One whose words differ is never left out.
 
-        Repeats show that. So do the unbroken cases, but the edit may have changed an amount or a flag in all of them.
+        Repeats show that. So do the unbroken cases, but the edit may have changed an amount in all of them.
         """
-        if leaf.is_one_sided:
+        if not leaf.differs_only_in_figures:
             return False
-        repeats_differ = self._among_repeats.always_differs(subject, leaf)
+        repeats_differ = self._among_repeats.always_differs(subject, leaf, fewest=2)
         if repeats_differ is not None:
             return repeats_differ
         old, new = str(leaf.old), str(leaf.new)
-        others_differ = self._between_versions.always_differs(subject, leaf)
+        others_differ = self._between_versions.always_differs(subject, leaf, fewest=3)
         if others_differ is not None:
-            return others_differ and min(len(old), len(new)) >= _LONG_VALUE
+            return others_differ and (min(len(old), len(new)) >= _LONG_VALUE or bool(_TIMING.search(leaf.path)))
         return bool(_NEW_EACH_TIME.search(old) and _NEW_EACH_TIME.search(new))
 
     def kinds_in(self, old: Trial, new: Trial) -> set[tuple[str, str, str]]:
