@@ -38,6 +38,7 @@ _ARGUMENT_KEYS: Final = (
 _ID_KEYS: Final = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
 _RESULT_KEYS: Final = ("result", "output", "response", "observation", "tool_result", "content")
 _NOT_ARGUMENTS: Final = frozenset(["type", "status", "error", *_NAME_KEYS, *_ID_KEYS, *_RESULT_KEYS, *_CALL_WRAPPERS])
+_PLAIN_KEYS: Final = frozenset(["role", "content", "tool_call_id", "name"])
 _CITATION_KEYS: Final = ("citations", "annotations")
 _CHECK_NAME_KEYS: Final = ("name", "check", "criterion", "key", "metric", "type", "text", "description")
 _CHECK_REASON_KEYS: Final = ("reason", "explanation", "message", "detail", "details", "comment", "evidence", "error")
@@ -198,6 +199,13 @@ def _turns(entry: object) -> list[Message]:
     return [message, *turns] if role == "assistant" else [*turns, message]
 
 
+def _is_plain(entry: object) -> bool:
+    """Whether an entry is a message of text that already has the stored shape."""
+    if not isinstance(entry, dict) or entry.get("role") not in ("system", "user", "assistant", "tool"):
+        return False
+    return entry.keys() <= _PLAIN_KEYS and set(map(type, entry.values())) == {str}
+
+
 def _is_item(entry: object) -> bool:
     """Whether an entry is a call or a thought of the Responses API, which gives one answer as several items."""
     return isinstance(entry, dict) and "role" not in entry and _kind_of(entry) in ("call", "thought")
@@ -221,6 +229,9 @@ def conversation(value: object) -> list[Message]:
     found: list[Message] = []
     follows_item = False
     for entry in _entries(value):
+        if not follows_item and _is_plain(entry):  # Most are, and this is several times quicker.
+            found.append(Message(**entry))
+            continue
         for turn in _turns(entry):
             is_same_answer = found and found[-1].role == turn.role == "assistant" and (follows_item or _is_item(entry))
             if is_same_answer:

@@ -40,9 +40,9 @@ class CandidateSet(NamedTuple):
     """Its inputs are so much longer than the others that they are bound to share words."""
 
 
-def in_stretches(rows: Sequence[int], stretches: int = 4, size: int = 50) -> list[int]:
-    """Return a sample whose text is quick to read: unlike evenly spaced cases, neighbours share their blocks."""
-    starts = spread(range(0, len(rows), size), stretches)
+def in_stretches(rows: Sequence[int], size: int = 50) -> list[int]:
+    """Return up to four stretches of rows. Unlike evenly spaced cases, neighbours share their blocks of text."""
+    starts = spread(range(0, len(rows), size), 4)
     return [row for start in starts for row in rows[start : start + size]]
 
 

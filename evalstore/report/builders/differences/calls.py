@@ -86,7 +86,7 @@ def _in_pair(pair: CallPair, is_noise: IsNoise) -> Iterator[Difference]:
         return  # They explain another result.
     elif failed_before and not fails:
         yield Difference("result", tool, f"{tool} no longer fails")
-    else:
+    elif pair.old.result != pair.new.result:
         subject = result_subject(tool)
         for leaf in result_leaves(pair):
             if leaf.differs and not is_noise(subject, leaf):

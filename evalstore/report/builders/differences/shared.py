@@ -55,7 +55,7 @@ def shared_differences(comparison: Comparison, broken_rows: Sequence[int]) -> li
     if len(rows) < _FEWEST_CASES:
         return []
     variation = variation_in(comparison)
-    broken = read_runs(comparison, rows)
+    broken = read_runs(comparison, rows, most=100)
     having = defaultdict(list)
     for case in broken:
         for key in variation.kinds_in(*case.pair):

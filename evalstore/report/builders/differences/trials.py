@@ -35,10 +35,8 @@ def _checks(old: Trial, new: Trial) -> Iterator[Difference]:
 
 def _output_leaves(old: Trial, new: Trial) -> Iterator[Leaf]:
     """Yield nothing unless the outputs are JSON of one shape, and more than the tool calls over again."""
-    if new.tool_calls or new.messages:
-        names = {f'"{call.name}"' for call in calls_of(new) or ()}
-        if '"name"' in new.output and any(name in new.output for name in names):
-            return iter(())
+    if '"name"' in new.output and any(f'"{call.name}"' in new.output for call in calls_of(new) or ()):
+        return iter(())
     return (leaf for leaf in leaves(structure_in(old.output), structure_in(new.output)) if leaf.path)
 
 

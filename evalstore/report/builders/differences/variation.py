@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.unusual.candidates import in_stretches
+from evalstore.gate.unusual.candidates import in_stretches, spread
 from evalstore.model.trial import FAIL, PASS, SCORED, Trial, text_size
 from evalstore.report.builders.differences.trials import compared_values, differences
 from evalstore.report.builders.differences.values import Leaf
@@ -19,7 +19,8 @@ from evalstore.report.document import Difference
 _FIELDS = ("input", "output", "messages", "tool_calls", "contexts", "model")
 _MOST_TEXT, _FEWEST_CASES = 16 << 20, 20
 """Of a group of cases, no more text is read once there are that many."""
-_ALWAYS = 0.9
+_ALWAYS, _ENOUGH_TO_TELL = 0.9, 50
+"""A value differs in every run if it does so in this share of that many cases."""
 _MOST_REPEATS = 4
 _NEW_EACH_TIME = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d\d:\d\d:\d\d\.\d|^1\d{9}(\d{3}|\.\d+)$")
 """A UUID, or a time with parts of a second."""
@@ -51,11 +52,11 @@ def _answers(trials: list[Trial]) -> list[Trial]:
     return [trial for trial in trials if trial.outcome in (PASS, FAIL, SCORED)]
 
 
-def read_runs(comparison: Comparison, rows: Sequence[int]) -> list[CaseRuns]:
+def read_runs(comparison: Comparison, rows: Sequence[int], most: int) -> list[CaseRuns]:
     """Read these cases, or some of them if they are many or long."""
     found: list[CaseRuns] = []
     size = 0
-    for row in in_stretches(rows):
+    for row in in_stretches(rows, size=most // 4):
         before, after = map(_answers, comparison.trials(row, _FIELDS))
         if before and after:
             found.append(CaseRuns(row, before, after))
@@ -96,16 +97,16 @@ class Variation:
 
     @cached_property
     def unbroken(self) -> list[CaseRuns]:
-        return read_runs(self._comparison, self.unbroken_rows)
+        return read_runs(self._comparison, self.unbroken_rows, most=200)
 
     @cached_property
     def _among_repeats(self) -> _ValueTally:
-        sides = (side for case in self.unbroken for side in (case.before, case.after))
+        sides = (side for case in spread(self.unbroken, _ENOUGH_TO_TELL) for side in (case.before, case.after))
         return _ValueTally((side[0], side[1]) for side in sides if len(side) > 1)
 
     @cached_property
     def _between_versions(self) -> _ValueTally:
-        return _ValueTally(case.pair for case in self.unbroken)
+        return _ValueTally(case.pair for case in spread(self.unbroken, _ENOUGH_TO_TELL))
 
     def is_noise(self, subject: str, leaf: Leaf) -> bool:
         """Whether a value is new in every run, as a request's id is. One whose words differ is never left out.
