@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from threading import Lock
@@ -101,9 +102,9 @@ class Recorder:
         self._wanted = case_list()
         self._planned: set[str] = set()
         self._done_before: set[str] = set()
-        self.expects_repeats = self._wanted is not None
-        """Whether an id that comes again is known to be a repeat, even if another model answered it."""
-        self._models: dict[tuple[str, str | None], str] = {}
+        self.most_repeats: float = max((self._wanted or {}).values(), default=1)
+        """So many trials of one id are known to be repeats, even if another model answered some."""
+        self._models: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)
         self._finished = False
         if self._wanted is not None and not rerun:
             subset = subset or SELECTION
@@ -134,7 +135,7 @@ class Recorder:
         If a returned case gets no trial, the run is partial.
         """
         found = list(cases)
-        self.expects_repeats |= repeat > 1
+        self.most_repeats = max(self.most_repeats, repeat)
         id_of = id or _id_of
         ids = self._masking.masker.names([values.label(id_of(case)) for case in found])
         selected = []
@@ -209,14 +210,15 @@ class Recorder:
 
     def _refuse_second_model(self, row: Row, name: str) -> None:
         """Two models' results must not pass for repeats, whose differences count as noise."""
-        if "model" not in row or row.get("rerun") or self.expects_repeats:
+        if "model" not in row or row.get("rerun"):
             return
-        first = self._models.setdefault((row["id"], row.get("variant")), row["model"])
-        if first != row["model"]:
+        models = self._models[row["id"], row.get("variant")]
+        if len(models) >= self.most_repeats and row["model"] not in models:
             raise EvalstoreError(
-                f"{name} has the model {row['model']!r}, but this case was answered by {first!r} before.",
+                f"{name} has the model {row['model']!r}, but this case was answered by {models[0]!r} before.",
                 "Give each model its own variant=. If these are repeats, ask for them with select(cases, repeat=N).",
             )
+        models.append(row["model"])
 
     def finish(self, partial: bool = False, subset: str = "") -> None:
         """Store and stage the trials. `partial` says that the loop stopped early, `subset` that it chose to."""

@@ -126,8 +126,11 @@ class Trials:
     def row(self, arguments: Mapping[str, object], name: str) -> Row:
         row = row_of(arguments, name)
         row = _VERDICTS.get(row.pop("passed", None), {}) | row
-        if isinstance(arguments.get("passed"), Mapping):  # Such as a judge's whole answer.
-            row = row_of({"reason": fields.pick("reason", values.obj(as_json(arguments["passed"])))}, name) | row
+        for judged in (arguments.get("passed"), arguments.get("score")):
+            if isinstance(judged, Mapping):  # A judge's whole answer.
+                answer = values.obj(as_json(judged))
+                more = {"reason": fields.pick("reason", answer), "score": values.finite(fields.pick("score", answer))}
+                row = row_of(more, name) | row
         if "id" not in row and "input" in row:
             row["id"] = case_id(row["input"])
         # Starting the reader takes far longer than all the rest, so it sees only the first row of each shape.

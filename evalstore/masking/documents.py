@@ -18,13 +18,17 @@ _Value = tuple[str, str]
 """A text or a whole number, and before it the key that may give it away. A key is a value with no key of its own."""
 
 
-def _label(key: str, holder: dict[str, Any]) -> str:
-    """In {"name": "Authorization", "value": ...}, the name is the label."""
-    if key == "value":
-        name = holder.get("name") or holder.get("key")
-        if isinstance(name, str):
-            return name
+def _label(key: str, holder: dict[str, Any], outer: str) -> str:
+    """A `value` goes by the name beside it, as in {"name": "Authorization", "value": ...}, or by its holder's key."""
+    if key.lower() == "value":
+        names = (name for other, name in holder.items() if other.lower() in ("name", "key") and isinstance(name, str))
+        return next(names, outer)
     return "" if key in _PROSE else key
+
+
+def _may_hide_something(text: str) -> bool:
+    """Whether a search of JSON as text could miss what a search of its values finds."""
+    return "\\" in text or '"value"' in text or '"Value"' in text
 
 
 def _document_in(text: str) -> object:
@@ -39,13 +43,13 @@ def _collect(node: object, label: str, found: set[_Value]) -> None:
     if type(node) is dict:
         for key, inner in node.items():
             found.add(("", key))
-            _collect(inner, _label(key, node), found)
+            _collect(inner, _label(key, node, label), found)
     elif type(node) is list:
         for inner in node:
             _collect(inner, label, found)
     elif type(node) is str:
         found.add((label, node))
-        if "\\u" in node:  # An escape can hide an address from a search of the text.
+        if _may_hide_something(node):
             _collect(_document_in(node), "", found)
     elif type(node) is int:
         found.add((label, str(node)))
@@ -79,7 +83,7 @@ class _Rewriter:
 
     def rewritten(self, node: Any, label: str = "") -> Any:
         if type(node) is dict:
-            return {self.rewritten(key): self.rewritten(inner, _label(key, node)) for key, inner in node.items()}
+            return {self.rewritten(key): self.rewritten(node[key], _label(key, node, label)) for key in node}
         if type(node) is list:
             return [self.rewritten(inner, label) for inner in node]
         if type(node) not in (str, int):
@@ -87,7 +91,7 @@ class _Rewriter:
         text = str(node)
         cell = self._holding.get((label, text))
         is_whole_secret = cell is not None and cell.found[0][:2] == (0, len(cell.original))
-        if (cell or "\\u" in text) and not is_whole_secret and _document_in(text) is not None:
+        if (cell or _may_hide_something(text)) and not is_whole_secret and _document_in(text) is not None:
             return self._inner_document(text)
         masked = self._mask(cell).decode() if cell else text
         return node if masked == text else masked

@@ -44,6 +44,8 @@ class CheckResult(msgspec.Struct, omit_defaults=True):
 
 Context = str | dict[str, Any]
 """A retrieved text or id, or an object that has them."""
+RANKING = ("score", "rank", "distance", "similarity", "relevance_score")
+"""The keys of a context that say how well it matched, and not which it is."""
 
 
 def as_text(entries: list[Call] | list[Message] | list[CheckResult] | list[Context]) -> str:
@@ -94,10 +96,12 @@ def calls_in(messages: list[Message]) -> list[Call]:
 def own_messages(trial: Trial) -> list[Message]:
     """Return the conversation from the case's input on. What comes before it, such as examples, is the prompt."""
     messages, asked = messages_of(trial), trial.input.strip()
-    for position, message in enumerate(messages):
-        if asked and message.role == "user" and asked in message.content:
-            return messages[position:]
-    return messages
+    holding = [at for at, message in enumerate(messages) if message.role == "user" and asked in message.content]
+    if not asked or not holding:
+        return messages
+    # An example may contain the input, as "Cancel order 12" does "Cancel order 1".
+    start = min(holding, key=lambda at: len(messages[at].content))
+    return messages[start:]
 
 
 def calls_of(trial: Trial) -> list[Call] | None:

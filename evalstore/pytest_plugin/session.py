@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,7 @@ def _receipt_lines(receipt: Receipt, *, partial: bool) -> list[str]:
 class SessionRecorder:
     def __init__(self, recorder: Recorder, runner: CaseRunner, root: Path) -> None:
         self._recorder, self._runner, self._root = recorder, runner, root
-        recorder.expects_repeats = True  # That is what tests with one id are.
+        recorder.most_repeats = math.inf  # That is what tests with one id are.
         self._from_worker: Collected | None = None
         self._trials = 0
         self._uncollected = self._skipped_file = False

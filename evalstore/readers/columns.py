@@ -345,11 +345,12 @@ def verdict_of(cell: object) -> Outcome | None:
 
 
 def verdict_of_checks(cell: object) -> Outcome | None:
-    """Like `verdict_of`, but in an object of true and false, a name such as `correct` is just one more check's."""
+    """Like `verdict_of`, but in an object by name, only `passed` speaks for the others. `correct` does not."""
     cell = values.structure(cell)
-    if isinstance(cell, dict) and "passed" not in cell and all(isinstance(held, bool) for held in cell.values()):
-        cell = list(cell.values())
-    return verdict_of(cell)
+    own = verdict_of(cell)
+    if not isinstance(cell, dict) or "passed" in cell:
+        return own
+    return values.all_hold([own, *(values.or_none(verdict_of, check) for check in cell.values())])
 
 
 def _is_same(cell: str, other: str) -> Outcome | None:

@@ -1,9 +1,7 @@
 """Ragas tables: a row for each sample and a column for each metric, with no id or verdict."""
 
-import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from itertools import filterfalse
 
 from evalstore.errors import EvalstoreError
@@ -12,7 +10,6 @@ from evalstore.readers import chat, fields, harness, outages, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import FileReading, ReadOptions
-from evalstore.readers.source import loads
 from evalstore.readers.tables import Table
 
 Records = list[tuple[int, dict[str, object]]]
@@ -137,9 +134,9 @@ def _results(
             output=values.text(own.get("output")) or answered,
             scores=values.named_numbers(scores),
         )
-        result.add_named({name: _with_commas(cell) for name, cell in record.items()})
-        if isinstance(_parsed(own.get("input")), list):
-            result.add_conversation(_with_commas(own.get("input")))
+        result.add_named(record)
+        if values.objects(values.structure(own.get("input"))):
+            result.add_conversation(own.get("input"))
         if values.flag(record.get("reference_tool_calls")):
             result.had_tools()
         yield result
@@ -158,26 +155,10 @@ def _outages(records: Records, names: list[str]) -> dict[int, str]:
     return found
 
 
-def _with_commas(cell: object) -> object:
-    """NumPy prints a list with line breaks for commas."""
-    if isinstance(cell, str) and cell.lstrip().startswith("["):
-        return re.sub(r"""([}'"])\r?\n ([{'"])""", r"\1, \2", cell.strip())
-    return cell
-
-
-def _parsed(cell: object) -> object:
-    """A list in a CSV cell is spelled as JSON, as Python prints it, or as NumPy does."""
-    if isinstance(cell, str) and cell.lstrip().startswith("[{"):
-        for parse in (loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, MemoryError):
-                return parse(str(_with_commas(cell)))
-    return cell
-
-
 def _conversation(cell: object) -> tuple[str, str]:
     """Return the input and the replies. A multi-turn sample has both in `user_input`, and replies differ by run."""
     asked, replies = [], []
-    for turn in values.objects(_parsed(cell)):
+    for turn in values.objects(values.structure(cell)):
         if "content" not in turn:
             continue
         message = {"role": turn.get("type") or turn.get("role"), "content": turn["content"]}

@@ -284,7 +284,8 @@ def checks(value: object) -> str:
     """Take a list of named entries, or an object by name."""
     value = values.structure(value)
     if isinstance(value, dict):
-        found = [_check(name, entry) for name, entry in value.items()]
+        remarks = {name for name in _CHECK_REASON_KEYS if isinstance(value.get(name), str)}
+        found = [_check(name, entry) for name, entry in value.items() if name not in remarks]
     else:
         found = []
         for number, entry in enumerate(_listed(value) or (), 1):

@@ -37,7 +37,7 @@ ENTRY_SCORES: Final = ("score", "value", "mean")
 _ENTRY_NAMES: Final = ("name", "metric_name", "metric", "key", "check", "criterion", "evaluator", "scorer", "grader")
 _UNITS: Final = {"%": 100, "ms": 1000, "s": 1, "": 1}
 _AMOUNT = r"[$€£]?\s*([-+]?[\d.,][\d.,' ]*(?:e[-+]?\d+)?)\s*(?:(%|ms|s)|[$€£])?"
-_PRINTED_ITEM = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\})(\s+(?=['"{]))?"""
+_PRINTED_ITEM = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d}])(\s+(?=['"{\d]))?"""
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=str).encode
 
 
@@ -269,7 +269,8 @@ def structure(value: object) -> object:
         import ast
 
         with suppress(ValueError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings(action="ignore"):
-            return loads(json.dumps(ast.literal_eval(re.sub(_PRINTED_ITEM, _with_comma, value))))
+            bare_values = re.sub(r"\bnp\.\w+\(", "(", value)  # Such as np.str_('a').
+            return loads(json.dumps(ast.literal_eval(re.sub(_PRINTED_ITEM, _with_comma, bare_values))))
     return value
 
 

@@ -90,9 +90,27 @@ def test_json_inside_a_value_stays_json_and_its_escapes_hide_nothing(repo):
     assert stored == {"mail": "[email-1]", "pin": "[masked]", "key": "\u4e2dsk-[masked]", "balance": 100}
 
 
-def test_no_check_speaks_for_the_others_by_its_name(repo):
-    repo.record([{"id": "a", "checks": {"correct": True, "called": False}}, {"id": "b", "checks": {"correct": True}}])
-    assert [row["passed"] for row in exported(repo)] == [False, True]
+@pytest.mark.parametrize("failed", [False, 0, "fail", {"passed": False}])
+def test_no_check_speaks_for_the_others_by_its_name(repo, failed):
+    checks = {"correct": True, "called": failed, "cites": None, "reason": "why"}
+    repo.record([{"id": "a", "checks": checks}, {"id": "b", "checks": {"correct": True}}])
+    assert [(row["passed"], row["reason"]) for row in exported(repo)] == [(False, "why"), (True, "")]
+
+
+def test_a_row_that_lost_its_verdict_does_not_pass_by_its_checks(repo):
+    repo.record([{"id": name, "passed": passed, "checks": {"json": True}} for name, passed in (("a", 1), ("b", None))])
+    assert [row["outcome"] for row in exported(repo)] == ["pass", "error"]
+
+
+@pytest.mark.parametrize("as_result", [False, True])
+@pytest.mark.parametrize(
+    "secret", [{"Value": "hunter22", "Name": "db_password"}, {"password": {"value": "hunter22"}}, ["x/hunter22/y"]]
+)
+def test_a_secret_is_masked_alike_in_arguments_and_in_results(repo, monkeypatch, secret, as_result):
+    monkeypatch.setenv("SHOP_TOKEN", "x/hunter22/y")
+    place = {"result": json.dumps(secret).replace("/", "\\/")} if as_result else {"arguments": secret}
+    repo.record([{"id": "a", "passed": True, "tool_calls": [{"name": "look", **place}]}])
+    assert b"hunter22" not in repo.stored_bytes() and b"[masked]" in repo.stored_bytes()
 
 
 def test_text_that_was_recorded_again_with_a_mask_is_not_committed(repo):

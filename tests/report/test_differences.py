@@ -81,6 +81,22 @@ def test_only_the_difference_is_told(suite_of, field, after, expected):
             {"contexts": [{"id": "d1", "text": "14 days"}]},
             [f'document "d1": "30 days" {ARROW} "14 days"'],
         ),
+        ({"contexts": "[101 102]"}, {"contexts": "[np.int64(102)]"}, ['no longer retrieves "101"']),
+        (
+            {"contexts": [{"doc_id": "d", "chunk_id": 1}]},
+            {"contexts": [{"doc_id": "d", "chunk_id": 2}]},
+            [f'document "d": "chunk_id=1" {ARROW} "chunk_id=2"'],
+        ),
+        (
+            {"tool_calls": [call("look", f"9 cents (request {uuid.uuid4()})")]},
+            {"tool_calls": [call("look", f"9 cents (request {uuid.uuid4()})")]},
+            [],
+        ),
+        (
+            {"tool_calls": [call("look", "Error rate: 1")]},
+            {"tool_calls": [call("look", "Error rate: 9")]},
+            [f'look result: "Error rate: 1" {ARROW} "Error rate: 9"'],
+        ),
         ({"contexts": "['a b' 'c']"}, {"contexts": ["c"]}, ['no longer retrieves "a b"']),
         ({"tool_calls": "look, pay"}, {"tool_calls": "look"}, ["no longer calls pay"]),
         ({"checks": {"hallucinated": False}}, {"checks": {"hallucinated": True}}, []),
@@ -172,6 +188,11 @@ def test_other_words_are_told_although_the_value_differs_in_every_run(suite_of, 
 
     (text,) = told(suite_of(rows(None), rows(0)))
     assert text.startswith("pay result: ") and text.endswith('denied"')
+
+
+def test_an_id_that_the_cases_own_repeats_agree_on_is_told(suite_of):
+    before, after = (one(passed, tool_calls=[call("pay", to=str(uuid.uuid4()))]) * 2 for passed in (True, False))
+    assert [text.partition(":")[0] for text in told(suite_of(before, after))] == ["pay to"]
 
 
 def test_a_long_change_shows_both_values_and_checks_leave_room_for_calls(compare):

@@ -151,3 +151,20 @@ def test_the_manuals_own_reader_on_what_is_written_now(repo):
     repo.record({"refund-1": "10", "refund-2": "e"})
     (run,) = repo.stored("????????????????.msgpack")
     assert read_as_the_manual_does(run) == ["refund-1 10+", "refund-2 e+"]
+
+
+@pytest.fixture
+def third(tmp_path):
+    return cloned(tmp_path, "format-3")
+
+
+def test_format_3_verifies_and_opens_whole(third):
+    """v1 is three rounds in one file. v2 has a rerun, and was written with a size cut that split it."""
+    assert third.json("verify") == {"schema": 1, "ok": True, "runs": 5, "problems": [], "leftovers": []}
+    report = third.json("diff", "v1", "v2")
+    assert rules(report, "block") == {"critical-regression": ["refund-1"]}
+    assert report["suites"][0]["changes"][0]["differences"][-1]["text"] == "pay amount: 19651 \u2192 196"
+    trials = third.json("show", "v1", "--case", "refund-1")["suites"][0]["results"][0]["trials"]
+    assert [trial["messages"][0]["content"] for trial in trials] == 3 * [100 * "Sé amable y breve. "]
+    assert (trials[2]["contexts"], trials[2]["model"], trials[2]["latency"]) == (["doc-1"], "small", 1.5)
+    assert trials[2]["checks"] == [{"name": "amount", "passed": True, "reason": "paid 19651"}]

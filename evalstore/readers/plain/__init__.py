@@ -182,7 +182,8 @@ class _PlainReader:
     def reason_is_a_checks(self) -> bool:
         """Whether the column that was taken for the reason is that of one check among the row's."""
         roles = self.columns.roles
-        is_inside = "checks" in roles and roles.get("reason", "").startswith(f"{roles['checks']}.")
+        holder, _, _ = roles.get("reason", "").rpartition(".")
+        is_inside = "checks" in roles and holder.startswith(f"{roles['checks']}.")
         return is_inside and "reason" not in self.roles.mapped
 
     def refuse_summary(self, chunk: Chunk) -> None:

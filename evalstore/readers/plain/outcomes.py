@@ -17,7 +17,7 @@ from evalstore.readers.plain.roles import Roles
 from evalstore.readers.plain.survey import TableColumn
 from evalstore.readers.plain.verdict_columns import checks_among, holds_checks
 from evalstore.readers.reading import FileReading, UnclearError
-from evalstore.readers.tables import Chunk
+from evalstore.readers.tables import RECORDER_MARKER, Chunk
 
 Scores = Sequence[float | None]
 
@@ -141,10 +141,14 @@ class Outcomes:
         return outcomes
 
     def _verdicts(self) -> list[Outcome | None]:
-        """In a table that has both, a row goes by its `passed`, and without one by its `checks`."""
+        """A row's own `passed` comes before its `checks`.
+
+        Where other rows have `passed`, one without it may have lost its judge. Only `Recorder` is known to mean more.
+        """
         columns = self._columns
-        is_by_name = columns.roles.get("passed") in ("passed", "checks") and "passed" not in self._roles.mapped
-        if not (is_by_name and columns.has("passed") and columns.has("checks")) or self._roles.exported:
+        deciding = "" if "passed" in self._roles.mapped else columns.roles.get("passed")
+        is_by_row = deciding == "checks" or (deciding == "passed" and columns.has(RECORDER_MARKER))
+        if not (is_by_row and columns.has("passed") and columns.has("checks")):
             return columns.verdicts()
         own = columns.check("passed", "")
         if all(own):

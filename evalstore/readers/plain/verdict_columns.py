@@ -24,9 +24,10 @@ def standard_verdict(free: list[TableColumn]) -> list[TableColumn]:
     holder = next(filter(holds_checks, columns), None)
     if usual:
         depth = min(len(column.steps) for column in usual)
+        shallowest = [column for column in usual if len(column.steps) == depth]
         # A verdict among the checks is the verdict; one inside each check is only that check's.
-        if holder is None or (depth <= len(holder.steps) + 1 and not _are_mere_checks(usual, holder)):
-            best = _best([column for column in usual if len(column.steps) == depth])
+        if holder is None or (depth <= len(holder.steps) + 1 and not _are_mere_checks(shallowest, holder)):
+            best = _best(shallowest)
             return best if _cover_the_case(best, free) else []
     if holder:
         return [holder]

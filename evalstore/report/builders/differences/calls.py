@@ -15,7 +15,7 @@ from evalstore.report.document import ARROW, Difference
 
 IsNoise = Callable[[str, Leaf], bool]
 """Given a tool's name, or another subject, and a place in its values: whether that differs in every run."""
-_ERROR = re.compile(r"""(?i)\s*(error\b|\{\s*"error"\s*:\s*("[^"]|\{\s*"|true))""")
+_ERROR = re.compile(r"""(?i)\s*(error\s*(:|$|executing|calling)|\{\s*"error"\s*:\s*("[^"]|\{\s*"|true))""")
 _TIMES = "\N{MULTIPLICATION SIGN}"
 _MOST_ALIGNED = 30
 """The calls of one tool that are compared each with each. Any further ones are paired in their order."""

@@ -58,7 +58,7 @@ def shared_differences(comparison: Comparison, broken_rows: Sequence[int]) -> li
     broken = read_runs(comparison, rows, most=100)
     having = defaultdict(list)
     for case in broken:
-        for key in variation.kinds_in(*case.pair):
+        for key in variation.kinds_in(*case.pair, case.before + case.after):
             if key[0] in _DEEDS:
                 having[key].append(case.row)
     # One case in several variants is one case.

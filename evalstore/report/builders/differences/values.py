@@ -14,6 +14,7 @@ _WIDTH, _LEAD = 60, 8
 _DEEPEST = 12
 _FIGURE = re.compile(r"(?i)(?<![a-z0-9])(?:[a-z]*+[0-9][a-z0-9]*+|[a-f]{4,}+(?![a-z])|[a-z]{16,}+)")
 """A word with a digit, or one that may be a random id with none."""
+_LONG_FIGURE = re.compile(r"(?<![\w:.+-])(?=[\w:.+-]*\d)[\w:.+-]{8,}")
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
 
 
@@ -42,7 +43,9 @@ class Leaf(NamedTuple):
     def differs_only_in_figures(self) -> bool:
         """Whether the two values are the same but for their numbers, ids and times."""
         if isinstance(self.old, str) and isinstance(self.new, str):
-            return _FIGURE.sub("0", self.old) == _FIGURE.sub("0", self.new)
+            # In a sentence, one request id must not take the amounts beside it along.
+            figure = _LONG_FIGURE if " " in self.old else _FIGURE
+            return figure.sub("0", self.old) == figure.sub("0", self.new)
         return {type(self.old), type(self.new)} <= {int, float}
 
     def described(self, subject: str) -> str:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.unusual.candidates import in_stretches, spread
 from evalstore.model.trial import FAIL, PASS, SCORED, Trial, text_size
+from evalstore.report.builders.differences.calls import IsNoise
 from evalstore.report.builders.differences.trials import compared_values, differences
 from evalstore.report.builders.differences.values import Leaf
 from evalstore.report.document import Difference
@@ -124,8 +125,21 @@ class Variation:
             return others_differ and (min(len(old), len(new)) >= _LONG_VALUE or bool(_TIMING.search(leaf.path)))
         return bool(_NEW_EACH_TIME.search(old) and _NEW_EACH_TIME.search(new))
 
-    def kinds_in(self, old: Trial, new: Trial) -> set[tuple[str, str, str]]:
-        return {difference.key for difference in differences(old, new, self.is_noise)}
+    def _noise_in(self, trials: Sequence[Trial]) -> IsNoise:
+        """Return `is_noise` for a case with these trials. What its own repeats agree on is no noise."""
+
+        @cache
+        def own_repeats() -> _ValueTally:
+            by_outcome = ([trial for trial in trials if trial.outcome == outcome] for outcome in (PASS, FAIL))
+            return _ValueTally((alike[0], alike[1]) for alike in by_outcome if len(alike) > 1)
+
+        def is_noise(subject: str, leaf: Leaf) -> bool:
+            return self.is_noise(subject, leaf) and own_repeats().always_differs(subject, leaf, fewest=1) is not False
+
+        return is_noise
+
+    def kinds_in(self, old: Trial, new: Trial, repeats: Sequence[Trial] = ()) -> set[tuple[str, str, str]]:
+        return {difference.key for difference in differences(old, new, self._noise_in(repeats))}
 
     @cached_property
     def kinds_by_row(self) -> dict[int, set[tuple[str, str, str]]]:
@@ -138,7 +152,7 @@ class Variation:
 
     def most_telling_first(self, old: Trial, new: Trial, others: Sequence[Trial]) -> list[Difference]:
         """Checks lead. What the unbroken cases often show comes late, and what the case's `others` show later still."""
-        found = list(dict.fromkeys(differences(old, new, self.is_noise)))
+        found = list(dict.fromkeys(differences(old, new, self._noise_in(others))))
         if len(found) < 2:
             return found
         alike = [trial for trial in others if trial.outcome == old.outcome != new.outcome and trial is not old]

@@ -7,12 +7,20 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from evalstore.model.transcript import Call, Context, Message, calls_in, calls_of, checks_of, contexts_of, messages_of
+from evalstore.model.transcript import (
+    RANKING,
+    Call,
+    Context,
+    Message,
+    calls_in,
+    calls_of,
+    checks_of,
+    contexts_of,
+    messages_of,
+)
 from evalstore.model.trial import Trial
 
 _CHECK_STATES = {True: "passed", False: "failed", None: ""}
-_RANKING = ("score", "rank", "distance", "similarity", "relevance_score")
-"""The keys of a context that say how well it matched, and not which it is."""
 
 
 class TrialEntry(NamedTuple):
@@ -79,8 +87,8 @@ def checks(trial: Trial) -> list[TrialEntry]:
 def _context(context: Context) -> TrialEntry:
     if isinstance(context, str):
         return TrialEntry("context", text=context)
-    ranking = ", ".join(f"{key} {_as_text(context[key])}" for key in _RANKING if key in context)
-    rest = {key: value for key, value in context.items() if key not in _RANKING}
+    ranking = ", ".join(f"{key} {_as_text(context[key])}" for key in RANKING if key in context)
+    rest = {key: value for key, value in context.items() if key not in RANKING}
     return TrialEntry("context", text=_as_text(rest), aside=ranking)
 
 
