@@ -99,8 +99,8 @@ def test_an_identical_output_with_another_verdict_is_the_graders_noise(repo):
         repo.record([{"id": "a", "passed": passed, "output": "same"}, {"id": "b", "passed": passed, "output": prompt}])
         repo.commit()
     assert [each["same_output"] for each in repo.json("diff", "HEAD~")["suites"][0]["changes"]] == [True, False]
-    assert repo.run("diff", "HEAD~").count("the grader changed") == 1
-    assert "not the model's): a\n" in repo.run("diff", "HEAD", "HEAD~")
+    assert repo.run("diff", "HEAD~").count("verdict: look at the grader") == 1
+    assert "(look at the grader): a\n" in repo.run("diff", "HEAD", "HEAD~")
 
 
 def test_latency_is_compared_in_pairs(repo):
