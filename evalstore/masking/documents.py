@@ -91,10 +91,16 @@ class _Rewriter:
         text = str(node)
         cell = self._holding.get((label, text))
         is_whole_secret = cell is not None and cell.found[0][:2] == (0, len(cell.original))
-        if (cell or _may_hide_something(text)) and not is_whole_secret and _document_in(text) is not None:
+        if not is_whole_secret and self._holds_something(text, cell) and _document_in(text) is not None:
             return self._inner_document(text)
         masked = self._mask(cell).decode() if cell else text
         return node if masked == text else masked
+
+    def _holds_something(self, text: str, cell: Cell | None) -> bool:
+        """Whether anything was found in a value, or in the JSON that it spells."""
+        inner: set[_Value] = set()
+        _collect(text, "", inner)
+        return cell is not None or not self._holding.keys().isdisjoint(inner)
 
     def _inner_document(self, text: str) -> str:
         """Keep it JSON if that can be done. What only its whole text gives away is masked afterwards."""

@@ -8,7 +8,8 @@ from evalstore.config import Suite
 from evalstore.git.client import Git
 from evalstore.record.attempts import store_on_disk
 from evalstore.store import frames, write
-from evalstore.store.run_files import PartChunk, files_of, is_text
+from evalstore.store.encode import encoded_again
+from evalstore.store.run_files import files_of
 
 
 def join_runs(git: Git, suite: Suite, version: str, names: Collection[str]) -> None:
@@ -20,11 +21,9 @@ def join_runs(git: Git, suite: Suite, version: str, names: Collection[str]) -> N
     files = list(dict.fromkeys(run.file for run in runs))
     if len(files) < 2 or len(frames.wrap(entries)) > frames.CHUNK:
         return
-    results: list[PartChunk] = []
-    text: list[PartChunk] = []
-    for run in runs:
-        for part in run.parts:
-            (text if is_text(part) else results).extend(run.chunks(part))
+    encoded = [encoded_again(run, "all") for run in runs]
+    results = [chunk for each in encoded for chunk in each.results]
+    text = [chunk for each in encoded for chunk in each.text]
     replaced = [path for file in files for path in file.paths]
     folder = f"{store.folder}/{version}"
     write.add(git, {f"{folder}/{name}": data for name, data in files_of(entries, results, text).items()})

@@ -14,7 +14,6 @@ from evalstore.model.fresh import FreshRun
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Run
-from evalstore.model.spool import Spool
 from evalstore.readers import FileReading
 from evalstore.record.assembling import assemble
 from evalstore.record.attempts import bring_back_labels, keep_working_version, store_on_disk
@@ -25,7 +24,7 @@ from evalstore.record.placement import Request, header_for
 from evalstore.record.settled import with_turns
 from evalstore.record.staleness import refuse_edits_since_start
 from evalstore.store import write
-from evalstore.store.encode import Encoded, encode, with_chunks
+from evalstore.store.encode import Encoded, encode, encoded_again
 from evalstore.store.readback import require_readable
 from evalstore.store.run_files import holds_text, run_file_of
 from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id
@@ -126,9 +125,7 @@ def reaffirm(project: Project, suite: Suite, version: str) -> str:
     assert isinstance(old, StoredRun)
     replaces = (*old.header.replaces, old.id)
     header = old.header._replace(clock=graph.next_clock, follows=graph.next_follows, replaces=replaces, backfill=False)
-    # Text that is local or purged stays so, and the rest is committed again only if the suite still commits text.
-    spool = Spool()
-    encoded = with_chunks(old.content, {part: old.chunks(part, spool) for part in old.parts}, suite.text)
+    encoded = encoded_again(old, suite.text)  # Its text is committed again only if the suite still commits text.
     _, files = encoded.files(header)
     _write_local_text(project, encoded)
     return _write_run(project, old.file.folder, files)

@@ -43,6 +43,14 @@ class Advice(NamedTuple):
     """It lifts the block by an approval."""
 
 
+class DifferenceKey(NamedTuple):
+    """The same for the cases that differ in the same way."""
+
+    kind: str
+    name: str
+    detail: str
+
+
 class Difference(NamedTuple):
     """One way in which two trials of a case differ. docs/json.md lists the kinds."""
 
@@ -55,9 +63,8 @@ class Difference(NamedTuple):
     """Which of a tool's values it is about."""
 
     @property
-    def key(self) -> tuple[str, str, str]:
-        """The same for the cases that differ in the same way."""
-        return self.kind, self.name, self.detail
+    def key(self) -> DifferenceKey:
+        return DifferenceKey(self.kind, self.name, self.detail)
 
 
 class CaseText(NamedTuple):

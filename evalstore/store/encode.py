@@ -20,7 +20,7 @@ from evalstore.model.run import Header
 from evalstore.model.spool import Held, Spool
 from evalstore.store import frames
 from evalstore.store.run_files import PartChunk, files_of, is_text
-from evalstore.store.stored import TAG_SEPARATOR
+from evalstore.store.stored import TAG_SEPARATOR, StoredRun
 
 _BLOCK = 1 << 20
 """Bytes of text in a block before compression. Showing one case reads one block of each field."""
@@ -57,7 +57,7 @@ def _chunks(columns: dict[str, bytes], spool: Spool) -> list[PartChunk]:
     if len(data) > frames.CHUNK * frames.MAX_CHUNKS:
         raise EvalstoreError("These results have too many scores for one run.", "Split the suite.")
     plain_forms = (frames.wrap(data[at : at + frames.CHUNK]) for at in range(0, len(data), frames.CHUNK))
-    return [PartChunk(frames.digest(plain), len(plain), spool.hold(plain)) for plain in plain_forms]
+    return [PartChunk(frames.digest(plain), spool.hold(plain)) for plain in plain_forms]
 
 
 def _blocks(field: str, cells: Sequence[Held]) -> Iterator[_Block]:
@@ -167,10 +167,16 @@ def encode(run: FreshRun, text: str) -> Encoded:
         "local": text == "local",
         "parts": {part: tuple(chunk.digest for chunk in chunks) for part, chunks in parts.items()},
     }
-    return with_chunks(content, parts, text)
+    return _with_chunks(content, parts, text)
 
 
-def with_chunks(content: dict[str, Any], parts: Mapping[str, Iterable[PartChunk]], text: str) -> Encoded:
+def encoded_again(run: StoredRun, text: str) -> Encoded:
+    """Return a stored run for another file. Text that is local or purged stays so."""
+    spool = Spool()
+    return _with_chunks(run.content, {part: run.chunks(part, spool) for part in run.parts}, text)
+
+
+def _with_chunks(content: dict[str, Any], parts: Mapping[str, Iterable[PartChunk]], text: str) -> Encoded:
     """Sort a run's chunks by where they go under the suite's setting `text`."""
     results = [chunk for part, chunks in parts.items() if not is_text(part) for chunk in chunks]
     texts = [chunk for part, chunks in parts.items() if is_text(part) for chunk in chunks]

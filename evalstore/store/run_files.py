@@ -8,11 +8,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, SupportsBytes, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsBytes, TypeVar
 
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.store import frames
+
+if TYPE_CHECKING:
+    from evalstore.model.spool import Held
 
 T = TypeVar("T")
 
@@ -149,8 +152,11 @@ class _UnwrittenFile(NamedTuple):
 
 class PartChunk(NamedTuple):
     digest: str
-    size: int
-    plain: SupportsBytes
+    plain: Held
+
+
+def _room_for(chunks: Iterable[PartChunk]) -> int:
+    return sum(len(chunk.plain) + frames.PIECE_FRAME for chunk in chunks)
 
 
 def _filled(chunks: Iterable[PartChunk]) -> list[list[PartChunk]]:
@@ -158,7 +164,7 @@ def _filled(chunks: Iterable[PartChunk]) -> list[list[PartChunk]]:
     files: list[list[PartChunk]] = []
     room = 0
     for chunk in {chunk.digest: chunk for chunk in chunks}.values():
-        size = chunk.size + frames.PIECE_FRAME
+        size = _room_for([chunk])
         if size > room:
             files.append([])
             room = frames.CHUNK
@@ -171,17 +177,15 @@ def files_of(runs: Sequence[Any], results: Iterable[PartChunk], text: Iterable[P
     """Return the files for some runs and their chunks, by name. The run file is the last."""
     by_ending = {f".text-{number}{_OWN}": chunks for number, chunks in enumerate(_filled(text), 1)}
     result_files = _filled(results)
-    results_size = sum(chunk.size + frames.PIECE_FRAME for chunks in result_files for chunk in chunks)
     # Every version's run file is read to place a new run, so large results stay out of it altogether.
-    if results_size + len(frames.wrap(runs)) <= frames.CHUNK:
+    if sum(map(_room_for, result_files)) + len(frames.wrap(runs)) <= frames.CHUNK:
         by_ending[_OWN] = result_files[0]
     else:
         by_ending |= {f".{number}{_OWN}": chunks for number, chunks in enumerate(result_files, 1)}
         by_ending[_OWN] = []
     listing = {ending: [chunk.digest for chunk in chunks] for ending, chunks in by_ending.items()}
     index = frames.wrap({"runs": runs, "files": listing})
-    own_size = len(index) + sum(chunk.size + frames.PIECE_FRAME for chunk in by_ending[_OWN])
-    if own_size > frames.MAX_FILE * 0.98:  # Stamps take the rest.
+    if len(index) + _room_for(by_ending[_OWN]) > frames.MAX_FILE * 0.98:  # Stamps take the rest.
         raise EvalstoreError("These results are too large for one run.", 'Set text = "none", or split the suite.')
     name = frames.digest(index)
     files: dict[str, SupportsBytes] = {}

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import isinf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalstore.errors import DamageError
 from evalstore.model.cases import CaseTable, Group
@@ -17,10 +17,12 @@ from evalstore.model.grading import Thresholds
 from evalstore.model.history import History, trial_count
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Extent, Header, Run
-from evalstore.model.spool import Spool
 from evalstore.model.trial import TEXT_FIELDS, Tags
 from evalstore.store import frames
 from evalstore.store.run_files import ChunkPlace, OpenFiles, PartChunk, RunFile, decoding, is_text, require
+
+if TYPE_CHECKING:
+    from evalstore.model.spool import Spool
 
 DIGEST = re.compile(r"[0-9a-f]{16}")
 TAG_SEPARATOR = "\x1f"
@@ -149,12 +151,12 @@ class StoredRun(Run):
     def _plain_chunks(self, part: str) -> Iterator[bytes]:
         return map(self.file.chunk, self._places(part), self.parts[part])
 
-    def chunks(self, part: str, spool: Spool | None = None) -> list[PartChunk]:
+    def chunks(self, part: str, spool: Spool) -> list[PartChunk]:
         """Return a part's chunks for another file; none if its text is local or purged."""
         if is_text(part) and not self.is_in_tree(part):
             return []
         pairs = zip(self.parts[part], self._plain_chunks(part), strict=True)
-        return [PartChunk(digest, len(plain), spool.hold(plain) if spool else plain) for digest, plain in pairs]
+        return [PartChunk(digest, spool.hold(plain)) for digest, plain in pairs]
 
     def _columns(self, part: str) -> dict[str, bytes]:
         """Return a part's columns by name, still compressed."""
@@ -282,15 +284,17 @@ class StoredRun(Run):
 
     def committed_text(self, field: str, trials: Sequence[int] | None = None) -> Sequence[bytes]:
         cells = [b""] * self._trials
+        wanted = range(self._trials) if trials is None else trials
         for number, (name, start, stop) in enumerate(self.content["text"]):
-            is_wanted = trials is None or bisect_left(trials, start) < bisect_left(trials, stop)
-            if name == field and is_wanted and self.is_in_tree(f"text-{number}"):
-                block = self._block(number)
-                if trials is None and block:
-                    cells[start:stop] = block
-                elif trials and block:
-                    for trial in trials[bisect_left(trials, start) : bisect_left(trials, stop)]:
-                        cells[trial] = block[trial - start]
+            within = wanted[bisect_left(wanted, start) : bisect_left(wanted, stop)]
+            if name != field or not within or not self.is_in_tree(f"text-{number}"):
+                continue
+            block = self._block(number)
+            if len(within) == len(block):
+                cells[start:stop] = block
+            elif block:
+                for trial in within:
+                    cells[trial] = block[trial - start]
         return cells
 
     def check_digests(self) -> None:

@@ -103,7 +103,7 @@ def forge(repo, change):
         listed |= {name: [frames.digest(data)] for name, data in packed.items() if name in listed}
     results, text = [], []
     for name, data in packed.items():
-        (text if is_text(name) else results).append(PartChunk(frames.digest(data), len(data), data))
+        (text if is_text(name) else results).append(PartChunk(frames.digest(data), data))
     for name, data in files_of([payload], results, text).items():
         files[0].with_name(name).write_bytes(bytes(data))
 

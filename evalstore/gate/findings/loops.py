@@ -33,13 +33,13 @@ def _runaways(series: Series) -> list[int]:
 def loop_findings(review: MetricReview) -> Iterator[Finding]:
     """A loop raises both counts, and is told once. Where a whole group rose, that finding tells it."""
     comparison = review.comparison
-    counts = [series for series in review.metrics.series.values() if series.metric.column in COUNTS]
+    counts = [each for each in review.metrics.series.values() if each.metric.column in COUNTS and each.metric.worse > 0]
     worse = [found for found in (*review.moves, *review.checks) if found.outcome == "worse"]
     if not comparison.compares or any(found.series.metric.column in COUNTS for found in worse):
         return
     for series in counts:
         rows = [row for row in _runaways(series) if not comparison.states[row].edited]
-        if rows and series.metric.worse > 0:
+        if rows:
             values = [(comparison.table.ids[row], series.old[row], series.new[row]) for row in rows]
             named = cases_with_values(series.metric, values)
             message = f"{series.metric.name} rose steeply in {count(len(rows), 'case')}, which may be a loop: {named}"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from evalstore.gate.compare import Comparison
 from evalstore.model.text import clip
 from evalstore.report.builders.differences.variation import is_comparable, read_runs, variation_in
+from evalstore.report.document import DifferenceKey
 from evalstore.stats.significance import any_excess_p, excess_p
 
 _FEWEST_CASES, _ENOUGH_CASES = 3, 5
@@ -59,7 +60,7 @@ def shared_differences(comparison: Comparison, broken_rows: Sequence[int]) -> li
     having = defaultdict(list)
     for case in broken:
         for key in variation.kinds_in(*case.pair, case.before + case.after):
-            if key[0] in _DEEDS:
+            if key.kind in _DEEDS:
                 having[key].append(case.row)
     # One case in several variants is one case.
     fewest = max(_FEWEST_CASES, min(_ENOUGH_CASES, len({ids[case.row] for case in broken}) / 2))
@@ -70,18 +71,18 @@ def shared_differences(comparison: Comparison, broken_rows: Sequence[int]) -> li
     is_broken = set(rows)
     others = [keys for row, keys in variation.kinds_by_row.items() if row not in is_broken]
     other_cases = len(set(variation.unbroken_rows) - is_broken)
-    elsewhere = Counter(key for keys in others for key in keys if key[0] in _DEEDS)
+    elsewhere = Counter(key for keys in others for key in keys if key.kind in _DEEDS)
     totals = elsewhere + Counter({key: len(found) for key, found in having.items()})
     chances = {key: excess_p(len(found), len(broken), elsewhere[key], len(others)) for key, found in common.items()}
 
-    def is_beyond_chance(key: tuple[str, str, str]) -> bool:
-        is_gone = key[0] == "call_gone"
-        rivals = [cases for rival, cases in totals.items() if (rival[0] == "call_gone") == is_gone]
+    def is_beyond_chance(key: DifferenceKey) -> bool:
+        is_gone = key.kind == "call_gone"
+        rivals = [cases for rival, cases in totals.items() if (rival.kind == "call_gone") == is_gone]
         level = _LEVEL_IF_GONE if is_gone else _LEVEL_OTHERWISE
         return chances[key] <= level and any_excess_p(chances[key], rivals, len(broken), len(others)) <= level
 
     told: dict[str, SharedDifference] = {}
-    for key in sorted(common, key=lambda key: (chances[key], list(_DEEDS).index(key[0]), key)):
+    for key in sorted(common, key=lambda key: (chances[key], list(_DEEDS).index(key.kind), key)):
         kind, name, detail = key
         # Where nearly every case broke, there is nothing to hold them against.
         is_universal = len(others) < _FEWEST_CASES and len(common[key]) == len(broken) and not elsewhere[key]

@@ -15,7 +15,7 @@ from evalstore.model.trial import FAIL, PASS, SCORED, Trial, text_size
 from evalstore.report.builders.differences.calls import IsNoise
 from evalstore.report.builders.differences.trials import compared_values, differences
 from evalstore.report.builders.differences.values import Leaf
-from evalstore.report.document import Difference
+from evalstore.report.document import Difference, DifferenceKey
 
 _FIELDS = ("input", "output", "messages", "tool_calls", "contexts", "model")
 _MOST_TEXT, _FEWEST_CASES = 16 << 20, 20
@@ -138,16 +138,16 @@ class Variation:
 
         return is_noise
 
-    def kinds_in(self, old: Trial, new: Trial, repeats: Sequence[Trial] = ()) -> set[tuple[str, str, str]]:
+    def kinds_in(self, old: Trial, new: Trial, repeats: Sequence[Trial] = ()) -> set[DifferenceKey]:
         return {difference.key for difference in differences(old, new, self._noise_in(repeats))}
 
     @cached_property
-    def kinds_by_row(self) -> dict[int, set[tuple[str, str, str]]]:
+    def kinds_by_row(self) -> dict[int, set[DifferenceKey]]:
         """The differences of each unbroken case that was read."""
         return {case.row: self.kinds_in(*case.pair) for case in self.unbroken}
 
     @cached_property
-    def _frequency(self) -> Counter[tuple[str, str, str]]:
+    def _frequency(self) -> Counter[DifferenceKey]:
         return Counter(key for keys in self.kinds_by_row.values() for key in keys)
 
     def most_telling_first(self, old: Trial, new: Trial, others: Sequence[Trial]) -> list[Difference]:
