@@ -145,7 +145,9 @@ def _chat_call(call: Call) -> dict[str, Any]:
     arguments = call.arguments
     if not isinstance(arguments, str):
         arguments = msgspec.json.format(msgspec.json.encode(arguments).decode(), indent=0)
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+    chat = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+    outcome = {"result": call.result, "error": call.error}
+    return chat | {key: value for key, value in outcome.items() if value}
 
 
 def _chat_message(message: Message) -> dict[str, Any]:

@@ -41,6 +41,12 @@ def test_export_gives_them_back_and_record_reads_that(repo, name):
     assert exported(repo) == [first, second]
 
 
+def test_export_keeps_a_result_that_stands_inside_its_call(repo):
+    call = CALL | {"result": "no funds", "error": True}
+    repo.record([ROW | {"messages": [{"role": "assistant", "tool_calls": [call]}]}])
+    assert exported(repo)[0]["messages"] == [{"role": "assistant", "content": None, "tool_calls": [call]}]
+
+
 def test_other_names_and_the_map(repo):
     row = {"id": "a", "passed": True, "Tools Called": ["pay"], "trace": {"steps": [["user", "Hi"]]}}
     repo.record([row | {"expected": {"contexts": ["d1"]}}], "--map", "messages=trace.steps")
