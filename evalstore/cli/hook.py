@@ -21,6 +21,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import GitTree
 from evalstore.maintenance.verifying import verify_store
 from evalstore.model.text import safe
+from evalstore.record.private_text import refuse_private_text
 from evalstore.record.staging import misplaced_results, refuse_unstaged
 from evalstore.report import render_brief
 from evalstore.report.renderers.brief import COMMIT_ROWS, Layout
@@ -73,7 +74,7 @@ def _report_staged(project: Project, report: Report, *, framework: bool) -> None
 @hook.command("pre-commit")
 @framework_option
 def pre_commit(*, framework: bool) -> None:
-    """Report the staged changes. Only damaged or unstaged results stop a commit, which is still private."""
+    """Report the staged changes. Only damaged or unstaged results, or text that is to stay private, stop a commit."""
     project = Project()
     if framework and "GIT_INDEX_FILE" in os.environ and _script_ran(project, "pre-commit"):
         return
@@ -88,6 +89,8 @@ def pre_commit(*, framework: bool) -> None:
     problems = verify_store(project, index, head, thorough=False).problems
     if problems:
         raise problems[0]
+    for suite in suites:
+        refuse_private_text(project, index, suite)
     if not suites:
         return
     try:

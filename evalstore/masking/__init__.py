@@ -11,7 +11,7 @@ import json
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from hashlib import sha256
 from itertools import accumulate, compress
@@ -97,6 +97,17 @@ def _matches_of(pattern: re.Pattern[str], text: str) -> Iterator[Found]:
             yield Found(start, stop, _PATTERN, b"")
 
 
+def has_unmasked_match(patterns: Sequence[str], texts: Collection[str]) -> bool:
+    """Whether a suite's patterns match in stored texts. A match that overlaps a mask may be that mask's doing."""
+    for pattern in map(re.compile, patterns):
+        for text in filter(pattern.search, texts):
+            masks = [mask.span() for mask in re.finditer(re.escape(MASK), text.encode())]
+            for start, stop, _, _ in _matches_of(pattern, text):
+                if start < stop and not any(start < last and first < stop for first, last in masks):
+                    return True
+    return False
+
+
 def _digest(name: str, length: int) -> str:
     return sha256(name.encode(errors="replace")).hexdigest()[:length]
 
@@ -153,6 +164,7 @@ class Masker:
         folder: Path | None = None,
     ) -> None:
         self._patterns = [re.compile(pattern) for pattern in patterns]
+        self.has_patterns = bool(patterns)
         self._personal, self._watched = personal, watched
         self._environment = environment.secrets(os.environ)
         for variables in project_files.env_variables(folder):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -39,20 +39,29 @@ def _document_in(text: str) -> object:
     return None
 
 
-def _collect(node: object, label: str, found: set[_Value]) -> None:
+def _collect(node: object, label: str, found: set[_Value], has_patterns: bool) -> None:
+    """A suite's own pattern may match only a whole value, so with patterns all JSON inside a value is opened."""
     if type(node) is dict:
         for key, inner in node.items():
             found.add(("", key))
-            _collect(inner, _label(key, node, label), found)
+            _collect(inner, _label(key, node, label), found, has_patterns)
     elif type(node) is list:
         for inner in node:
-            _collect(inner, label, found)
+            _collect(inner, label, found, has_patterns)
     elif type(node) is str:
         found.add((label, node))
-        if _may_hide_something(node):
-            _collect(_document_in(node), "", found)
+        if has_patterns or _may_hide_something(node):
+            _collect(_document_in(node), "", found, has_patterns)
     elif type(node) is int:
         found.add((label, str(node)))
+
+
+def values_in(documents: Iterable[str]) -> set[str]:
+    """Return the keys and values of JSON texts, as a suite's patterns see them."""
+    values: set[_Value] = set()
+    for document in documents:
+        _collect(_document_in(document), "", values, has_patterns=True)
+    return {text for _, text in values}
 
 
 def _holding(masker: Masker, values: set[_Value]) -> dict[_Value, Cell]:
@@ -99,7 +108,7 @@ class _Rewriter:
     def _holds_something(self, text: str, cell: Cell | None) -> bool:
         """Whether anything was found in a value, or in the JSON that it spells."""
         inner: set[_Value] = set()
-        _collect(text, "", inner)
+        _collect(text, "", inner, self._masker.has_patterns)
         return cell is not None or not self._holding.keys().isdisjoint(inner)
 
     def _inner_document(self, text: str) -> str:
@@ -120,7 +129,7 @@ def masked_documents(masker: Masker, documents: Sequence[str], mask: Callable[[i
     for document in documents:
         values.append(set())
         if document:
-            _collect(msgspec.json.decode(document), "", values[-1])
+            _collect(msgspec.json.decode(document), "", values[-1], masker.has_patterns)
     holding = _holding(masker, set().union(*values))
 
     def masked(row: int) -> bytes:

@@ -21,12 +21,13 @@ from evalstore.record.copies import repeated_results
 from evalstore.record.masking import masker_for
 from evalstore.record.options import Choices
 from evalstore.record.placement import Request, header_for
+from evalstore.record.private_text import committed_trees, uncommitted_text
 from evalstore.record.settled import with_turns
 from evalstore.record.staleness import refuse_edits_since_start
 from evalstore.store import write
 from evalstore.store.encode import Encoded, encode, encoded_again
 from evalstore.store.readback import require_readable
-from evalstore.store.run_files import holds_text, run_file_of
+from evalstore.store.run_files import run_file_of
 from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id
 from evalstore.store.suite import label_file
 
@@ -103,9 +104,8 @@ def _is_intact(twin: StoredRun, encoded: Encoded) -> bool:
 
 def _drop_unsent_text(project: Project, replaced: Iterable[StoredRun]) -> None:
     """Remove the text of replaced runs unless it is committed. It may be why they were recorded again, with a mask."""
-    tips = list(filter(None, map(project.tree, ("HEAD", "MERGE_HEAD"))))
-    paths = {path for run in replaced for path in run.file.paths if holds_text(path)}
-    unsent = sorted(path for path in paths if not any(tip.token(path) for tip in tips))
+    committed = committed_trees(project)
+    unsent = sorted({path for run in replaced for path in uncommitted_text(run, committed)})
     if unsent:
         write.remove(project.git, unsent)
 

@@ -96,6 +96,14 @@ def test_json_inside_a_value_stays_json_and_its_escapes_hide_nothing(repo):
     assert stored == {"mail": "[email-1]", "pin": "[masked]", "key": "\u4e2dsk-[masked]", "balance": 100}
 
 
+@pytest.mark.parametrize("name", ["Ann", "Zoë"])
+def test_a_mask_for_a_whole_value_holds_inside_a_tools_result(repo, name):
+    repo.write("evalstore.toml", CONFIG + 'mask = ["^CUST-[0-9]+$"]\n')
+    result = json.dumps({"name": name, "customer": "CUST-42"})
+    repo.record([{"id": "a", "passed": True, "tool_calls": [{"name": "look", "result": result}]}])
+    assert json.loads(exported(repo)[0]["tool_calls"][0]["result"]) == {"name": name, "customer": "[masked]"}
+
+
 @pytest.mark.parametrize("failed", [False, 0, "fail", {"passed": False}])
 def test_no_check_speaks_for_the_others_by_its_name(repo, failed):
     checks = {"correct": True, "called": failed, "cites": None, "reason": "why"}
