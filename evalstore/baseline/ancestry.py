@@ -163,7 +163,7 @@ class Graph:
     def _snapshot(self, version: str, names: set[str]) -> Recorded:
         """Return a version as it was before any later recording of it."""
         runs = [run for run in self._store.runs(version) if run.id in names or run.header.kind != "scheduled"]
-        return Recorded(runs, thresholds=self._store.thresholds)
+        return Recorded(runs, thresholds=self._store.thresholds, grades=self._store.grades)
 
     def _past(self, version: str, names: set[str]) -> set[str]:
         """Return a version's runs and their ancestors, without attempts that were never committed."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from evalstore.baseline.graders import graders_between
 from evalstore.baseline.overrides import Overrides, may_have_overrides, overrides
 from evalstore.baseline.project import Side
 from evalstore.baseline.references import past_of
@@ -21,6 +22,7 @@ from evalstore.gate.situation import Situation, Version
 from evalstore.git.watch import changed_files
 from evalstore.model.approval import Approval
 from evalstore.model.recorded import Recorded
+from evalstore.model.regraded import like_for_like
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import listed
 
@@ -139,7 +141,8 @@ class Assessment(NamedTuple):
     @property
     def unchanged(self) -> bool:
         """Whether nothing relevant changed, so that a hook has nothing to say."""
-        return self.same_results and self.verdict == "pass" and not self.files
+        has_new_grades = self.decision.grader is not None and bool(self.decision.grader.new_grades)
+        return self.same_results and self.verdict == "pass" and not self.files and not has_new_grades
 
 
 class Report(NamedTuple):
@@ -162,7 +165,8 @@ def _same_results(old: Side | None, new: Side) -> bool:
         return False
     if old.results is None or new.results is None:
         return old.results is new.results
-    return _contents(old.results) == _contents(new.results)
+    # Without a grade that the baseline has, the same trials may have other verdicts.
+    return _contents(old.results) == _contents(new.results) and not old.results.grades.not_in(new.results.grades)
 
 
 def _replaced(old: Side | None, new: Side) -> list[Snapshot]:
@@ -205,12 +209,19 @@ def _overrides(situation: Situation, decision: Decision) -> Overrides:
 
 def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
     """Compare two sides, and apply the gate."""
-    old, new, same_results = sides.old, sides.new, _same_results(sides.old, sides.new)
-    comparison = None
+    old, new = sides.old, sides.new
+    if old and old.results and new.results and new.store is None:
+        new = new._replace(results=new.results.corrected(old.results.grades))  # A result file has no grades.
+    same_results = _same_results(old, new)
+    graders, comparison = graders_between(old, new, sides.landed, sides.own or sides.suite), None
+    if same_results or sides.retired:
+        graders = graders._replace(changed=False)
     if old and old.results and new.results:
         before = new.results if same_results else old.results
         approvals = sides.approvals
         past = past_of(old, new)._replace(since=approvals.since)
+        if graders.changed:
+            before, past = like_for_like(before, new.results, graders.new, past)
         comparison = Comparison(before, new.results, sides.suite, past, approvals.in_force, approvals.expired)
     situation = Situation(
         suite=sides.suite,
@@ -228,6 +239,7 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
         unmatched_critical=sides.unmatched_critical,
         approvals=sides.approvals.in_force,
         replaced=[] if same_results else _replaced(old, new),
+        graders=graders,
     )
     decision = decide(situation)
     return Assessment(

@@ -15,6 +15,7 @@ from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, Tree, WorkTree
 from evalstore.git.watch import Files, WatchedFiles, prefixes_of, sketch_of, version_of, with_command, without_command
 from evalstore.model.combine import completed
+from evalstore.model.globs import path_matcher
 from evalstore.model.grading import thresholds_of
 from evalstore.model.lineage import Lineage, Loaded
 from evalstore.model.snapshot import Snapshot
@@ -155,6 +156,12 @@ class Project:
                 f"watch = {list(suite.watch)} matches no file in {tree.name}.",
                 f"Correct it in {CONFIG}. Paths start at the repository root, and files that Git ignores do not count.",
             )
+        for pattern in suite.graders:
+            if not pattern.startswith("!") and not any(map(path_matcher((pattern,)), watched.files)):
+                raise EvalstoreError(
+                    f"{pattern!r} in `graders` matches no watched file in {tree.name}, so its edits would go unseen.",
+                    f"Correct it in {CONFIG}, or add it to `watch`.",
+                )
         return self.files(tree, suite)
 
     def as_in(self, tree: Tree, suite: Suite) -> Suite:
@@ -197,7 +204,7 @@ class Project:
             self.git.close()
         return list(filter(self.git.read, parents))
 
-    def _last_evaluated(self, tree: Tree, suite: Suite) -> Iterator[tuple[SuiteStore, str]]:
+    def last_evaluated(self, tree: Tree, suite: Suite) -> Iterator[tuple[SuiteStore, str]]:
         """Yield the store and the version of the nearest commit with results of its own, on each line of history."""
         starts = self._parents(tree.commit) if tree.commit else map(self.git.commit, ("HEAD", "MERGE_HEAD"))
         commits = [commit for commit in starts if commit]
@@ -234,7 +241,7 @@ class Project:
         if side.results or not store.versions:
             return side
         graph = ancestry.Graph(store)
-        current = graph.current(sketch_of(files), list(self._last_evaluated(tree, suite)))
+        current = graph.current(sketch_of(files), list(self.last_evaluated(tree, suite)))
         return side._replace(results=graph.combined(current), inherited_from=tuple(graph.versions(current)))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -10,6 +11,7 @@ from evalstore.baseline import ancestry
 from evalstore.baseline.moved_cases import are_twins, lacking
 from evalstore.baseline.project import Side
 from evalstore.errors import EvalstoreError
+from evalstore.gate.finding import GRADER
 from evalstore.model.approval import Approval
 from evalstore.model.cases import CaseTable, pair_unedited
 from evalstore.model.lineage import Acceptance, Lineage, Loaded, Past
@@ -121,6 +123,8 @@ def _acceptances(store: SuiteStore) -> Iterator[Acceptance]:
             clock = ancestry.first_clock(store, approval.version)
             for seen in approval.seen:
                 yield Acceptance(key=seen.key, case=seen.case, value=seen.value, clock=clock)
+            if any(re.fullmatch(f"{GRADER}@[0-9a-f]{{8}}", key) for key in approval.findings):
+                yield Acceptance(key=GRADER, case="", value=0, clock=clock)
             for case in approval.accepted_failures:
                 yield Acceptance(key="", case=case, value=0, clock=clock)
 

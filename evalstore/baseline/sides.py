@@ -35,6 +35,8 @@ class Sides(NamedTuple):
     unmatched_critical: Sequence[str] = ()
     landed: Suite = Suite()
     """The suite's settings at the baseline."""
+    own: Suite | None = None
+    """Its settings at the candidate, if `suite` may differ from them."""
 
 
 def _moved_out(project: Project, base: Tree, head: Tree, old: Suite, new: Suite) -> set[str]:
@@ -138,6 +140,7 @@ def between_trees(
     has_landed = old is not None and old.tree is not None and bool(renamed_from or name in project.past_config(base))
     sides = Sides(suite=suite, old=old, new=new, approvals=approvals, weakenings=weaker, has_landed=has_landed)
     sides = sides._replace(landed=renamed_from or project.past_config(base).get(name, sides.landed))
+    sides = sides._replace(own=project.config(head).get(name))
     if name not in project.config(head):
         return _retired(sides)
     may_go_unevaluated = _may_go_unevaluated(project, head, sides)

@@ -10,7 +10,7 @@ from evalstore.model.run import MAPPED, Header, Run
 
 def last_to_choose(runs: Iterable[Run]) -> Header | None:
     """Return the run that was read by the latest map for the verdict, on whichever branch."""
-    own = (run for run in runs if run.header.kind != "drift" and not run.header.backfill)
+    own = (run for run in runs if run.header.is_own and not run.header.backfill)
     headers = [run.header for run in own if run.header.reading]
     return max(headers, key=lambda header: (header.verdict_turn, header.clock, header.reading), default=None)
 

@@ -14,7 +14,7 @@ from evalstore.report.builders import review
 from evalstore.report.builders.review import ReviewGroup
 from evalstore.report.renderers.brief import Layout, case_lines
 
-_NEW_FAILURES = {"critical-regression", "regression", "unusual", "case-score-drop", "added-failing"}
+_NEW_FAILURES = {"critical-regression", "regression", "unusual", "case-score-drop", "added-failing", "grader-changed"}
 _UNFINISHED = {"vanished", "incomplete", "critical-removed"}
 """More shards may be on their way."""
 _SHOWN_CASES = 5

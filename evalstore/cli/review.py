@@ -14,18 +14,20 @@ from evalstore.cli.common import say, screen
 from evalstore.errors import EvalstoreError
 from evalstore.gate.finding import Finding
 from evalstore.model.approval import ROUTINE_REASON, Approval
+from evalstore.model.grades import Opinion
 from evalstore.model.text import count, listed, safe
-from evalstore.record import approving
+from evalstore.model.trial import PASS
+from evalstore.record import approving, grading
+from evalstore.record.masking import masker_for
 from evalstore.report import words
 from evalstore.report.builders import review
+from evalstore.report.builders.grader import ShownOutput
 from evalstore.report.builders.review import ReviewGroup
 from evalstore.report.builders.suite import sides
 from evalstore.report.renderers.review import case_screen
 from evalstore.report.renderers.terminal import paint, wrap
 from evalstore.store import write
 
-_KEYS = {"a": "[a]pprove", "s": "[s]kip", "m": "[m]ore text", "q": "[q]uit"}
-_GROUP_KEYS = {"a": "[a]pprove all", "e": "[e]ach by itself", "s": "[s]kip", "m": "[m]ore text", "q": "[q]uit"}
 _NAMES = 12
 _OWN_LINES = 6
 """The lines of a screen that its rule, its keys and a case's title take."""
@@ -52,6 +54,7 @@ class Session:
         self._findings: dict[str, list[Finding]] = {}
         self.written: dict[str, Approval] = {}
         """Both by reason."""
+        self._grade_paths: list[str] = []
 
     def approve(self, group: ReviewGroup) -> bool:
         """Write at once, so that no way of leaving loses it. Approvals with one reason share one file."""
@@ -77,6 +80,30 @@ class Session:
             write.stage(project.git, [earlier.path])
         return True
 
+    def _overrule(self, shown: ShownOutput) -> bool:
+        """Write a grade that is the opposite of the grader's verdict. Return whether the person gave one."""
+        passed, project, suite = shown.trial.outcome != PASS, self._project, self._assessment.suite
+        question = f"Why is this output {'right' if passed else 'wrong'}? (Enter to go back)"
+        reason = click.prompt(question, "", show_default=False)
+        if not reason.strip():
+            return False
+        opinion = Opinion(shown.trial.id, passed, reason, who=approving.author(project.git))
+        fingerprint = shown.results.table.fingerprints[shown.row]
+        graded = grading.grade_of(shown.trial, fingerprint, opinion, masker_for(suite, project))
+        self._grade_paths.append(grading.store_grades(project, project.suite(suite.name), [graded]))
+        return True
+
+    def _keys(self, group: ReviewGroup, *, can_grade: bool) -> dict[str, str]:
+        several = len(review.each_by_itself(group, self._assessment)) > 1 and not group.only_to_see
+        keys = {}
+        if not group.only_to_see:
+            keys["a"] = "[a]pprove the grader" if group.is_about_grader else "[a]pprove" + " all" * several
+        if several:
+            keys["e"] = "[e]ach by itself"
+        if can_grade:
+            keys["g"] = "the [g]rader is wrong"
+        return keys | {"s": "[s]ee the next" if group.only_to_see else "[s]kip", "m": "[m]ore text", "q": "[q]uit"}
+
     def _screen(self, group: ReviewGroup, counter: str, *, in_full: bool) -> Iterator[str]:
         """A group is shown by its first case."""
         view = self._view
@@ -91,22 +118,25 @@ class Session:
         room = shutil.get_terminal_size().lines - _OWN_LINES - len(top)
         for row in rows:
             height = None if in_full else max(1, room // len(rows))
-            yield from case_screen(self._cases.case(row, with_text=True), view, height)
+            yield from case_screen(self._cases.case(row, with_text=True, of_grader=group.is_about_grader), view, height)
 
     def _decide_on(self, group: ReviewGroup, counter: str) -> bool:
         """Ask until the group is approved or skipped. Return whether to go on."""
-        keys = _GROUP_KEYS if len(group.cases) > 1 else _KEYS
         key = ""
         while True:
             say(self._screen(group, counter, in_full=key == "m"))
-            key = read_key(keys)
+            shown = self._cases.gradable(group)
+            key = read_key(self._keys(group, can_grade=shown is not None))
             if key == "q":
                 return False
+            if key == "g" and shown and self._overrule(shown):
+                group = review.without_first_case(group)
+                if not group.cases and (group.only_to_see or not group.key):
+                    return True
             if key == "e":
-                singly = [
-                    ReviewGroup("", {case: rows}, is_routine=group.is_routine) for case, rows in group.cases.items()
-                ]
-                return self.decide(singly, "case")
+                go_on = self.decide(review.each_by_itself(group, self._assessment), "case")
+                if not go_on or not group.is_about_grader:
+                    return go_on
             if key == "s" or (key == "a" and self.approve(group)):
                 return True
 
@@ -115,7 +145,10 @@ class Session:
         approved = sum(len(approval.cases) for approval in self.written.values())
         with suppress(OSError):  # The terminal may be gone.
             say(["", f"Approved {approved:,} of {count(total, 'case')}."] if total else [""])
-            say(f"Staged {approval.path}; commit it with the change." for approval in self.written.values())
+            if self._grade_paths:
+                say([f"Graded {count(len(self._grade_paths), 'output')}."])
+            paths = [*(approval.path for approval in self.written.values()), *self._grade_paths]
+            say(f"Staged {path}; commit it with the change." for path in paths)
 
     def decide(self, groups: Sequence[ReviewGroup], noun: str) -> bool:
         """Return whether to go on."""

@@ -25,6 +25,7 @@ from evalstore.report.renderers.brief import Layout
 from evalstore.run import signals
 from evalstore.run.budget import Budget
 from evalstore.run.evaluating import Gates, SuiteVerdicts, evaluate
+from evalstore.run.regrading import require_pure_graders
 from evalstore.run.runner import Console, Runner
 from evalstore.run.scheduled import Options
 from evalstore.run.subsets import require_subset
@@ -57,6 +58,7 @@ def _runnable(project: Project, name: str | None, subset: str) -> list[Suite]:
         require_subset(runnable[0], subset)
     for suite in runnable:
         require_case_files(project, suite)
+        require_pure_graders(project, suite)
     for suite in suites:
         if not suite.command:
             _tell(f"note: The suite {suite.name} has no command, and is left out.")
@@ -81,7 +83,8 @@ def _evaluate_all(
 
 def _summary(budget: Budget, verdicts: list[SuiteVerdicts], label: str) -> Iterator[str]:
     if budget.starts or budget.carried:
-        yield f"Spent {count(budget.spent, 'call')}. The results are recorded and staged."
+        regraded = f", and regraded {count(budget.regraded, 'stored output')}" if budget.regraded else ""
+        yield f"Spent {count(budget.spent, 'call')}{regraded}. The results are recorded and staged."
     elif not budget.reached:
         yield "Nothing to run: this version has what was asked for. --again runs it afresh."
     for each in verdicts:
@@ -95,7 +98,12 @@ def _show(push: Report, merge: Report, budget: Budget, format: str) -> None:
     view = screen()
     if format == "json":
         pull_request = report_data(merge, view) if merge.suites else None
-        facts = {"calls": budget.spent, "carried": budget.carried, "pull_request": pull_request}
+        facts = {
+            "calls": budget.spent,
+            "carried": budget.carried,
+            "regraded": budget.regraded,
+            "pull_request": pull_request,
+        }
         say([json.dumps(report_data(push, view) | facts)])
     elif format == "text":
         say([render_brief([push], view, Layout())])
@@ -148,8 +156,9 @@ def run(
     """Start each suite's `command`, record and stage its results, and rerun the cases that newly fail.
 
     The command writes to the file that EVALSTORE_OUTPUT names. If EVALSTORE_CASES is set, it names a JSON list
-    of the ids to run, each as often as it is listed. At a terminal it offers the review of new failures. Exits 1
-    if a push would be blocked.
+    of the ids to run, each as often as it is listed. If EVALSTORE_OUTPUTS is set, it names a JSON Lines file of
+    stored outputs, to grade instead of calling the model. At a terminal it offers the review of new failures.
+    Exits 1 if a push would be blocked.
     """
     project = Project()
     budget = Budget(max_calls)

@@ -24,6 +24,7 @@ class Suite(NamedTuple):
     name: str = DEFAULT
     watch: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()
+    graders: tuple[str, ...] = ()
     critical: tuple[str, ...] = ()
     unreviewed: Literal["block", "unusual", "warn"] = "block"
     command: str | tuple[str, ...] = ""
@@ -139,6 +140,7 @@ def _tables(value: Any) -> list[dict[str, Any]]:
 _KEYS: dict[str, Parser] = {
     "watch": _paths,
     "cases": _paths,
+    "graders": _paths,
     "critical": strings,
     "unreviewed": one_of("block", "unusual", "warn"),
     "command": _command,
@@ -163,7 +165,7 @@ _KEYS: dict[str, Parser] = {
 def _refuse_misplaced_keys(given: Mapping[str, Any], where: str) -> None:
     """TOML files a key that is written below [types] under that table, where it would silently do nothing."""
     for name in ("map", "types", "subsets"):
-        for key in ("watch", "critical", "unreviewed", "max_drop", "mask"):
+        for key in ("watch", "graders", "critical", "unreviewed", "max_drop", "mask"):
             may_name_a_subset = name == "subsets" and key == "critical"
             if key in given.get(name, {}) and not may_name_a_subset:
                 raise EvalstoreError(f"{where}: {key} stands inside [{name}].", f"Move it above [{name}].")

@@ -96,6 +96,8 @@ class Accepted:
         return self._bounded.isdisjoint(comparison.names_of(row))
 
     def _covers_case(self, metric: Metric, row: int, reading: Reading) -> bool:
+        if row in self._comparison.overruled_rows:
+            return True
         if not self._comparison.approvals:
             return False
         names = self._comparison.names_of(row)
@@ -113,7 +115,8 @@ class Accepted:
         states = self._comparison.states
         counted = bytearray(states.mask(lambda state: not state.excused))
         if series.metric.is_measure:
-            for row in {*states.where(lambda state: state.approved), *self._comparison.parked_rows}:
+            approved = states.where(lambda state: state.approved)
+            for row in {*approved, *self._comparison.parked_rows, *self._comparison.overruled_rows}:
                 covered = (self.covers_value(series, row, sign) for sign in series.metric.watched_signs)
                 counted[row] = not isnan(series.new[row]) and not all(covered)
         return bytes(counted)

@@ -16,11 +16,13 @@ from evalstore.model.approval import Approval, Parked, coverage
 from evalstore.model.cases import edited_rows, paired_union, renamed_rows
 from evalstore.model.column import Column, gather
 from evalstore.model.combine import completed
+from evalstore.model.grades import NO_GRADES
 from evalstore.model.grading import Thresholds, as_mere_scores, thresholds_of
 from evalstore.model.history import History
 from evalstore.model.lineage import Lineage, Past
 from evalstore.model.memory import Memory
 from evalstore.model.recorded import Recorded
+from evalstore.model.regraded import Regraded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, PASS, SCORED, TEXT_FIELDS, USAGE, Trial
 from evalstore.stats.estimates import Delta, rate_delta
@@ -108,10 +110,16 @@ class Comparison:
     ) -> None:
         """`approvals` are those in force. `expired` has the parkings that are over."""
         thresholds = _grading(old, new, suite)
-        self.old = old.graded(thresholds)
+        grades = new.grades.with_earlier(old.grades)
+
+        def read(version: Snapshot) -> Snapshot:
+            """A person's verdict on an output holds for the earlier versions that have that output too."""
+            return version.graded(thresholds).corrected(grades)
+
+        self.old = read(old)
         self.new = _held_to(self.old, new.graded(thresholds))
         self.suite, self.approvals, self.expired = suite, approvals, expired
-        self.past = (past or Past(Lineage([old]))).graded(thresholds)
+        self.past = (past or Past(Lineage([old]))).each(read)
         self.known = completed(self.old, self.past.landed)
         """The baseline; if that is a subset, with the other cases from its ancestors."""
         self.table, new_index, old_index = paired_union(self.new.table, self.known.table)
@@ -142,6 +150,9 @@ class Comparison:
         states = before.zip(after, lambda old, new: first_state(old, new, baseline))
         if self.known is not self.old:
             states = states.zip(memory.histories(self.old), lambda state, was: state._replace(was=was))
+        if isinstance(self.old, Regraded):
+            alike = states.pick(self.old.shared).where(lambda state: state.before.marks == state.after.marks)
+            states = _flagged(states, gather(self.old.shared, alike), copied=True)
         critical = was_critical = matching(self.table, self.suite.critical)
         if known is not self.table:
             was_critical = matching(known, self.suite.critical).take(old_index, False)
@@ -211,6 +222,16 @@ class Comparison:
     def parked_rows(self) -> list[int]:
         """The cases that a parking in force names."""
         return self.rows_named({each.case for each in self._parked}) if self._parked else []
+
+    @cached_property
+    def overruled_rows(self) -> set[int]:
+        """The cases that the grader fails throughout, and that people pass. Its scores of them are overruled too."""
+        if not self.new.grades:
+            return set()
+        by_grader = self.memory.histories(self.new.corrected(NO_GRADES))
+        return set(
+            self.states.zip(by_grader, lambda state, own: state.after.only_passes and own.only_fails).where(bool)
+        )
 
     def _has_left_its_parking(self, row: int) -> bool:
         state = self.states[row]

@@ -17,6 +17,7 @@ from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR
 
 if TYPE_CHECKING:
+    from evalstore.gate.graders import GraderReview
     from evalstore.gate.review import MetricReview
     from evalstore.gate.unusual import EditReview
 
@@ -29,6 +30,8 @@ class Decision(NamedTuple):
     """Which of the new failures stand out from the effect of an ordinary edit; None if there are none."""
     metrics: MetricReview | None = None
     """What the scores, usage and rates show; None if there is nothing of the kind to look at."""
+    grader: GraderReview | None = None
+    """None if the grader is an accepted one that the baseline has too, and nobody has graded an output."""
 
 
 def at_levels(findings: Iterable[Finding], mode: Mode, suite: Suite) -> list[Finding]:
@@ -69,6 +72,15 @@ def _for_metrics(situation: Situation) -> Comparison | None:
     return comparison
 
 
+def _grader_review(situation: Situation) -> GraderReview | None:
+    results, graders = situation.new and situation.new.results, situation.graders
+    if not results or situation.retired or not (graders.changed or graders.accepted or results.grades):
+        return None
+    from evalstore.gate.graders import GraderReview
+
+    return GraderReview(situation, results)
+
+
 def decide(situation: Situation) -> Decision:
     """Apply the gate. Start-up is most of a hook's time, so a step is imported only if it has something to do."""
     comparison, edit, metrics = situation.comparison, None, None
@@ -86,4 +98,9 @@ def decide(situation: Situation) -> Decision:
 
         metrics = MetricReview(measured)
         findings += metric_findings(situation, metrics)
-    return Decision(comparison, at_levels(findings, situation.mode, situation.suite), edit, metrics)
+    grader = _grader_review(situation)
+    if grader is not None:
+        from evalstore.gate.findings.graders import grader_findings
+
+        findings += grader_findings(grader)
+    return Decision(comparison, at_levels(findings, situation.mode, situation.suite), edit, metrics, grader)

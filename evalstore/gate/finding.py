@@ -14,8 +14,10 @@ Verdict = Literal["pass", "warn", "block"]
 Severity = Literal["block", "block-if-strict", "review", "by-unreviewed", "warn", "note"]
 """How a finding gets its level. `table.level_of` says what each means."""
 
-Remedy = Literal["evaluate", "evaluate-again", "evaluate-fully", "approve-unevaluated", "fix"]
+Remedy = Literal["evaluate", "evaluate-again", "evaluate-fully", "approve-unevaluated", "fix", "regrade", "fix-grader"]
 """What advice to give, beside an approval. The report has the words and the commands."""
+GRADER = "grader"
+"""In a key, it stands where a metric would."""
 
 
 class Key(NamedTuple):
@@ -71,6 +73,15 @@ class Finding(NamedTuple):
     @property
     def key(self) -> str:
         return str(self.subject) if self.subject else ""
+
+    @property
+    def is_about_grader(self) -> bool:
+        return self.rule.startswith(f"{GRADER}-")
+
+    @property
+    def metric(self) -> str:
+        """The metric that it is about, if any."""
+        return self.subject.metric if self.subject and not self.is_about_grader else ""
 
     @property
     def approvable_rows(self) -> Sequence[int]:

@@ -9,12 +9,13 @@ from math import isclose, isnan
 from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison
-from evalstore.gate.finding import Key
+from evalstore.gate.finding import GRADER, Key
 from evalstore.gate.measurements import Measurements
 from evalstore.gate.measures import Metric
 from evalstore.gate.series import Series
 from evalstore.model.cases import unmatched
 from evalstore.model.lineage import LOOKBACK, Acceptance
+from evalstore.model.regraded import Regraded
 from evalstore.model.snapshot import Snapshot
 
 Loss = Callable[[Measurements], float]
@@ -40,8 +41,21 @@ class Landmarks:
     def _having_values(self, versions: Iterable[Snapshot]) -> Iterator[Landmark]:
         column = self._metric.column
         for version in versions:
-            if not column or column in version.extents:
+            if (not column or column in version.extents) and self._has_comparable_grader(version):
                 yield Landmark(version, self._values_in(version), version.clock)
+
+    def _has_comparable_grader(self, version: Snapshot) -> bool:
+        """Levels start anew with a grader that changes in this comparison, or that a person has accepted since."""
+        comparison = self._comparison
+        if isinstance(comparison.old, Regraded):
+            return False
+        if not comparison.suite.graders or version.grader == comparison.new.grader:
+            return True
+        return version.clock >= self._grader_accepted_at
+
+    @cached_property
+    def _grader_accepted_at(self) -> int:
+        return max((each.clock for each in self._comparison.past.acceptances if each.key == GRADER), default=0)
 
     @cached_property
     def _recent(self) -> list[Landmark]:

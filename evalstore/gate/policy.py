@@ -147,6 +147,7 @@ def stricter(old: Suite, new: Suite) -> Suite:
     drops = [drop for drop in (old.max_drop, new.max_drop) if drop is not None]
     return new._replace(
         critical=tuple(dict.fromkeys(new.critical + old.critical)),
+        graders=tuple(dict.fromkeys(new.graders + old.graders)),
         unreviewed=max(old.unreviewed, new.unreviewed, key=_STRICTNESS.index),
         max_drop=min(drops, default=None),
         score_range=old.score_range,
@@ -158,7 +159,7 @@ def stricter(old: Suite, new: Suite) -> Suite:
 
 
 def _weaker_settings(old: Suite, new: Suite) -> Iterator[str]:
-    for key in ("critical", "protected", "release"):
+    for key in ("critical", "graders", "protected", "release"):
         for pattern in getattr(old, key):
             if not name_matches(pattern, getattr(new, key)):
                 yield f"{key} loses {pattern!r}"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import GRADER, Key
 from evalstore.gate.policy import Mode
 from evalstore.model.approval import Approval
 from evalstore.model.run import Header
@@ -21,6 +22,24 @@ class Version(NamedTuple):
     results: Snapshot | None
     """Its own or, if nobody evaluated it, those that it inherits."""
     evaluated: bool
+
+
+class Graders(NamedTuple):
+    """Each grader goes by a digest of its files."""
+
+    new: str = ""
+    old: tuple[str, ...] = ()
+    """Several, if the baseline is a merge that nobody evaluated."""
+    changed: bool = False
+    accepted: str = ""
+    """The last grader that a person accepted, or that the suite began with, unless that is the candidate's."""
+    accepted_files: Mapping[str, str] = {}
+    """The files in which it differs from the candidate's, with their blob ids; empty where it has no such file."""
+
+
+def grader_key(grader: str) -> Key:
+    """Return what an approval names to accept a grader."""
+    return Key(GRADER, group=grader[:8])
 
 
 class Situation(NamedTuple):
@@ -51,3 +70,4 @@ class Situation(NamedTuple):
     """The candidate's runs that were recorded over, unless the baseline has them too."""
     approvals: Sequence[Approval] = ()
     """Those in force, for the limits of a version that has no comparison."""
+    graders: Graders = Graders()

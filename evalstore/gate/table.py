@@ -68,6 +68,15 @@ LEFT_CRITICAL = _on_cases("critical-moved", "block")
 VERDICT_CHANGED = Row(_on_group("verdict-changed", "block-if-strict"), Rule("verdict-changed", "warn"))
 PARKING_OVER = Row(_on_cases("parking-over", "block-if-strict"), Rule("parking-over", "warn", by_case=True))
 
+# Another grader gives the verdicts.
+GRADER_CHANGED = Row(
+    Rule("grader-changed", "block-if-strict", remedies=("fix-grader",)),
+    Rule("grader-changed", "review", remedies=("fix-grader",)),
+)
+GRADER_HELD = Rule("grader-changed", "note")
+AGREEMENT_FELL = Rule("grader-agreement", "block-if-strict", remedies=("fix-grader",))
+AGREEMENT = Rule("grader-agreement", "note")
+
 # The config's own rules, each of which may ask for another severity.
 MAX_DROP = _on_group("max-drop", "block-if-strict")
 MAX_RISE = _on_group("max-rise", "block-if-strict")
@@ -96,10 +105,11 @@ ADDED_FAILING = Rule("added-failing", "note")
 MEAN_DROP = Rule("mean-drop", "note")
 
 ORDER = """no-verdicts not-full unevaluated policy-weakened no-baseline rule-unmatched critical-regression
-    critical-error critical-removed critical-moved verdict-changed unusual regression error incomplete vanished removed
-    unpaired unresolved added-failing critical-type-drop type-drop critical-score-drop no-pairs max-drop max-rise limit
-    score-missing case-score-drop score-drop error-rise cost-rise metric-moved score-outside drift flaky edited
-    replaced-failure parking-over mean-drop within rule-unmeasured""".split()  # noqa: SIM905
+    critical-error critical-removed critical-moved verdict-changed grader-agreement grader-changed unusual regression
+    error incomplete vanished removed unpaired unresolved added-failing critical-type-drop type-drop
+    critical-score-drop no-pairs max-drop max-rise limit score-missing case-score-drop score-drop error-rise cost-rise
+    metric-moved score-outside drift flaky edited replaced-failure
+    parking-over mean-drop within rule-unmeasured""".split()  # noqa: SIM905
 """Every rule id. Findings of one level are reported in this order."""
 
 

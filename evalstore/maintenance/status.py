@@ -47,7 +47,8 @@ def _missing_from(project: Project, tree: Tree | None, assessment: Assessment) -
         paths.append(CONFIG)
     has_runs = set(new.store.run_files(new.version)) <= set(theirs.run_files(new.version))
     has_approvals = set(new.store.approval_paths()) <= set(theirs.approval_paths())
-    if not (has_runs and has_approvals):
+    has_grades = set(new.store.grade_paths()) <= set(theirs.grade_paths())
+    if not (has_runs and has_approvals and has_grades):
         paths.append(STORE)
     return paths + list(changed_files(project.files(tree, own), new.files))
 

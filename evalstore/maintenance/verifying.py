@@ -61,6 +61,11 @@ def _check_suite(store: SuiteStore, trusted: Tree | None, audit: Audit, *, thoro
         if is_new(path):
             with _noting_problem(audit):
                 store.approval(path)
+    for path in filter(is_new, store.grade_paths()):
+        from evalstore.store.grades import parse
+
+        with _noting_problem(audit):
+            parse([(path, store.tree.read(path) or b"")])
 
 
 def _check_version(store: SuiteStore, version: str, audit: Audit, *, thorough: bool) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evalstore.model.history import History
 from evalstore.model.trial import FAIL
 
-PLACEHOLDERS = ("why this is acceptable", "why no eval is needed")
+PLACEHOLDERS = ("why this is acceptable", "why no eval is needed", "why the grader is wrong")
 """What the commands in our own advice have where the reason goes."""
 ROUTINE_REASON = "Routine new failures"
 """The reason of an approval of only routine failures, if none is given."""

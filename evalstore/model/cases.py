@@ -264,12 +264,20 @@ def _joined(first: CaseTable, second: CaseTable, index: Index) -> tuple[CaseTabl
     return table, [*range(len(first)), *repeat(-1, len(extra))], [*index, *extra]
 
 
-def _is_edited(old_fingerprint: int, new_fingerprint: int) -> bool:
+def is_edited(old_fingerprint: int, new_fingerprint: int) -> bool:
     for half in (_EXPECTED, _INPUT):
         old, new = old_fingerprint & half, new_fingerprint & half
         if old and new and old != new:
             return True
     return False
+
+
+def is_input_edited(old_fingerprint: int, new_fingerprint: int) -> bool:
+    return is_edited(old_fingerprint & _INPUT, new_fingerprint & _INPUT)
+
+
+def tells_input(fingerprint: int) -> bool:
+    return bool(fingerprint & _INPUT)
 
 
 def edited_rows(old: CaseTable, index: Index, new: CaseTable) -> list[int]:
@@ -280,7 +288,7 @@ def edited_rows(old: CaseTable, index: Index, new: CaseTable) -> list[int]:
     if index is not None:
         before = gather(old.fingerprints + array("Q", [0]), index)
     after = new.fingerprints
-    return [row for row in differing(before, after) if _is_edited(before[row], after[row])]
+    return [row for row in differing(before, after) if is_edited(before[row], after[row])]
 
 
 def pair_unedited(old: CaseTable, new: CaseTable) -> Index:

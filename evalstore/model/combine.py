@@ -9,7 +9,6 @@ from math import isnan, nan
 
 from evalstore.model.cases import pair, paired_union
 from evalstore.model.column import Column
-from evalstore.model.grading import Thresholds
 from evalstore.model.history import ABSENT, History
 from evalstore.model.snapshot import Grader, Snapshot, take_numbers
 from evalstore.model.trial import TEXT_FIELDS, Trial
@@ -18,7 +17,7 @@ _Preference = Callable[[History, History, History], bool]
 """Given a case's trials in the first version, in the second and in their common base: whether to take the second."""
 
 
-class _Combined(Snapshot):
+class Combined(Snapshot):
     """Each case comes from one of two versions."""
 
     def __init__(
@@ -34,18 +33,13 @@ class _Combined(Snapshot):
         self._takes_second = both.zip(at_base, lambda two, old: prefers_second(two[0], two[1], old))
         histories = both.zip(self._takes_second, lambda two, takes_second: two[takes_second])
         super().__init__(table, histories, version, whole=first.whole or second.whole, runs=[*first.runs, *second.runs])
+        self.grades = first.grades
 
-    def graded(self, thresholds: Thresholds) -> Snapshot:
-        first, second = self._first.graded(thresholds), self._second.graded(thresholds)
+    def _each(self, change: Callable[[Snapshot], Snapshot]) -> Snapshot:
+        first, second = change(self._first), change(self._second)
         if first is self._first and second is self._second:
             return self
-        base = self._base.graded(thresholds) if self._base else None
-        return _Combined(first, second, base, self._prefers_second, self.version)
-
-    def held_to(self, pass_at: float) -> Snapshot:
-        first, second = self._first.held_to(pass_at), self._second.held_to(pass_at)
-        base = self._base.held_to(pass_at) if self._base else None
-        return _Combined(first, second, base, self._prefers_second, self.version)
+        return Combined(first, second, self._base and change(self._base), self._prefers_second, self.version)
 
     def repeats(self, name: str) -> list[Sequence[float]]:
         mine, theirs = self._indexes
@@ -97,7 +91,7 @@ def _fills_gap(own: History, other: History, base: History) -> bool:
 
 
 def _laid_over(top: Snapshot, below: Snapshot) -> Snapshot:
-    return _Combined(top, below, None, _fills_gap, top.version)
+    return Combined(top, below, None, _fills_gap, top.version)
 
 
 def side_by_side(snapshots: Sequence[Snapshot]) -> Snapshot:
@@ -146,4 +140,4 @@ def _prefers_theirs(
 def merged(ours: Snapshot, theirs: Snapshot, base: Snapshot | None) -> Snapshot:
     """Take each case from the side that changed it. Without a common base, `ours` wins where it has one."""
     preference = partial(_prefers_theirs, mine_whole=ours.whole, theirs_whole=theirs.whole, has_base=base is not None)
-    return _Combined(ours, theirs, base, preference, "")
+    return Combined(ours, theirs, base, preference, "")

@@ -8,8 +8,8 @@ from math import inf, isnan
 from evalstore.model.column import Column
 from evalstore.model.history import History
 from evalstore.model.metrics import ANY_VALUE, MetricSettings, columns_by_name, find_name
-from evalstore.model.run import Run
-from evalstore.model.trial import FAIL, PASS, SCORED, Trial
+from evalstore.model.run import NAMED_SCORE, Run
+from evalstore.model.trial import COST_FIELDS, FAIL, PASS, SCORED, Trial
 
 Thresholds = tuple[tuple[str, float, float], ...]
 """For each metric that has a `pass_at`: its name, and the lowest and the highest value that passes.
@@ -104,6 +104,18 @@ def graded_histories(run: Run, histories: Column[History], thresholds: Threshold
     if not flags:
         return histories
     return histories.zip(_flags_by_case(run, flags, len(histories)), _regraded)
+
+
+def verdict_by(trial: Trial, thresholds: Thresholds) -> str:
+    """Return the outcome of a trial that is in no run."""
+    numbers = {NAMED_SCORE + name: value for name, value in (trial.scores or {}).items()}
+    numbers |= {name: getattr(trial, name) for name in ("score", *COST_FIELDS) if getattr(trial, name) is not None}
+    columns, flags = columns_by_name(numbers), 0
+    for wanted, low, high in that_give_verdicts(thresholds):
+        name = find_name(wanted, columns)
+        if name:
+            flags |= _MET if low <= numbers[columns[name]] <= high else _MISSED
+    return _outcome(trial.outcome, flags)
 
 
 def graded_trials(run: Run, row: int, trials: Sequence[Trial], thresholds: Thresholds) -> Iterator[Trial]:

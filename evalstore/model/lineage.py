@@ -7,7 +7,6 @@ from copy import copy
 from itertools import chain, tee
 from typing import Generic, NamedTuple, TypeVar
 
-from evalstore.model.grading import Thresholds
 from evalstore.model.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -46,15 +45,15 @@ class Lineage(Loaded[Snapshot]):
     def recent(self) -> Iterator[Snapshot]:
         return window(self, lambda version: version.whole)
 
-    def graded(self, thresholds: Thresholds) -> Lineage:
-        return Lineage(version.graded(thresholds) for version in self)
+    def each(self, change: Callable[[Snapshot], Snapshot]) -> Lineage:
+        return Lineage(map(change, self))
 
 
 class Acceptance(NamedTuple):
     """A value that a person accepted, in an approval that has landed."""
 
     key: str
-    """Empty for a case's failure."""
+    """Empty for a case's failure, and "grader" for a new grader."""
     case: str
     value: float
     clock: int
@@ -83,11 +82,12 @@ class Past(NamedTuple):
         """Where a case's reference is looked for."""
         return Lineage(chain(self.landed, self.former))
 
-    def graded(self, thresholds: Thresholds) -> Past:
+    def each(self, change: Callable[[Snapshot], Snapshot]) -> Past:
+        """Return the same past with its verdicts read in another way."""
         return self._replace(
-            landed=self.landed.graded(thresholds),
-            unlanded=self.unlanded.graded(thresholds),
-            former=self.former.graded(thresholds),
-            elsewhere=self.elsewhere.graded(thresholds),
-            since={path: versions.graded(thresholds) for path, versions in self.since.items()},
+            landed=self.landed.each(change),
+            unlanded=self.unlanded.each(change),
+            former=self.former.each(change),
+            elsewhere=self.elsewhere.each(change),
+            since={path: versions.each(change) for path, versions in self.since.items()},
         )

@@ -7,7 +7,7 @@ when two branches each made one.
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial, reduce
 from itertools import zip_longest
 from math import inf, isnan, nan
@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from evalstore.model.cases import CaseTable, link, union
 from evalstore.model.column import Column, Index
+from evalstore.model.grades import NO_GRADES, Grade, Grades, corrected_histories, corrected_trial
 from evalstore.model.grading import Thresholds, graded_histories, graded_trials, that_give_verdicts
 from evalstore.model.history import ABSENT, History, remembered
 from evalstore.model.run import Run
@@ -28,6 +29,8 @@ class Layer(NamedTuple):
     run: Run
     histories: Column[History]
     """The run's, less the cases that a later subset replaced."""
+    grades: Mapping[int, Grade] = {}
+    """People's grades of its trials, by position."""
 
     @property
     def is_rerun(self) -> bool:
@@ -177,21 +180,25 @@ def _lucky_if_it_failed(standing: History, replaced: History) -> History:
 class Recorded(Snapshot):
     """The standing runs of one version. `pass_at` holds verdicts that came from a score to a higher bar.
 
-    `thresholds` are those of the config's `[metrics]`.
+    `thresholds` are those of the config's `[metrics]`. People's `grades` have the last word.
     """
 
-    def __init__(self, runs: Sequence[Run], pass_at: float | None = None, thresholds: Thresholds = ()) -> None:
-        self.all_runs, self._held_to, self.thresholds = runs, pass_at, thresholds
-        self._gradings = {thresholds: self}
+    def __init__(
+        self, runs: Sequence[Run], pass_at: float | None = None, thresholds: Thresholds = (), grades: Grades = NO_GRADES
+    ) -> None:
+        self.all_runs, self._held_to, self.thresholds, self.grades = runs, pass_at, thresholds, grades
+        self._readings = {(thresholds, grades): self}
         self._means: dict[str, Sequence[float]] = {}
-        standing = [Layer(run, graded_histories(run, histories, thresholds)) for run, histories in _standing(runs)]
-        self._drift = [layer for layer in standing if layer.run.header.kind == "drift"]
-        self.layers = [layer for layer in standing if layer.run.header.kind != "drift"]
+        standing = _standing(runs)
+        # A regrade by itself is read as results are.
+        own = [layer for layer in standing if layer.run.header.is_own] or standing
+        self._beside = [layer for layer in standing if not layer.run.header.is_own]
+        self.layers = [self._read(layer) for layer in own]
         table = _table_of(self.layers)
         self.indexes = [link(layer.run.table, table) for layer in self.layers]
         columns = []
         for layer, index in zip(self.layers, self.indexes, strict=True):
-            columns.append(_held_to(layer.run, layer.histories, pass_at).take(index, ABSENT))
+            columns.append(layer.histories.take(index, ABSENT))
         kept = [layer.run for layer in self.layers]
         self._recordings = _recordings(kept)
         histories = _added_up(self._recordings, columns)
@@ -201,19 +208,31 @@ class Recorded(Snapshot):
         whole = any(run.header.whole for run in kept)
         super().__init__(table, histories, kept[0].header.version, whole=whole, runs=kept)
 
+    def _read(self, layer: Layer) -> Layer:
+        """Give a run's trials their verdicts."""
+        run = layer.run
+        histories = _held_to(run, graded_histories(run, layer.histories, self.thresholds), self._held_to)
+        matches = list(self.grades.matches(run))
+        grades = {trial: grade for _, trial, grade in matches}
+        rows = sorted({row for row, _, _ in matches})
+        return Layer(run, corrected_histories(run, histories, grades, rows), grades)
+
+    def _alone(self, run: Run) -> Recorded:
+        return Recorded([run], self._held_to, self.thresholds, self.grades)
+
     @staticmethod
-    def of(runs: Iterable[Run], thresholds: Thresholds = ()) -> Recorded | None:
+    def of(runs: Iterable[Run], thresholds: Thresholds = (), grades: Grades = NO_GRADES) -> Recorded | None:
         """Return None unless there is a scheduled run: reruns alone do not evaluate a version."""
         found = list(runs)
         if any(run.header.kind == "scheduled" for run in found):
-            return Recorded(found, thresholds=thresholds)
+            return Recorded(found, thresholds=thresholds, grades=grades)
         return None
 
     def _recorded_over(self, runs: Iterable[Run]) -> list[Recorded]:
         """Return those of the scheduled runs that another has replaced, each by itself."""
         replaced = {name for run in self.all_runs for name in run.header.replaces}
         scheduled = [run for run in runs if run.header.kind == "scheduled"]
-        return [Recorded([run], self._held_to, self.thresholds) for run in scheduled if run.id in replaced]
+        return [self._alone(run) for run in scheduled if run.id in replaced]
 
     @cached_property
     def replaced(self) -> list[Recorded]:
@@ -230,12 +249,18 @@ class Recorded(Snapshot):
     def graded(self, thresholds: Thresholds) -> Recorded:
         if not any(run.has_verdicts for run in self.all_runs):
             thresholds = that_give_verdicts(thresholds)
-        if thresholds not in self._gradings:
-            self._gradings[thresholds] = Recorded(self.all_runs, self._held_to, thresholds)
-        return self._gradings[thresholds]
+        return self._read_by(thresholds, self.grades)
+
+    def corrected(self, grades: Grades) -> Recorded:
+        return self._read_by(self.thresholds, grades)
+
+    def _read_by(self, thresholds: Thresholds, grades: Grades) -> Recorded:
+        if (thresholds, grades) not in self._readings:
+            self._readings[thresholds, grades] = Recorded(self.all_runs, self._held_to, thresholds, grades)
+        return self._readings[thresholds, grades]
 
     def held_to(self, pass_at: float) -> Recorded:
-        return Recorded(self.all_runs, pass_at, self.thresholds)
+        return Recorded(self.all_runs, pass_at, self.thresholds, self.grades)
 
     def _scheduled_with(self, name: str) -> list[tuple[Layer, Index]]:
         """Return the scheduled runs that have a number column, each with its index."""
@@ -325,7 +350,10 @@ class Recorded(Snapshot):
         for layer, own in self._rows_of(row):
             if own >= 0:
                 stored = layer.run.trials(own, fields, numbers=numbers)
-                trials += graded_trials(layer.run, own, stored, self.thresholds)
+                for at, trial in enumerate(
+                    graded_trials(layer.run, own, stored, self.thresholds), layer.run.starts[own]
+                ):
+                    trials.append(corrected_trial(trial, layer.grades.get(at)))
         return trials
 
     def committed_texts(self, rows: Sequence[int], field: str) -> list[set[bytes]]:
@@ -355,7 +383,17 @@ class Recorded(Snapshot):
         alike = [run for run in runs[-_MOST_DRAWS:] if (run.header.verdict_map, run.header.pass_at) == reading]
         if len(alike) == 1:
             return []
-        return [Recorded([run], self._held_to, self.thresholds) for run in alike]
+        return [self._alone(run) for run in alike]
+
+    def regrades(self, grader: str, recordings: Collection[str]) -> list[Recorded]:
+        """Return the runs in which a grader was given the outputs of these recordings, newest first."""
+        runs = [layer.run for layer in self._beside[::-1] if layer.run.header.kind == "regrade"]
+        wanted = (grader, set(recordings))
+        return [self._alone(run) for run in runs if (run.header.grader, set(run.header.adds_to or ())) == wanted]
+
+    @cached_property
+    def _drift(self) -> list[Layer]:
+        return [self._read(layer) for layer in self._beside if layer.run.header.kind == "drift"]
 
     @property
     def tried_against(self) -> set[str]:

@@ -15,7 +15,7 @@ from evalstore.model.column import Column
 from evalstore.model.history import History, trial_count
 from evalstore.model.trial import COUNTS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, USAGE, Outcome, Trial
 
-Kind = Literal["scheduled", "rerun", "drift"]
+Kind = Literal["scheduled", "rerun", "drift", "regrade"]
 NAMED_SCORE = "scores."
 """The prefix of a named score among a run's number columns."""
 AND = " && "
@@ -49,6 +49,13 @@ class Header(NamedTuple):
     better: tuple[tuple[str, str], ...] = ()
     milestones: tuple[str, ...] = ()
     reading: tuple[tuple[str, str], ...] = ()
+    grader: str = ""
+    accepted_grader: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def is_own(self) -> bool:
+        """Whether its trials are the version's results, rather than evidence that is stored beside them."""
+        return self.kind in ("scheduled", "rerun")
 
     @property
     def whole(self) -> bool:
@@ -134,6 +141,11 @@ class Run(ABC):
     @abstractmethod
     def text_fields(self) -> Collection[str]:
         """The fields for which it was given any text, whether or not that is available here."""
+
+    @property
+    def has_committed_text(self) -> bool:
+        """Whether every clone has all the text that it was given."""
+        return True
 
     @property
     def trials_at_once(self) -> int:

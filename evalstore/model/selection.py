@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from evalstore.model.column import gather
-from evalstore.model.grading import Thresholds
 from evalstore.model.history import History
 from evalstore.model.snapshot import Grader, Snapshot
 from evalstore.model.trial import TEXT_FIELDS, Trial
@@ -17,9 +16,10 @@ class Selection(Snapshot):
         self._source, self._rows = source, rows
         table, histories = source.table.select(rows), source.histories.pick(rows)
         super().__init__(table, histories, source.version, whole=whole and source.whole, runs=source.runs)
+        self.grades = source.grades
 
-    def graded(self, thresholds: Thresholds) -> Snapshot:
-        source = self._source.graded(thresholds)
+    def _each(self, change: Callable[[Snapshot], Snapshot]) -> Snapshot:
+        source = change(self._source)
         return self if source is self._source else Selection(source, self._rows, whole=self.whole)
 
     def means(self, name: str) -> Sequence[float]:

@@ -9,6 +9,7 @@ from math import nan
 
 from evalstore.model.cases import CaseTable, pair
 from evalstore.model.column import Column, Index, gather
+from evalstore.model.grades import NO_GRADES, Grades
 from evalstore.model.grading import Thresholds
 from evalstore.model.history import ABSENT, History
 from evalstore.model.run import Extent, Run
@@ -25,6 +26,9 @@ def take_numbers(values: Sequence[float], index: Index) -> Sequence[float]:
 
 class Snapshot:
     """A history for each case. A row may be `ABSENT`. Subclasses know where the trials themselves are."""
+
+    grades = NO_GRADES
+    """The grades by which people have corrected its verdicts."""
 
     def __init__(
         self,
@@ -80,6 +84,11 @@ class Snapshot:
         return max((run.header.clock for run in self.runs), default=0)
 
     @property
+    def grader(self) -> str:
+        """The digest of the files that graded its newest run, if the suite named any as `graders` then."""
+        return self.runs[-1].header.grader if self.runs else ""
+
+    @property
     def partial(self) -> bool:
         """Whether cases are missing because a harness stopped early, rather than by choice."""
         return not self.whole and any(run.header.partial for run in self.runs)
@@ -107,13 +116,21 @@ class Snapshot:
         """Return a number column as each case's first scheduled trial, then each case's second, and so on."""
         return [self.means(name)]
 
+    def _each(self, change: Callable[[Snapshot], Snapshot]) -> Snapshot:
+        """For results that are made of others: return the same, made of those others changed."""
+        return self
+
     def graded(self, thresholds: Thresholds) -> Snapshot:
         """Return the same trials with the verdicts that these thresholds give."""
-        return self
+        return self._each(lambda part: part.graded(thresholds))
+
+    def corrected(self, grades: Grades) -> Snapshot:
+        """Return the same trials with these grades, and no others, in the place of the grader's verdicts."""
+        return self._each(lambda part: part.corrected(grades))
 
     def held_to(self, pass_at: float) -> Snapshot:
         """Return the same trials, with a higher bar for the verdicts that came from a score."""
-        return self
+        return self._each(lambda part: part.held_to(pass_at))
 
     def graded_case(self, row: int, name: str, grade: Grader) -> History:
         """Return one case's trials with the outcomes that a score alone gives them."""

@@ -119,6 +119,12 @@ def calls_of(trial: Trial) -> list[Call] | None:
     return calls
 
 
+def calls_text(trial: Trial) -> str:
+    """Return the names and arguments of a trial's calls, as text that is equal for equal calls. Empty for none."""
+    calls = [(call.name, call.arguments) for call in calls_of(trial) or ()]
+    return msgspec.json.encode(calls, order="sorted").decode() if calls else ""
+
+
 def without_ids(trial: Trial) -> tuple[str, str]:
     """Return its messages and its tool calls without the ids of the calls, which are new in every run."""
     messages, calls = messages_of(trial), _entries(trial.tool_calls, list[Call])

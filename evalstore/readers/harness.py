@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.grades import Opinion
 from evalstore.model.spool import Spool
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome, Trial
 from evalstore.readers import details, fields, values
@@ -51,6 +52,7 @@ def finish(
         )
     _name_unnamed(reading, results, unit)
     _suffix_namesakes(reading, results)
+    reading.corrections += _corrections(reading, results, unit)
     mapped_tags = {name.removeprefix("tags.") for name in mapping if name.startswith("tags.")}
     _drop_loose_tags(results, keep=mapped_tags)
     has_tools = details.has_tools(results, options)
@@ -172,6 +174,15 @@ def _take_metric_verdicts(results: list[Result], metric: str) -> list[Result]:
             if result.outcome is None:
                 waiting.append(result)
     return waiting
+
+
+def _corrections(reading: FileReading, results: list[Result], unit: str) -> Iterator[Opinion]:
+    """Yield the corrections that decided a verdict."""
+    for result in results:
+        found = result.corrections and result.corrections.get(result.decided_by or "")
+        if found and result.outcome == (PASS if found.passed else FAIL):
+            place = f"{reading.name}, {unit} {result.row}"
+            yield found._replace(case=result.id, output=result.unparked().output, place=place)
 
 
 def _has_any_score(result: Result) -> bool:

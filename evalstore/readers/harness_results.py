@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.grades import Opinion
 from evalstore.model.spool import Held, Spool
 from evalstore.model.trial import COST_FIELDS, ERROR, SKIP, TEXT_FIELDS, Outcome
 from evalstore.readers import fields, values
@@ -55,6 +56,8 @@ class Result(Details):
     """Set by the map, in place of `check_results`."""
     decided_by: str | None = None
     """The metric, if the outcome was left to one."""
+    corrections: Mapping[str, Opinion] | None = None
+    """By metric, the verdicts with which a person has overruled the grader. Their cases are not yet named."""
     lacks_score: bool = False
     parked: Held | None = None
 

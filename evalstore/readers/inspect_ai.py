@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.grades import Opinion
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
 from evalstore.readers import chat, harness, values
 from evalstore.readers.details import ScorerResult
@@ -77,6 +78,7 @@ def _read(reading: Shard, header: dict[str, Any], samples: Samples, options: Rea
         scored: dict[str, None] = {}
         for row, sample in samples:
             result = _result(row, sample, letters_by_threshold=options.pass_at is not None)
+            result.corrections = dict(_corrections(sample, options.pass_at)) or None
             ids.add(result.id)
             scored |= dict.fromkeys([*result.verdicts, *result.scores])
             # A score that is itself a verdict is 1 for a pass, whatever its scorer is called.
@@ -207,13 +209,13 @@ def _reply(output: dict[str, Any]) -> str:
     return chat.content(obj(choices[0].get("message")).get("content"))
 
 
+def _parts(scorer: str, value: object) -> dict[str, object]:
+    return {f"{scorer}.{key}": part for key, part in obj(value).items()} or {scorer: value}
+
+
 def _add_score(result: Result, scorer: str, score: dict[str, Any], *, letters_by_threshold: bool) -> None:
     """`letters_by_threshold` leaves it to the user's threshold whether a partly correct answer, "P", passes."""
-    value = score.get("value")
-    parts = {scorer: value}
-    if obj(value):
-        parts = {f"{scorer}.{key}": part for key, part in obj(value).items()}
-    for name, part in parts.items():
+    for name, part in _parts(scorer, score.get("value")).items():
         verdict, number = _grade(part)
         if verdict is None and number is None:
             verdict = _unscored(scorer, score)
@@ -223,6 +225,29 @@ def _add_score(result: Result, scorer: str, score: dict[str, Any], *, letters_by
             result.scores[name] = number
         reason = text(score.get("explanation") or score.get("reason"))
         result.check_results.append(ScorerResult(name, values.has_passed(result.verdicts.get(name)), reason, number))
+
+
+def _passes(value: object, pass_at: float | None) -> bool | None:
+    verdict, number = _grade(value)
+    if verdict and not (value == "P" and pass_at is not None):
+        return verdict == PASS
+    return None if number is None else number >= (1 if pass_at is None else pass_at)
+
+
+def _corrections(sample: dict[str, Any], pass_at: float | None) -> Iterator[tuple[str, Opinion]]:
+    """Yield the scores whose verdict a person has edited. A history begins with the scorer's own value."""
+    for scorer, score in obj(sample.get("scores")).items():
+        original, *edits = objects(obj(score).get("history")) or [{}]
+        edits = [edit for edit in edits if edit.get("value", "UNCHANGED") != "UNCHANGED"]
+        if not edits:
+            continue
+        by = obj(edits[-1].get("provenance"))
+        reason = text(by.get("reason")).strip() or "Corrected in an Inspect log"
+        before = _parts(scorer, original.get("value"))
+        for name, value in _parts(scorer, obj(score).get("value")).items():
+            passes = _passes(value, pass_at)
+            if passes is not None and _passes(before.get(name), pass_at) == (not passes):
+                yield name, Opinion("", passes, reason, who=text(by.get("author")))
 
 
 def _unscored(scorer: str, score: dict[str, Any]) -> Outcome | None:

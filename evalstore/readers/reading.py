@@ -5,6 +5,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.grades import Opinion
 from evalstore.model.run import AND, MAPPED
 from evalstore.model.trial import FAIL, PASS, Outcome, Trial
 
@@ -95,6 +96,8 @@ class FileReading:
         """The direction of each named score for which the file gives one."""
         self.roles: dict[str, str] = {}
         """The options and the columns that it was read by. docs/file-format.md lists the keys."""
+        self.corrections: list[Opinion] = []
+        """The verdicts among its trials that people have put in the place of the grader's."""
 
     def cut_short(self, why: str) -> None:
         if not self.partial:

@@ -13,6 +13,7 @@ from evalstore.baseline.project import Project
 from evalstore.config import STORE
 from evalstore.errors import EvalstoreError
 from evalstore.gate.finding import Finding
+from evalstore.git.client import Git
 from evalstore.model.approval import PLACEHOLDERS, Approval, Parked, Reading, fate
 from evalstore.model.text import listed
 from evalstore.record.masking import masker_for
@@ -28,13 +29,25 @@ def check_reason(reason: str) -> None:
         raise EvalstoreError("An approval needs a reason.", "Add --reason, and say why this is acceptable.")
 
 
+def author(git: Git) -> str:
+    """Return the name and address that a commit would have."""
+    who = git.ask("var", "GIT_AUTHOR_IDENT").rpartition(">")[0]
+    return who and who + ">"
+
+
+def file_stem(reason: str, otherwise: str) -> str:
+    """Return today's date and the first words of a reason, for a file's name."""
+    words = "-".join(re.findall(r"[a-z0-9]+", reason.lower()))[:32].strip("-")
+    return f"{datetime.now(UTC):%Y-%m-%d}-{words or otherwise}"
+
+
 def _rows_in_findings(assessment: Assessment, cases: Sequence[str]) -> list[int]:
     """Return the rows of these cases that some finding holds against the candidate."""
     if assessment.comparison is None:
         return []
     held = set(assessment.open_rows)
     for finding in assessment.findings:
-        if finding.key:
+        if finding.metric:
             held.update(finding.rows)
     return [row for row in assessment.comparison.table.rows_of(cases) if row in held]
 
@@ -70,8 +83,8 @@ def _readings(assessment: Assessment, rows: Sequence[int], findings: Sequence[Fi
 def _held_against(assessment: Assessment) -> Iterator[tuple[int, str]]:
     """Yield the rows and the measures that the gate holds against the candidate."""
     for finding in assessment.findings:
-        if finding.subject:
-            yield from ((row, finding.subject.metric) for row in finding.rows)
+        if finding.metric:
+            yield from ((row, finding.metric) for row in finding.rows)
         else:
             yield from ((row, "passed") for row in finding.approvable_rows)
     if assessment.decision.metrics:
@@ -134,9 +147,6 @@ def approve(
     fates = _fates(assessment, rows)
     saw_it_all = not until and not unevaluated and fates.keys() == set(cases)
     reason = masker_for(suite, project).text(reason.strip())
-    now = datetime.now(UTC)
-    who = project.git.ask("var", "GIT_AUTHOR_IDENT").rpartition(">")[0]
-    words = "-".join(re.findall(r"[a-z0-9]+", reason.lower()))[:32].strip("-") or "approval"
     # A name is never reused: a second approval of the same cases must not look like the first, spent one.
     stamp, ending = os.urandom(3).hex(), approvals.PARKED if until else ".toml"
     approval = Approval(
@@ -150,9 +160,9 @@ def approve(
         seen=_readings(assessment, rows, findings),
         measures=_measures_to_park(assessment, cases) if until else (),
         clock=ancestry.Graph(project.store(project.work, suite.name)).next_clock if saw_it_all else 0,
-        who=who and who + ">",
-        when=now.isoformat(timespec="milliseconds"),
-        path=f"{STORE}/{suite.name}/approvals/{now:%Y-%m-%d}-{words}-{stamp}{ending}",
+        who=author(project.git),
+        when=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        path=f"{STORE}/{suite.name}/approvals/{file_stem(reason, 'approval')}-{stamp}{ending}",
     )
     write.add(project.git, {approval.path: approvals.dumps(approval, stamp)})
     return approval

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.git.trees import WORK, Tree
+from evalstore.model.column import Column
 from evalstore.model.fresh import FreshRun
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header
@@ -121,5 +122,9 @@ def assemble(
         run = finish(builder, readings)
         if may_complete_version and earlier and _is_last_shard(run, readings, earlier):
             run.header = run.header._replace(partial=False)
-        assembled = Assembled(run=run, masked=builder.masker.count)
+        if request.made_in:
+            variants = run.table.column(lambda group: group.variant)
+            origins = Column.of(request.made_in.get(case, "") for case in zip(variants, run.table.ids, strict=True))
+            run.histories = run.histories.zip(origins, lambda history, version: history._replace(carried=version))
+        assembled = Assembled(run=run, masked=builder.masker.count, carries=bool(request.made_in))
     return assembled

@@ -90,9 +90,9 @@ def chosen_cases(assessment: Assessment, choice: Choice) -> list[str]:
     cases, comparison = list(choice.cases), assessment.comparison
     if comparison is None:
         return cases
-    table, states = comparison.table, comparison.states
+    table = comparison.table
     for row in assessment.open_rows:
-        if name_matches(table[row].type, choice.types) or (choice.others and not states[row].critical):
+        if _is_chosen(row, comparison, choice):
             cases.append(table.ids[row])
     if choice.ordinary:
         cases += [table.ids[row] for row in assessment.ordinary_rows]
@@ -109,9 +109,16 @@ def _findings_named(name: str, keyed: Sequence[Finding]) -> list[Finding]:
     raise EvalstoreError(f"There is no finding {name!r} to approve.", f"{suggestion(name, known)}{remedy}")
 
 
+def _is_chosen(row: int, comparison: Comparison, choice: Choice) -> bool:
+    case, is_other = comparison.table[row], not comparison.states[row].critical
+    return case.id in choice.cases or name_matches(case.type, choice.types) or (choice.others and is_other)
+
+
 def _is_chosen_by_its_cases(finding: Finding, comparison: Comparison, choice: Choice) -> bool:
     if not finding.rows:
         return False
+    if finding.is_about_grader:
+        return all(_is_chosen(row, comparison, choice) for row in finding.rows)
     if all(name_matches(comparison.table[row].type, choice.types) for row in finding.rows):
         return True
     return choice.others and not any(comparison.states[row].critical for row in finding.rows)

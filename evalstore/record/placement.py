@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from evalstore.baseline import ancestry
+from evalstore.baseline.graders import accepted_before, grader_of
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
@@ -36,6 +38,12 @@ class Request(NamedTuple):
     """`run` has just had them from the command."""
     carry: bool = True
     """Take the cases that the results lack from a version that differs only in other rows of its `cases` files."""
+    grader: str = ""
+    """For a regrade: whose verdicts it holds."""
+    outputs_of: tuple[str, ...] = ()
+    """For a regrade: the recordings whose outputs were graded."""
+    made_in: Mapping[tuple[str, str], str] = {}
+    """By variant and id, the version that made the outputs of each case that was only graded again."""
 
 
 def _parents(project: Project, suite: Suite, store: SuiteStore, tree: Tree, version: str) -> list[str]:
@@ -124,6 +132,11 @@ def header_for(
     predecessor = predecessor_of(project, suite)
     clock = max(graph.next_clock, ancestry.Graph(predecessor).next_clock) if predecessor else graph.next_clock
     header = run.header._replace(version=version, kind=request.kind, clock=clock, subset=request.subset)
+    own = project.as_in(at, suite)
+    if own.graders:
+        header = header._replace(grader=grader_of(files, own))
+    if request.kind == "regrade":
+        return header._replace(adds_to=request.outputs_of, grader=request.grader)
     if request.kind == "rerun":
         _check_reruns(run, standing, version)
     if request.kind != "scheduled":
@@ -146,6 +159,7 @@ def header_for(
     # Without repeats or reruns every new failure is a finding, so a pass rate cannot slide.
     can_slide = run.extents or suite.command or trial_count(run.histories) > len(run.table)
     milestones = ancestry.choose_milestones(store, lineage, header.clock) if can_slide else ()
+    header = header._replace(accepted_grader=accepted_before(project, own, at, store))
     return header._replace(
         follows=follows, lineage=lineage, milestones=milestones, sketch=sketch_of(files), backfill=backfill
     )

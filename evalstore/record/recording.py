@@ -46,6 +46,7 @@ class Receipt(NamedTuple):
     """Reasons to doubt that the results are this version's."""
     written: Sequence[str] = ()
     """The names of the run files that it added."""
+    notes: Sequence[str] = ()
 
 
 def _runs_it_may_repeat(standing: Recorded, header: Header, request: Request) -> list[Run]:
@@ -200,5 +201,13 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
         may_be_carried_from = suite.cases and request.carry
         if at is project.work and (request.label or may_be_carried_from):
             keep_working_version(project, suite)
-    results = Recorded([*other_runs, run], thresholds=thresholds_of(suite.metrics))
-    return Receipt(suite, run, results, new=twin is None, masked=assembled.masked, warnings=warnings, written=written)
+    results = Recorded([*other_runs, run], thresholds=thresholds_of(suite.metrics), grades=store.grades)
+    corrections = [each for reading in readings for each in reading.corrections]
+    notes = []
+    if corrections and at is project.work and not request.dry_run:
+        from evalstore.record.grading import take_over
+
+        notes = take_over(project, suite, results, corrections)
+    return Receipt(
+        suite, run, results, new=twin is None, masked=assembled.masked, warnings=warnings, written=written, notes=notes
+    )

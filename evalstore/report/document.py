@@ -81,9 +81,15 @@ class CaseText(NamedTuple):
     """For a score with several trials, which of them the outputs are from."""
     differences: Sequence[Difference] = ()
     """What else differs between the trials that the outputs are from, the most telling first."""
+    regraded: bool = False
+    old_reason: str = ""
+    """For one output that two graders graded, what the earlier said."""
 
     @property
     def by_label(self) -> dict[str, str]:
+        if self.regraded:
+            texts = {"input": self.input, "expected": self.expected, "output": self.new, "reason": self.reason}
+            return texts | {"earlier": self.old_reason if self.old_reason != self.reason else ""}
         return {
             "input": self.input,
             "expected": self.expected,

@@ -28,13 +28,18 @@ CHANGE_TITLES = {
 }
 """Worst first."""
 SCORE_BROKE, ADDED_BROKE, UNSTEADY_BROKE = "score_broke", "added_broke", "unsteady_broke"
+ONLY_NEW_GRADER, NOW_PASS, NOW_FAIL, RESCORED = REGRADED = ("only_new_grader", "now_pass", "now_fail", "rescored")
 CASE_TITLES = CHANGE_TITLES | {
     SCORE_BROKE: "Broken by a score",
     ADDED_BROKE: "Added, then broken",
     UNSTEADY_BROKE: "Passed at times, now failing",
+    ONLY_NEW_GRADER: "New outputs that the last accepted grader rates worse",
+    NOW_PASS: "Same outputs, now passed by the grader",
+    NOW_FAIL: "Same outputs, now failed by the grader",
+    RESCORED: "Same outputs, scored very differently",
 }
-"""With the ways in which a case breaks without having passed at the baseline."""
-WORSE = ("newly_failing", UNSTEADY_BROKE, SCORE_BROKE, ADDED_BROKE, "newly_erroring")
+"""With the ways in which a case breaks without having passed at the baseline, and those of a new grader."""
+WORSE = ("newly_failing", UNSTEADY_BROKE, SCORE_BROKE, ADDED_BROKE, "newly_erroring", *REGRADED)
 """The changes whose cases are first to be shown with their text."""
 VERDICT_TITLES = {"block": "BLOCKED", "warn": "WARNING", "pass": "PASS"}
 SAME_OUTPUT = "The same output got another verdict: look at the grader, and at anything else that it sees."

@@ -62,6 +62,8 @@ class Budget:
         self.starts = 0
         self.carried = 0
         """Cases that cost nothing."""
+        self.regraded = 0
+        """Stored outputs that only a grader was given."""
         self.reached = False
 
     @property

@@ -31,10 +31,11 @@ from evalstore.run.budget import Asked
 
 _OUTPUT = "results.json"
 """Readers go by content. Harnesses go by the extension, and this one gets the most out of them."""
+_STORED = "outputs.jsonl"
 _LOOK_SECONDS = 0.02
 _STANDARD_ERROR = 2
 _TAIL_BYTES = 1 << 14
-_OUR_VARIABLE = re.compile(r"\$\{?(EVALSTORE_(?:OUTPUT|CASES|SUITE))\b\}?")
+_OUR_VARIABLE = re.compile(r"\$\{?(EVALSTORE_(?:OUTPUTS?|CASES|SUITE))\b\}?")
 _PYTEST = re.compile(r"(^|[\s/\\])pytest(\.exe)?(\s|$)")
 _STACK_TRACE = re.compile(rb"Traceback \(most recent call last\)|\n +at .*:\d+:\d+")
 
@@ -60,6 +61,9 @@ class Output(NamedTuple):
     seconds: float
     crashed: bool
     """Whether it was heard to end with a stack trace."""
+    was_listed: bool
+    left_outputs_unread: bool
+    """Whether it is known never to have opened the stored outputs that it was given."""
 
     def only(self, ids: set[str]) -> FileReading:
         """Return the reading with just these cases. A list of cases is partial by design, so it is not marked."""
@@ -92,6 +96,18 @@ def _drop_half_line(path: Path) -> None:
             file.truncate(file.tell() - len(last))
 
 
+def _is_unread(path: Path) -> bool:
+    """Whether a file still has the access time 0, on a file system where reading it changes that.
+
+    A model that always answers alike gives the stored outputs again, so they alone do not show who made them.
+    """
+    if not path.is_file() or path.stat().st_atime:
+        return False
+    with path.open("rb") as file:
+        file.read(1)
+    return bool(path.stat().st_atime)
+
+
 def _relay(stream: IO[bytes] | None, tail: bytearray) -> None:
     """Copy a stream to our error output until it ends, and keep its last bytes in `tail`."""
     if stream is None:
@@ -114,10 +130,13 @@ class Command(NamedTuple):
     settled: Settled = Settled()
     listening: bool = False
     """Pass its error output through us, to notice a stack trace. That costs it the terminal, so it is not usual."""
+    outputs: Iterable[Mapping[str, object]] | None = None
+    """Rows of the plain format for it to grade, instead of calling the model."""
 
     def _environment(self, folder: Path, asked: Asked | None) -> dict[str, str]:
         environment = dict(self.environment)
         environment.pop("EVALSTORE_CASES", None)
+        environment.pop("EVALSTORE_OUTPUTS", None)
         environment["EVALSTORE_OUTPUT"] = str(folder / _OUTPUT)
         environment["EVALSTORE_SUITE"] = self.suite.name
         # Otherwise jest-junit silently leaves out a test file that cannot load.
@@ -129,6 +148,11 @@ class Command(NamedTuple):
             cases = harness_ids(self.root, Counter(asked).elements())
             listing.write_text(json.dumps(cases), "utf-8")
             environment["EVALSTORE_CASES"] = str(listing)
+        if self.outputs is not None:
+            with (folder / _STORED).open("w", encoding="ascii") as file:
+                file.writelines(json.dumps(row) + "\n" for row in self.outputs)
+            os.utime(folder / _STORED, (0, time.time()))
+            environment["EVALSTORE_OUTPUTS"] = str(folder / _STORED)
         return environment
 
     def _arguments(self, words: tuple[str, ...], environment: dict[str, str]) -> tuple[str, ...]:
@@ -212,6 +236,8 @@ class Command(NamedTuple):
             interrupted=interrupted,
             seconds=seconds,
             crashed=bool(_STACK_TRACE.search(heard)),
+            was_listed=asked is not None,
+            left_outputs_unread=self.outputs is not None and _is_unread(folder / _STORED),
         )
 
 

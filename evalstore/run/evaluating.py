@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from evalstore.git.trees import GitTree
 from evalstore.model.text import safe
 from evalstore.record import attempts, recording
 from evalstore.record.staging import unstaged_files
+from evalstore.run.graders import check_with_accepted_grader, regrade_baseline, regrade_graded_outputs
 from evalstore.run.rounds import settle
 from evalstore.run.runner import Runner
 from evalstore.run.scheduled import Options, run_scheduled
@@ -70,6 +72,18 @@ def _tidy_attempts(runner: Runner, options: Options) -> None:
             write.add(runner.git, {}, present=unstaged)
 
 
+def _settle_against(runner: Runner, assess: Callable[[], Assessment], options: Options) -> None:
+    """Give the gate what it needs to compare the working version with one baseline."""
+    has_graders = runner.verdicts is not None and bool(runner.suite.graders)
+    if has_graders:
+        regrade_baseline(runner, assess)
+    if options.rerun is not False:
+        settle(runner, assess, thorough=options.rerun is True)
+    if has_graders:
+        regrade_graded_outputs(runner, assess)
+        check_with_accepted_grader(runner, assess)
+
+
 def evaluate(runner: Runner, gates: Gates, options: Options) -> SuiteVerdicts:
     def assessed(baselines: list[Baseline]) -> Assessment:
         return outlook(runner.project, runner.suite, baselines)
@@ -86,9 +100,8 @@ def evaluate(runner: Runner, gates: Gates, options: Options) -> SuiteVerdicts:
         if options.label:
             recording.add_label(runner.project, runner.suite, runner.version, options.label)
         runner.refresh()
-        if options.rerun is not False:
-            for baseline in strictest:
-                settle(runner, partial(assessed, [baseline]), thorough=options.rerun is True)
+        for baseline in strictest:
+            _settle_against(runner, partial(assessed, [baseline]), options)
         if options.drift:
             from evalstore.run.drift import look_for_drift
 

@@ -37,13 +37,27 @@ def measuring_noise(git: Git, suite: Suite, version: str) -> Marker:
     return Marker(local_folder(git) / f"{suite.name}-{version}.first")
 
 
-def ignores_list(git: Git, suite: Suite, version: str) -> Marker:
-    """The command runs cases that it was not asked for. An edit to a script that it names gives it another chance."""
+def _command_digest(git: Git, suite: Suite) -> str:
+    """An edit to a script that the command names gives it another chance."""
     words = suite.command.split() if isinstance(suite.command, str) else suite.command
     edit_times = []
     for word in words:
         path = git.root / word.strip("\"'")
         if os.path.isfile(path):
             edit_times.append(os.path.getmtime(path))
-    command_digest = digest(repr([words, edit_times]).encode())
-    return Marker(local_folder(git) / f"{suite.name}-{version}-{command_digest}.ignores-list")
+    return digest(repr([words, edit_times]).encode())
+
+
+def ignores_list(git: Git, suite: Suite, version: str) -> Marker:
+    """The command runs cases that it was not asked for."""
+    return Marker(local_folder(git) / f"{suite.name}-{version}-{_command_digest(git, suite)}.ignores-list")
+
+
+def ignores_outputs(git: Git, suite: Suite, version: str) -> Marker:
+    """The command calls the model although it is given stored outputs."""
+    return Marker(local_folder(git) / f"{suite.name}-{version}-{_command_digest(git, suite)}.ignores-outputs")
+
+
+def grades_outputs(git: Git, suite: Suite) -> Marker:
+    """The command has been seen to grade stored outputs."""
+    return Marker(local_folder(git) / f"{suite.name}-{_command_digest(git, suite)}.grades-outputs")

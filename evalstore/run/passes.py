@@ -12,7 +12,7 @@ from evalstore.run.command import Output, no_results, require_answers
 from evalstore.run.runner import Runner
 
 
-def _stopped_early(output: Output, expected: set[str] | None) -> bool:
+def stopped_early(output: Output, expected: set[str] | None) -> bool:
     if output.reading.partial or output.interrupted:
         return True
     if output.finished:
@@ -52,7 +52,7 @@ def whole_pass(runner: Runner, title: str, known: Snapshot | None, *, add: bool)
     with runner.started(title, None, runner.command._replace(listening=expected is None)) as output:
         if not output.trials and not output.interrupted:
             raise no_results(output, None)
-        output.reading.partial = _stopped_early(output, expected)
+        output.reading.partial = stopped_early(output, expected)
         if results and results.whole and output.reading.partial:
             # A run that is cut short can misname a case whose namesake it never reached. No such id may stay.
             output.reading.trials = output.only(set(results.table.ids)).trials

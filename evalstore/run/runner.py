@@ -126,7 +126,7 @@ class Runner:
     def affordable(self, order: Order) -> Order:
         return order if self.affords(order.calls) else order.within(self.budget.left)
 
-    def _require_same_files(self, watcher: Watcher | None = None) -> None:
+    def require_same_files(self, watcher: Watcher | None = None) -> None:
         self.refresh()
         changed = changed_files(self._files, self.project.files(self.project.work, self.suite))
         if watcher and not changed:
@@ -177,9 +177,18 @@ class Runner:
         shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
-    def started(self, title: str, asked: Asked | None, command: Command | None = None) -> Iterator[Output]:
-        """Start the command, for the block to record its output. A signal takes effect after the block."""
-        self._require_same_files()
+    def started(
+        self,
+        title: str,
+        asked: Asked | None,
+        command: Command | None = None,
+        calls_in: Callable[[Output], int] | None = None,
+    ) -> Iterator[Output]:
+        """Start the command, for the block to record its output. A signal takes effect after the block.
+
+        Each trial is a model call, unless `calls_in` counts them.
+        """
+        self.require_same_files()
         watcher = Watcher(self.project, self.suite)
         self.console.tell(title)
         self.budget.starts += 1
@@ -188,7 +197,7 @@ class Runner:
         self.git.close()  # Ctrl-C would end Git's reader too, and the results are still to be recorded then.
         with signals.deferred() as received, self._output_folder() as folder:
             output = command.start(folder, asked, watcher.look, received)
-            self.budget.spent += len(output.trials)
+            self.budget.spent += calls_in(output) if calls_in else len(output.trials)
             if output.trials:
                 self._report(output)
             if asked is None:
@@ -196,7 +205,7 @@ class Runner:
                     self.note(safe(note))
             else:
                 self._notice_unlisted_cases(asked, output)
-            self._require_same_files(watcher)
+            self.require_same_files(watcher)
             yield output
 
     def record(self, reading: FileReading, request: Request) -> None:
@@ -211,6 +220,8 @@ class Runner:
         self._written += receipt.written
         for warning in receipt.warnings:
             self._say_once(f"warning: {safe(warning)}")
+        for note in receipt.notes:
+            self.note(safe(note))
         self.refresh()
 
     def reaffirm(self) -> None:

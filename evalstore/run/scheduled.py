@@ -12,6 +12,7 @@ from evalstore.run.carrying import run_changed_rows
 from evalstore.run.command import Output
 from evalstore.run.passes import listed_pass, whole_pass
 from evalstore.run.plan import FIRST_REPEAT, Attempts, Goal, WholePass
+from evalstore.run.regrading import run_stored_outputs
 from evalstore.run.runner import Runner
 from evalstore.run.subsets import file_with_new_critical_cases
 
@@ -106,6 +107,9 @@ def _goal(runner: Runner, assessment: Assessment, options: Options) -> Goal:
 
 def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> None:
     kept = None if options.again else runner.verdicts
+    if runner.suite.graders and not options.again and not (kept and kept.whole):
+        run_stored_outputs(runner)
+        kept = runner.verdicts
     lacks_cases = not (kept and kept.whole)
     goal = _goal(runner, assessment, options)
     may_carry = bool(runner.suite.cases) and not options.again

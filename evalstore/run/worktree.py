@@ -1,4 +1,4 @@
-"""A temporary checkout of the baseline, in which the suite's command can run."""
+"""A temporary checkout of other files than the working ones, in which the suite's command can run."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evalstore.config import Suite
+from evalstore.config import STORE, Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.client import Git
+from evalstore.git.client import Git, split_records
 from evalstore.git.watch import NEVER
 from evalstore.model.globs import path_matcher
 from evalstore.run.command import Command
@@ -140,3 +140,35 @@ def checked_out(
             for link in links:
                 link.unlink(missing_ok=True)
             git.ask("worktree", "remove", "--force", str(root))
+
+
+def _put(place: Path, content: bytes | None, like: Path) -> None:
+    """Give a checkout a file with the mode of another, or with no content remove it. A link is not written through."""
+    place.unlink(missing_ok=True)
+    if content is not None:
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.write_bytes(content)
+        if like.is_file():
+            shutil.copymode(like, place)
+
+
+@contextmanager
+def working_files_with(git: Git, suite: Suite, blobs: Mapping[str, str]) -> Iterator[Command]:
+    """Yield the command in a copy of the working files, in which some have other blobs. An empty id leaves one out."""
+    replaced = {
+        path: git.run("cat-file", "--filters", f"--path={path}", blob) if blob else None for path, blob in blobs.items()
+    }
+    edited = split_records(git.run("diff", "--name-only", "--no-renames", "-z", "HEAD", "--", ".", f":!{STORE}"))
+    added = split_records(git.run("ls-files", "-z", "--others", "--exclude-standard"))
+    with checked_out(git, "HEAD", suite, blobs) as command:
+        for path in (*edited, *added):
+            source, copy = git.root / path, command.root / path
+            if copy.parent.resolve().is_relative_to(command.root) and not copy.is_dir():
+                copy.unlink(missing_ok=True)
+                if source.is_file():
+                    _copy(source, copy)
+        for path, content in replaced.items():
+            if not (command.root / path).parent.resolve().is_relative_to(command.root):
+                raise EvalstoreError(f"{path} lies behind a link, so another version of it cannot be tried.")
+            _put(command.root / path, content, like=git.root / path)
+        yield command

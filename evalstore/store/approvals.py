@@ -19,25 +19,29 @@ def file_name(path: str) -> str:
 
 
 def dumps(approval: Approval, stamp: str) -> bytes:
-    """Each line ends in `stamp`, or Git would take one approval for another that was renamed, and see conflicts."""
     lines = []
     for key in ("reason", "who", "when"):
-        lines.append(f"{key} = {_quoted(getattr(approval, key))}")
+        lines.append(f"{key} = {quoted(getattr(approval, key))}")
     for key in ("version", "unevaluated", "until"):
         value = getattr(approval, key)
         if value:
-            lines.append(f"{key} = {_quoted(value)}")
+            lines.append(f"{key} = {quoted(value)}")
     if approval.clock:
         lines.append(f"clock = {approval.clock}")
-    lines += _array_lines("cases", map(_quoted, approval.cases))
-    lines += _array_lines("findings", map(_quoted, approval.findings))
-    lines += _array_lines("only", map(_inline_names, approval.only))
-    lines += _array_lines("measures", map(_inline_names, approval.measures))
-    lines += _array_lines("seen", map(_inline_reading, approval.seen))
+    lines += array_lines("cases", map(quoted, approval.cases))
+    lines += array_lines("findings", map(quoted, approval.findings))
+    lines += array_lines("only", map(_inline_names, approval.only))
+    lines += array_lines("measures", map(_inline_names, approval.measures))
+    lines += array_lines("seen", map(_inline_reading, approval.seen))
+    return stamped(lines, stamp)
+
+
+def stamped(lines: Iterable[str], stamp: str) -> bytes:
+    """End each line in `stamp`, or Git would take one file for another that was renamed, and see conflicts."""
     return "".join(f"{line}  # {stamp}\n" for line in lines).encode(errors="replace")
 
 
-def _array_lines(key: str, items: Iterable[str]) -> list[str]:
+def array_lines(key: str, items: Iterable[str]) -> list[str]:
     """Write an array with one item a line, or nothing if it is empty."""
     lines = [f"  {item}," for item in items]
     if not lines:
@@ -46,14 +50,14 @@ def _array_lines(key: str, items: Iterable[str]) -> list[str]:
 
 
 def _inline_names(names: Iterable[str]) -> str:
-    return "[" + ", ".join(map(_quoted, names)) + "]"
+    return "[" + ", ".join(map(quoted, names)) + "]"
 
 
 def _inline_reading(reading: Reading) -> str:
-    return f"[{_quoted(reading.key)}, {_quoted(reading.case)}, {reading.value!r}, {reading.limit!r}]"
+    return f"[{quoted(reading.key)}, {quoted(reading.case)}, {reading.value!r}, {reading.limit!r}]"
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     text = text.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", text) + '"'
 

@@ -8,15 +8,16 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import isinf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from evalstore.errors import DamageError
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import Column
+from evalstore.model.grades import Grades
 from evalstore.model.grading import Thresholds
 from evalstore.model.history import History, trial_count
 from evalstore.model.recorded import Recorded
-from evalstore.model.run import Extent, Header, Run
+from evalstore.model.run import Extent, Header, Kind, Run
 from evalstore.model.trial import TEXT_FIELDS, Tags
 from evalstore.store import frames
 from evalstore.store.run_files import ChunkPlace, OpenFiles, PartChunk, RunFile, decoding, is_text, require
@@ -66,9 +67,9 @@ def _header(fields: dict[str, Any]) -> Header:
         require(type(value) in (type(default), _OPTIONAL.get(name)), "its header has the wrong shape")
     for name, way in header.better:
         require(isinstance(name, str) and way in ("higher", "lower"), "it gives a score an unknown direction")
-    for field, path in header.reading:
-        require(isinstance(field, str) and isinstance(path, str), "it says wrongly how its results were read")
-    require(header.kind in ("scheduled", "rerun", "drift") and 0 < header.clock < 1 << 48, "its header is invalid")
+    for name, value in (*header.reading, *header.accepted_grader):
+        require(isinstance(name, str) and isinstance(value, str), "it says wrongly how its results were read")
+    require(header.kind in get_args(Kind) and 0 < header.clock < 1 << 48, "its header is invalid")
     named = header.replaces + header.follows + header.lineage + header.milestones + (header.adds_to or ())
     require(_are_digests(named), "it names a run or version wrongly")
     return header
@@ -80,7 +81,9 @@ class Cache:
     def __init__(self) -> None:
         self.runs: dict[tuple[str, str | None], list[StoredRun]] = {}
         """By a version's folder and its token."""
-        self.snapshots: dict[tuple[tuple[StoredRun, ...], Thresholds], Recorded | None] = {}
+        self.snapshots: dict[tuple[tuple[StoredRun, ...], Thresholds, Grades], Recorded | None] = {}
+        self.grades: dict[tuple[tuple[str, str | None], ...], Grades] = {}
+        """By the paths and tokens of their files."""
         self.tables: dict[tuple[int, tuple[str, ...]], CaseTable] = {}
         """By the number of cases and the digests of their files."""
         self.checked: set[tuple[str | None, str]] = set()
@@ -268,6 +271,10 @@ class StoredRun(Run):
     @cached_property
     def text_fields(self) -> Collection[str]:
         return {field for field, _, _ in self.content["text"]}
+
+    @cached_property
+    def has_committed_text(self) -> bool:
+        return all(map(self.is_in_tree, filter(is_text, self.parts)))
 
     @property
     def trials_at_once(self) -> int:

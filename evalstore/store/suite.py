@@ -1,4 +1,4 @@
-"""One suite's runs, labels and approvals in one tree."""
+"""One suite's runs, labels, approvals and grades in one tree."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 from evalstore.config import STORE
 from evalstore.git.trees import Tree
 from evalstore.model.approval import Approval
+from evalstore.model.grades import NO_GRADES, Grades
 from evalstore.model.grading import Thresholds
 from evalstore.model.recorded import Recorded
 from evalstore.store import approvals, frames
@@ -18,6 +19,7 @@ from evalstore.store.stored import DIGEST, Cache, StoredRun
 
 LABELS = "labels"
 APPROVALS = "approvals"
+GRADES = "grades"
 """Folders of a suite, beside those of its versions."""
 _LABEL_FILE = re.compile(r"(.+)\.([0-9a-f]{16})\.msgpack")
 
@@ -119,9 +121,9 @@ class SuiteStore:
     def snapshot(self, version: str) -> Recorded | None:
         """Return a version's results; None if it has none."""
         runs = self.runs(version)
-        key = (tuple(runs), self.thresholds)
+        key = (tuple(runs), self.thresholds, self.grades)
         if key not in self._cache.snapshots:
-            self._cache.snapshots[key] = Recorded.of(runs, self.thresholds)
+            self._cache.snapshots[key] = Recorded.of(runs, self.thresholds, self.grades)
         return self._cache.snapshots[key]
 
     @cached_property
@@ -130,9 +132,29 @@ class SuiteStore:
         labels = [parse_label(name) for name in self.tree.names(f"{self.folder}/{LABELS}")]
         return list(filter(None, labels))
 
-    def approval_paths(self) -> list[str]:
-        folder = f"{self.folder}/{APPROVALS}"
+    def _toml_paths(self, name: str) -> list[str]:
+        folder = f"{self.folder}/{name}"
         return [f"{folder}/{name}" for name in self.tree.names(folder) if name.endswith(".toml")]
+
+    def grade_paths(self) -> list[str]:
+        return sorted(self._toml_paths(GRADES))
+
+    @cached_property
+    def grades(self) -> Grades:
+        """People's grades, also those from when the suite may have had another name."""
+        paths = [path for store in (*self.former, self) for path in store.grade_paths()]
+        if not paths:
+            return NO_GRADES
+        key = tuple((path, self.tree.token(path)) for path in paths)
+        if key not in self._cache.grades:
+            from evalstore.store.grades import parse
+
+            self.tree.read_ahead(paths)
+            self._cache.grades[key] = parse((path, self.tree.read(path) or b"") for path in paths)
+        return self._cache.grades[key]
+
+    def approval_paths(self) -> list[str]:
+        return self._toml_paths(APPROVALS)
 
     def approval(self, path: str) -> Approval:
         return approvals.parse(path, self.tree.read(path) or b"")

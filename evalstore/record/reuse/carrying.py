@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from evalstore.model.column import Column
 from evalstore.model.fresh import FreshRun
 from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot
+from evalstore.model.trial import Trial
 from evalstore.readers import FileReading
 from evalstore.record.reuse.matching import Carried, Reuse
 from evalstore.record.settled import CARRIED, settled_by
@@ -22,9 +23,10 @@ def to_carry(reuse: Reuse, recorded: Collection[str]) -> list[Carried]:
     return [case for case in reuse.carried if case.id not in recorded]
 
 
-def _reading_of(source: Snapshot, cases: Sequence[Carried]) -> FileReading:
+def reading_like(source: Snapshot, trials: Iterable[Trial]) -> FileReading:
+    """Return some trials that were copied from a version, as if they had been read the way its own were."""
     reading = FileReading(f"version {source.version[:8]}", CARRIED)
-    reading.trials = (trial._replace(id=case.id) for case in cases for trial in source.trials(case.row))
+    reading.trials = trials
     reading.pass_at = source.pass_at
     reading.roles = dict(settled_by([source]).roles)
     for run in source.runs:
@@ -33,12 +35,16 @@ def _reading_of(source: Snapshot, cases: Sequence[Carried]) -> FileReading:
     return reading
 
 
+def _trials_of(cases: Sequence[Carried]) -> Iterator[Trial]:
+    return (trial._replace(id=case.id) for case in cases for trial in case.source.trials(case.row))
+
+
 def readings_of(carried: Sequence[Carried]) -> list[FileReading]:
     """Return the carried trials as if they had been read from files, one for each source."""
     by_source: dict[Snapshot, list[Carried]] = defaultdict(list)
     for case in carried:
         by_source[case.source].append(case)
-    return [_reading_of(source, cases) for source, cases in by_source.items()]
+    return [reading_like(source, _trials_of(cases)) for source, cases in by_source.items()]
 
 
 def _carried_from(history: History, version: str) -> History:

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.trees import GitTree, Tree
+from evalstore.git.trees import Tree
 from evalstore.model.globs import path_matcher
-from evalstore.model.recorded import Recorded
 from evalstore.model.run import AND, MAPPED
 from evalstore.readers.remembered import standing
-from evalstore.record.attempts import recent_trees
 from evalstore.record.masking import harness_ids
 from evalstore.record.options import read_options
+from evalstore.record.reuse.evaluated import Evaluated, evaluated_versions
 from evalstore.record.reuse.matching import CarrySource, Reuse, match
 from evalstore.record.reuse.rows import CaseFile, parse
 from evalstore.record.settled import settled_by, settled_in
-from evalstore.store.kept import kept_versions
 
 ROWS_INTERACT = re.compile(r"\b_conversation\b|storeOutputAs|conversationId")
 """With these, promptfoo gives a test the answers to earlier ones."""
@@ -54,20 +51,11 @@ def _map_in(roles: Mapping[str, str]) -> dict[str, set[str]]:
     return {key: set(paths.split(AND)) for key, paths in roles.items() if key.startswith(MAPPED)}
 
 
-class _Evaluated(NamedTuple):
-    """A version's whole results, and a tree that has its files."""
-
-    results: Recorded
-    tree: Tree
-    committed: bool
-
-
 class _Search:
     def __init__(self, project: Project, suite: Suite, entries: Mapping[str, set[str]]) -> None:
         self._entries = entries
         self._project = project
         self._suite = suite
-        self._store = project.store(project.work, suite.name)
         self._present_other_files = self._other_files(project.work)
         self._parsed: dict[tuple[str, str], CaseFile] = {}
 
@@ -109,83 +97,20 @@ class _Search:
                 return True
         return False
 
-    def _results_of(self, tree: Tree) -> Recorded | None:
-        """Return a tree's whole results, if it is like the working directory in all but its cases."""
-        project, suite = self._project, self._suite
-        if _reading_settings(project.as_in(tree, suite)) != _reading_settings(suite):
-            return None
-        if self._other_files(tree) != self._present_other_files:
-            return None
-        version = project.version(tree, suite)
-        results = self._store.snapshot(version) or project.store(tree, suite.name).snapshot(version)
-        if results is None or not results.whole or not results.has_answers:
-            return None
-        # An earlier release did not store the map.
-        roles = settled_by([results]).roles or standing(read_options(project.as_in(tree, suite)))
-        if _map_in(roles) != self._entries:
-            return None
-        # Without the thresholds of [metrics], which are applied on reading.
-        return Recorded(results.all_runs)
+    def _differs_only_in_cases(self, tree: Tree) -> bool:
+        settings = _reading_settings(self._project.as_in(tree, self._suite))
+        return settings == _reading_settings(self._suite) and self._other_files(tree) == self._present_other_files
 
-    def _attempts_on_head(self) -> list[GitTree]:
-        """Return what was tried on top of HEAD and never committed, newest first."""
-        project, suite = self._project, self._suite
-        head = project.git.commit("HEAD")
-        parents_on_head = [head] if head else []
-        commits = recent_trees(project, suite, "--branches", "--remotes")
-        stores = [project.store(tree, suite.name) for tree in commits]
-        attempts = []
-        for kept in kept_versions(project.git, suite.name).values():
-            if not kept.tree.commit or project.git.parents(kept.tree.commit) != parents_on_head:
-                continue
-            if not any(store.has_runs(kept.version) for store in stores):
-                attempts.append(kept.tree)
-        return attempts
-
-    def _trees_elsewhere(self) -> list[GitTree]:
-        """Return the other trees that may have the files of results in the store, as the reflog does after a rebase."""
-        project, suite = self._project, self._suite
-        trees = recent_trees(project, suite, "--all", "--reflog")
-        for kept in kept_versions(project.git, suite.name).values():
-            if self._store.has_runs(kept.version):
-                trees.append(kept.tree)
-        return trees
-
-    def _evaluated(self) -> list[_Evaluated]:
-        """Return the results of this line of work, the last recorded first. Another branch's say nothing of it."""
-        project, suite = self._project, self._suite
-        attempts = self._attempts_on_head()
-        commits = recent_trees(project, suite, "HEAD", "MERGE_HEAD")
-        own_trees = [*attempts, *commits]
-        stores = [project.store(tree, suite.name) for tree in commits]
-
-        found: dict[str, _Evaluated] = {}
-        for tree in (*own_trees, *self._trees_elsewhere()):
-            try:
-                results = self._results_of(tree)
-            except EvalstoreError:
-                continue  # What is damaged, or missing from a partial clone, is no source.
-            if results is None or results.version in found:
-                continue
-            if tree in own_trees or self._store.has_runs(results.version):
-                committed = any(store.has_runs(results.version) for store in stores)
-                found[results.version] = _Evaluated(results=results, tree=tree, committed=committed)
-        found.pop(project.version(project.work, suite), None)
-
-        def remoteness(source: _Evaluated) -> tuple[int, int]:
-            """Attempts come first, then results that are in the store, then those that only a commit has."""
-            if source.tree in attempts:
-                return 0, attempts.index(source.tree)
-            clock = max(run.header.clock for run in source.results.runs)
-            if self._store.has_runs(source.results.version):
-                return 1, -clock
-            return 2, -clock
-
-        return sorted(found.values(), key=remoteness)
+    def _can_give_cases(self, source: Evaluated) -> bool:
+        """Whether its results are whole, and were read by today's map. An earlier release did not store the map."""
+        suite = self._project.as_in(source.tree, self._suite)
+        roles = settled_by([source.results]).roles or standing(read_options(suite))
+        return source.results.whole and _map_in(roles) == self._entries
 
     def sources(self) -> Iterator[CarrySource]:
         """Yield the nearest few, with a committed one among them if there is any."""
-        evaluated = self._evaluated()
+        alike = evaluated_versions(self._project, self._suite, self._differs_only_in_cases)
+        evaluated = list(filter(self._can_give_cases, alike))
         nearest = evaluated[:_MOST_SOURCES]
         committed = [each for each in evaluated if each.committed]
         if committed and committed[0] not in nearest:

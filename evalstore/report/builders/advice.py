@@ -21,7 +21,7 @@ from evalstore.report.document import Advice
 
 _MOST_IDS, _LONGEST_IDS = 20, 300
 _ONCE_IT_IS_GONE = "When the cause is gone, evaluate again"
-REASON, NO_EVAL_REASON = (f'--reason "{placeholder}"' for placeholder in PLACEHOLDERS)
+REASON, NO_EVAL_REASON, GRADE_REASON = (f'--reason "{placeholder}"' for placeholder in PLACEHOLDERS)
 
 
 def _line(*words: str) -> str:
@@ -215,6 +215,34 @@ def _fixing(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
         yield from _rerunning_by_hand(assessment, comparison, rows)
 
 
+def _fixing_grader(assessment: Assessment, remedies: set[str]) -> Iterator[Advice]:
+    suite, review = assessment.suite, assessment.decision.grader
+    if "regrade" in remedies and suite.command:
+        yield Advice("Have those outputs graded", evaluate(suite, _against(assessment)))
+    if "fix-grader" not in remedies or review is None:
+        return
+    is_laxer = review.on_new_outputs and review.on_new_outputs.rows
+    purpose = (
+        "If those outputs are wrong, fix their cause and the grader" if is_laxer else "If the grader is wrong, fix it"
+    )
+    yield Advice(f"{purpose}, and evaluate again", evaluate(suite), needs_edit=True)
+
+
+def _overruling(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
+    """Offer a grade where a suite has a grader of its own, for the first case that it newly fails."""
+    comparison = assessment.comparison
+    if comparison is None or not assessment.suite.graders or assessment.suite.text != "all":
+        return
+    ids = _ids(comparison, (row for row in rows if comparison.states[row].broke))[:1]
+    if ids and _can_be_typed(ids):
+        words = approve_words(ids, ["--pass", GRADE_REASON])
+        yield Advice(
+            "If the grader is wrong about an output, say so",
+            command(assessment.suite, "grade", *words),
+            needs_edit=True,
+        )
+
+
 def _accepting(assessment: Assessment, blocks: Sequence[Finding], rows: Sequence[int]) -> Iterator[Advice]:
     ordinary = set(assessment.ordinary_rows).intersection(rows)
     keys = [finding.key for finding in blocks if finding.key and not finding.approvable_rows]
@@ -222,7 +250,8 @@ def _accepting(assessment: Assessment, blocks: Sequence[Finding], rows: Sequence
     options = ["--ordinary"] if ordinary else []
     options += [f"--finding {safe(quote(key))}" for key in dict.fromkeys(keys)]
     if others or keys:
-        purpose = "Or accept the change"
+        is_the_grader = not rows and all(finding.is_about_grader for finding in blocks)
+        purpose = "Or, after a look, accept the new grader" if is_the_grader else "Or accept the change"
         if assessment.retired and {finding.rule for finding in blocks} <= {"critical-removed", "vanished"}:
             purpose = "To accept that the suite's cases are gone"
         yield Advice(purpose, approve_command(assessment, others, options), accepts=True)
@@ -245,6 +274,8 @@ def steps(assessment: Assessment) -> Iterator[Advice]:
     yield from _getting_results(assessment, remedies)
     if "fix" in remedies and assessment.new.evaluated and not assessment.retired:
         yield from _fixing(assessment, rows)
+    yield from _fixing_grader(assessment, remedies)
+    yield from _overruling(assessment, rows)
     yield from _accepting(assessment, blocks, rows)
 
 

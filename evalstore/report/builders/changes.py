@@ -21,6 +21,7 @@ from evalstore.report.view import View
 if TYPE_CHECKING:
     from evalstore.report.builders.breaks import OtherBreaks
     from evalstore.report.builders.differences.shared import SharedDifference
+    from evalstore.report.builders.grader import RegradedCases
     from evalstore.report.builders.metrics import MetricBuilder
 
 _SEARCHED_CASES = 2000
@@ -49,11 +50,20 @@ def other_breaks(comparison: Comparison, decision: Decision) -> OtherBreaks | No
     """Most reports have none, and need not import what finds them."""
     odd_one_broke = any(state.broke and not state.before.passes for state in comparison.counts)
     for finding in decision.findings:
-        if finding.level != "note" and (finding.subject or odd_one_broke):
+        if finding.level != "note" and (finding.metric or odd_one_broke):
             from evalstore.report.builders.breaks import OtherBreaks
 
             return OtherBreaks(comparison, decision)
     return None
+
+
+def regraded_cases(decision: Decision) -> RegradedCases | None:
+    review = decision.grader
+    if review is None or not (review.on_baseline or review.on_new_outputs):
+        return None
+    from evalstore.report.builders.grader import RegradedCases
+
+    return RegradedCases(review)
 
 
 class ChangedCases:
@@ -66,6 +76,7 @@ class ChangedCases:
         self._reads_text = view.all or len(comparison.table) <= _SEARCHED_CASES
         self._texts: dict[int, CaseText] = {}
         self._breaks = other_breaks(comparison, decision)
+        self._regraded = regraded_cases(decision)
 
     @cached_property
     def by_change(self) -> dict[str, list[int]]:
@@ -90,7 +101,17 @@ class ChangedCases:
 
     @cached_property
     def by_section(self) -> dict[str, list[int]]:
-        """The same, with the other breaks in sections of their own. Only critical new failures come before those."""
+        """The same, with what a new grader changed. That comes first, unless a critical case broke."""
+        sections = self._edits_sections()
+        if self._regraded is None:
+            return sections
+        regraded = {name: list(self.selected(rows)) for name, rows in self._regraded.by_section.items()}
+        states = self.comparison.states
+        first = {name: rows for name, rows in sections.items() if name in words.WORSE and states[rows[0]].critical}
+        return first | {name: rows for name, rows in regraded.items() if rows} | sections
+
+    def _edits_sections(self) -> dict[str, list[int]]:
+        """Put the other breaks in sections of their own. Only critical new failures come before those."""
         if not (self._breaks and self._breaks.kinds):
             return self.by_change
         kinds = self._breaks.kinds
@@ -156,8 +177,13 @@ class ChangedCases:
             parts.append(words.recent(self._edit.recent(row)))
         return "; ".join(filter(None, parts))
 
-    def case(self, row: int, *, with_text: bool) -> CaseReport:
-        """Return a case with its story."""
+    def case(self, row: int, *, with_text: bool, section: str = "") -> CaseReport:
+        """Return a case with its story. One that both an edit and a new grader changed has a story in each section."""
+        if self._regraded and row in self._regraded.flips:
+            has_broken = self._breaks is not None and row in self._breaks.kinds
+            has_changed = has_broken or self.comparison.states[row].change in words.WORSE
+            if section in words.REGRADED or not (section or has_changed):
+                return self._regraded.case(row, with_text=with_text)
         case = cases.describe(self.comparison, row)
         if self._breaks and row in self._breaks.kinds:
             case = case._replace(change=self._breaks.kinds[row])
@@ -172,8 +198,8 @@ class ChangedCases:
             if finding.level == "note":
                 break
             named = set(finding.rows)
-            if finding.subject and self._metrics and not finding.source.by_case:
-                moved = self._metrics.worst_case(finding.subject.metric, named)
+            if finding.metric and self._metrics and not finding.source.by_case:
+                moved = self._metrics.worst_case(finding.metric, named)
                 if moved:
                     return moved
             row = next((row for row in in_order if row in named), None)
@@ -184,9 +210,9 @@ class ChangedCases:
     def names(self, rows: Sequence[int], most: int | None) -> CaseList:
         return CaseList([cases.describe(self.comparison, row) for row in rows[:most]], len(rows))
 
-    def folded(self, rows: Sequence[int]) -> list[Fold]:
+    def folded(self, rows: Sequence[int], section: str = "") -> list[Fold]:
         """Put together the cases with the same new output, or else the same reason. The order is kept."""
-        read = rows[:_RANKED_CASES] if self._reads_text else ()
+        read = rows[:_RANKED_CASES] if self._reads_text and section not in words.REGRADED else ()
         # In stored order, so that each block of text is read once.
         texts = {row: self.text(row) for row in sorted(read)}
         outputs = Counter(text.new for text in texts.values())

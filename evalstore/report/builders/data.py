@@ -151,6 +151,14 @@ def _metrics(suite: SuiteBuilder) -> dict[str, Any]:
     return metrics_data(suite.metrics)
 
 
+def _grader(assessment: Assessment) -> dict[str, Any] | None:
+    if assessment.decision.grader is None:
+        return None
+    from evalstore.report.builders.grader import grader_data
+
+    return grader_data(assessment.decision.grader)
+
+
 def _suite(suite: SuiteBuilder) -> dict[str, Any]:
     assessment, outline, by = suite.assessment, suite.outline, suite.view.by
     delta = suite.comparison.delta if suite.comparison else Delta()
@@ -167,7 +175,7 @@ def _suite(suite: SuiteBuilder) -> dict[str, Any]:
         data["delta"]["bootstrap"] = suite.bootstrap
     if suite.comparison and by != "type":
         data |= {"by": by, "groups": _table(suite, by)}
-    data |= {"changes": _changes(suite), "edit": _edit(suite), **_metrics(suite)}
+    data |= {"changes": _changes(suite), "edit": _edit(suite), "grader": _grader(assessment), **_metrics(suite)}
     data["shared"] = [
         {"kind": each.kind, "name": each.name, "sentence": each.sentence, "cases": _ids(assessment, each.rows)}
         for each in (suite.cases.shared if suite.cases else ())

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.graders import grader_files
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding
+from evalstore.gate.table import AGREEMENT, GRADER_HELD
 from evalstore.model.text import count, listed
 
 _OUTSIDE = "No watched file changed, so the cause is outside them: the provider's model, an unwatched file, or chance."
@@ -35,6 +37,12 @@ def overridden(assessment: Assessment) -> Iterator[str]:
     if keys:
         cases = count(len(moved), "critical case") if moved else "critical cases"
         yield f"a change in {cases} was accepted ({listed(keys, len(keys), 3)})"
+    review = assessment.decision.grader
+    if review and review.overruled_critical:
+        cases = count(len(review.overruled_critical), "critical case was", "critical cases were")
+        yield f"{cases} passed by a person, against the grader"
+    if review and review.is_approved:
+        yield "a new grader was accepted"
     if _went_unevaluated(assessment):
         yield f"version {assessment.new.version[:8]} was not evaluated"
 
@@ -52,6 +60,10 @@ def overridden_elsewhere(others: Sequence[Assessment]) -> str:
     if any(any(each.overrides) for each in loud):
         fate = "broken or removed" if any(each.overrides.dropped for each in loud) else "broken"
         parts.append(f"in other suites, {count(cases, 'critical case was', 'critical cases were')} accepted as {fate}")
+    graders = [(each.suite.name, each.decision.grader) for each in loud]
+    overruled = [name for name, review in graders if review and (review.overruled_critical or review.is_approved)]
+    if overruled:
+        parts.append(f"a person overruled or replaced the grader: suite {listed(overruled, len(overruled), 3)}")
     if unevaluated:
         parts.append(f"not evaluated: suite {listed(unevaluated, len(unevaluated), 3)}")
     return "; ".join(parts)
@@ -110,10 +122,25 @@ def _other_cause(assessment: Assessment) -> str:
     return _OUTSIDE
 
 
+def told_of_grader(assessment: Assessment) -> list[Finding]:
+    """Return the notes about the grader that are news, since it has changed or people have graded."""
+    review = assessment.decision.grader
+    if review is None or not (review.graders.changed or review.new_grades):
+        return []
+    notes = [each for each in assessment.findings if each.source in (GRADER_HELD, AGREEMENT)]
+    return [each for each in reversed(notes) if review.graders.changed or each.source == AGREEMENT]
+
+
 def explanation(assessment: Assessment, shared: Sequence[str]) -> Iterator[str]:
     """Say what the broken cases share, and where the cause may be. `shared` tells what they do differently."""
     yield from shared
     first, edit = lead(assessment), assessment.decision.edit
+    yield from (f"{each.message[0].upper()}{each.message[1:]}." for each in told_of_grader(assessment))
+    if assessment.decision.grader:
+        from evalstore.report.builders import grader
+
+        graders = grader_files(dict.fromkeys(assessment.files, ""), assessment.suite.graders)
+        yield from grader.explanation(assessment.decision.grader, has_other_edits=len(assessment.files) > len(graders))
     for finding in assessment.findings:
         if finding.rule == "unusual" and finding is not first:
             yield f"Likely a break: {finding.message}."

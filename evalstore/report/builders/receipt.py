@@ -89,6 +89,7 @@ def understood(receipt: Receipt) -> Iterator[str]:
         yield "Variants: " + listed(map(safe, variants), len(variants), 6)
     for warning in receipt.warnings:
         yield f"warning: {safe(warning)}"
+    yield from map(safe, receipt.notes)
     if receipt.masked:
         yield f"Masked {count(receipt.masked, 'secret')}."
 

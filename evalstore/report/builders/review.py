@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.gate.finding import Finding
+from evalstore.model.graded import answer_of
+from evalstore.model.grades import NO_GRADES
 from evalstore.model.text import count, safe, typeable
+from evalstore.model.trial import FAIL, PASS
 from evalstore.report import words
 from evalstore.report.builders import cases
 from evalstore.report.builders.advice import REASON, approve_command, approve_words, command, steps
-from evalstore.report.builders.changes import other_breaks
+from evalstore.report.builders.changes import other_breaks, regraded_cases
+from evalstore.report.builders.grader import ShownOutput
 from evalstore.report.builders.headline import headline
 from evalstore.report.builders.suite import sides
 from evalstore.report.document import CaseReport
@@ -27,6 +31,8 @@ class ReviewGroup(NamedTuple):
     """Rows by id. An approval names an id, so the variants of a case are decided together."""
     finding: Finding | None = None
     is_routine: bool = False
+    only_to_see: bool = False
+    """Its cases cannot be approved by themselves."""
 
     @property
     def key(self) -> str:
@@ -37,6 +43,10 @@ class ReviewGroup(NamedTuple):
     def rows(self) -> Sequence[int]:
         """All the cases that the finding is about."""
         return self.finding.rows if self.finding else ()
+
+    @property
+    def is_about_grader(self) -> bool:
+        return self.finding is not None and self.finding.is_about_grader
 
 
 def _title(finding: Finding, left: int) -> str:
@@ -70,24 +80,59 @@ def groups(assessment: Assessment) -> list[ReviewGroup]:
     return found
 
 
+def each_by_itself(group: ReviewGroup, assessment: Assessment) -> list[ReviewGroup]:
+    """Return a group for each of a group's cases. Those of a new grader are there to be seen, or graded."""
+    if group.is_about_grader and assessment.comparison:
+        ids = assessment.comparison.table.ids
+        return [ReviewGroup("", {ids[row]: [row]}, group.finding, only_to_see=True) for row in group.rows]
+    return [ReviewGroup("", {case: rows}, is_routine=group.is_routine) for case, rows in group.cases.items()]
+
+
+def without_first_case(group: ReviewGroup) -> ReviewGroup:
+    if group.finding and not group.cases:
+        return group._replace(finding=group.finding._replace(rows=group.rows[1:]))
+    return group._replace(cases=dict(list(group.cases.items())[1:]))
+
+
 class ReviewedCases:
     """Describes the cases that there are to approve."""
 
     def __init__(self, assessment: Assessment) -> None:
         self._comparison = assessment.comparison
         self._breaks = other_breaks(self._comparison, assessment.decision) if self._comparison else None
+        self._regraded = regraded_cases(assessment.decision)
+        self._keeps_text = assessment.suite.text == "all"
 
     def example(self, group: ReviewGroup) -> list[int]:
         """Return the rows of a group's first case or, if it is approved as a whole, of its first that broke."""
         if group.cases:
             return next(iter(group.cases.values()))
+        if group.is_about_grader:
+            return list(group.rows[:1])
         if self._breaks is None:
             return []
         return [row for row in group.rows if row in self._breaks.kinds][:1]
 
-    def case(self, row: int, *, with_text: bool) -> CaseReport:
+    def gradable(self, group: ReviewGroup) -> ShownOutput | None:
+        """Return the output that a group's screen shows first, if a person can give their own verdict on it."""
+        rows, comparison = self.example(group), self._comparison
+        if not rows or comparison is None or not self._keeps_text:
+            return None
+        if self._regraded and group.is_about_grader:
+            shown = self._regraded.shown_output(rows[0])
+        else:
+            results = comparison.new.corrected(NO_GRADES)
+            failing = cases.example(comparison.trials_in(results, rows[0]), [FAIL])
+            shown = failing and ShownOutput(results, rows[0], failing)
+        if shown and shown.trial.outcome in (PASS, FAIL) and answer_of(shown.trial):
+            return shown if all(run.has_committed_text for run in shown.results.runs) else None
+        return None
+
+    def case(self, row: int, *, with_text: bool, of_grader: bool = False) -> CaseReport:
         comparison, breaks = self._comparison, self._breaks
         assert comparison is not None
+        if of_grader and self._regraded:
+            return self._regraded.case(row, with_text=with_text)
         case = cases.describe(comparison, row)
         if breaks and row in breaks.kinds:
             case = case._replace(change=breaks.kinds[row], story=breaks.story(row))

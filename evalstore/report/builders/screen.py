@@ -56,7 +56,7 @@ def _section(cases: ChangedCases, change: str, shown: Sequence[Fold], most_names
     entries = []
     told: set[int] = set()
     for shared, rows in shown:
-        case = cases.case(rows[0], with_text=change not in _WITHOUT_TEXT)
+        case = cases.case(rows[0], with_text=change not in _WITHOUT_TEXT, section=change)
         entries.append(Entry(case, cases.names(rows[1:], most_names), shared))
         told.update(rows)
     every_row = cases.by_section[change]
@@ -98,7 +98,7 @@ def _terminal_sections(cases: ChangedCases, view: View) -> list[Section]:
         if view.all:
             shown = unfolded(rows)
         elif change in WORSE and room:
-            shown = cases.folded(rows)[: _share_of(room, change, cases)]
+            shown = cases.folded(rows, change)[: _share_of(room, change, cases)]
             room -= len(shown)
         sections.append(_section(cases, change, shown, view.most(_NAMES)))
     return sections
@@ -140,7 +140,7 @@ def _comment_sections(cases: ChangedCases, view: View, room: int) -> list[Sectio
         elif view.all:
             shown = unfolded(rows[:left])
         elif change in WORSE:
-            shown = cases.folded(rows)[: _share_of(left, change, cases)]
+            shown = cases.folded(rows, change)[: _share_of(left, change, cases)]
         else:
             shown = unfolded(rows[: left // 4])
         left -= len(shown)

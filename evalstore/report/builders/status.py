@@ -7,6 +7,7 @@ from shlex import quote
 from typing import Any
 
 from evalstore.baseline.assessment import Assessment
+from evalstore.gate.table import AGREEMENT, GRADER_HELD
 from evalstore.git.watch import without_command
 from evalstore.maintenance.status import Status
 from evalstore.model.approval import Approval
@@ -143,6 +144,7 @@ def status_report(status: Status) -> StatusReport:
         title = f"Suite {assessment.suite.name}, version {new.version[:8]} ({watched})"
         facts = list(_own_facts(status))
     facts.append(("push", _push(assessment)))
+    facts += [("grader", safe(each.message)) for each in assessment.findings if each.source in (AGREEMENT, GRADER_HELD)]
     facts += [("parked", _parking(approval)) for approval in _parked(assessment)]
     facts += [("note", note) for note in _notes(status)]
     step = _next(status, list(advice.steps(assessment)))

@@ -9,11 +9,19 @@ from evalstore.baseline.assessment import Assessment, Report
 from evalstore.config import DEFAULT, Suite
 from evalstore.gate.compare import differences
 from evalstore.gate.finding import Finding
+from evalstore.gate.table import GRADER_HELD
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import clip, listed
 from evalstore.report.builders import advice
 from evalstore.report.builders.changes import ChangedCases
-from evalstore.report.builders.headline import explanation, headline, is_loud, lead, overridden_elsewhere
+from evalstore.report.builders.headline import (
+    explanation,
+    headline,
+    is_loud,
+    lead,
+    overridden_elsewhere,
+    told_of_grader,
+)
 from evalstore.report.builders.rates import rate_rows
 from evalstore.report.document import Heading, RateRow, Remark, SuiteReport
 from evalstore.report.view import View
@@ -30,6 +38,10 @@ def sides(assessment: Assessment) -> list[tuple[str, str]]:
 
 def notes(assessment: Assessment) -> list[str]:
     found = list(assessment.notes)
+    review = assessment.decision.grader
+    if review and review.graders.changed and review.is_unaccepted and assessment.verdict != "block":
+        accept = advice.command(assessment.suite, "approve", "--finding", GRADER_HELD.id, advice.REASON)
+        found.append(f"Critical cases must pass the last accepted grader too, until you accept this one: {accept}")
     later = assessment.blocks_on_merge
     if later:
         found.insert(0, f"This branch may be pushed, but the check of its pull request will block: {later[0].message}.")
@@ -52,11 +64,11 @@ def remark(finding: Finding) -> Remark:
 
 def _other_findings(assessment: Assessment) -> list[Remark]:
     first, unusual = lead(assessment), set(assessment.rows_of("unusual"))
-    others = []
+    others, explained = [], told_of_grader(assessment)
     for finding in assessment.findings:
         # New failures need no line of their own where they go through, or where all of them stand out.
         is_told = finding.rule == "regression" and (finding.level == "note" or unusual.issuperset(finding.rows))
-        if not (is_told or finding is first or finding.rule == "unusual"):
+        if not (is_told or finding is first or finding.rule == "unusual" or finding in explained):
             others.append(remark(finding))
     return others
 

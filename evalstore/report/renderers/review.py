@@ -27,9 +27,11 @@ def case_screen(case: CaseReport, view: View, height: int | None) -> list[str]:
     text = case.text
     most = _FEW_LINES if height else None
     asked = _field("input", [("", text.input)], view, most) + _field("expected", [("", text.expected)], view, most)
-    reason = _field("reason", [("", text.reason)], view, most)
-    reason += _field(DIFFERS, [("", text.by_label[DIFFERS])], view, most and 2 * most)
-    changes, room = worddiff.pieces(text.old, text.new), None
+    reason = []
+    for label in ("reason", "earlier"):
+        reason += _field(label, [("", text.by_label.get(label, ""))], view, most)
+    reason += _field(DIFFERS, [("", text.by_label.get(DIFFERS, ""))], view, most and 2 * most)
+    changes, room = worddiff.pieces(text.new if text.regraded else text.old, text.new), None
     if height:
         room = max(_FEW_LINES, height - len(asked) - len(reason))
         changes = worddiff.folded(changes, room * view.width)

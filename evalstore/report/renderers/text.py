@@ -25,7 +25,11 @@ from evalstore.report.view import View
 
 _RATE_ROWS, _METRIC_ROWS, _STEADY_METRICS, _FILES, _APPROVALS = 8, 10, 8, 5, 5
 """What one screen has room for."""
-_COLOURS = dict.fromkeys(words.WORSE, "red") | {"newly_passing": "green", "recovered": "green"}
+_COLOURS = (
+    dict.fromkeys(words.WORSE, "red")
+    | dict.fromkeys(words.REGRADED, "yellow")
+    | {"newly_passing": "green", "recovered": "green"}
+)
 ALSO_BLOCKS = "Also blocks:"
 THEN_COMMIT = "Then stage any file that you edited, and commit: git commit"
 

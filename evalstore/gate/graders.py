@@ -1,0 +1,151 @@
+"""All that the gate finds about the grader: what a new one does, and how it stands with people's grades.
+
+A new grader may be laxer in a way that no stored output shows. So until a person accepts it, the new outputs of
+critical cases must also pass the last grader that was accepted.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from evalstore.gate.agreement import Agreement, AgreementChange, agreement, agreement_change, grades_in_use, verdicts_of
+from evalstore.gate.casestate import CaseState
+from evalstore.gate.grader_effect import GraderEffect, grader_effect
+from evalstore.gate.policy import matching
+from evalstore.gate.situation import Situation, grader_key
+from evalstore.model.combine import completed, side_by_side
+from evalstore.model.graded import can_be_regraded
+from evalstore.model.grades import NO_GRADES, Grade
+from evalstore.model.regraded import Regraded, stored_regrades, with_same_outputs
+from evalstore.model.snapshot import Snapshot
+
+
+def _rests_on_the_grader(state: CaseState) -> bool:
+    """Whether a critical case had something to lose, and only the grader says that it has not lost it."""
+    return state.critical and state.before.answered and state.after.answered and not state.after.only_fails
+
+
+class GraderReview:
+    """Cases are rows of the comparison's table."""
+
+    def __init__(self, situation: Situation, results: Snapshot) -> None:
+        """`results` are the candidate's."""
+        self.graders, self.comparison, self._suite = situation.graders, situation.comparison, situation.suite
+        self.results = self.comparison.new if self.comparison else results
+        self.key = grader_key(self.graders.new)
+        self.approved_keys = {key for approval in situation.approvals for key in approval.findings}
+        self.is_approved = str(self.key) in self.approved_keys
+        old = situation.old.results if situation.old else None
+        self._landed_grades = old.grades if old else NO_GRADES
+        self.all_grades = results.grades.with_earlier(self._landed_grades)
+
+    @cached_property
+    def has_critical_cases(self) -> bool:
+        return self.comparison is not None and any(state.critical for state in self.comparison.counts)
+
+    @property
+    def is_unaccepted(self) -> bool:
+        """Whether the last accepted grader still has a say."""
+        return bool(self.graders.accepted) and not self.is_approved and self.has_critical_cases
+
+    @cached_property
+    def regraded(self) -> Regraded | None:
+        """The baseline's outputs by the candidate's grader, if that is another."""
+        old = self.comparison.old if self.comparison else None
+        return old if isinstance(old, Regraded) else None
+
+    @cached_property
+    def on_baseline(self) -> GraderEffect | None:
+        if self.comparison is None or self.regraded is None:
+            return None
+        return grader_effect(self.regraded.original, self.regraded, self.comparison, only_laxer=False)
+
+    @cached_property
+    def not_regraded(self) -> list[int]:
+        """The cases whose change may be the new grader's doing or the edit's."""
+        if self.comparison is None or self.regraded is None:
+            return []
+        memory = self.comparison.memory
+        regraded = memory.histories(self.regraded.regrades)
+        both = self.comparison.states.zip(
+            regraded, lambda state, own: state.was.answered and state.after.answered and not own.ran
+        )
+        return both.where(bool)
+
+    @cached_property
+    def _by_accepted_grader(self) -> Snapshot | None:
+        regrades = stored_regrades(self.results, self.results, self.graders.accepted) if self.graders.accepted else []
+        return side_by_side(regrades) if regrades else None
+
+    @cached_property
+    def on_new_outputs(self) -> GraderEffect | None:
+        """Where the candidate's grader is laxer on the critical cases than the last accepted one."""
+        if self.comparison is None or self._by_accepted_grader is None:
+            return None
+        earlier = Regraded(self.results, self._by_accepted_grader)
+        return grader_effect(earlier, self.results, self.comparison, only_laxer=True)
+
+    @cached_property
+    def unchecked(self) -> list[int]:
+        """The critical cases whose new outputs no accepted grader has seen."""
+        comparison = self.comparison
+        if comparison is None or not comparison.compares or not self.is_unaccepted:
+            return []
+        rows = comparison.states.where(_rests_on_the_grader)
+        if self._by_accepted_grader is not None:
+            checked = comparison.memory.histories(self._by_accepted_grader)
+            rows = [row for row in rows if not checked[row].ran]
+        baseline = self.regraded.original if self.regraded else comparison.known
+        return sorted(set(rows).difference(with_same_outputs(baseline, self.results, rows)))
+
+    @cached_property
+    def all_cases(self) -> Snapshot:
+        return completed(self.results, self.comparison.past.landed) if self.comparison else self.results
+
+    @cached_property
+    def grades(self) -> list[Grade]:
+        """Those that the grader is held to. A push cannot get round one by deleting it."""
+        return grades_in_use(self.all_grades, self.all_cases) if self.all_grades else []
+
+    @cached_property
+    def verdicts(self) -> dict[str, bool]:
+        """The candidate's grader's, on the graded outputs."""
+        if not self.grades:
+            return {}
+        known = verdicts_of([self.graders.new], self.all_grades, self.results)
+        if self.regraded is not None:
+            return verdicts_of([], self.all_grades, self.regraded.regrades) | known
+        return known
+
+    @cached_property
+    def ungraded(self) -> list[Grade]:
+        """The graded outputs that the candidate's grader has not been given."""
+        return [grade for grade in self.grades if grade.key not in self.verdicts and can_be_regraded(grade.trial)]
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return agreement(self.grades, self.verdicts)
+
+    @cached_property
+    def agreement_change(self) -> AgreementChange | None:
+        if self.regraded is None or not self.grades:
+            return None
+        before = verdicts_of(self.graders.old, self.all_grades, self.regraded.original)
+        return agreement_change(self.grades, before, self.verdicts)
+
+    @cached_property
+    def new_grades(self) -> list[Grade]:
+        """The standing grades that have not landed."""
+        standing = set(self.grades)
+        return [grade for grade in self.results.grades.not_in(self._landed_grades) if grade in standing]
+
+    @cached_property
+    def overruled_critical(self) -> list[str]:
+        """The critical cases of which a new grade passes an output that the grader does not."""
+        passing = {grade for grade in self.new_grades if grade.passed and not self.verdicts.get(grade.key)}
+        if not passing:
+            return []
+        table = self.all_cases.table
+        critical = matching(table, self._suite.critical)
+        rows = (row for row, found in self.all_grades.by_row(table).items() if passing.intersection(found))
+        return sorted({table.ids[row] for row in rows if critical[row]})

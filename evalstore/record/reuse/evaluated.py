@@ -1,0 +1,82 @@
+"""Find the evaluated versions of this line of work, committed or only tried, with a tree that has their files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from evalstore.baseline.project import Project
+from evalstore.config import Suite
+from evalstore.errors import EvalstoreError
+from evalstore.git.trees import GitTree, Tree
+from evalstore.model.recorded import Recorded
+from evalstore.record.attempts import recent_trees
+from evalstore.store.kept import kept_versions
+from evalstore.store.suite import SuiteStore
+
+
+class Evaluated(NamedTuple):
+    results: Recorded
+    """As they were recorded, without the thresholds and the grades that are applied on reading."""
+    tree: Tree
+    committed: bool
+
+
+def _attempts_on_head(project: Project, suite: Suite) -> list[GitTree]:
+    """Return what was tried on top of HEAD and never committed, newest first."""
+    head = project.git.commit("HEAD")
+    parents_on_head = [head] if head else []
+    commits = recent_trees(project, suite, "--branches", "--remotes")
+    stores = [project.store(tree, suite.name) for tree in commits]
+    attempts = []
+    for kept in kept_versions(project.git, suite.name).values():
+        if not kept.tree.commit or project.git.parents(kept.tree.commit) != parents_on_head:
+            continue
+        if not any(store.has_runs(kept.version) for store in stores):
+            attempts.append(kept.tree)
+    return attempts
+
+
+def _trees_elsewhere(project: Project, suite: Suite, at_hand: SuiteStore) -> list[GitTree]:
+    """Return the other trees that may have the files of results in the store, as the reflog does after a rebase."""
+    trees = recent_trees(project, suite, "--all", "--reflog")
+    for kept in kept_versions(project.git, suite.name).values():
+        if at_hand.has_runs(kept.version):
+            trees.append(kept.tree)
+    return trees
+
+
+def evaluated_versions(project: Project, suite: Suite, is_wanted: Callable[[Tree], bool]) -> list[Evaluated]:
+    """Return the wanted ones, the last recorded first, without the working version.
+
+    Another branch's results say nothing of this one, and are left out.
+    """
+    at_hand = project.store(project.work, suite.name)
+    attempts = _attempts_on_head(project, suite)
+    commits = recent_trees(project, suite, "HEAD", "MERGE_HEAD")
+    own_trees = [*attempts, *commits]
+    stores = [project.store(tree, suite.name) for tree in commits]
+
+    found: dict[str, Evaluated] = {}
+    for tree in (*own_trees, *_trees_elsewhere(project, suite, at_hand)):
+        try:
+            if not is_wanted(tree):
+                continue
+            version = project.version(tree, suite)
+            results = Recorded.of(at_hand.runs(version)) or Recorded.of(project.store(tree, suite.name).runs(version))
+        except EvalstoreError:
+            continue  # What is damaged, or missing from a partial clone, is no source.
+        if results is None or not results.has_answers or version in found:
+            continue
+        if tree in own_trees or at_hand.has_runs(version):
+            committed = any(store.has_runs(version) for store in stores)
+            found[version] = Evaluated(results=results, tree=tree, committed=committed)
+    found.pop(project.version(project.work, suite), None)
+
+    def remoteness(source: Evaluated) -> tuple[int, int]:
+        """Attempts come first, then results that are in the store, then those that only a commit has."""
+        if source.tree in attempts:
+            return 0, attempts.index(source.tree)
+        return 1 if at_hand.has_runs(source.results.version) else 2, -source.results.clock
+
+    return sorted(found.values(), key=remoteness)

@@ -1,0 +1,147 @@
+"""Gather what the gate needs to know of a new grader. None of it calls the model."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+
+from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.graders import grader_of
+from evalstore.errors import EvalstoreError
+from evalstore.gate.graders import GraderReview
+from evalstore.git.trees import Tree
+from evalstore.model.grades import Grade
+from evalstore.model.grading import thresholds_of, verdict_by
+from evalstore.model.regraded import recordings_of, regraded_by, same_cases
+from evalstore.model.text import safe
+from evalstore.model.trial import FAIL, PASS
+from evalstore.readers import FileReading
+from evalstore.record.grading import write_grades
+from evalstore.record.placement import Request
+from evalstore.record.reuse.carrying import reading_like
+from evalstore.record.reuse.evaluated import evaluated_versions
+from evalstore.run.command import Command
+from evalstore.run.handing import Handover, StoredCase
+from evalstore.run.regrading import named_rows, stored_cases
+from evalstore.run.runner import Runner
+from evalstore.run.worktree import working_files_with
+
+Assess = Callable[[], Assessment]
+
+
+@contextmanager
+def _noting_failure(runner: Runner, what: str) -> Iterator[None]:
+    """The version's own results are stored by now, and the gate will say what it still lacks."""
+    try:
+        yield
+    except EvalstoreError as error:
+        runner.note(f"{what}: {safe(error.cause)}")
+
+
+def _regrade(
+    runner: Runner, title: str, cases: Iterable[StoredCase], request: Request, command: Command | None
+) -> None:
+    handover = Handover(runner, list(cases))
+    try:
+        handover.grade(title, command)
+    finally:
+        finished = handover.finished
+        if finished:
+            runner.record(handover.reading(chain.from_iterable(map(handover.trials, finished))), request)
+
+
+def _rows_to_regrade(review: GraderReview) -> dict[int, int]:
+    """Return the baseline's cases that the grader has not seen, each with its row in the working version."""
+    if review.regraded is None:
+        return {}
+    lacking = set(review.regraded.left_rows)
+    return {old: new for old, new in same_cases(review.regraded.original, review.results) if old in lacking}
+
+
+def _from_earlier_tries(runner: Runner, review: GraderReview) -> FileReading | None:
+    """Return the regrades that another version with this grader has of the same baseline."""
+    assert review.regraded is not None
+    project, suite, baseline = runner.project, runner.suite, review.regraded.original
+
+    def has_same_grader(tree: Tree) -> bool:
+        return grader_of(project.files(tree, project.as_in(tree, suite)), suite) == review.graders.new
+
+    for each in evaluated_versions(project, suite, has_same_grader):
+        regraded = regraded_by(baseline, each.results, review.graders.new)
+        found = _rows_to_regrade(review).keys() - set(regraded.left_rows)
+        if found:
+            return reading_like(each.results, (trial for row in sorted(found) for trial in regraded.trials(row)))
+    return None
+
+
+def regrade_baseline(runner: Runner, assess: Assess) -> None:
+    """Have the working version's grader grade the baseline's outputs, so that the two are compared like for like."""
+    review = assess().decision.grader
+    if review is None or review.regraded is None or not _rows_to_regrade(review):
+        return
+    baseline = review.regraded.original
+    request = Request(kind="regrade", grader=review.graders.new, outputs_of=recordings_of(baseline))
+    earlier = _from_earlier_tries(runner, review)
+    if earlier:
+        runner.record(earlier, request)
+        review = assess().decision.grader or review
+    table = review.results.table
+    rows = ((old, table.ids[new], table[new].variant) for old, new in _rows_to_regrade(review).items())
+    with _noting_failure(runner, "The baseline could not be regraded"):
+        _regrade(runner, "Regrading the baseline", stored_cases(baseline, rows).values(), request, None)
+
+
+def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
+    """Have the last accepted grader grade the critical cases' new outputs."""
+    review = assess().decision.grader
+    if review is None or not review.unchecked:
+        return
+    cases = stored_cases(review.results, named_rows(review.results, review.unchecked))
+    if not cases:
+        return
+    request = Request(kind="regrade", grader=review.graders.accepted, outputs_of=recordings_of(review.results))
+    with (
+        _noting_failure(runner, "The last accepted grader could not be used"),
+        working_files_with(runner.git, runner.suite, review.graders.accepted_files) as command,
+    ):
+        _regrade(runner, "Checking critical cases with the last accepted grader", cases.values(), request, command)
+
+
+def _graded_outputs(review: GraderReview) -> list[tuple[Grade, StoredCase]]:
+    """Return each graded output that the grader has not seen, as one of its case in the working version."""
+    table, wanted = review.all_cases.table, set(review.ungraded)
+    rows: dict[Grade, list[int]] = defaultdict(list)
+    for row, grades in review.all_grades.by_row(table).items():
+        for grade in wanted.intersection(grades):
+            rows[grade].append(row)
+    found = []
+    for grade in filter(rows.__contains__, review.ungraded):
+        case = min((table[row] for row in rows[grade]), key=lambda case: case.variant != grade.trial.variant)
+        found.append((grade, StoredCase(case.id, case.variant, partial(list, [grade.trial]), 1)))
+    return found
+
+
+def regrade_graded_outputs(runner: Runner, assess: Assess) -> None:
+    """Store the grader's verdict on each output that people have graded."""
+    review = assess().decision.grader
+    if review is None or not runner.suite.graders:
+        return
+    graded = _graded_outputs(review)
+    handover, verdicts = Handover(runner, [case for _, case in graded]), dict(review.verdicts)
+    try:
+        with _noting_failure(runner, "The outputs that people graded could not be regraded"):
+            handover.grade("Regrading the outputs that people graded")
+    finally:
+        for at in handover.finished:
+            outcome = verdict_by(handover.trials(at)[0], thresholds_of(runner.suite.metrics))
+            if outcome in (PASS, FAIL):
+                verdicts[graded[at][0].key] = outcome == PASS
+        stored = review.results.grades.by_grader.get(review.graders.new, {})
+        news = {key: verdict for key, verdict in verdicts.items() if key not in stored}
+        if news:
+            runner.require_same_files()
+            write_grades(runner.git, runner.suite, [], review.graders.new, news)
+            runner.refresh()
