@@ -6,13 +6,15 @@ a submodule, which would take its place once imported.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from evalstore.api.outputs import StoredTrial
     from evalstore.api.recorder import Recorder, recover
     from evalstore.api.versions import Diff, Results, check, diff, load
     from evalstore.errors import EvalstoreError
 
-__all__ = ["Diff", "EvalstoreError", "Recorder", "Results", "check", "diff", "load", "recover"]
+__all__ = ["Diff", "EvalstoreError", "Recorder", "Results", "StoredTrial", "check", "diff", "load", "recover"]
 _HOMES = {
     "errors": ("EvalstoreError",),
+    "api.outputs": ("StoredTrial",),
     "api.recorder": ("Recorder", "recover"),
     "api.versions": ("Diff", "Results", "check", "diff", "load"),
 }

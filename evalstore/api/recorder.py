@@ -13,6 +13,7 @@ from typing import Any, Self, SupportsFloat, TypeVar
 
 from evalstore.api import journal
 from evalstore.api.journal import Journal, VersionJournal, opened, working_version
+from evalstore.api.outputs import CaseKey, Handout, StoredTrial, mark_as_used, stored_trials, times_handed
 from evalstore.api.rows import Row, Trials, case_list
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -99,7 +100,10 @@ class Recorder:
         """The version that is being evaluated; empty under `evalstore run`, which does the recording."""
         self.receipt: Receipt | None = None
         self._lock = Lock()
-        self._wanted = case_list()
+        handed = stored_trials()
+        self.regrading = handed is not None
+        """Whether `evalstore run` has handed over stored outputs, to be graded with no call of the model."""
+        self._wanted = case_list() if handed is None else times_handed(handed)
         self._planned: set[str] = set()
         self._done_before: set[str] = set()
         self.most_repeats: float = max((self._wanted or {}).values(), default=1)
@@ -127,9 +131,10 @@ class Recorder:
                     self._done_before = _cases_with_verdicts(project, self.suite)
         self._trials = Trials(own_options(self.suite))
         self._masking = Masking(self.suite, None if root is None else Path(root))
+        self._handout = None if handed is None else Handout(handed, self._masking.names)
 
     def select(self, cases: Iterable[T], id: Callable[[T], object] | None = None, repeat: int = 1) -> list[T]:
-        """Return the cases to run: each `repeat` times, or as often as EVALSTORE_CASES lists it.
+        """Return the cases to run: each `repeat` times, or as often as `evalstore run` asks for it.
 
         A case is an id, or has an `id` (else an `input`) as a key or attribute; otherwise `id` finds it.
         If a returned case gets no trial, the run is partial.
@@ -155,6 +160,26 @@ class Recorder:
                 if stored_id in self._done_before:
                     times[position] = 0
         return times
+
+    def stored(self, id: str | int, variant: str | None = None) -> StoredTrial | None:
+        """Return the case's next stored trial, to be graded and added. None means: call the model.
+
+        While regrading it is never None. A case with no trial left gets one that is marked `surplus`.
+        """
+        if self._handout is None:
+            return None
+        mark_as_used()
+        with self._lock:
+            return self._handout.take(self._key(id, variant))
+
+    def _key(self, id: object, variant: object) -> CaseKey:
+        case, variant_name = self._masking.names([values.label(id), values.label(variant)])
+        return case, variant_name
+
+    def _is_surplus(self, row: Row) -> bool:
+        if self._handout is None:
+            return False
+        return not self._handout.accept(self._key(row["id"], row.get("variant")), row.get("output", ""))
 
     def add(
         self,
@@ -206,11 +231,12 @@ class Recorder:
                 raise EvalstoreError(
                     f"{name} came after the run had finished.", "Wait for threads and tasks inside the `with` block."
                 )
-            self._journal.append(line)
+            if not self._is_surplus(cells):
+                self._journal.append(line)
 
     def _refuse_second_model(self, row: Row, name: str) -> None:
         """Two models' results must not pass for repeats, whose differences count as noise."""
-        if "model" not in row or row.get("rerun"):
+        if "model" not in row or row.get("rerun") or self.regrading:
             return
         models = self._models[row["id"], row.get("variant")]
         if len(models) >= self.most_repeats and row["model"] not in models:

@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, SupportsFloat
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import pytest
+
+if TYPE_CHECKING:
+    from evalstore.api.outputs import StoredTrial
 
 
 class EvalCase:
     """What the `eval_case` fixture gives a test."""
 
-    def __init__(self) -> None:
+    def __init__(self, stored: StoredTrial | None = None) -> None:
+        self._stored = stored
         self.logged: dict[str, Any] = {}
+
+    @property
+    def stored(self) -> StoredTrial | None:
+        """The earlier answer that this test is to grade. None means: call the model."""
+        if self._stored is not None:
+            from evalstore.api.outputs import mark_as_used
+
+            mark_as_used()
+        return self._stored
 
     def log(
         self,
@@ -44,12 +57,13 @@ class EvalCase:
 
 
 _LOGGED = pytest.StashKey[dict[str, Any]]()
+_STORED: pytest.StashKey[StoredTrial] = pytest.StashKey()
 
 
 @pytest.fixture
 def eval_case(request: pytest.FixtureRequest) -> EvalCase:
     """Attach the input, output and scores of an eval case: eval_case.log(output=..., score=...)."""
-    case = EvalCase()
+    case = EvalCase(request.node.stash.get(_STORED, None))
     request.node.stash[_LOGGED] = case.logged
     return case
 
@@ -68,4 +82,4 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.option.evalstore:
         from evalstore.pytest_plugin.session import activate
 
-        activate(config, _LOGGED)
+        activate(config, _LOGGED, _STORED)

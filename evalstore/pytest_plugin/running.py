@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
 import pytest
 
+from evalstore.api.outputs import StoredTrial, by_case, stored_trials, times_handed
+from evalstore.api.rows import case_list
 from evalstore.errors import EvalstoreError
 from evalstore.pytest_plugin import naming
 from evalstore.record.masking import Masking
 
 _IDENTITY = pytest.StashKey[dict[str, Any]]()
 _TIMES = pytest.StashKey[int]()
+_TO_GRADE = pytest.StashKey[list[StoredTrial]]()
 _PHASES = pytest.StashKey[list[tuple[pytest.TestReport, dict[str, Any]]]]()
 
 
@@ -78,16 +80,22 @@ def _row(item: pytest.Item, logged: dict[str, Any]) -> dict[str, Any]:
 
 
 class CaseRunner:
-    """`wanted` has how many trials EVALSTORE_CASES asks of each id, if it is set.
+    """Runs each test as often as EVALSTORE_CASES lists it, or once for each of its trials in EVALSTORE_OUTPUTS.
 
-    `logged_key` is where a test's stash has what it gave to `eval_case.log`.
+    A test's stash has what it gave to `eval_case.log` under `logged_key`, and `eval_case.stored` under `stored_key`.
     """
 
     def __init__(
-        self, root: Path, wanted: Counter[str] | None, masking: Masking, logged_key: pytest.StashKey[dict[str, Any]]
+        self,
+        root: Path,
+        masking: Masking,
+        logged_key: pytest.StashKey[dict[str, Any]],
+        stored_key: pytest.StashKey[StoredTrial],
     ) -> None:
-        self._logged_key = logged_key
-        self._root, self._wanted, self._masking = root, wanted, masking
+        self._logged_key, self._stored_key = logged_key, stored_key
+        self._root, self._masking = root, masking
+        self._handed = stored_trials()
+        self._wanted = case_list() if self._handed is None else times_handed(self._handed)
         self._repeating = False
         self.collected: Collected | None = None
 
@@ -117,6 +125,16 @@ class CaseRunner:
         first = set(owners.values())
         for item, times in zip(cases, listed, strict=True):
             item.stash[_TIMES] = times if item in first else 0
+        if self._handed:
+            self._hand_out([item for item in cases if item.stash[_TIMES]], self._handed)
+
+    def _hand_out(self, cases: list[pytest.Item], handed: list[StoredTrial]) -> None:
+        trials = by_case(handed, self._masking.names)
+        ids = self._masking.names([item.stash[_IDENTITY]["id"] for item in cases])
+        variants = self._masking.names([item.stash[_IDENTITY].get("variant", "") for item in cases])
+        for item, case, variant in zip(cases, ids, variants, strict=True):
+            item.stash[_TO_GRADE] = trials.get((case, variant), [])
+            item.stash[_TIMES] = len(item.stash[_TO_GRADE])
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
@@ -147,6 +165,8 @@ class CaseRunner:
                 # A module's fixture may hold the model's reply, so all but the session's are set up afresh.
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=cast(pytest.Item, item.session))
             self._repeating = False
+        if item.stash.get(_TO_GRADE, None):
+            item.stash[self._stored_key] = item.stash[_TO_GRADE].pop(0)
         return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

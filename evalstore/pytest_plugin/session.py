@@ -10,8 +10,8 @@ from typing import Any
 import pytest
 
 from evalstore.api.journal import opened
+from evalstore.api.outputs import StoredTrial
 from evalstore.api.recorder import SELECTION, Recorder
-from evalstore.api.rows import case_list
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count, safe_lines
@@ -39,12 +39,14 @@ def _records(config: pytest.Config) -> bool:
     return not is_worker and not is_idle
 
 
-def activate(config: pytest.Config, logged_key: pytest.StashKey[dict[str, Any]]) -> None:
+def activate(
+    config: pytest.Config, logged_key: pytest.StashKey[dict[str, Any]], stored_key: pytest.StashKey[StoredTrial]
+) -> None:
     option = config.option
     root = _project_root(config.invocation_params.dir.resolve())
     try:
         suite = nearby_suite(option.evalstore_suite or os.environ.get("EVALSTORE_SUITE") or None)
-        runner = CaseRunner(root, case_list(), Masking(suite, root), logged_key)
+        runner = CaseRunner(root, Masking(suite, root), logged_key, stored_key)
         config.pluginmanager.register(runner)
         if _records(config):
             recorder = Recorder(
@@ -127,7 +129,8 @@ class SessionRecorder:
             self._recorder.finish(partial=True)
             raise EvalstoreError(collected["problem"])
         # pytest's own exit code already says so when no test was selected.
-        partial = collected is None or self._uncollected or self._trials < max(1, collected["trials"])
+        fewest = 0 if self._recorder.regrading else 1
+        partial = collected is None or self._uncollected or self._trials < max(fewest, collected["trials"])
         narrowed = collected is not None and not config.option.evalstore_rerun and self._narrowed(config, collected)
         self._recorder.finish(partial=partial, subset=SELECTION if narrowed else "")
         if self._recorder.receipt:
@@ -140,6 +143,9 @@ class SessionRecorder:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         try:
             self._finish(session.config)
+            # The suite may no longer have any of the cases whose outputs it was handed.
+            if self._recorder.regrading and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+                session.exitstatus = pytest.ExitCode.OK
         except EvalstoreError as error:
             self._lines += safe_lines(f"error: {error}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR

@@ -389,7 +389,7 @@ def test_the_case_list_names_cases_as_they_are_stored(repo, tmp_path, monkeypatc
 
 def test_the_manual_s_examples_run(pushed):
     manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
-    loop, reading, tests = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    loop, _, reading, tests = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     case = {"id": "refund-1", "type": "refund", "question": "When?", "answer": "30 days"}
     pushed.write("app.py", f"CASES = [{case}]\ndef ask(question): return 'Never.'")
     pushed.write("prompts/system.txt", "second")
