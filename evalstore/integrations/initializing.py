@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -21,9 +22,18 @@ _COMMENTS = {
     "watch": "# Everything that decides the results: prompts, model choice, tools, retrieval, cases, graders.\n",
     "cases": "# Watched files that hold nothing but cases, a row each. "
     "After an edit to them, only the changed rows run.\n",
+    "graders": "# Watched files that only grade. After an edit to them, the stored outputs are graded again.\n",
     "command": "# What `evalstore run` starts, from the repository's root.\n",
 }
-_OWN_KEYS = {"command": '""', "cases": "[]", "map": "{}", "types": "{}", "subsets": "{}", "rules": "[]"}
+_OWN_KEYS = {
+    "command": '""',
+    "cases": "[]",
+    "graders": "[]",
+    "map": "{}",
+    "types": "{}",
+    "subsets": "{}",
+    "rules": "[]",
+}
 """The top-level keys that describe one suite's harness and cases, each with the value that undoes it."""
 _LONGEST_LINE = 120
 
@@ -38,7 +48,7 @@ def _entry(key: str, values: Sequence[str]) -> str:
 
 
 def _entries(setup: Setup) -> dict[str, str]:
-    settings = {"watch": setup.watch, "cases": setup.cases, "command": setup.command}
+    settings = {"watch": setup.watch, "cases": setup.cases, "graders": setup.graders, "command": setup.command}
     return {key: _entry(key, values) for key, values in settings.items() if values}
 
 
@@ -64,23 +74,32 @@ text = "all"
 
 
 def _watching(setup: Setup, watch: Sequence[str]) -> Setup:
-    """Put the user's own `watch` in the place of the guessed one. Files of cases must be among the watched."""
+    """Put the user's own `watch` in the place of the guessed one. Cases and graders must be among the watched."""
     is_watched = path_matcher(tuple(watch))
-    return setup._replace(watch=list(watch), cases=list(filter(is_watched, setup.cases)))
+    cases, graders = list(filter(is_watched, setup.cases)), list(filter(is_watched, setup.graders))
+    return setup._replace(watch=list(watch), cases=cases, graders=graders)
+
+
+def _without_doubtful_graders(setup: Setup) -> Setup:
+    """Leave out files of cases, and names that would be read as a pattern for other files."""
+    holds_cases = path_matcher(tuple(setup.cases))
+    graders = [path for path in setup.graders if not holds_cases(path) and not re.search(r"^!|[*?[]", path)]
+    return setup._replace(graders=graders)
 
 
 def _find_setups(project: Project, watch: Sequence[str], harness: str | None, arguments: Sequence[str]) -> list[Setup]:
     files = WorkingFiles(project.git)
     setups = detect(files, harness, arguments)
     if not setups:
-        setups = [Setup(name=DEFAULT, command=[], watch=list(watch) or files.guessed_watch())]
+        watch = watch or files.guessed_watch()
+        setups = [Setup(name=DEFAULT, command=[], watch=list(watch), graders=files.named_as_graders(watch))]
     elif watch:
         setups = [_watching(setup, watch) for setup in setups]
     if not all(setup.watch for setup in setups):
         raise EvalstoreError(
             "No file here looks like a prompt or an eval set.", "Name them: evalstore init --watch 'prompts/**'"
         )
-    return setups
+    return list(map(_without_doubtful_graders, setups))
 
 
 def _notes(setups: Sequence[Setup], watch: Sequence[str], critical: Sequence[str]) -> list[str]:
@@ -89,13 +108,16 @@ def _notes(setups: Sequence[Setup], watch: Sequence[str], critical: Sequence[str
         notes += setup.notes
     if not watch:
         notes.append("The watch list is a guess. Check that it covers all that can change a result, the model too.")
+    if any(setup.graders for setup in setups):
+        notes.append("The graders are a guess. Take out any file that can change an output, or its edits go untested.")
     if not all(setup.command for setup in setups):
         notes.append(f'To let `evalstore run` start your eval, add it to {CONFIG}: command = "python YOUR_EVAL.py"')
     if not critical:
         notes.append("No type is critical yet. List in `critical` those that must never break.")
     notes.append("Inputs, outputs and reasons will be committed to Git, with credentials and personal data masked.")
     notes.append('To keep them out of Git, set text = "local" or "none".')
-    notes.append(f"To have approvals and policy reviewed, add to CODEOWNERS: /{STORE}/*/approvals/ and /{CONFIG}")
+    owned = f"/{STORE}/*/approvals/, /{STORE}/*/grades/ and /{CONFIG}"
+    notes.append(f"To have approvals, grades and policy reviewed, add to CODEOWNERS: {owned}")
     return list(dict.fromkeys(notes))
 
 
@@ -166,6 +188,9 @@ def config_lines(project: Project) -> Iterator[str]:
         yield f"{what} watching {count(_watched_count(project, suite), 'file')}: {shown}"
         if suite.cases:
             yield f"Its cases, of which only the changed ones run again: {', '.join(map(safe, suite.cases))}"
+        if suite.graders:
+            shown = listed(map(safe, suite.graders), len(suite.graders), 8)
+            yield f"Its graders, an edit to which costs no call of the model: {shown}"
         if suite.command:
             yield f"Its command: {safe(shlex.join(suite.command))}"
 
@@ -175,6 +200,7 @@ def suite_data(project: Project, suite: Suite) -> dict[str, object]:
         "name": suite.name,
         "watch": suite.watch,
         "cases": suite.cases,
+        "graders": suite.graders,
         "critical": suite.critical,
         "command": suite.command or None,
         "files": _watched_count(project, suite),

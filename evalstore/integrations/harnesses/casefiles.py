@@ -16,15 +16,20 @@ _NOT_EACH_ROW = re.compile(r"\$ref\b|few_?shot|\bauto_id\b|\blimit\s*=")
 """Signs that rows refer to each other, serve as examples, are numbered by position, or do not all run."""
 
 
-def named_by_promptfoo(config: str) -> Iterator[str]:
-    """Yield the files that a YAML or JSON config lists under `tests`."""
+def parsed(text: str) -> object:
+    """Return the content of a YAML or JSON file, or None if it is neither."""
     import yaml
 
     try:
         # This loader leaves every value as text. The others raise on test data such as the date 2025-02-30.
-        document = yaml.load(config, yaml.BaseLoader)
+        return yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
-        return
+        return None
+
+
+def named_by_promptfoo(config: str) -> Iterator[str]:
+    """Yield the files that a YAML or JSON config lists under `tests`."""
+    document = parsed(config)
     if not isinstance(document, dict):
         return
     tests = document.get("tests")

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from evalstore.model.globs import path_matcher
 
-_CODE = (".py", ".js", ".cjs", ".mjs", ".ts")
-_FOLLOWED = (*_CODE, ".yaml", ".yml", ".json", ".jsonl", ".csv", ".sh", ".j2", ".jinja")
+CODE = (".py", ".js", ".cjs", ".mjs", ".ts")
+_FOLLOWED = (*CODE, ".yaml", ".yml", ".json", ".jsonl", ".csv", ".sh", ".j2", ".jinja")
 _NAMES = tuple(map(re.compile, (r"[\w@./*-]{3,200}", r"""(?<=["'])[^"'\n]{1,200}(?=["'])""", r"(?<=file://)[^:\n]+")))
 _IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?import\s+(\([^)]*\)|.+)", re.MULTILINE)
 _NOT_AN_INPUT = re.compile(r"^\s*(#|//|[\"']?outputPath\b).*", re.MULTILINE)
@@ -63,12 +64,24 @@ class FileReferences:
         self._root, self._files = root, set(files)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._folders = set()
+        self._texts: Mapping[str, str] = {}
         for path in self._files:
             folder, _, name = path.rpartition("/")
             self._by_name[name].append(path)
             self._folders.add(folder)
 
+    def with_texts(self, texts: Mapping[str, str]) -> FileReferences:
+        """Return the references that there would be if some files had these texts."""
+        changed = copy.copy(self)
+        changed._texts = texts
+        return changed
+
+    def code_files(self) -> list[str]:
+        return [path for path in self._files if path.endswith(CODE)]
+
     def text(self, path: str) -> str:
+        if path in self._texts:
+            return self._texts[path]
         with open(self._root / path, encoding="utf-8", errors="replace") as file:
             return file.read(_READ_BYTES)
 
@@ -90,7 +103,7 @@ class FileReferences:
                 return patterns
         # Code builds paths from pieces, of which the file's name is often the last.
         namesakes = self._by_name.get(name, [])
-        if used_in.endswith(_CODE) and "." in name and len(namesakes) == 1:
+        if used_in.endswith(CODE) and "." in name and len(namesakes) == 1:
             return set(namesakes)
         return set()
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 from evalstore.config import DEFAULT, STORE
 from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
+from evalstore.integrations.harnesses import graderfiles
 from evalstore.integrations.harnesses.casefiles import case_files, named_by_inspect, named_by_promptfoo
 from evalstore.integrations.harnesses.references import FileReferences
 from evalstore.model.globs import path_matcher
@@ -39,6 +40,7 @@ class Setup(NamedTuple):
     command: list[str]
     watch: list[str]
     cases: Sequence[str] = ()
+    graders: Sequence[str] = ()
     notes: Sequence[str] = ()
 
 
@@ -47,13 +49,14 @@ class WorkingFiles:
 
     def __init__(self, git: Git) -> None:
         self._git = git
+        self.root = git.root
         listing = git.text("ls-files", "-z", "-c", "-o", "--exclude-standard").split("\0")
         own = {path for path in listing if not _FOREIGN.search(path)}
         self.paths = sorted(path for path in own if (git.root / path).is_file())
-        self._references = FileReferences(git.root, (path for path in self.paths if not _RESULTS.search(path)))
+        self.references = FileReferences(git.root, (path for path in self.paths if not _RESULTS.search(path)))
 
     def text(self, path: str) -> str:
-        return self._references.text(path)
+        return self.references.text(path)
 
     def _likely(self) -> list[str]:
         """Guess the prompt and case files from their names."""
@@ -73,14 +76,14 @@ class WorkingFiles:
         watch = self._likely()
         is_likely = path_matcher(tuple(watch))
         scripts = [path for path in filter(is_likely, self.paths) if path.endswith(".py")]
-        for pattern in self._references.closure(scripts):
+        for pattern in self.references.closure(scripts):
             if not is_likely(pattern) and not _UNLIKELY.search(pattern):
                 watch.append(pattern)
         return sorted(watch)
 
     def watch_for(self, starts: Sequence[str]) -> list[str]:
         """Return `watch` for a suite that begins in these files."""
-        found = self._references.closure(starts)
+        found = self.references.closure(starts)
         # Code often reads a folder of prompts in ways that cannot be followed.
         found.update(filter(_PROMPT_FOLDER.search, self._likely()))
         folders = [pattern for pattern in found if pattern.endswith("/**")]
@@ -113,11 +116,14 @@ class WorkingFiles:
                 return [tool, "run"]
         return []
 
+    def named_as_graders(self, watch: Sequence[str]) -> list[str]:
+        return graderfiles.by_name(self.references, list(filter(path_matcher(tuple(watch)), self.paths)))
+
     def cases_of(self, configs: Sequence[str], named_by: Callable[[str], Iterable[str]]) -> list[str]:
         """Return `cases` for these configs. `named_by` finds the files of cases in a config's text."""
         cases = []
         for path in configs:
-            cases += case_files(self._references, path, named_by(self.text(path)))
+            cases += case_files(self.references, path, named_by(self.text(path)))
         return cases
 
 
@@ -134,7 +140,9 @@ def _promptfoo_setups(files: WorkingFiles, arguments: Sequence[str], *, insist: 
     named = files.named_in(arguments)
     if any(re.fullmatch(r"-c|--config(=.*)?", word) for word in arguments):
         cases = files.cases_of(named, named_by_promptfoo)
-        return [Setup(name=DEFAULT, command=[*start, *arguments], watch=files.watch_for(named), cases=cases)]
+        graders = graderfiles.of_promptfoo(files.references, named)
+        command = [*start, *arguments]
+        return [Setup(name=DEFAULT, command=command, watch=files.watch_for(named), cases=cases, graders=graders)]
     setups = []
     for path in filter(_PROMPTFOO.fullmatch, files.paths):
         setup = Setup(
@@ -142,6 +150,7 @@ def _promptfoo_setups(files: WorkingFiles, arguments: Sequence[str], *, insist: 
             command=[*start, "-c", path, *arguments],
             watch=files.watch_for([path, *named]),
             cases=files.cases_of([path], named_by_promptfoo),
+            graders=graderfiles.of_promptfoo(files.references, [path, *named]),
         )
         setups.append(setup)
     return setups
@@ -152,7 +161,9 @@ def _inspect_setups(files: WorkingFiles, arguments: Sequence[str], *, insist: bo
     named = files.named_in(arguments)
     if arguments and not arguments[0].startswith("-"):
         cases = files.cases_of(named, named_by_inspect)
-        return [Setup(name=DEFAULT, command=[*start, *arguments], watch=files.watch_for(named), cases=cases)]
+        graders = graderfiles.of_inspect(files.references, named)
+        command = [*start, *arguments]
+        return [Setup(name=DEFAULT, command=command, watch=files.watch_for(named), cases=cases, graders=graders)]
     model_is_given = any(word.startswith("--model") for word in arguments)
     setups = []
     for path in files.mentioning("inspect_ai"):
@@ -165,6 +176,7 @@ def _inspect_setups(files: WorkingFiles, arguments: Sequence[str], *, insist: bo
                 command=[*start, f"{path}@{task}", *arguments],
                 watch=files.watch_for([path, *named]),
                 cases=files.cases_of([path], named_by_inspect),
+                graders=graderfiles.of_inspect(files.references, [path, *named]),
                 notes=[] if has_model else [_NO_MODEL],
             )
             setups.append(setup)
@@ -213,7 +225,8 @@ def _pytest_setups(files: WorkingFiles, arguments: Sequence[str], *, insist: boo
         starts.append(target if target in tests else f"{target}/**")
     command = [*files.python_launcher(), "pytest", "--evalstore", "--maxfail=0", "-q", "--tb=no", *targets, *arguments]
     note = "pytest needs evalstore in its own environment. Turn off any cache of responses that your tests use."
-    return [Setup(name=DEFAULT, command=command, watch=files.watch_for(starts), notes=[note])]
+    watch = files.watch_for(starts)
+    return [Setup(name=DEFAULT, command=command, watch=watch, graders=files.named_as_graders(watch), notes=[note])]
 
 
 class _FindSetups(Protocol):
