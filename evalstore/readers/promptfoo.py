@@ -31,7 +31,7 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     config = obj(obj(document).get("config"))
     columns = {}
     for index, prompt in enumerate(objects(summary.get("prompts"))):
-        columns[index] = (label(prompt.get("provider")), _prompt_label(prompt))
+        columns[index] = listed_column(prompt)
     reading.began = values.earliest(
         summary.get("timestamp"), obj(obj(document).get("metadata")).get("evaluationCreatedAt")
     )
@@ -115,6 +115,11 @@ def _allow_for_outage(result: Result, row: dict[str, Any]) -> None:
     result.score = None
     for name in promptfoo_judges.spoiled_metrics(grading):
         result.scores.pop(name, None)
+
+
+def listed_column(prompt: dict[str, Any]) -> MatrixColumn:
+    """Return the column that an entry in the summary's `prompts` stands for."""
+    return label(prompt.get("provider")), _prompt_label(prompt)
 
 
 def _column_of(row: dict[str, Any]) -> MatrixColumn:

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from support import needs
 
-from evalstore.integrations.harnesses import inspect_ai
+from evalstore.integrations.harnesses import inspect_samples
 from evalstore.integrations.harnesses.driving import without
 from evalstore.readers import ReadOptions, case_id, read
 
@@ -115,7 +115,7 @@ def support():
 def test_inspect_ids_with_the_tasks_name_in_a_list_too_long_for_one_start(repo, drive, monkeypatch):
     wanted = ["support:1", "Support:a:b", "other:[2]"]
     repo.write("support.py", f"IDS = {[*wanted, '1', 'a:b']}\n{TASK}")
-    monkeypatch.setattr(inspect_ai, "_LONGEST_ARGUMENT", 30)
+    monkeypatch.setattr(inspect_samples, "_LONGEST_ARGUMENT", 30)
     trials = drive("inspect eval support.py --limit 4", wanted * 2)
     assert Counter(trial.id for trial in trials) == dict.fromkeys(wanted, 2)
 
@@ -129,7 +129,7 @@ def test_inspect_names_a_high_number_alone_as_it_does_among_low_ones(repo, drive
 
 def test_no_argument_is_too_long_and_none_is_lost():
     ids = [f"{number:036}é" for number in range(8000)]
-    batches = list(inspect_ai._batches(ids))
+    batches = list(inspect_samples._batches(ids))
     assert ",".join(batches).split(",") == ids and max(len(batch.encode()) for batch in batches) < 128 * 1024 - 20
 
 

@@ -7,16 +7,40 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 
+from evalstore.api.outputs import StoredTrial, mark_as_used, stored_trials
+from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
+from evalstore.model.text import safe
 from evalstore.readers import ReadOptions
 from evalstore.record.resultfiles import nearby_suite
 
 
+def own_suite() -> Suite:
+    return nearby_suite(os.environ.get("EVALSTORE_SUITE"))
+
+
+def decline(case: str, reason: str, variant: str = "") -> None:
+    """Say why a stored output is left out of the results, after which `run` asks the model again."""
+    name = f"{case} [{variant}]" if variant else case
+    print(safe(f"evalstore: {name} cannot be regraded: {reason}."), file=sys.stderr)
+
+
+def trials_to_replay() -> list[StoredTrial] | None:
+    """Return the trials in EVALSTORE_OUTPUTS, if it is set. A mapped output is not what the harness graded."""
+    trials = stored_trials()
+    mark_as_used()
+    if trials and "output" in own_suite().map:
+        decline("The suite", "its map takes the output from another place than the model's answer")
+        return []
+    return trials
+
+
 def naming_options() -> ReadOptions:
     """Return the part of the suite's settings that bears on ids, for reading cases that have no results yet."""
-    mapping = nearby_suite(os.environ.get("EVALSTORE_SUITE")).map
+    mapping = own_suite().map
     return ReadOptions(map={field: path for field, path in mapping.items() if field in ("id", "input", "type")})
 
 

@@ -1,158 +1,43 @@
-"""Run Inspect AI on a list of cases."""
+"""Run Inspect AI on a list of cases, or on stored outputs."""
 
 from __future__ import annotations
 
-import glob
-import json
-import os
-import re
 import tempfile
-import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from evalstore.api.rows import case_list
-from evalstore.errors import EvalstoreError
-from evalstore.integrations.harnesses.driving import call, naming_options, without
+from evalstore.integrations.harnesses import inspect_samples
+from evalstore.integrations.harnesses.driving import call, trials_to_replay
+from evalstore.integrations.harnesses.inspect_replay import replay
+from evalstore.integrations.harnesses.inspect_samples import empty_cache
 from evalstore.model.cases import shared_name
-from evalstore.readers import read
-from evalstore.readers.inspect_ai import unpack
-from evalstore.readers.source import SourceFile
-
-_LISTER = """\
-from inspect_ai.scorer import Score
-from inspect_ai.solver import solver
-
-
-@solver
-def evalstore_list():
-    async def solve(state, generate):
-        state.scores = {"listed": Score(value="C")}
-        return state
-
-    return solve
-"""
-"""Stands in for the task's solver, so that a log of every sample costs no model call."""
-_DERIVED = re.compile(r"[0-9a-f]{16}|.* #[0-9a-f]{8}")
-_LONGEST_ARGUMENT = 30_000 if os.name == "nt" else 120_000
-"""In bytes. Linux allows 128 KiB for one argument, and Windows 32,767 characters for all."""
-_NO_OTHER_SELECTION = {"INSPECT_EVAL_LIMIT": "", "INSPECT_EVAL_SAMPLE_SHUFFLE": ""}
-"""Inspect refuses --sample-id beside these, and beside their options."""
-
-
-def _header(log: Path) -> dict[str, Any]:
-    source = SourceFile(str(log))
-    with source.file:
-        return unpack(source)[0]
-
-
-def _samples(logs: Sequence[Path]) -> Iterator[dict[str, Any]]:
-    for log in logs:
-        source = SourceFile(str(log))
-        with source.file:
-            for _, sample in unpack(source)[1]:
-                yield sample
-
-
-def _list_samples(words: Sequence[str], scratch: Path) -> Path:
-    """Return the folder of a log that has every sample."""
-    (scratch / "lister.py").write_text(_LISTER, "utf-8")
-    logs = scratch / "listing"
-    options = ["--solver", f"{scratch / 'lister.py'}@evalstore_list", "--no-score", "--epochs", "1"]
-    options += ["--log-dir", str(logs), "--log-format", "eval", "--display", "none"]
-    status = call([*words, *options], {}, quiet=True)
-    if status:
-        raise EvalstoreError(f"Inspect could not list the task's samples (status {status}).", "See its messages above.")
-    return logs
-
-
-def _own_ids(listing: Path, cases: Collection[str]) -> list[str]:
-    """Return Inspect's own ids. It numbers unnamed samples, where evalstore names them by their input."""
-    options = naming_options()
-    ours = read(str(listing), options).trials
-    theirs = read(str(listing), options._replace(map={"id": "id"})).trials
-    # Namesakes run together, or the one that ran alone would lose the suffix of its id.
-    names = set(map(shared_name, cases))
-    return [own.id for trial, own in zip(ours, theirs, strict=True) if shared_name(trial.id) in names]
-
-
-def _pattern(sample: str) -> str:
-    """--sample-id takes globs, splits them at commas, trims them, and takes what is before a colon for a task."""
-    return re.sub(r",|^\s|\s$", "?", glob.escape(sample)).replace(":", "[:]")
-
-
-def _batches(samples: Sequence[str]) -> Iterator[str]:
-    batch: list[str] = []
-    size = 0
-    for pattern in map(_pattern, samples):
-        length = len(os.fsencode(pattern)) + 1
-        if batch and size + length > _LONGEST_ARGUMENT:
-            yield ",".join(batch)
-            batch, size = [], 0
-        batch.append(pattern)
-        size += length
-    if batch:
-        yield ",".join(batch)
-
-
-def _join(logs: Sequence[Path], listing: Path | None) -> None:
-    """Replace the logs of one list of cases by a single log."""
-    parts = list(map(_header, logs))
-    if len({(part["eval"]["task"], part["eval"]["model"]) for part in parts}) > 1:
-        return  # They are different runs, and the reader will say so.
-    unfinished = [part for part in parts if part.get("status") != "success"]
-    whole = unfinished[0] if unfinished else parts[0]
-    # Whether numbers are taken for the author's own ids depends on the lowest of them, which may not have run.
-    planned = list(map(_header, listing.glob("*.eval"))) if listing else parts
-    ids: list[str | int] = []
-    for part in planned:
-        ids += part["eval"]["dataset"].get("sample_ids") or []
-    whole["eval"]["dataset"]["sample_ids"] = ids
-    with zipfile.ZipFile(logs[0].with_stem(f"{logs[0].stem}-joined"), "w") as joined:
-        joined.writestr("header.json", json.dumps(whole))
-        for number, sample in enumerate(_samples(logs)):
-            joined.writestr(f"samples/{number}.json", json.dumps(sample))
-    for log in logs:
-        log.unlink()
 
 
 def _run_cases(words: Sequence[str], options: list[str], cases: Counter[str], output: Path, scratch: Path) -> int:
     samples, listing = list(cases), None
-    if naming_options().map.get("id", "id") != "id" or any(map(_DERIVED.fullmatch, cases)):
-        listing = _list_samples(words, scratch)
-        samples = _own_ids(listing, cases)
+    if inspect_samples.may_be_renamed(cases):
+        listing = inspect_samples.list_samples(words, scratch)
+        # Namesakes run together, or the one that ran alone would lose the suffix of its id.
+        names = set(map(shared_name, cases))
+        samples = [own for case, own in inspect_samples.own_ids(listing) if shared_name(case) in names]
     # Every sample gets the same number of epochs; `run` asks again for those that need more.
-    options = [*options, "--epochs", str(min(cases.values(), default=1)), "--log-format", "eval"]
-    words = [*without(words, "--limit", "--sample-shuffle"), *options]
-    status = 0
-    for batch in _batches(samples):
-        earlier = set(output.glob("*.eval"))
-        status = call([*words, f"--sample-id={batch}"], _empty_cache(scratch) | _NO_OTHER_SELECTION)
-        new_logs = set(output.glob("*.eval")) - earlier
-        if status or not all(map(_succeeded, new_logs)):
-            break
+    epochs = min(cases.values(), default=1)
+    status = inspect_samples.run_samples([*words, *options], samples, epochs, output, empty_cache(scratch))
     logs = sorted(output.glob("*.eval"))
-    if len(logs) > 1 or (logs and listing):
-        _join(logs, listing)
+    if (len(logs) > 1 or listing) and inspect_samples.are_one_run(logs):
+        inspect_samples.join(logs, inspect_samples.samples_in(logs), listing)
     return status
-
-
-def _succeeded(log: Path) -> bool:
-    """Inspect can exit 0 after Ctrl-C."""
-    return _header(log).get("status") == "success"
-
-
-def _empty_cache(scratch: Path) -> dict[str, str]:
-    """A solver can turn the cache on whatever the options say, so it is given an empty one."""
-    return {"INSPECT_CACHE_DIR": str(scratch / "cache")}
 
 
 def drive(words: Sequence[str], output: str) -> int:
     options = ["--log-dir", output, "--no-fail-on-error", "--display", "plain"]
     with tempfile.TemporaryDirectory(prefix="evalstore-", ignore_cleanup_errors=True) as scratch:
+        trials = trials_to_replay()
+        if trials is not None:
+            return replay(words, options, trials, Path(output), Path(scratch))
         cases = case_list()
         if cases is None:
-            return call([*words, *options], _empty_cache(Path(scratch)))
+            return call([*words, *options], empty_cache(Path(scratch)))
         return _run_cases(words, options, cases, Path(output), Path(scratch))

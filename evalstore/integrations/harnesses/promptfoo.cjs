@@ -1,6 +1,7 @@
 // A promptfoo extension: it replaces the suite's tests with those that evalstore has listed.
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
+const { describe, replays } = require("./promptfoo_replay.cjs");
 const { rounds } = require("./promptfoo_turns.cjs");
 
 const merged = (key, ...tests) => Object.assign({}, ...tests.map((test) => test?.[key]));
@@ -43,18 +44,21 @@ function combinations(test, suite) {
   return found.map((vars) => ({ ...test, vars }));
 }
 
-// Return [position, id, trials] for each listed test. The code that names results names these too.
-function listed(tests, defaults) {
+const assertionsOf = (test, defaults) => [
+  ...(test.options.disableDefaultAsserts ? [] : (defaults.assert ?? [])),
+  ...(test.assert ?? []),
+];
+
+// The code that names results names the tests too, and chooses among them.
+function ask(tests, defaults, more) {
   const testCases = tests.map((test) => ({
     description: test.description,
     vars: test.vars,
     metadata: test.metadata,
-    assert: [...(test.options.disableDefaultAsserts ? [] : (defaults.assert ?? [])), ...(test.assert ?? [])].map(
-      ({ type, value, assert }) => ({ type, value, assert }),
-    ),
+    assert: assertionsOf(test, defaults).map(({ type, value, assert }) => ({ type, value, assert })),
   }));
   const answer = execFileSync(process.env.EVALSTORE_PYTHON, ["-P", "-m", "evalstore.integrations.harnesses.promptfoo"], {
-    input: JSON.stringify({ testCases, vars: defaults.vars }),
+    input: JSON.stringify({ testCases, vars: defaults.vars, ...more }),
     maxBuffer: Infinity,
   });
   return JSON.parse(answer);
@@ -62,7 +66,9 @@ function listed(tests, defaults) {
 
 function narrowed(tests, suite, defaults) {
   const all = tests.flatMap((test) => combinations(test, suite));
-  return rounds(all, listed(all, defaults), suite.prompts, defaults);
+  if (!process.env.EVALSTORE_OUTPUTS) return rounds(all, ask(all, defaults), suite.prompts, defaults);
+  const assertions = all.map((test) => assertionsOf(test, defaults));
+  return replays(all, ask(all, defaults, describe(all, assertions, suite, defaults)), suite);
 }
 
 // transformVars changes the variables that name a test. promptfoo applies it after this hook, in place and in order,

@@ -1,4 +1,4 @@
-"""Run promptfoo on a list of cases. Its own filters cannot name a test that has no description of its own."""
+"""Run promptfoo on a list of cases, or on stored outputs. Its own filters cannot name a test with no description."""
 
 from __future__ import annotations
 
@@ -6,37 +6,72 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from evalstore.api.outputs import stored_trials
 from evalstore.api.rows import case_list
-from evalstore.integrations.harnesses.driving import call, naming_options, without
+from evalstore.integrations.harnesses import promptfoo_replay
+from evalstore.integrations.harnesses.driving import call, naming_options, trials_to_replay, without
+from evalstore.integrations.harnesses.promptfoo_graders import GraderFiles, suites_graders
 from evalstore.readers import promptfoo
 
 _TESTS_FAILED = 100
 
 
+def _unpaste(rows: Sequence[dict[str, Any]], graders: GraderFiles | None) -> None:
+    if graders:
+        for row in rows:
+            row["testCase"]["assert"] = graders.unpasted(row["testCase"].get("assert"))
+
+
+def _revise(output: Path, graders: GraderFiles | None, *, replaying: bool) -> None:
+    try:
+        document = json.loads(output.read_bytes())
+        rows = document["results"]["results"]
+    except (OSError, ValueError, KeyError):
+        return  # `run` says what is wrong with it.
+    if replaying:
+        rows[:] = promptfoo_replay.replayed(rows)
+    _unpaste(rows, graders)
+    if replaying and not rows:
+        output.unlink()
+    else:
+        output.write_text(json.dumps(document), "utf-8")
+
+
 def drive(words: Sequence[str], output: str) -> int:
+    trials = trials_to_replay()
+    if trials == []:
+        return 0
     words = [*words, "--no-cache", "--no-table", "--output", output]
-    if case_list() is not None:
+    if trials or case_list() is not None:
         extension = f"file://{Path(__file__).with_suffix('.cjs')}:beforeAll"
         # A range would be taken of the tests that the extension has already narrowed.
         words = [*without(words, "--filter-range"), "--repeat", "1", "--extension", extension]
+    graders = suites_graders()
     status = call(words, {"EVALSTORE_PYTHON": sys.executable})
+    if trials or graders:
+        _revise(Path(output), graders, replaying=bool(trials))
     return 0 if status == _TESTS_FAILED else status
 
 
-def _choose() -> None:
-    """Answer the extension: given every test, print the position, id and number of trials of each to run."""
-    suite = json.load(sys.stdin.buffer)
+def _positions(suite: dict[str, Any]) -> dict[str, int]:
+    """Return the position of each test by its id."""
     rows = [{"success": True, "testCase": test, "vars": test["vars"]} for test in suite["testCases"]]
+    _unpaste(rows, suites_graders())
     document = {"results": {"results": rows}, "config": {"defaultTest": {"vars": suite.get("vars")}}}
     trials = promptfoo.read_document(document, "promptfoo's tests", naming_options()).trials
-    positions = {trial.id: position for position, trial in enumerate(trials)}
-    chosen = []
-    for case, times in (case_list() or {}).items():
-        if case in positions:
-            chosen.append([positions[case], case, times])
-    json.dump(chosen, sys.stdout)
+    return {trial.id: position for position, trial in enumerate(trials)}
+
+
+def _choose(suite: dict[str, Any]) -> Sequence[object]:
+    """Answer the extension: return the position and id of each test to run, with its responses or number of trials."""
+    positions = _positions(suite)
+    trials = stored_trials()
+    if trials is not None:
+        return promptfoo_replay.plan(trials, positions, suite)
+    return [(positions[case], case, times) for case, times in (case_list() or {}).items() if case in positions]
 
 
 if __name__ == "__main__":
-    _choose()
+    json.dump(_choose(json.load(sys.stdin.buffer)), sys.stdout)

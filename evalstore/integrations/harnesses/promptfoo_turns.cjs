@@ -49,9 +49,15 @@ const inNewConversation = (test, round) => ({
   metadata: { ...test.metadata, conversationId: `${test.metadata.conversationId ?? ""}${" ".repeat(round)}` },
 });
 
+const usesHistory = (prompts) => prompts.some((prompt) => prompt.raw.includes("_conversation"));
+
+// Return, for each test, whether the outputs of other tests can reach its prompt or its variables.
+exports.dependents = (tests, prompts, defaults) =>
+  storedReads(tests, prompts, defaults).map((names) => names.length > 0 || usesHistory(prompts));
+
 // Return the tests to run, in order. `listed` has [position, id, trials] for each case that was asked for.
 exports.rounds = (tests, listed, prompts, defaults) => {
-  const hasHistory = prompts.some((prompt) => prompt.raw.includes("_conversation"));
+  const hasHistory = usesHistory(prompts);
   const needed = needs(tests, prompts, defaults, hasHistory);
   const chosen = [];
   for (let round = 0; ; round++) {

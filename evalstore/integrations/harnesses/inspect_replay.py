@@ -1,0 +1,139 @@
+"""Have Inspect's scorers grade stored outputs, and keep only the samples that they saw as in a real run."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, dropwhile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evalstore.api.outputs import StoredTrial
+from evalstore.integrations.harnesses import inspect_samples
+from evalstore.integrations.harnesses.driving import decline
+from evalstore.integrations.harnesses.inspect_samples import list_samples, samples_in
+from evalstore.readers import chat
+from evalstore.readers.values import obj, objects, text
+
+Sample = dict[str, Any]
+BySample = Mapping[str, Sequence[StoredTrial]]
+"""The trials for each of Inspect's own ids, one for each epoch."""
+
+_ENOUGH_TO_SEE_A_SHUFFLE = 20
+"""So many samples with two choices each keep their order by chance once in a million times."""
+
+
+def _by_sample(trials: Iterable[StoredTrial], listing: Path) -> BySample:
+    own_ids = dict(inspect_samples.own_ids(listing))
+    found = defaultdict(list)
+    for trial in trials:
+        if trial.id not in own_ids:
+            continue
+        if trial.variant:
+            decline(trial.id, "an Inspect task has no variants of its own", trial.variant)
+        else:
+            found[own_ids[trial.id]].append(trial)
+    return found
+
+
+def _score(words: Sequence[str], trials: BySample, output: Path, scratch: Path) -> int:
+    """Start Inspect once for each number of trials, since all samples of a start have as many epochs."""
+    solver = shutil.copy(Path(__file__).with_name("inspect_solver.py"), scratch / "evalstore_replay.py")
+    words = [*words, "--solver", f"{solver}@evalstore_replay"]
+    (scratch / "replay.json").write_bytes(msgspec.json.encode(trials))
+    environment = inspect_samples.empty_cache(scratch)
+    environment |= {"EVALSTORE_REPLAY": str(scratch / "replay.json"), "EVALSTORE_DECLINED": str(scratch / "declined")}
+    for epochs in sorted(set(map(len, trials.values()))):
+        samples = [sample for sample, own in trials.items() if len(own) == epochs]
+        status = inspect_samples.run_samples(words, samples, epochs, output, environment)
+        if status or not all(map(inspect_samples.succeeded, output.glob("*.eval"))):
+            return status
+    return 0
+
+
+def _guards_reasons(scratch: Path) -> dict[tuple[str, int], str]:
+    """Return why the solver's guard stopped a scorer, by sample and epoch."""
+    reasons = {}
+    with suppress(FileNotFoundError), (scratch / "declined").open("rb") as file:
+        for sample, epoch, reason in map(json.loads, file):
+            reasons[sample, epoch] = reason
+    return reasons
+
+
+def _orders(folder: Path) -> set[str]:
+    """Return each multiple-choice question in a folder's logs, with its choices in their order."""
+    samples = samples_in(sorted(folder.glob("*.eval")))
+    return {text([chat.conversation(each["input"]), each["choices"]]) for each in samples if each.get("choices")}
+
+
+def _shuffles_choices(words: Sequence[str], listing: Path, output: Path, scratch: Path) -> bool:
+    """Whether the dataset orders its choices anew at each start, so that a stored letter means another choice."""
+    listed, scored = _orders(listing), _orders(output)
+    if not scored <= listed:
+        return True
+    has_seen_enough = len(scored) >= _ENOUGH_TO_SEE_A_SHUFFLE
+    return bool(scored) and not has_seen_enough and _orders(list_samples(words, scratch)) != listed
+
+
+def _fault(sample: Sample) -> str:
+    """Return what the log shows against a sample's score, if anything."""
+    scoring = dropwhile(lambda event: event.get("name") != "scorers", objects(sample.get("events")))
+    if any(event.get("event") == "sandbox" for event in scoring):
+        return "a scorer reads the sandbox, which is not stored"
+    if sample.get("error"):
+        message = text(obj(sample["error"]).get("message")).partition("\n")[0]
+        return f"scoring failed with {message}"
+    if sample.get("limit"):
+        return "restoring it ran into one of the task's limits"
+    if not sample.get("scores"):
+        return "no scorer graded it"
+    return ""
+
+
+def _as_stored(sample: Sample, trial: StoredTrial) -> Sample:
+    """Name a sample as its trial, whichever namesakes ran, and add the calls that its messages do not show."""
+    calls = [
+        {"event": "tool", "function": call.get("name"), "arguments": call.get("arguments")}
+        for call in objects(trial.tool_calls)
+    ]
+    return sample | {"id": trial.id, "events": calls}
+
+
+def _faithful(logs: Sequence[Path], trials: BySample, scratch: Path, *, shuffled: bool) -> Iterator[Sample]:
+    reasons = _guards_reasons(scratch)
+    for sample in samples_in(logs):
+        own_id, epoch = str(sample["id"]), sample["epoch"]
+        if epoch > len(trials.get(own_id, ())):  # The pattern for another id matched this one too.
+            continue
+        trial = trials[own_id][epoch - 1]
+        reason = reasons.get((own_id, epoch)) or _fault(sample)
+        if shuffled and sample.get("choices"):
+            reason = "its choices are shuffled with no seed"
+        if reason:
+            decline(trial.id, reason)
+        else:
+            yield _as_stored(sample, trial)
+
+
+def replay(words: Sequence[str], options: list[str], trials: Sequence[StoredTrial], output: Path, scratch: Path) -> int:
+    if not trials:
+        return 0
+    listing = list_samples(words, scratch)
+    by_sample = _by_sample(trials, listing)
+    status = _score([*words, *options], by_sample, output, scratch)
+    logs = sorted(output.glob("*.eval"))
+    if not inspect_samples.are_one_run(logs):
+        return status
+    shuffled = _shuffles_choices(words, listing, output, scratch)
+    samples = _faithful(logs, by_sample, scratch, shuffled=shuffled)
+    first = next(samples, None)
+    if first is None:
+        shutil.rmtree(output)
+    else:
+        inspect_samples.join(logs, chain([first], samples))
+    return status
