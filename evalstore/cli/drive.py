@@ -33,7 +33,7 @@ def drive(command: tuple[str, ...]) -> None:
     """Start COMMAND, which is `promptfoo eval ...` or `inspect eval ...`, perhaps after `npx` or `uv run`.
 
     It adds the options that turn the response cache off, run only the cases in EVALSTORE_CASES, and write the
-    results to EVALSTORE_OUTPUT.
+    results to EVALSTORE_OUTPUT. Given EVALSTORE_OUTPUTS, the harness grades those instead of calling the model.
     """
     harness = _harness_in(command)
     output = os.environ.get("EVALSTORE_OUTPUT")

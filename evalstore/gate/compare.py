@@ -89,6 +89,10 @@ def _needs_reference(state: CaseState) -> bool:
     return not state.before.is_measured and not state.settled
 
 
+def _has_same_mixed_trials(state: CaseState) -> bool:
+    return state.after.disagrees and state.before.marks == state.after.marks
+
+
 def _has_lost_verdict(state: CaseState) -> bool:
     return not state.after.verdicts and (bool(state.before.verdicts) or not state.after.answered)
 
@@ -151,7 +155,8 @@ class Comparison:
         if self.known is not self.old:
             states = states.zip(memory.histories(self.old), lambda state, was: state._replace(was=was))
         if isinstance(self.old, Regraded):
-            alike = states.pick(self.old.shared).where(lambda state: state.before.marks == state.after.marks)
+            # Both sides have the very same trials there, which must not be checked for noise against each other.
+            alike = states.pick(self.old.shared).where(_has_same_mixed_trials)
             states = _flagged(states, gather(self.old.shared, alike), copied=True)
         critical = was_critical = matching(self.table, self.suite.critical)
         if known is not self.table:

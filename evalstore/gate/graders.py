@@ -108,6 +108,19 @@ class GraderReview:
         return grades_in_use(self.all_grades, self.all_cases) if self.all_grades else []
 
     @cached_property
+    def lapsed(self) -> list[str]:
+        """The cases that this change edits, so that their grades no longer hold."""
+        if self.comparison is None or not self.all_grades:
+            return []
+        table, before = self.comparison.table, self.comparison.known
+        edited = self.comparison.states.where(lambda state: state.edited)
+        had, has = self.all_grades.by_row(before.table), set(self.grades)
+        old_rows = self.comparison.memory.rows_in(before, edited)
+        return [
+            table.ids[row] for row, old in zip(edited, old_rows, strict=True) if not has.issuperset(had.get(old, ()))
+        ]
+
+    @cached_property
     def verdicts(self) -> dict[str, bool]:
         """The candidate's grader's, on the graded outputs."""
         if not self.grades:

@@ -62,10 +62,8 @@ def _check_suite(store: SuiteStore, trusted: Tree | None, audit: Audit, *, thoro
             with _noting_problem(audit):
                 store.approval(path)
     for path in filter(is_new, store.grade_paths()):
-        from evalstore.store.grades import parse
-
         with _noting_problem(audit):
-            parse([(path, store.tree.read(path) or b"")])
+            store.grades_in([path])
 
 
 def _check_version(store: SuiteStore, version: str, audit: Audit, *, thorough: bool) -> None:

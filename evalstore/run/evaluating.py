@@ -75,10 +75,14 @@ def _tidy_attempts(runner: Runner, options: Options) -> None:
 def _settle_against(runner: Runner, assess: Callable[[], Assessment], options: Options) -> None:
     """Give the gate what it needs to compare the working version with one baseline."""
     has_graders = runner.verdicts is not None and bool(runner.suite.graders)
+    tried: set[int] = set()
     if has_graders:
-        regrade_baseline(runner, assess)
+        regrade_baseline(runner, assess, tried)
     if options.rerun is not False:
         settle(runner, assess, thorough=options.rerun is True)
+        # A case that had the baseline's outputs needed no regrade, until reruns gave it others.
+        if has_graders and regrade_baseline(runner, assess, tried):
+            settle(runner, assess, thorough=options.rerun is True)
     if has_graders:
         regrade_graded_outputs(runner, assess)
         check_with_accepted_grader(runner, assess)

@@ -77,11 +77,14 @@ def _from_earlier_tries(runner: Runner, review: GraderReview) -> FileReading | N
     return None
 
 
-def regrade_baseline(runner: Runner, assess: Assess) -> None:
-    """Have the working version's grader grade the baseline's outputs, so that the two are compared like for like."""
+def regrade_baseline(runner: Runner, assess: Assess, tried: set[int]) -> bool:
+    """Have the working version's grader grade the baseline's outputs. Return whether any were left to grade.
+
+    `tried` has the baseline's rows that were handed over before, and gains these.
+    """
     review = assess().decision.grader
     if review is None or review.regraded is None or not _rows_to_regrade(review):
-        return
+        return False
     baseline = review.regraded.original
     request = Request(kind="regrade", grader=review.graders.new, outputs_of=recordings_of(baseline))
     earlier = _from_earlier_tries(runner, review)
@@ -89,9 +92,14 @@ def regrade_baseline(runner: Runner, assess: Assess) -> None:
         runner.record(earlier, request)
         review = assess().decision.grader or review
     table = review.results.table
-    rows = ((old, table.ids[new], table[new].variant) for old, new in _rows_to_regrade(review).items())
+    rows = (
+        (old, table.ids[new], table[new].variant) for old, new in _rows_to_regrade(review).items() if old not in tried
+    )
+    cases = stored_cases(baseline, rows)
+    tried.update(cases)
     with _noting_failure(runner, "The baseline could not be regraded"):
-        _regrade(runner, "Regrading the baseline", stored_cases(baseline, rows).values(), request, None)
+        _regrade(runner, "Regrading the baseline", cases.values(), request, None)
+    return bool(cases)
 
 
 def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:

@@ -142,7 +142,9 @@ class SuiteStore:
     @cached_property
     def grades(self) -> Grades:
         """People's grades, also those from when the suite may have had another name."""
-        paths = [path for store in (*self.former, self) for path in store.grade_paths()]
+        return self.grades_in([path for store in (*self.former, self) for path in store.grade_paths()])
+
+    def grades_in(self, paths: list[str]) -> Grades:
         if not paths:
             return NO_GRADES
         key = tuple((path, self.tree.token(path)) for path in paths)

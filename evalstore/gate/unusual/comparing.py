@@ -18,6 +18,7 @@ from evalstore.model.cases import CaseTable, link
 from evalstore.model.column import Column, gather
 from evalstore.model.history import ABSENT, History
 from evalstore.model.recorded import Recorded
+from evalstore.model.regraded import Regraded
 from evalstore.model.run import Run
 from evalstore.model.snapshot import Snapshot, take_numbers
 
@@ -122,7 +123,7 @@ def review_edit(comparison: Comparison) -> EditReview:
         after=after.with_failures(lost),
         lost=lost,
         older=_older(comparison, before),
-        same_prompt=any(state.copied for state in comparison.counts),
+        same_prompt=not isinstance(comparison.old, Regraded) and any(state.copied for state in comparison.counts),
         swings=_swings(comparison, lambda version: _verdicts(comparison.memory.histories(version)), lost),
     )
     return _review(comparison, edit, approved=where(states, lambda state: state.approved))

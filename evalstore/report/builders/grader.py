@@ -126,6 +126,9 @@ def explanation(review: GraderReview, *, has_other_edits: bool) -> Iterator[str]
     if review.not_regraded:
         cases_left = count(len(review.not_regraded), "case of the baseline was", "cases of the baseline were")
         yield f"{cases_left} not regraded, so a change there may be the grader's doing."
+    if review.lapsed:
+        names = listed(review.lapsed, len(review.lapsed), 5)
+        yield f"People's grades no longer hold for the cases with a new input or expected answer: {names}."
     against = [grade for grade in review.new_grades if review.verdicts.get(grade.key) != grade.passed]
     critical_first = sorted(against, key=lambda grade: grade.trial.id not in review.overruled_critical)
     yield from map(_grade_sentence, critical_first[:_NAMED_GRADES])
