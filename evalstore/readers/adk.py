@@ -8,7 +8,7 @@ from evalstore.model.trial import FAIL, PASS
 from evalstore.readers import fields, scorers
 from evalstore.readers.details import Details, ScorerResult
 from evalstore.readers.reading import Direction, FileReading, ReadOptions
-from evalstore.readers.scorers import Grade, GradedCase
+from evalstore.readers.scorers import GradedCase, ScorerGrade
 from evalstore.readers.tables import Table
 from evalstore.readers.values import finite, label, obj, objects, structure, text
 
@@ -68,9 +68,9 @@ def _graded_case(number: int, case: dict[str, Any], metrics: list[Metric]) -> Gr
     if status == "failed" and not has_results:
         row["error"] = "The agent raised before any metric ran."
     elif status == "failed":
-        grades["final_eval_status"] = Grade(verdict=FAIL)
+        grades["final_eval_status"] = ScorerGrade(verdict=FAIL)
     elif status == "passed":
-        grades["final_eval_status"] = Grade(verdict=PASS)
+        grades["final_eval_status"] = ScorerGrade(verdict=PASS)
     mappable = case | {"final_eval_status": status, "overall_eval_metric_results": metrics}
     return GradedCase(number=number, row=row, grades=grades, mappable=mappable, details=_details(turns, metrics))
 
@@ -108,14 +108,14 @@ def _check(metric: Metric) -> ScorerResult:
     return ScorerResult(text(metric.get("metric_name")), passed, "\n".join(reasons), finite(metric.get("score")))
 
 
-def _grade(metric: Metric) -> Grade:
+def _grade(metric: Metric) -> ScorerGrade:
     name = text(metric.get("metric_name"))
     score = finite(metric.get("score"))
     if metric["eval_status"] == "not_evaluated":
         return scorers.raised(name, "the metric was not evaluated.")
     if metric["eval_status"] == "failed":
-        return Grade(score=score, verdict=FAIL, reason=f"{name} missed its threshold.")
-    return Grade(score=score)
+        return ScorerGrade(score=score, verdict=FAIL, reason=f"{name} missed its threshold.")
+    return ScorerGrade(score=score)
 
 
 def _direction(name: str, results: list[Metric]) -> Direction | None:

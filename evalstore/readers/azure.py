@@ -9,7 +9,7 @@ from evalstore.model.trial import ERROR, FAIL
 from evalstore.readers import fields, scorers, values
 from evalstore.readers.details import Details
 from evalstore.readers.reading import FileReading, ReadOptions, Settled
-from evalstore.readers.scorers import Grade, GradedCase
+from evalstore.readers.scorers import GradedCase, ScorerGrade
 from evalstore.readers.tables import Chunk, Table
 
 _EVALUATED = re.compile(r"outputs\.([^.]+)\.(.+)")
@@ -100,9 +100,9 @@ def _by_evaluator(record: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _grades(
     evaluator: str, outputs: dict[str, Any], owners: dict[str, str], *, decimal_comma: bool
-) -> dict[str, Grade]:
+) -> dict[str, ScorerGrade]:
     """Return one evaluator's grades of one row. `owners` has the evaluator that first used each score's name."""
-    grades: dict[str, Grade] = {}
+    grades: dict[str, ScorerGrade] = {}
     for key, cell in outputs.items():
         if not _may_be_score(key, outputs):
             continue
@@ -115,10 +115,10 @@ def _grades(
     stems = [key.removesuffix("_result") for key, cell in outputs.items() if _is_verdict(key, cell)]
     if stems:
         # The evaluator says itself what passes, so its other outputs are only scores.
-        grades = {name: Grade(score=grade.score) for name, grade in grades.items()}
+        grades = {name: ScorerGrade(score=grade.score) for name, grade in grades.items()}
     for stem in stems:
         name = _score_name(evaluator, stem, owners)
-        grades[name] = _own_verdict(evaluator, stem, outputs, grades.get(name, Grade()).score)
+        grades[name] = _own_verdict(evaluator, stem, outputs, grades.get(name, ScorerGrade()).score)
     for name in filter(_LOWER_IS_BETTER.fullmatch, grades):
         grades[name] = replace(grades[name], better="lower")
     error = outputs.get("error") or outputs.get("error_message")
@@ -142,14 +142,14 @@ def _is_verdict(key: str, cell: object) -> bool:
     return values.text(cell) in _NO_VERDICT or values.or_none(values.verdict, cell) is not None
 
 
-def _own_verdict(evaluator: str, stem: str, outputs: dict[str, Any], score: float | None) -> Grade:
+def _own_verdict(evaluator: str, stem: str, outputs: dict[str, Any], score: float | None) -> ScorerGrade:
     verdict = values.or_none(values.verdict, outputs[f"{stem}_result"])
     reason = values.text(outputs.get(f"{stem}_reason"))
     # A judge's reply that cannot be parsed scores NaN, which the SDK compares with the threshold and fails.
     is_unparsed = verdict == FAIL and score is None and stem in outputs and not values.word(outputs[stem])
     if verdict in (None, ERROR) or is_unparsed:
         return scorers.raised(evaluator, reason)
-    return Grade(score=score, verdict=verdict, reason=reason)
+    return ScorerGrade(score=score, verdict=verdict, reason=reason)
 
 
 def _score_name(evaluator: str, key: str, owners: dict[str, str]) -> str:
@@ -161,12 +161,12 @@ def _score_name(evaluator: str, key: str, owners: dict[str, str]) -> str:
     return name if owner == evaluator else f"{evaluator}_{name}"
 
 
-def _nested_grades(column: str, cell: object) -> dict[str, Grade]:
+def _nested_grades(column: str, cell: object) -> dict[str, ScorerGrade]:
     """Return the numbers in an object, such as ROUGE's precision and recall under `rouge_properties`."""
     grades = {}
     for key, score in values.named_numbers(values.structure(cell)).items():
         if not _NOT_A_SCORE.search(key):
-            grades[fields.snake(f"{column}.{key}")] = Grade(score=score)
+            grades[fields.snake(f"{column}.{key}")] = ScorerGrade(score=score)
     return grades
 
 

@@ -8,7 +8,7 @@ from evalstore.readers import scorers, table_files, values
 from evalstore.readers.details import Details
 from evalstore.readers.harness_results import total
 from evalstore.readers.reading import FileReading, ReadOptions
-from evalstore.readers.scorers import Grade, GradedCase
+from evalstore.readers.scorers import GradedCase, ScorerGrade
 from evalstore.readers.tables import Table
 from evalstore.readers.values import obj, text
 
@@ -55,7 +55,7 @@ def _case_of_result(number: int, result: dict[str, Any]) -> GradedCase:
 
 def _case_of_spans(number: int, root: Span, spans: list[Span]) -> GradedCase:
     """A span's `id` is new in each run, so the input names the case."""
-    logged: defaultdict[str, list[Grade]] = defaultdict(list)
+    logged: defaultdict[str, list[ScorerGrade]] = defaultdict(list)
     errors = {}
     tokens = []
     for span in spans:
@@ -111,17 +111,17 @@ def _attribute(span: Span, key: str) -> str:
     return text(obj(span.get("span_attributes")).get(key))
 
 
-def _grade(name: str, value: object) -> Grade:
+def _grade(name: str, value: object) -> ScorerGrade:
     """Braintrust counts a rise of any score as an improvement, and a null as a scorer that does not apply."""
     score = values.finite(values.entry_score(value))
     if score is None:
-        return Grade(verdict=SKIP)
+        return ScorerGrade(verdict=SKIP)
     if scorers.names_fault(name):
-        return Grade(score=score)
-    return Grade(score=score, better="higher", may_be_check=not scorers.is_continuous(name))
+        return ScorerGrade(score=score)
+    return ScorerGrade(score=score, better="higher", may_be_check=not scorers.is_continuous(name))
 
 
-def _raised(record: dict[str, Any]) -> dict[str, Grade]:
+def _raised(record: dict[str, Any]) -> dict[str, ScorerGrade]:
     """Return a grade for each scorer that raised. It replaces the 0 that an `error_score_handler` gives."""
     metadata = obj(values.structure(record.get("metadata")))
     errors = obj(metadata.get("scorer_errors"))

@@ -6,7 +6,7 @@ from typing import Any
 from evalstore.model.trial import SKIP
 from evalstore.readers import fields, scorers, values
 from evalstore.readers.reading import FileReading, ReadOptions
-from evalstore.readers.scorers import Grade, GradedCase
+from evalstore.readers.scorers import GradedCase, ScorerGrade
 from evalstore.readers.tables import Table
 
 
@@ -24,13 +24,13 @@ def read(table: Table, options: ReadOptions) -> FileReading:
 
 
 def _case(number: int, result: dict[str, Any]) -> GradedCase:
-    by_name: defaultdict[str, list[Grade]] = defaultdict(list)
+    by_name: defaultdict[str, list[ScorerGrade]] = defaultdict(list)
     comments = []
     for evaluation in values.objects(values.structure(result.get("evaluations"))):
         name = fields.snake(values.text(evaluation.get("name")))
         comment = values.text(evaluation.get("comment"))
         if evaluation.get("value") is None:
-            by_name[name].append(Grade(verdict=SKIP))
+            by_name[name].append(ScorerGrade(verdict=SKIP))
         else:
             by_name[name].append(scorers.grade_of(name, evaluation["value"], comment))
         if comment:

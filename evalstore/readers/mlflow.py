@@ -13,7 +13,7 @@ from evalstore.model.trial import ERROR, FAIL, PASS, SKIP
 from evalstore.readers import fields, scorers, values
 from evalstore.readers.details import Details
 from evalstore.readers.reading import FileReading, ReadOptions
-from evalstore.readers.scorers import Grade, GradedCase
+from evalstore.readers.scorers import GradedCase, ScorerGrade
 from evalstore.readers.source import loads
 from evalstore.readers.tables import Table
 from evalstore.readers.values import obj, text
@@ -106,27 +106,27 @@ def _feedback_in_cells(trace: dict[str, Any]) -> dict[str, list[Assessment]]:
     return found
 
 
-def _grade(name: str, entries: list[Assessment], run: str) -> Grade:
+def _grade(name: str, entries: list[Assessment], run: str) -> ScorerGrade:
     grade = scorers.combined([_single_grade(name, entry) for entry in entries])
     if _run_of(entries[0]) != run:
         return replace(grade, verdict=None)
     return grade
 
 
-def _single_grade(name: str, entry: Assessment) -> Grade:
+def _single_grade(name: str, entry: Assessment) -> ScorerGrade:
     error = entry["feedback"].get("error")
     if error:
         return scorers.raised(name, text(obj(error).get("error_message") or error))
     value = entry["feedback"].get("value")
     if value is None:
-        return Grade(verdict=SKIP)
+        return ScorerGrade(verdict=SKIP)
     reason = text(entry.get("rationale"))
     flag = scorers.yes_or_no(value)
     if flag is None:
         # To MLflow a number is never a verdict, even if it is 0 or 1 throughout.
         return replace(scorers.grade_of(name, value, reason), may_be_check=False)
     if _is_unclear(name, entry):
-        return Grade(score=flag, reason=reason)
+        return ScorerGrade(score=flag, reason=reason)
     return scorers.check(passed=flag == 1, reason=reason)
 
 
@@ -140,7 +140,7 @@ def _is_unclear(name: str, entry: Assessment) -> bool:
     return spelled in ("yes", "no") and scorers.names_fault(name) and not is_built_in
 
 
-def _cell(name: str, entries: list[Assessment], grade: Grade, mapped_verdict: str) -> object:
+def _cell(name: str, entries: list[Assessment], grade: ScorerGrade, mapped_verdict: str) -> object:
     """Return what `NAME/value` holds for the user's map: the worst feedback of that name rather than the last."""
     if grade.verdict == ERROR:
         return None

@@ -35,7 +35,7 @@ _YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grade:
+class ScorerGrade:
     """What one scorer said of one case."""
 
     score: float | None = None
@@ -55,7 +55,7 @@ class GradedCase:
     """Its row in the file."""
     row: dict[str, Any]
     """Its fields for the plain reader, other than those that the grades give."""
-    grades: dict[str, Grade]
+    grades: dict[str, ScorerGrade]
     mappable: dict[str, Any] = field(default_factory=dict)
     """Further columns, which are handed on only if the user's map names them."""
     details: Details = field(default_factory=Details)
@@ -94,12 +94,12 @@ def is_continuous(name: str) -> bool:
     return bool(_CONTINUOUS.search(fields.snake(name)))
 
 
-def check(*, passed: bool, reason: str = "") -> Grade:
-    return Grade(score=float(passed), verdict=PASS if passed else FAIL, reason=reason, better="higher")
+def check(*, passed: bool, reason: str = "") -> ScorerGrade:
+    return ScorerGrade(score=float(passed), verdict=PASS if passed else FAIL, reason=reason, better="higher")
 
 
-def raised(name: str, message: str = "") -> Grade:
-    return Grade(verdict=ERROR, reason=f"{name}: {message or 'the scorer gave no result.'}")
+def raised(name: str, message: str = "") -> ScorerGrade:
+    return ScorerGrade(verdict=ERROR, reason=f"{name}: {message or 'the scorer gave no result.'}")
 
 
 def yes_or_no(value: object) -> float | None:
@@ -107,7 +107,7 @@ def yes_or_no(value: object) -> float | None:
     return _YES_OR_NO.get(values.word(value))
 
 
-def grade_of(name: str, value: object, reason: str = "", *, decimal_comma: bool = False) -> Grade:
+def grade_of(name: str, value: object, reason: str = "", *, decimal_comma: bool = False) -> ScorerGrade:
     """Read a value whose meaning the platform does not define. Only the scorer's name can say that true is good."""
     outcome = values.OUTCOME_WORDS.get(values.bare(values.word(value)))
     if outcome in (PASS, FAIL):
@@ -115,28 +115,28 @@ def grade_of(name: str, value: object, reason: str = "", *, decimal_comma: bool 
     if outcome == ERROR:
         return raised(name, reason)
     if outcome == SKIP:
-        return Grade(verdict=SKIP)
+        return ScorerGrade(verdict=SKIP)
     flag = yes_or_no(value)
     if flag is not None and names_merit(name):
         return check(passed=flag == 1, reason=reason)
     if flag is not None:
-        return Grade(score=flag, reason=reason)
+        return ScorerGrade(score=flag, reason=reason)
     try:
         score = values.number(value, decimal_comma)
     except ValueError:  # A label or a comment.
         score = None
     may_be_check = names_merit(name) and not is_continuous(name)
-    return Grade(score=score, reason=reason, is_bare=score is not None, may_be_check=may_be_check)
+    return ScorerGrade(score=score, reason=reason, is_bare=score is not None, may_be_check=may_be_check)
 
 
-def combined(grades: Sequence[Grade]) -> Grade:
+def combined(grades: Sequence[ScorerGrade]) -> ScorerGrade:
     """Make one grade of several that share a name: all must pass, and their scores are averaged."""
     verdict = values.all_hold(grade.verdict for grade in grades)
     scores = [grade.score for grade in grades if grade.score is not None]
     mean = None
     if scores and verdict != ERROR:
         mean = sum(scores) / len(scores)
-    return Grade(
+    return ScorerGrade(
         score=mean,
         verdict=verdict,
         reason=_lines(grade.reason for grade in grades if grade.verdict == verdict),
