@@ -27,7 +27,7 @@ PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md"), *RO
 PAGES = {path.relative_to(ROOT).as_posix().removeprefix("docs/"): path.read_text("utf-8") for path in PATHS}
 PROMPTFOO = ROOT / "tests" / "data" / "harness" / "promptfoo"
 IN_THE_DEMO = ["commands.md", "history.md", "hooks.md", "maintenance.md"]
-WITH_A_TEST_OF_THEIR_OWN = ["tutorial.md", "running.md", "blocked.md", "scores.md", "harnesses.md"]
+WITH_A_TEST_OF_THEIR_OWN = ["tutorial.md", "running.md", "blocked.md", "scores.md", "harnesses.md", "graders.md"]
 LEVELS = {
     "Always block": ("block", "block", "block"),
     "Block under the strict gate": ("block", "block", "warn"),
@@ -159,6 +159,28 @@ def test_the_guide_to_harnesses(repo):
     assert "test_late_parcel" in repo.refused()
     add_result_files(repo.root)
     follow("harnesses.md", repo.root)
+
+
+def test_the_guide_to_graders(repo):
+    repo.write("evalstore.toml", blocks("graders.md", "toml")[0])
+    repo.write("evaluate.py", blocks("graders.md", "python")[0])
+    repo.run("install")
+    follow("graders.md", repo.root)
+
+
+@pytest.mark.parametrize(("judge", "verdict"), [("len(a) > len(b)", "block"), ("True", "pass")])
+def test_the_recipe_for_old_against_new_blocks_a_loser_and_ties_a_biased_judge(repo, judge, verdict):
+    repo.write(
+        "evalstore.toml",
+        'watch = ["*.py", "old.jsonl"]\ncommand = "python evaluate.py"\n' + blocks("graders.md", "toml")[1],
+    )
+    repo.write("evaluate.py", blocks("graders.md", "python")[1])
+    repo.write("old.jsonl", '{"id": "a", "output": "In 7 days"}')
+    app = f"CASES = [dict(id='a', question='When?')]\ndef prefers_first(case, a, b): return {judge}\n"
+    for reply, expected in (("In 7 working days", "pass"), ("No", verdict)):
+        repo.write("app.py", f"{app}def ask(question): return {reply!r}")
+        assert repo.json("run", "--repeat", "1")["verdict"] == expected
+        repo.commit()
 
 
 @pytest.mark.parametrize("page", IN_THE_DEMO)

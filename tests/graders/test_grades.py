@@ -77,10 +77,25 @@ def test_grades_of_two_branches_merge_and_the_later_one_stands(judged):
 def test_a_grade_is_about_the_calls_too_but_not_the_prompt_or_their_ids(repo):
     def version(prompt, amount, expected="19"):
         repo.write("prompts/system.txt", prompt)
-        call = {"id": prompt, "type": "function", "function": {"name": "refund", "arguments": f'{{"amount": {amount}}}'}}
+        call = {
+            "id": prompt,
+            "type": "function",
+            "function": {"name": "refund", "arguments": f'{{"amount": {amount}}}'},
+        }
         messages = [{"role": "system", "content": prompt}, {"role": "user", "content": "Pay"}]
         messages += [{"role": "assistant", "tool_calls": [call]}, {"role": "assistant", "content": "Done."}]
-        repo.record([{"id": "a", "input": "Pay", "expected": expected, "output": "Done.", "messages": messages, "passed": False}])
+        repo.record(
+            [
+                {
+                    "id": "a",
+                    "input": "Pay",
+                    "expected": expected,
+                    "output": "Done.",
+                    "messages": messages,
+                    "passed": False,
+                }
+            ]
+        )
         return repo.json("show")["suites"][0]["passed"]
 
     version("first", 19)
@@ -171,7 +186,9 @@ def test_a_file_gives_many_grades(judged, name, text):
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_written(judged, row, cause):
-    output = judged.repo.run("grade", "--file", judged.repo.write("a.csv", f"id,passed,output\nvisa-1,true,\n{row}\n"), code=2)
+    output = judged.repo.run(
+        "grade", "--file", judged.repo.write("a.csv", f"id,passed,output\nvisa-1,true,\n{row}\n"), code=2
+    )
     assert "row 3" in output and cause in output and not judged.repo.stored("*.toml")
 
 
@@ -235,4 +252,7 @@ def test_the_review_offers_a_grade_for_a_failure_and_for_a_new_graders_flip(judg
     assert "Graded 2 outputs." in terminal.until("Staged") and terminal.wait() == 0
     report = judged.check()
     assert report["verdict"] != "block" and report["grader"]["now_pass"] == ["refund-3"]
-    assert {each["id"]: each["passed"] for each in report["grader"]["new_grades"]} == {"refund-1": True, "visa-3": False}
+    assert {each["id"]: each["passed"] for each in report["grader"]["new_grades"]} == {
+        "refund-1": True,
+        "visa-3": False,
+    }

@@ -23,7 +23,9 @@ def test_every_stored_output_is_regraded_with_no_model_call_and_keeps_its_usage(
     assert (report["calls"], unjudged.log["model"]) == (0, [])
     assert outputs(unjudged) == before
     assert report["grader"]["now_pass"] == ["refund-3", "visa-1"] and report["changes"] == []
-    assert not {"passed", "outcome", "reason", "score", "scores"} & {key for row in unjudged.log["handed"] for key in row}
+    assert not {"passed", "outcome", "reason", "score", "scores"} & {
+        key for row in unjudged.log["handed"] for key in row
+    }
 
 
 def test_a_regrade_adds_two_files_and_a_second_run_does_nothing(judged):
@@ -136,7 +138,12 @@ def test_a_subset_is_regraded_as_a_subset(judged):
     judged.land("--subset", "fast")
     judged.rubric("right", "terse", note="typo")
     report = judged.run("--subset", "fast")
-    assert (report["verdict"], report["new"]["full"], report["new"]["cases"], judged.log["model"]) == ("pass", False, 4, [])
+    assert (report["verdict"], report["new"]["full"], report["new"]["cases"], judged.log["model"]) == (
+        "pass",
+        False,
+        4,
+        [],
+    )
 
 
 @pytest.mark.parametrize(
