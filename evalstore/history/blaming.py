@@ -3,22 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from math import isnan
 from typing import Literal, NamedTuple
 
 from evalstore.gate.casestate import CaseState, Change, shows_drift
+from evalstore.gate.grader_effect import GraderEffect
+from evalstore.history.graders import graders_differ
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.cases import CaseTable, pair
 from evalstore.model.history import ABSENT, History
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.trial import FAIL
+from evalstore.model.trial import FAIL, USAGE
 
-Standing = Literal["passing", "broken", "erroring", "flaky", "never_passed", "no_verdict"]
+Standing = Literal["passing", "broken", "regraded", "erroring", "flaky", "never_passed", "no_verdict"]
+
+
+class Regrade(NamedTuple):
+    """At one point, the case's earlier output got another verdict or other scores."""
+
+    by: Literal["grader", "person"]
+    passes: bool | None
+    """None if the verdict is as it was."""
+    effect: GraderEffect
 
 
 class Sighting(NamedTuple):
     history: History
-    change: Change
+    change: Change = ""
+    regrade: Regrade | None = None
+
+    @property
+    def regraded_to(self) -> bool | None:
+        """Whether the case passes, if it owes that verdict to a new grader or grade and not to a new output."""
+        if self.regrade is None or self.change in ("newly_failing", "newly_passing") or not self.history.verdicts:
+            return None
+        return self.regrade.passes if self.regrade.passes == self.history.passes else None
 
 
 class Blame(NamedTuple):
@@ -26,6 +46,7 @@ class Blame(NamedTuple):
     variant: str | None
     """None where no version has several, so that a change of model is one history."""
     sightings: Mapping[Point, Sighting]
+    """For the points in the range, and those before it that lead to its end."""
     standing: Standing
     removed: bool
     """The newest version no longer has the case; `standing` is then how it was last seen."""
@@ -36,6 +57,8 @@ class Blame(NamedTuple):
     """From the last point with a verdict before the break, to the break."""
     drifted: bool = False
     """Whether it was seen to fail on the files from before the break too."""
+    regraded: Point | None = None
+    """Where a new grader or grade last changed its result, unless an edit has since."""
 
 
 class TrackedCase:
@@ -121,6 +144,8 @@ def _may_have_changed(case: TrackedCase, point: Point) -> bool:
         # Under a lower pass_at than its parent's, a pass may be a new failure.
         if (parent.results.pass_at, parent.results.thresholds) != (results.pass_at, results.thresholds):
             return True
+        if graders_differ(parent, point) or results.grades.not_in(parent.results.grades):
+            return True
         before = case.history(parent.results)
         if not CaseState(was=before, before=before, after=after).settled:
             return True
@@ -129,14 +154,34 @@ def _may_have_changed(case: TrackedCase, point: Point) -> bool:
     return False
 
 
-def _change_at(steps: Steps, case: TrackedCase, point: Point) -> Change:
-    if not _may_have_changed(case, point):
-        return ""
-    step = steps.step(point)
-    if not step:
-        return ""
-    row = case.row(step.table)
-    return "" if row is None else step.changes[row]
+def _scores(case: TrackedCase, results: Snapshot) -> dict[str, float]:
+    row = case.row(results.table)
+    if row is None:
+        return {}
+    means = {name: results.means(name)[row] for name in results.extents if name not in USAGE}
+    return {name: mean for name, mean in means.items() if not isnan(mean)}
+
+
+def _regrade(case: TrackedCase, by: Literal["grader", "person"], effect: GraderEffect | None) -> Regrade | None:
+    if effect is None:
+        return None
+    before, after = case.history(effect.earlier), case.history(effect.later)
+    if before.verdicts and after.verdicts and before.passes != after.passes:
+        return Regrade(by, after.passes, effect)
+    old, new = _scores(case, effect.earlier), _scores(case, effect.later)
+    if any(old[name] != new[name] for name in old.keys() & new.keys()):
+        return Regrade(by, None, effect)
+    return None
+
+
+def _sighting(steps: Steps, case: TrackedCase, point: Point) -> Sighting:
+    history = case.history(point.results)
+    step = steps.step(point) if _may_have_changed(case, point) else None
+    row = case.row(step.table) if step else None
+    if step is None or row is None:
+        return Sighting(history)
+    regrade = _regrade(case, "person", step.regrading.by_people) or _regrade(case, "grader", step.regrading.by_grader)
+    return Sighting(history, step.changes[row], regrade)
 
 
 def _sides_with_outcome(steps: Steps, case: TrackedCase, tips: Sequence[Point]) -> Sequence[Point]:
@@ -166,9 +211,11 @@ def _diagnosis(trail: Sequence[Point], seen: Mapping[Point, Sighting]) -> tuple[
     erred = failed = None
     flaky = False
     for point in trail:
-        history, change = seen[point]
+        history, change, _ = seen[point]
         if change == "newly_failing":
             return "broken", point
+        if seen[point].regraded_to is False:
+            return "regraded", None
         if change == "newly_erroring" and not failed:
             erred = point
         if history.disagrees:
@@ -203,10 +250,25 @@ def _last_break(points: Sequence[Point], seen: Mapping[Point, Sighting]) -> Poin
     return None
 
 
-def _first_pass_after(broke: Point, points: Sequence[Point], seen: Mapping[Point, Sighting]) -> Point | None:
+def _last_regrade(trail: Sequence[Point], seen: Mapping[Point, Sighting], *, with_scores: bool) -> Point | None:
+    """Look back as far as the last fix or break. Another verdict counts before other scores."""
+    rescored = None
+    for point in trail:
+        sighting = seen[point]
+        if sighting.change in ("newly_failing", "newly_passing"):
+            break
+        if sighting.regraded_to is not None:
+            return point
+        if with_scores and sighting.regrade and sighting.regrade.passes is None:
+            rescored = rescored or point
+    return rescored
+
+
+def _fix_of(broke: Point, points: Sequence[Point], seen: Mapping[Point, Sighting]) -> Point | None:
+    """Return the first pass after a break, unless a new grader or grade gave it."""
     for point in points:
         if point is not broke and point.descends_from(broke) and seen[point].history.passes:
-            return point
+            return None if seen[point].regraded_to else point
     return None
 
 
@@ -250,21 +312,22 @@ def blame(timeline: Timeline, steps: Steps, case: TrackedCase) -> Blame:
     trail = _trail(steps, case, timeline.tips)
     seen = {}
     for point in dict.fromkeys([*timeline.points, *trail]):
-        seen[point] = Sighting(case.history(point.results), _change_at(steps, case, point))
+        seen[point] = _sighting(steps, case, point)
     standing, broke = _diagnosis(trail, seen)
     fixed = None
     if standing == "passing":
         broke = _last_break(timeline.points, seen)
         if broke:
-            fixed = _first_pass_after(broke, timeline.points, seen)
+            fixed = _fix_of(broke, timeline.points, seen)
     return Blame(
         case=case.name,
         variant=case.variant,
-        sightings={point: seen[point] for point in timeline.points},
+        sightings=seen,
         standing=standing,
         removed=_is_removed(trail, seen),
         broke=broke,
         fixed=fixed,
         between=_leading_to(broke, steps, case) if broke else [],
         drifted=broke is not None and _drifted(broke, timeline.everything, case),
+        regraded=_last_regrade(trail, seen, with_scores=broke is None),
     )

@@ -10,6 +10,7 @@ from evalstore.gate.measures import HALF, Metric
 from evalstore.gate.review import MetricReview
 from evalstore.gate.series import STEEP
 from evalstore.history.blaming import TrackedCase
+from evalstore.history.graders import graders_differ
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import Point
 
@@ -49,7 +50,9 @@ def _may_have_fallen(scores: Scores, metric: Metric) -> Iterator[Point]:
         before = [metric.worse * scores[parent][metric] for parent in point.parents if metric in scores[parent]]
         if best is not None and point.parents:
             loss = badness - max(before, default=best)
-            if loss >= STEEP * metric.scale or (loss > 0 and badness - best >= HALF * metric.scale):
+            # A more generous grader can hide an edit's loss.
+            may_be_hidden = any(graders_differ(parent, point) for parent in point.parents)
+            if may_be_hidden or loss >= STEEP * metric.scale or (loss > 0 and badness - best >= HALF * metric.scale):
                 yield point
         best = badness if best is None else min(best, badness)
 

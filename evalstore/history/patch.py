@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from evalstore.baseline.graders import grader_files
 from evalstore.baseline.project import Side
 from evalstore.config import Suite
 from evalstore.git.client import Git
@@ -36,6 +37,14 @@ def patch(old: Side | None, new: Side, masker: Masker) -> str | None:
     if not paths:
         return ""
     return masker.text(_diff_trees(old.tree, new.tree, paths))
+
+
+def grader_patch(old: Side, new: Side, graders: Sequence[str], masker: Masker) -> str | None:
+    """Return the part of the patch that is in the files that these patterns name."""
+    if old.files is None or new.files is None:
+        return None
+    before, after = (grader_files(files, graders) for files in (old.files, new.files))
+    return patch(old._replace(files=before), new._replace(files=after), masker)
 
 
 def _diff_trees(old: Tree, new: Tree, paths: Sequence[str]) -> str:

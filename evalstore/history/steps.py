@@ -4,18 +4,24 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
+from evalstore.baseline.graders import grader_of
 from evalstore.baseline.project import Side
 from evalstore.baseline.references import past_of
 from evalstore.gate.casestate import Change
 from evalstore.gate.compare import Comparison
 from evalstore.gate.policy import stricter
+from evalstore.history.graders import graders_differ
+from evalstore.history.regrading import Regrading, regrading_of
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column
 from evalstore.model.combine import completed, merged
+from evalstore.model.grades import Grades
 from evalstore.model.lineage import Past
+from evalstore.model.regraded import like_for_like
 from evalstore.model.snapshot import Snapshot
 
 COUNTED: Sequence[Change] = (
@@ -34,6 +40,7 @@ class Changes(NamedTuple):
 
     table: CaseTable
     changes: Column[Change]
+    regrading: Regrading
 
     def counts(self, types: Sequence[str] | None = None) -> Counter[Change]:
         if types is None:
@@ -75,6 +82,9 @@ class Steps:
             # Like a merge that nobody evaluated, the baseline stands on all of them. Only this point's tree has all.
             versions = tuple(parent.version for parent in parents)
             past = past_of(Side(name="", version="", results=before, store=point.store, inherited_from=versions))
+        if any(graders_differ(parent, point) for parent in parents):
+            grader = point.results.grader if point.files is None else grader_of(point.files, point.suite)
+            before, past = like_for_like(before, point.results, grader, past)
         return Comparison(before, point.results, stricter(parents[0].suite, point.suite), past)
 
     def step(self, point: Point) -> Changes | None:
@@ -82,4 +92,6 @@ class Steps:
         if not point.parents:
             return None
         comparison = self.comparison(point)
-        return Changes(comparison.table, comparison.states.map(lambda state: state.change))
+        changes = comparison.states.map(lambda state: state.change)
+        earlier_grades = reduce(Grades.with_earlier, (parent.results.grades for parent in point.parents))
+        return Changes(comparison.table, changes, regrading_of(comparison, earlier_grades))

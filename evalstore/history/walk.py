@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evalstore.baseline.project import Project, Side
 from evalstore.config import Suite
-from evalstore.errors import DamageError
+from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.edits import Parents
 from evalstore.git.trees import WORK, GitTree
 from evalstore.git.watch import Files, with_command
@@ -112,6 +112,15 @@ def _newest_clock(point: Point) -> int:
     return point.results.runs[-1].header.clock
 
 
+def _fault_in_grades(store: SuiteStore) -> str:
+    """Return why a store's grades cannot be read, if they cannot. People edit those files."""
+    try:
+        _ = store.grades
+    except EvalstoreError as error:
+        return error.cause
+    return ""
+
+
 class _Found(NamedTuple):
     """A version's results, and the store that has them."""
 
@@ -144,6 +153,10 @@ class Walk:
 
     def _results(self, version: str, suite: Suite, own_store: SuiteStore | None) -> _Found | None:
         """Read a version's results from a commit's own store or, without one, from wherever `diff` would."""
+        unreadable = _fault_in_grades(own_store) if own_store else ""
+        if unreadable:
+            self.damage[version] = unreadable
+            return None
         try:
             store = own_store or store_with_results(version, self._history.at_hand, self._past_stores(version))
             results = store.snapshot(version) if store else None
@@ -175,7 +188,7 @@ class Walk:
 
         same_version = {tip.version for tip in front.tips} == {state.version}
         if same_version and not (has_own_runs and self._records_over(found.results, front.tips)):
-            # Reruns, repeats and approvals complete a version's results; they are no step in its history.
+            # Reruns, repeats, approvals and grades complete a version's results; they are no step in its history.
             self._complete(front.tips[0], commit, state, found, has_own_runs=has_own_runs)
             return front._replace(unevaluated=())
 
@@ -202,14 +215,15 @@ class Walk:
         return not all(_completes(results, tip.results) for tip in committed)
 
     def _complete(self, point: Point, commit: str, state: SuiteState, found: _Found, *, has_own_runs: bool) -> None:
-        """Give a point what a later commit of the same version has added: runs, approvals or thresholds."""
+        """Give a point what a later commit of the same version has added: runs, approvals, grades or thresholds."""
         regraded = found.results.thresholds != point.results.thresholds
         if regraded:
             point.suite = point.suite._replace(metrics=state.suite.metrics)
         added = False
         if has_own_runs:
             other_runs = {run.id for run in found.results.all_runs} != {run.id for run in point.results.all_runs}
-            added = other_runs or APPROVALS in state.gained or point in self._borrowing
+            other_grades = found.results.grades.all != point.results.grades.all
+            added = other_runs or other_grades or APPROVALS in state.gained or point in self._borrowing
             self._borrowing.discard(point)
         if regraded or added:
             point.results = found.results

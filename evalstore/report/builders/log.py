@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from evalstore.gate.levels import levels, metric_data, shown_metrics
 from evalstore.gate.measures import PASSED, Metric
 from evalstore.gate.scopes import Scope, joined, scopes_by
 from evalstore.git.trees import WORK
-from evalstore.history.steps import COUNTED, Steps
+from evalstore.history.graders import graders_differ
+from evalstore.history.steps import COUNTED, Changes, Steps
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.history import History
 from evalstore.model.metrics import find_name
 from evalstore.model.summary import Summary, summarize
 from evalstore.model.text import safe
-from evalstore.report.builders.versions import by_type, identity, version_line
-from evalstore.report.renderers.log import LogReport, LogRow
+from evalstore.report.builders.versions import by_type, has_new_grader, identity, version_line
+from evalstore.report.renderers.log import GraderChange, LogReport, LogRow
 from evalstore.report.renderers.trends import Trend, TrendTable
 from evalstore.report.view import View
 
@@ -38,15 +40,23 @@ def _heights(metric: Metric, values: Sequence[float | None], low: float, high: f
     return [None if value is None else (value - floor) / size for value in values]
 
 
-def _trend_table(title: str, heading: str, rows: Sequence[Levels]) -> TrendTable:
+def _figures(values: Sequence[float | None]) -> Sequence[float | None]:
+    """Return the first, the last, the lowest and the highest."""
+    known = [value for value in values if value is not None]
+    if not known:
+        return [None] * 4
+    return known[0], values[-1], min(known), max(known)
+
+
+def _trend_table(title: str, heading: str, rows: Sequence[Levels], new_graders: Sequence[int]) -> TrendTable:
     trends = []
     for name, metric, values in rows:
         known = [value for value in values if value is not None]
         if known:
-            low, high = min(known), max(known)
-            figures = map(metric.show, (known[0], values[-1], low, high))
-            trends.append(Trend(name, _heights(metric, values, low, high), *figures))
-    return TrendTable(title, heading, trends, lower_is_better=[name for name, metric, _ in rows if metric.worse > 0])
+            figures = map(metric.show, _figures(values[max(new_graders, default=0) :]))
+            trends.append(Trend(name, _heights(metric, values, min(known), max(known)), *figures))
+    lower_is_better = [name for name, metric, _ in rows if metric.worse > 0]
+    return TrendTable(title, heading, trends, lower_is_better, new_graders)
 
 
 class Log:
@@ -85,15 +95,32 @@ class Log:
             selected.update(tally.get(name, {}))
         return summarize(selected)
 
-    def _changes(self, point: Point) -> Mapping[str, int] | None:
-        step = self._steps.step(point)
+    def _changes(self, step: Changes | None) -> Mapping[str, int] | None:
         if step is None:
             return None
         counts = step.counts(self._types) if self._view.types else step.counts()
         return {change: counts[change] for change in COUNTED}
 
+    def _grader_change(self, point: Point, step: Changes | None) -> GraderChange | None:
+        if step is None or step.regrading.by_grader is None:
+            return None
+        effect = step.regrading.by_grader
+        if not (has_new_grader(point) or effect.rows):
+            return None
+
+        def shown(rows: Sequence[int]) -> int:
+            return sum(self._view.has_type(step.table[row].type) for row in rows)
+
+        return GraderChange(
+            now_pass=shown(effect.now_pass),
+            now_fail=shown(effect.now_fail),
+            rescored=shown(effect.rescored),
+            not_regraded=shown(step.regrading.not_regraded),
+        )
+
     def _version_data(self, point: Point) -> dict[str, Any]:
-        scopes = self._scopes(point)
+        scopes, step = self._scopes(point), self._steps.step(point)
+        grader = self._grader_change(point, step)
         *parts, whole = metric_data(self._timeline.suite, point.results, [*scopes, joined("", scopes)])
         metrics = {scope.name: own for scope, own in zip(scopes, parts, strict=True)}
         types = []
@@ -112,7 +139,8 @@ class Log:
             "committed": point.files is not None and point.commit != WORK,
             "recorded_again": point.again,
             "previous": [parent.name for parent in point.parents],
-            "changes": self._changes(point),
+            "changes": self._changes(step),
+            "new_grader": grader._asdict() if grader else None,
             "metrics": whole,
             "types": types,
         }
@@ -143,19 +171,26 @@ class Log:
         if len(whole) < 2:
             return []
         found = [self._levels_by_type(point) for point in whole]
+        new_graders = [place for place, pair in enumerate(pairwise(whole), 1) if graders_differ(*pair)]
         types: list[Levels] = []
         for name in self._types:
             types.append((name, self._chosen or PASSED, [each.get(name) for each in found]))
         if self._chosen:
-            return [_trend_table(f"{safe(self._chosen.label)} by type", "type", types)]
+            return [_trend_table(f"{safe(self._chosen.label)} by type", "type", types, new_graders)]
         metrics: list[Levels] = []
         for metric in self._metrics:
             metrics.append((metric.label, metric, [self._level(point, metric) for point in whole]))
-        return [_trend_table("Pass rate by type", "type", types), _trend_table("Metrics", "metric", metrics)]
+        return [
+            _trend_table("Pass rate by type", "type", types, new_graders),
+            _trend_table("Metrics", "metric", metrics, new_graders),
+        ]
 
     def report(self) -> LogReport:
         rows, columns = [], self._metric_columns()
         for point in reversed(self._points):
             metrics = {metric.label: metric.show(self._level(point, metric)) for metric in columns}
-            rows.append(LogRow(version_line(self._timeline, point), self._total(point), metrics, self._changes(point)))
+            line, step = version_line(self._timeline, point), self._steps.step(point)
+            rows.append(
+                LogRow(line, self._total(point), metrics, self._changes(step), self._grader_change(point, step))
+            )
         return LogReport(rows, self._has_rates, self._trends(), self._timeline.notes)

@@ -9,6 +9,7 @@ from evalstore.baseline.project import Side
 from evalstore.config import Suite
 from evalstore.gate.flakiness import CasePast, Flakiness, disagreement
 from evalstore.gate.sensitivity import Sensitivity, noise_sample, sensitivities
+from evalstore.history.graders import graded_alike
 from evalstore.model.snapshot import Snapshot
 from evalstore.report.builders.advice import add_repeats
 from evalstore.report.builders.flaky import title, unmeasured
@@ -89,7 +90,7 @@ class SuitePower:
         new = noise.results
         earlier: Iterable[Snapshot] = ()
         if new.version and new.extents:
-            earlier = (each for each in side.lineage() if each.version != new.version)
+            earlier = (each for each in graded_alike(side) if each.version != new.version)
         self._sample = noise_sample(suite, new, earlier)
         self._metrics = list(sensitivities(suite, self._sample, new, effect))
         scores = [each for each in self._metrics if each.metric.name == "score"]

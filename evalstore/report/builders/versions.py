@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from evalstore.git.trees import WORK
+from evalstore.history.graders import graders_differ
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.history import History
 from evalstore.model.summary import Summary, summarize
@@ -22,6 +23,11 @@ def by_type(point: Point) -> dict[str, Summary]:
     return {name: _summary(tuple(sorted(tally[name].items()))) for name in sorted(tally)}
 
 
+def has_new_grader(point: Point) -> bool:
+    """A merge that takes its grader from one of its sides brings no new one."""
+    return bool(point.parents) and all(graders_differ(parent, point) for parent in point.parents)
+
+
 def remarks(point: Point) -> list[str]:
     """Say what sets a point apart from a plain new version with full results."""
     found = []
@@ -31,6 +37,8 @@ def remarks(point: Point) -> list[str]:
         found.append("recorded again")
     elif point.recurs:
         found.append("back to an earlier version")
+    if has_new_grader(point):
+        found.append("new grader")
     if len(point.parents) > 1:
         found.append("joins branches")
     if not point.results.whole:

@@ -40,6 +40,15 @@ class Culprit(NamedTuple):
     patch: str | None
 
 
+class RegradeReport(NamedTuple):
+    """The step at which a new grader or a person graded the same output otherwise."""
+
+    heading: str
+    text: CaseText
+    patch: str | None
+    """Of the grader's files."""
+
+
 class BlameReport(NamedTuple):
     headline: str
     remark: str
@@ -47,6 +56,7 @@ class BlameReport(NamedTuple):
     rows: Sequence[BlameRow]
     """Oldest first."""
     culprit: Culprit | None
+    regrade: RegradeReport | None
 
 
 def _folded(rows: Sequence[BlameRow], view: View) -> list[BlameRow | int]:
@@ -100,6 +110,15 @@ def _culprit(culprit: Culprit, view: View) -> Iterator[str]:
         yield from patch_lines(culprit.patch, colour=view.colour)
 
 
+def _regrade(regrade: RegradeReport, view: View) -> Iterator[str]:
+    yield paint(regrade.heading, "bold", view.colour)
+    for label, text in regrade.text.by_label.items():
+        yield from field_lines(label, text)
+    if regrade.patch:
+        yield ""
+        yield from patch_lines(regrade.patch, colour=view.colour)
+
+
 def blame_lines(report: BlameReport, view: View) -> Iterator[str]:
     yield paint(safe(report.headline), "bold", view.colour)
     if report.remark:
@@ -109,3 +128,6 @@ def blame_lines(report: BlameReport, view: View) -> Iterator[str]:
     if report.culprit:
         yield ""
         yield from _culprit(report.culprit, view)
+    if report.regrade:
+        yield ""
+        yield from _regrade(report.regrade, view)

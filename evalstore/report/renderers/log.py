@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evalstore.model.summary import Summary
-from evalstore.model.text import clip, safe
+from evalstore.model.text import clip, count, safe
 from evalstore.report import words
 from evalstore.report.renderers.terminal import note_lines, paint, table
-from evalstore.report.renderers.trends import TrendTable, trend_lines
+from evalstore.report.renderers.trends import TrendTable, grader_legend, trend_lines
 from evalstore.report.view import View
 
 _RATE = "pass rate (95%)"
@@ -29,6 +29,15 @@ class VersionLine(NamedTuple):
     remarks: Sequence[str]
 
 
+class GraderChange(NamedTuple):
+    """In how many cases a new grader grades the earlier outputs otherwise, or has not graded them."""
+
+    now_pass: int
+    now_fail: int
+    rescored: int
+    not_regraded: int
+
+
 class LogRow(NamedTuple):
     version: VersionLine
     total: Summary
@@ -36,6 +45,7 @@ class LogRow(NamedTuple):
     """Each shown metric's level, by its label."""
     changes: Mapping[str, int] | None
     """None for a first version."""
+    grader: GraderChange | None
 
 
 class LogReport(NamedTuple):
@@ -90,6 +100,23 @@ def _columns(report: LogReport) -> dict[str, list[str]]:
     return columns
 
 
+def _grader_line(change: GraderChange) -> str:
+    """Return nothing for a grader that grades all the earlier outputs alike."""
+    parts, clauses = [], []
+    if change.now_pass:
+        parts.append(count(change.now_pass, "now passes", "now pass"))
+    if change.now_fail:
+        parts.append(count(change.now_fail, "now fails", "now fail"))
+    if change.rescored:
+        parts.append(count(change.rescored, "is scored very differently", "are scored very differently"))
+    if parts:
+        clauses.append(f"on the same outputs, {' and '.join(parts)}")
+    if change.not_regraded:
+        cases = count(change.not_regraded, "case was", "cases were")
+        clauses.append(f"{cases} not regraded, so a change there may be its doing")
+    return f"the grader changed: {'; '.join(clauses)}" if clauses else ""
+
+
 def _list(report: LogReport, view: View) -> Iterator[str]:
     columns = _columns(report)
     right = [number for number, name in enumerate(columns) if name not in _TO_THE_LEFT]
@@ -99,6 +126,9 @@ def _list(report: LogReport, view: View) -> Iterator[str]:
         style = "red" if _has("newly_failing", row) else ""
         about = title(row.version, view.width - len(head) - 2)
         yield f"{paint(line.ljust(len(head)), style, view.colour)}  {about}"
+        regrading = _grader_line(row.grader) if row.grader else ""
+        if regrading:
+            yield paint(f"  {regrading}", "dim", view.colour)
 
 
 def log_lines(report: LogReport, view: View) -> Iterator[str]:
@@ -108,4 +138,5 @@ def log_lines(report: LogReport, view: View) -> Iterator[str]:
         yield "No version here has results. `evalstore status` says what to do next."
     for trends in report.trends:
         yield from trend_lines(trends, view)
+    yield from grader_legend(report.trends, view)
     yield from note_lines(report.notes, view)
