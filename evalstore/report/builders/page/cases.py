@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from operator import ne
 from typing import Any
 
 from evalstore.config import Suite
@@ -18,7 +19,6 @@ from evalstore.model.column import Column
 from evalstore.model.grading import Thresholds, thresholds_of
 from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import Lineage, Past
-from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import error_fraction
 from evalstore.model.trial import FAIL, PASS
@@ -77,6 +77,7 @@ class Cases:
         self._origins: Pool[str] = Pool("")
         self._settings = Pool(*dict.fromkeys(point.suite.metrics for point in grid.points))
         self._gradings: Pool[Thresholds] = Pool()
+        self._grades = Pool(*dict.fromkeys(point.results.grades for point in grid.points))
 
     def _as_named_at(self, point: Point) -> CaseTable:
         """Return the grid's table with the ids that a version knows."""
@@ -114,9 +115,22 @@ class Cases:
 
         return {
             "histories": numbered(results),
-            "heldTo": [(bar, numbered(Recorded(results.all_runs, bar, results.thresholds))) for bar in higher],
+            "heldTo": [(bar, numbered(results.held_to(bar))) for bar in higher],
             "quietNow": Comparison(results, results, suite, Past(Lineage())).quiet,
         }
+
+    def _overruled(self, point: Point) -> list[list[int]]:
+        """Return, for each version's set of people's grades, the rows where it gives this one other verdicts."""
+        known = self._grid.known[point]
+        index = self._grid.index(known.table)
+        found = []
+        for grades in self._grades.values:
+            rows: Sequence[int] = ()
+            if grades.not_in(known.grades):
+                corrected = known.corrected(grades.with_earlier(known.grades))
+                rows = known.histories.zip(corrected.histories, ne).take(index, False).where(bool)
+            found.append(list(rows))
+        return found
 
     def _version(self, point: Point) -> dict[str, Any]:
         """Both sides of a pair get their verdicts from the stricter `[metrics]`, so a version has a side for each."""
@@ -135,6 +149,8 @@ class Cases:
             "sides": sides,
             "settings": self._settings(own),
             "shape": self._shapes.number(point),
+            "grades": self._grades(point.results.grades),
+            "overruled": self._overruled(point),
             "whole": point.results.whole,
             "command": bool(point.suite.command),
             "origin": self._origins(point.version),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalstore.baseline.project import Project
+from evalstore.history.graders import by_grader, graders_differ
 from evalstore.history.patch import masker_of_patches, patch
 from evalstore.history.production.gaps import Gaps
 from evalstore.history.timeline import Point, Timeline
@@ -59,6 +60,16 @@ def _patches(project: Project, points: Sequence[Point], texts: Texts) -> dict[Po
             text = patch(point.parents[0].side(project), point.side(project), maskers[point.suite.mask])
             if text:
                 found[point] = texts.add(text)
+    return found
+
+
+def _graders(points: Sequence[Point]) -> list[dict[str, Any]]:
+    """Return each grader's versions, and the numbers of the graders that differ from it."""
+    groups = by_grader(points)
+    found = []
+    for group in groups:
+        others = [number for number, other in enumerate(groups) if graders_differ(group[0], other[0])]
+        found.append({"versions": list(map(points.index, group)), "others": others})
     return found
 
 
@@ -153,6 +164,7 @@ def content(project: Project, timeline: Timeline, limits: Limits, gaps: Gaps | N
         "suite": timeline.suite.name,
         "titles": list(words.CHANGE_TITLES.items()),
         "versions": listed,
+        "graders": _graders(points),
         "grids": layouts,
         "texts": texts.pool.values,
         "records": texts.records,

@@ -15,6 +15,7 @@ from evalstore.gate.finding import Finding
 from evalstore.gate.measures import Metric
 from evalstore.gate.situation import Situation
 from evalstore.gate.unusual import UnusualGroup
+from evalstore.history.regrading import Regrading, regrading_of
 from evalstore.history.steps import COUNTED, Steps
 from evalstore.history.timeline import Point
 from evalstore.report.builders.page.grid import Grid
@@ -50,7 +51,7 @@ def _sentence(group: UnusualGroup, *, quotes: bool) -> str:
 def _alerts(findings: Iterable[Finding]) -> Iterator[dict[str, Any]]:
     """Yield the findings about metrics. What the losses of a check share may quote a case, and is left out."""
     for finding in findings:
-        if finding.subject and finding.level != "note" and finding.rule != "unusual":
+        if finding.subject and not finding.is_about_grader and finding.level != "note" and finding.rule != "unusual":
             yield {"sentence": finding.message, "metric": finding.subject.metric, "type": finding.subject.group}
 
 
@@ -85,6 +86,22 @@ def _routine_sentence(decision: Decision) -> str:
     return edit.routine_sentence(len(edit.ordinary)) if edit and edit.ordinary else ""
 
 
+def _regraded(regrading: Regrading, comparison: Comparison, in_grid: Mapping[int, int]) -> list[list[Any]]:
+    """Return the cases whose earlier outputs are graded otherwise: the row, how, and the like-for-like difference."""
+    kinds: dict[int, str] = {}
+    if regrading.by_grader:
+        kinds |= dict.fromkeys(regrading.by_grader.now_pass, "now_pass")
+        kinds |= dict.fromkeys(regrading.by_grader.now_fail, "now_fail")
+        kinds |= dict.fromkeys(regrading.by_grader.rescored, "rescored")
+    if regrading.by_people:
+        kinds = dict.fromkeys(regrading.by_people.rows, "graded") | kinds
+    found = []
+    for row, kind in kinds.items():
+        state = comparison.states[row]
+        found.append([in_grid[row], kind, state.difference if state.paired else None])
+    return found
+
+
 def _run_ids(point: Point) -> list[str]:
     return [run.id for run in point.results.runs]
 
@@ -99,12 +116,15 @@ def step(steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, q
     in_grid = _grid_rows(comparison, grid, point)
     changes = comparison.states.map(lambda state: state.change)
     changed = changes.where(bool)
+    regrading = regrading_of(comparison, baseline.results.grades)
     merge = steps.step(point) if len(point.parents) > 1 else None
     return {
         "changes": _counted(comparison.changes),
         "mergeChanges": _counted(merge.counts()) if merge else None,
         "rows": [in_grid[row] for row in changed],
         "kinds": list(changes.pick(changed)),
+        "regraded": _regraded(regrading, comparison, in_grid),
+        "notRegraded": len(regrading.not_regraded),
         "groups": _groups(decision, in_grid, quotes=quotes),
         "ordinary": _routine_sentence(decision),
         "alerts": list(_alerts(decision.findings)),

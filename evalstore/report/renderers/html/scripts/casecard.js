@@ -1,7 +1,12 @@
 // One case of a comparison: its outputs and scores side by side.
 
-const kindOf = (each) => each.change || (each.after.verdicts && !each.after.passes ? "failing" : "");
-const kindTitles = () => new Map([...report.titles, ["failing", "Still failing"]]);
+const kindOf = (each) => each.change || each.regrade || (each.after.verdicts && !each.after.passes ? "failing" : "");
+const kindTitles = () =>
+  new Map([
+    ...report.titles,
+    ...Object.entries(REGRADES).map(([kind, [title]]) => [kind, title]),
+    ["failing", "Still failing"],
+  ]);
 const tagsOf = (each) => each.tags.map(([key, value]) => (value ? `${key}=${value}` : key));
 
 /** Return each side's version, its texts, and the trial that best shows the change. */
@@ -67,7 +72,7 @@ function caseBody(each) {
         el("span", null, place ? "After " : "Before ", code(nameOf(side.at))),
         result(side.history),
       ),
-      scoreList(numbers(place), place ? numbers(0) : undefined),
+      scoreList(numbers(place), place && !chosen.otherGrader ? numbers(0) : undefined),
       side.output ? outputs[place] : side.history.marks && muted(whyNoOutput(side)),
       reasonLine(side.reason),
       checkList(side.conversation),
@@ -95,7 +100,9 @@ function caseBody(each) {
       [each.approval?.until ? "Parked" : "Approved", each.approval?.reason],
     ]),
     el("div.panes", null, oldAt === newAt ? [pane(after, 1)] : sides.map(pane)),
-    steady &&
+    each.regrade && el("p.muted", null, REGRADES[each.regrade][1]),
+    !each.regrade &&
+      steady &&
       sameOutput &&
       each.before.passes !== each.after.passes &&
       el("p.muted", null, "The same output got another verdict.", turnsDiffer(sides) && " The turns before it differ."),
@@ -111,7 +118,7 @@ function caseCard(each, metric, open) {
   const kind = kindOf(each);
   const name = caseName(grid, each.row);
   const [before, after] = metric ? numbersOf(chosen, each, metric) : [null, null];
-  const moved = before !== null && after !== null && before !== after;
+  const moved = before !== null && after !== null && before !== after && !(chosen.otherGrader && isGraded(metric));
   const scored = [each.before, each.after].every((history) => outcomeOf(history) === "scored");
   const values = [
     (before ?? after) !== null &&

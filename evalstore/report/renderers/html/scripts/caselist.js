@@ -30,7 +30,7 @@ function lossOf(each, metric) {
 
 /** The metric to sort by. Where no verdict changed, that is the first score that did. */
 function sortingMetric(cases) {
-  const flipped = ({ change }) => change && !["edited", "renamed", "added"].includes(change);
+  const flipped = ({ change, regrade }) => regrade || (change && !["edited", "renamed", "added"].includes(change));
   if (shownMetric() || cases.some(flipped)) return shownMetric();
   return report.metrics.find((metric) => metric.kind === "score" && cases.some((each) => lossOf(each, metric))) ?? null;
 }
@@ -92,7 +92,7 @@ function drawCases() {
   const metric = sortingMetric(narrowed);
   // A search is for a case, whether or not it changed.
   const listsAll = search || view.group || view.old === view.new;
-  const changed = (each) => (each.change && !view.metric) || (metric && lossOf(each, metric));
+  const changed = (each) => ((each.change || each.regrade) && !view.metric) || (metric && lossOf(each, metric));
   const usual = listsAll ? narrowed : narrowed.filter(changed);
   const ofKind = view.kind === "all" ? narrowed : narrowed.filter((each) => kindOf(each) === view.kind);
   const listed = sorted(view.kind ? ofKind : usual, metric, search);

@@ -81,6 +81,26 @@ function changeFinder({ grid, oldAt, newAt, old, now }, rows) {
   return ({ ladders }) => ladders[pair].findLast(([fewest]) => suspects >= fewest)[1];
 }
 
+/**
+ * Return a function that gives a row's `regrade`, which is how a new grader or a person graded its earlier output
+ * otherwise, and takes that out of its change. Only a version and its parent have been compared like for like.
+ */
+function regradeFinder({ oldAt, newAt, old, now }) {
+  const made = stepBetween(oldAt, newAt);
+  if (made) {
+    const regraded = new Map(made.regraded.map(([row, regrade, difference]) => [row, { regrade, difference }]));
+    return ({ row }) => regraded.get(row);
+  }
+  const otherGrader = gradersDiffer(oldAt, newAt);
+  const overruled = new Set([...old.overruled[now.grades], ...now.overruled[old.grades]]);
+  return ({ row, change, difference }) => {
+    if (!otherGrader && !overruled.has(row)) return null;
+    const flipped = ["newly_failing", "newly_passing", "flaky"].includes(change);
+    const regrade = otherGrader ? "other_grader" : "graded";
+    return { change: flipped ? "" : change, regrade: flipped || difference ? regrade : "", difference: null };
+  };
+}
+
 /** Return, by id, the approvals that count for a pair: until they land or their case is fixed, or until their date. */
 function approvalsBetween(grid, oldAt, newAt) {
   const earlier = ancestry(oldAt);
@@ -105,6 +125,7 @@ function compare(oldAt, newAt) {
   const pair = gradedAlike(grid, oldAt, newAt);
   const rows = pairedRows(pair);
   const changeOf = changeFinder(pair, rows);
+  const regradeOf = regradeFinder(pair);
   const approved = approvalsBetween(grid, oldAt, newAt);
   const groups = groupsOf({ old: oldAt, new: newAt });
   const standing = new Map(
@@ -117,12 +138,14 @@ function compare(oldAt, newAt) {
     grid,
     groups,
     regraded: pair.regraded,
+    otherGrader: gradersDiffer(oldAt, newAt),
     delta: new Delta(),
     changes: {},
     types: new Map(),
   };
   for (const each of rows) {
     each.change = changeOf(each);
+    Object.assign(each, regradeOf(each));
     each.standing = standing.get(each.row);
     const approval = approved.size ? approved.get(idAt(grid, each.after.marks ? newAt : oldAt, each.row)) : undefined;
     each.approval = each.change || approval?.until ? approval : undefined;
@@ -147,6 +170,7 @@ function numbersOf({ grid, oldAt, newAt }, each, metric) {
 
 /** Average a metric over those of the cases that have it on both sides, and count the ones that moved. */
 function measure(comparison, metric, cases = comparison.cases) {
+  if (comparison.otherGrader && isGraded(metric)) return null;
   const sums = { paired: 0, before: 0, after: 0, fell: 0, rose: 0 };
   for (const each of cases) {
     const [before, after] = numbersOf(comparison, each, metric);

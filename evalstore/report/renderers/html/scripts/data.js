@@ -23,6 +23,29 @@ function ancestry(at) {
   return places;
 }
 
+const graderNumbers = remembered(
+  ({ graders }) => new Map(graders.flatMap(({ versions }, grader) => versions.map((at) => [at, grader]))),
+);
+
+function gradersDiffer(oldAt, newAt) {
+  const [old, now] = [oldAt, newAt].map((at) => graderNumbers(report).get(at));
+  return report.graders[old].others.includes(now);
+}
+
+/** Whether a metric is the grader's to give, unlike cost or errors. */
+const isGraded = (metric) => !metric || (metric.kind !== "spending" && metric.name !== "errors");
+
+/** Split points, each with its version's place, into the runs of neighbours whose values of a metric compare. */
+function comparableRuns(points, metric) {
+  const runs = [];
+  for (const point of points) {
+    const last = runs.at(-1)?.at(-1);
+    if (last && !(isGraded(metric) && gradersDiffer(last.at, point.at))) runs.at(-1).push(point);
+    else runs.push([point]);
+  }
+  return runs;
+}
+
 const ratesByType = remembered((version) => new Map(version.types.map(([name, summary]) => [name, summary])));
 const levelsByType = remembered((trend) => new Map(trend.types));
 

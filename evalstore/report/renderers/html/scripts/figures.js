@@ -15,6 +15,10 @@ function figure(name, changes, value, detail) {
 
 const opening = (comparison) => ({ old: comparison.oldAt, new: comparison.newAt, at: "compare" });
 
+/** The oldest version from which on all have the newest one's grader. */
+const firstComparable = () => report.versions.findLastIndex((_, at) => gradersDiffer(at, newest())) + 1;
+const sinceTheStart = () => (firstComparable() ? "Since the new grader" : "Since the first version");
+
 function verdictFigures(latest, overall) {
   const { total, whole, name } = report.versions[newest()];
   const { newly_failing: broke = 0, newly_passing: fixed = 0, newly_erroring: erroring } = latest?.changes ?? {};
@@ -37,12 +41,12 @@ function verdictFigures(latest, overall) {
       : figure("Latest change", null, "–", "no earlier version here"),
     overall?.delta.paired
       ? figure(
-          `Since ${nameOf(0)}`,
+          `Since ${nameOf(overall.oldAt)}`,
           opening(overall),
           signed(overall.delta.estimate),
           `points, ${overall.delta.interval.map(signed).join(" to ")}`,
         )
-      : figure("Since the first version", null, "–", "nothing to compare"),
+      : figure(sinceTheStart(), null, "–", "nothing to compare"),
     flaky.measured
       ? figure("Flaky cases", { at: "flaky" }, number(flaky.found.length), "disagreed with themselves")
       : figure("Flaky cases", null, "–", "not measured: no repeats"),
@@ -61,13 +65,13 @@ function scoreFigures(latest, overall) {
   return [
     figure(`${metric.label} now`, null, headlineValue(version), count(version.total.cases, "case")),
     moved(`Latest change · ${version.name}`, latest),
-    moved(overall ? `Since ${nameOf(0)}` : "Since the first version", overall),
+    moved(overall ? `Since ${nameOf(overall.oldAt)}` : sinceTheStart(), overall),
   ];
 }
 
 function drawFigures() {
   const last = newest();
   const latest = parentOf(last) === last ? null : compare(parentOf(last), last);
-  const overall = last ? compare(0, last) : null;
+  const overall = firstComparable() < last ? compare(firstComparable(), last) : null;
   fill(byId("figures"), (hasVerdicts() || !report.metrics.length ? verdictFigures : scoreFigures)(latest, overall));
 }

@@ -45,7 +45,18 @@ function findingsOf(at, { named }) {
 const findingList = (findings, size) => findings.length > 0 && paged(findings, size, (each) => each);
 
 function drawLatestFindings() {
-  fill(byId("latest"), report.versions[newest()].step && findingList(findingsOf(newest(), { named: true }), 2));
+  const last = newest();
+  const findings = report.versions[last].step ? findingsOf(last, { named: true }) : [];
+  if (gradersDiffer(parentOf(last), last)) {
+    const text = [
+      "In ",
+      code(nameOf(last)),
+      ", the grader changed. Earlier rates and scores do not compare with those since.",
+    ];
+    const opener = link("a", { ...step(last), ...UNNARROWED, at: "compare" }, "See its effect");
+    findings.unshift(finding("plain", "Grader", text, opener));
+  }
+  fill(byId("latest"), findingList(findings, 2));
 }
 
 /** Critical cases are never ordinary, so those that are in no unusual group get a line of their own. */

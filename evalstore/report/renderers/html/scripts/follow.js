@@ -54,6 +54,7 @@ function stretchView(name, stretch) {
   const { at, places, id, history, texts, valueOf, earlier } = stretch;
   const version = report.versions[at];
   const [was, is] = [earlier?.texts?.worst.output ?? "", texts?.worst.output];
+  const otherGrader = earlier && gradersDiffer(earlier.places.at(-1), at);
   const changed = (field) => earlier?.texts && texts && earlier.texts[field] !== texts[field] && texts[field];
   return el(
     `div.stretch.${outcomeOf(history)}`,
@@ -70,7 +71,7 @@ function stretchView(name, stretch) {
       ["New expected", changed("expected")],
       ["Model", modelChange(earlier, stretch)],
     ]),
-    scoreList(valueOf, earlier?.valueOf),
+    scoreList(valueOf, otherGrader ? undefined : earlier?.valueOf),
     is && (is === was ? el("p.muted", null, "The same output as before.") : outputDiff(was, is)[1]),
     textIsMissing(stretch) && muted(whyNoOutput(stretch)),
     reasonLine(texts?.worst.reason),
@@ -97,7 +98,13 @@ function caseTrends(grid, row) {
     return (
       last >= 0 &&
       (metric.kind !== "share" || values.some(Boolean)) &&
-      el("div.trend", null, label, el("b", null, amount(values[last], metric)), sparkline(values, last))
+      el(
+        "div.trend",
+        null,
+        label,
+        el("b", null, amount(values[last], metric)),
+        sparkline(values, last, metric, placesIn(grid)),
+      )
     );
   });
   return cards.some(Boolean) && el("div.trends", null, cards);

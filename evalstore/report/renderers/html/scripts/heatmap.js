@@ -59,7 +59,8 @@ function heatCell(name, at, column, metric, shading) {
   const gap = column > 14 ? 1.5 : column > 5 ? 0.5 : 0;
   const box = { x: column * at + gap, y: 1.5, width: column - 2 * gap, height: ROW_HEIGHT - 3, rx: 2.5 * gap };
   if (value == null) return shape("rect.absent", box);
-  const earlier = valueAt(report.versions[parentOf(at)], metric, name) ?? value;
+  const compares = !(isGraded(metric) && gradersDiffer(parentOf(at), at));
+  const earlier = (compares ? valueAt(report.versions[parentOf(at)], metric, name) : null) ?? value;
   const arrow = !shading.moved(earlier, value) ? "" : value < earlier ? "▼" : "▲";
   const labels =
     column < NUMBERED_COLUMN ? [] : [`${arrow} ${shading.label(value)}`.trim(), arrow + shading.label(value)];

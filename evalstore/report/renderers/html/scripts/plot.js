@@ -36,10 +36,20 @@ function isMarked({ step: made }, metric) {
 function linePlot(series, metric, column, { ticks, y }) {
   const x = (at) => column * (at + 0.5);
   // A subset's figure is over other cases, so it stays off the line.
-  const line = series.filter((each) => each.version.whole);
-  const banded = line.filter((each) => each.interval);
+  const lines = comparableRuns(
+    series.filter((each) => each.version.whole),
+    metric,
+  );
+  const alone = new Set(lines.filter((line) => line.length === 1).flat());
   const trace = (points, value) => points.map((each) => `${x(each.at)},${y(value(each))}`).join(" ");
-  const edges = [trace(banded, (each) => each.interval[1]), trace(banded.toReversed(), (each) => each.interval[0])];
+  function drawn(line) {
+    const banded = line.filter((each) => each.interval);
+    const edges = [trace(banded, (each) => each.interval[1]), trace(banded.toReversed(), (each) => each.interval[0])];
+    return [
+      shape("polygon.band", { points: edges.join(" ") }),
+      shape("polyline.line", { points: trace(line, (each) => each.value) }),
+    ];
+  }
   const size = Math.max(1.5, Math.min(4.5, column / 3));
   const mark = ({ value, at, version }) => {
     const [cx, cy, r] = [x(at), y(value), Math.max(3.5, size * 1.5)];
@@ -57,23 +67,22 @@ function linePlot(series, metric, column, { ticks, y }) {
     interval && shape("line.whisker", { x1: x(at), x2: x(at), y1: y(interval[0]), y2: y(interval[1]) });
   return [
     ticks.map((tick) => shape("line.grid", { x1: 0, x2: "100%", y1: y(tick), y2: y(tick) })),
-    shape("polygon.band", { points: edges.join(" ") }),
-    shape("polyline.line", { points: trace(line, (each) => each.value) }),
-    series.filter((each) => !each.version.whole || line.length === 1).map(whisker),
+    lines.map(drawn),
+    series.filter((each) => !each.version.whole || alone.has(each)).map(whisker),
     series.map(mark),
   ];
 }
 
-/** `values` has a number or null for each version. The drawing stretches to any width. */
-function sparkline(values, marked) {
-  const known = values.map((value, at) => ({ value, at })).filter((each) => each.value != null);
+/** `values` has a number or null for each of the versions at `places`. The drawing stretches to any width. */
+function sparkline(values, marked, metric, places = [...values.keys()]) {
+  const known = values.map((value, step) => ({ value, step, at: places[step] })).filter((each) => each.value != null);
   const { y } = scaleFor(known.map((each) => each.value));
-  const place = ({ value, at }) => `${(100 * (at + 0.5)) / values.length},${y(value)}`;
-  const dot = known.find((each) => each.at === marked);
+  const place = ({ value, step }) => `${(100 * (step + 0.5)) / values.length},${y(value)}`;
+  const dot = known.find((each) => each.step === marked);
   return shape(
     "svg.spark",
     { viewBox: `0 0 100 ${PLOT_HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": true },
-    shape("polyline.line", { points: known.map(place).join(" ") }),
+    comparableRuns(known, metric).map((run) => shape("polyline.line", { points: run.map(place).join(" ") })),
     dot && shape("path.dot", { d: `M${place(dot)}h0.001` }),
   );
 }

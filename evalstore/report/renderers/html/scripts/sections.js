@@ -5,16 +5,26 @@ function section(id, content) {
   else byId(id).remove();
 }
 
+function hasSameTrials(grid, oldAt, newAt, row) {
+  const [old, now] = [grid.versions[oldAt], grid.versions[newAt]];
+  return now.carriedFrom?.[row] === (old.carriedFrom?.[row] || old.origin);
+}
+
 const flakyCases = remembered(({ versions }) => {
   const grid = gridOf(...versions.keys());
   // A version that recurs brings the same trials again.
   const distinct = [...new Map(versions.map((version, at) => [version.runs, at])).values()].sort((a, b) => a - b);
+  // Outputs that several graders have graded count once, by the newest.
+  const regraded = new Map(
+    distinct.map((at) => [at, distinct.filter((later) => later > at && gradersDiffer(at, later))]),
+  );
   const measured = grid.histories.some((history) => history.verdicts.length > 1);
   const found = [];
   for (const row of measured ? grid.ids.keys() : []) {
-    const histories = distinct.map((at) => historyAt(grid, at, row));
+    const places = distinct.filter((at) => !regraded.get(at).some((later) => hasSameTrials(grid, at, later, row)));
+    const histories = places.map((at) => historyAt(grid, at, row));
     const times = histories.filter((history) => history.disagrees).length;
-    if (times) found.push({ row, times, histories, last: distinct[histories.findLastIndex((each) => each.disagrees)] });
+    if (times) found.push({ row, times, histories, last: places[histories.findLastIndex((each) => each.disagrees)] });
   }
   return { grid, measured, found: found.sort((a, b) => b.times - a.times || b.last - a.last) };
 });

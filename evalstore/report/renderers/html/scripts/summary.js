@@ -14,13 +14,13 @@ function drawPicker() {
 }
 
 function remarksOn(old, now) {
-  const { delta, regraded } = chosen;
+  const { delta, regraded, otherGrader } = chosen;
   const merge = stepBetween(view.old, view.new)?.mergeChanges;
   const anyVerdicts = old.total.rate != null || now.total.rate != null;
   return [
     view.old === view.new && now.parent === null && "The page has no version before this one.",
     view.old !== view.new && old.runs === now.runs && "Both sides have the same results.",
-    old.runs !== now.runs && !delta.paired && anyVerdicts && "No case has a verdict on both sides.",
+    old.runs !== now.runs && !delta.paired && anyVerdicts && !otherGrader && "No case has a verdict on both sides.",
     old.runs !== now.runs && old.version === now.version && "No watched file changed: the version was recorded again.",
     !(old.whole && now.whole) && "One side ran only some cases, so the change counts just those that pair.",
     regraded &&
@@ -31,10 +31,38 @@ function remarksOn(old, now) {
   ].filter(Boolean);
 }
 
+/** Say, of a pair with different graders, what the grader did and what the other figures count. */
+function graderSentence({ oldAt, newAt, cases }) {
+  const made = stepBetween(oldAt, newAt);
+  if (!made) {
+    return (
+      "The two versions have different graders, so their rates and scores do not compare, and no case counts as " +
+      "fixed or broken. Step through the versions between them to see the grader's effect and the edits' apart."
+    );
+  }
+  const size = (kind) => cases.filter((each) => each.regrade === kind).length;
+  const those = (size, one, many) => size > 0 && `${number(size)} ${size === 1 ? one : many}`;
+  const effects = [
+    those(size("now_pass"), "now passes", "now pass"),
+    those(size("now_fail"), "now fails", "now fail"),
+    those(size("rescored"), "is scored very differently", "are scored very differently"),
+  ].filter(Boolean);
+  return [
+    "The grader changed, so the two versions' rates and scores do not compare.",
+    effects.length > 0 && `On the same outputs, ${effects.join(" and ")}.`,
+    made.notRegraded
+      ? `${those(made.notRegraded, "case was", "cases were")} not regraded, so a change there may be the grader's doing.`
+      : "The points and the counts below leave the grader's effect out.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 function drawOutcome() {
   const [old, now] = [report.versions[view.old], report.versions[view.new]];
   const { delta, changes } = chosen;
   const remarks = remarksOn(old, now);
+  fill(byId("grader"), chosen.otherGrader && graderSentence(chosen));
   fill(
     byId("outcome"),
     hasVerdicts() && el("span.large", null, old.total.percent, muted(" → "), now.total.percent),

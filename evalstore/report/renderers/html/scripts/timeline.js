@@ -19,6 +19,9 @@ function captions(column, width) {
   return found;
 }
 
+/** The versions whose grader is not that of their neighbour to the left. */
+const newGraders = () => [...report.versions.keys()].filter((at) => at > 0 && gradersDiffer(at - 1, at));
+
 function readOut(at, type) {
   const [version, metric] = [report.versions[at], shownMetric()];
   const value = metric
@@ -41,6 +44,7 @@ function drawLegend(metric, shading, hiddenTypes) {
         ? key(el("span.tone-warn", null, "◆"), "the gate has a finding about this metric")
         : key(el("span.tone-bad", null, "▼"), "more cases broke than were fixed")),
     !metric && some((version) => version.step?.groups.length) && key(el("span.ring"), "unusual losses"),
+    newGraders().length > 0 && key(el("b.tone-warn", null, "¦"), "the grader changed: rates across it do not compare"),
     some((version) => !version.whole) && key("○", "subset"),
     shading && [
       el("span", null, shading.marks),
@@ -84,11 +88,15 @@ function drawTimeline() {
     const frames = ["old", "new"].map((side) =>
       shape(`rect.frame.${side}`, { y: 1, width: column, height: height - 2, rx: 4 }),
     );
+    const dividers = newGraders().map((at) =>
+      shape("line.new-grader", { x1: column * at, x2: column * at, y1: 0, y2: height }),
+    );
     const made = shape(
       type ? "svg.heat" : "svg.plot",
       { width, height, "aria-hidden": true, ...listeners },
       content,
       frames,
+      dividers,
     );
     return made;
   }
@@ -138,7 +146,7 @@ function drawTrends() {
       { metric: metric?.name ?? "", order: "" },
       el("span.label", null, breakable(metric?.label ?? "pass rate")),
       el("b", null, metric ? amount(valueAt(version, metric), metric) : version.total.percent),
-      sparkline(values, view.new),
+      sparkline(values, view.new, metric),
     );
     made.setAttribute("aria-current", metric === shownMetric());
     return made;

@@ -82,7 +82,21 @@ const LOOKS = {
   newly_passing: ["▲", "good"],
   recovered: ["↑", "good"],
   added: ["+", "plain"],
+  now_pass: ["≠", "accent"],
+  now_fail: ["≠", "accent"],
+  rescored: ["≠", "accent"],
+  other_grader: ["≠", "plain"],
+  graded: ["≠", "accent"],
   failing: ["✗", "plain"],
+};
+
+/** The ways in which a case can differ by its grading: a title for each, and what its card says. */
+const REGRADES = {
+  now_pass: ["Passed by the new grader", "The new grader passes the earlier output, which the earlier grader failed."],
+  now_fail: ["Failed by the new grader", "The new grader fails the earlier output, which the earlier grader passed."],
+  rescored: ["Rescored by the new grader", "The new grader scores the earlier output very differently."],
+  other_grader: ["Differs, by another grader", "The graders differ, so this may be their doing and not an edit's."],
+  graded: ["Graded by a person", "A person's grade changes a verdict here, and only one of the versions has it."],
 };
 
 function flips(changes) {
