@@ -189,4 +189,5 @@ def resolve(project: Project, name: str, base: Tree | None, head: Tree, new: Sid
             old = None
     # Results that were recorded later for a tag come with the approvals that stand beside them.
     assert new.store is not None
+    new.store.grades_in(new.store.grade_paths())  # Refuses a file that the side has passed over.
     return between_trees(project, name, base, head, old, new, approvals_in=new.store.tree)

@@ -9,6 +9,7 @@ from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.flakiness import Flakiness
 from evalstore.git.trees import WORK
+from evalstore.history.graders import graded_alike
 from evalstore.report.builders.advice import evaluate
 from evalstore.report.builders.flaky import flaky_data, flaky_report
 from evalstore.report.renderers import json
@@ -20,7 +21,7 @@ _SHOWN = 15
 def measured(version: str, only: str | None) -> list[tuple[Suite, Side, Flakiness]]:
     """Measure a version in each suite that has results for it."""
     sides = Names(Project()).sides(version, only)
-    found = [(suite, side, Flakiness(side.results, side.lineage())) for suite, side in sides if side.results]
+    found = [(suite, side, Flakiness(side.results, graded_alike(side))) for suite, side in sides if side.results]
     if not found:
         raise EvalstoreError(f"{version} has no results to measure.", f"Evaluate it: {evaluate(sides[0][0])}")
     return found

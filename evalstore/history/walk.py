@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evalstore.baseline.project import Project, Side
 from evalstore.config import Suite
-from evalstore.errors import DamageError, EvalstoreError
+from evalstore.errors import DamageError
 from evalstore.git.edits import Parents
 from evalstore.git.trees import WORK, GitTree
 from evalstore.git.watch import Files, with_command
@@ -112,15 +112,6 @@ def _newest_clock(point: Point) -> int:
     return point.results.runs[-1].header.clock
 
 
-def _fault_in_grades(store: SuiteStore) -> str:
-    """Return why a store's grades cannot be read, if they cannot. People edit those files."""
-    try:
-        _ = store.grades
-    except EvalstoreError as error:
-        return error.cause
-    return ""
-
-
 class _Found(NamedTuple):
     """A version's results, and the store that has them."""
 
@@ -153,10 +144,6 @@ class Walk:
 
     def _results(self, version: str, suite: Suite, own_store: SuiteStore | None) -> _Found | None:
         """Read a version's results from a commit's own store or, without one, from wherever `diff` would."""
-        unreadable = _fault_in_grades(own_store) if own_store else ""
-        if unreadable:
-            self.damage[version] = unreadable
-            return None
         try:
             store = own_store or store_with_results(version, self._history.at_hand, self._past_stores(version))
             results = store.snapshot(version) if store else None

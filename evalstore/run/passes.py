@@ -82,7 +82,12 @@ def listed_pass(runner: Runner, title: str, order: Order, subset: str, *, add: b
         ran_all = not runner.selects and output.finished and not output.reading.partial
         if ran_all or (results and results.whole):
             subset = ""
-        runner.record(output.only(set(output.ids)), Request(add=add, subset=subset))
+        reading = output.only(set(output.ids))
+        # Added to a partial run, any further cases would otherwise pass for the rest of the suite.
+        reading.partial = bool(
+            results and results.partial and not output.finished and order.asked.keys() - set(output.ids)
+        )
+        runner.record(reading, Request(add=add, subset=subset))
     require_answers(output, order.asked)
     missing = sorted(order.asked.keys() - set(output.ids))
     if missing:

@@ -8,6 +8,7 @@ from functools import cached_property
 from urllib.parse import quote, unquote
 
 from evalstore.config import STORE
+from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.model.approval import Approval
 from evalstore.model.grades import NO_GRADES, Grades
@@ -141,8 +142,22 @@ class SuiteStore:
 
     @cached_property
     def grades(self) -> Grades:
-        """People's grades, also those from when the suite may have had another name."""
-        return self.grades_in([path for store in (*self.former, self) for path in store.grade_paths()])
+        """People's grades, also those from when the suite may have had another name.
+
+        A file that cannot be read is passed over, since a commit cannot be mended. The gate refuses it in a candidate.
+        """
+        paths = [path for store in (*self.former, self) for path in store.grade_paths()]
+        try:
+            return self.grades_in(paths)
+        except EvalstoreError:
+            return self.grades_in(list(filter(self._has_readable_grades, paths)))
+
+    def _has_readable_grades(self, path: str) -> bool:
+        try:
+            self.grades_in([path])
+        except EvalstoreError:
+            return False
+        return True
 
     def grades_in(self, paths: list[str]) -> Grades:
         if not paths:

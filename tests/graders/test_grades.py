@@ -192,11 +192,16 @@ def test_a_bad_row_is_named_and_nothing_is_written(judged, row, cause):
     assert "row 3" in output and cause in output and not judged.repo.stored("*.toml")
 
 
-def test_a_damaged_grade_stops_a_commit(judged):
+def test_a_damaged_grade_is_refused_and_can_be_mended_once_it_has_landed(judged):
     grade(judged, "visa-1", "fail")
     [file] = judged.repo.stored("*.toml")
     file.write_text(file.read_text().replace("passed = false", 'passed = "no"'))
     assert "grade 1, needs passed = true" in judged.repo.run("verify", code=None)
+    judged.repo.commit()
+    assert "needs passed = true" in judged.repo.run("check", code=2)
+    judged.repo.git("push")
+    file.write_text(file.read_text().replace('passed = "no"', "passed = false"))
+    assert judged.check()["verdict"] == "pass"
 
 
 def test_text_that_was_graded_before_a_mask_is_not_committed(judged):
@@ -223,6 +228,7 @@ def test_graded_outputs_outlive_their_versions_and_measure_each_new_grader(judge
     report = judged.run()
     assert judged.log["model"] == [] and list(blocks(report)) == ["grader-agreement"]
     assert "on 6 of 12 (50.0%" in report["headline"] and "it passes 6 that they fail" in report["headline"]
+    assert "0 now fail, not counting 6 changed verdicts that people's grades override" in report["findings"][1]["message"]
     judged.repo.git("rm", "--force", *judged.repo.stored("*graded-in*"))
     assert list(blocks(judged.check())) == ["grader-agreement"]
     judged.repo.follow(report["commands"][-1])

@@ -120,7 +120,7 @@ def test_a_malformed_grade_that_was_mended_does_not_close_history(judged):
     broken.unlink()
     judged.repo.commit()
     (suite,) = judged.repo.json("log")["suites"]
-    assert len(suite["versions"]) == 1 and "typo.toml is not valid TOML" in suite["notes"][0]
+    assert len(suite["versions"]) == 1
 
 
 def test_a_grader_and_its_revert_are_no_evidence_of_noise(judged):

@@ -62,6 +62,11 @@ def _on_same_outputs(review: GraderReview, effect: GraderEffect) -> str:
     if critical:
         parts[-1] += f" ({critical:,} critical)"
     parts += _shifts(effect)
+    change = review.agreement_change
+    if change and (change.lost or change.won):
+        parts.append(
+            f"not counting {count(len(change.lost) + change.won, 'changed verdict')} that people's grades override"
+        )
     return f"the grader changed: on the same outputs, {', '.join(parts) or 'no score clearly moves'}"
 
 

@@ -119,7 +119,7 @@ def explanation(review: GraderReview, *, has_other_edits: bool) -> Iterator[str]
     if regraded is not None and regraded.regrades.has_answers:
         was, now = regraded.original.summary.rate, regraded.summary.rate
         rates = f" (pass rate {words.percent(was)} by its own, {words.percent(now)} by this)" if was != now else ""
-        if has_other_edits:
+        if has_other_edits and not review.not_regraded:
             yield f"The baseline is shown as the new grader grades it{rates}, so any other change is the edit's."
         elif review.on_baseline and (review.on_baseline.rows or review.on_baseline.shifts):
             yield f"The baseline is shown as the new grader grades it{rates}."
