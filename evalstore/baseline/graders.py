@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from evalstore.baseline.project import Project, Side
 from evalstore.config import CONFIG, Suite
@@ -11,6 +12,7 @@ from evalstore.gate.situation import Graders, grader_key
 from evalstore.git.trees import GitTree, Tree
 from evalstore.git.watch import Files, version_of
 from evalstore.model.globs import path_matcher
+from evalstore.model.run import Run
 from evalstore.store.suite import SuiteStore
 
 
@@ -26,8 +28,7 @@ def grader_of(files: Files, suite: Suite) -> str:
 
 def _declared_graders(side: Side) -> set[str]:
     """Return the graders that a side's runs name; none unless all of them do."""
-    runs = side.results.runs if side.results else ()
-    named = {run.header.grader for run in runs if run.header.kind == "scheduled"}
+    named = {run.header.grader for run in _runs(side) if run.header.kind == "scheduled"}
     return set() if "" in named else named
 
 
@@ -40,11 +41,19 @@ def _graded_by(side: Side, suite: Suite) -> set[str]:
     return _declared_graders(side) or {grader_of(side.files, suite)}
 
 
+def _renames(old: Files, new: Files) -> dict[str, str]:
+    """Return the new path of each file that has moved unchanged."""
+    added = {blob: path for path, blob in new.items() if path not in old}
+    return {path: added[blob] for path, blob in old.items() if path not in new and blob in added}
+
+
 def _differing(old: Side, files: Files, suites: Sequence[Suite]) -> dict[str, str]:
     """Return the grader files in which a side differs from some files, with its blob ids; empty where it lacks one."""
     assert old.files is not None
+    paths = {path for suite in suites for path in grader_files({**old.files, **files}, suite.graders)}
+    moved = {path for move in _renames(old.files, files).items() if paths.issuperset(move) for path in move}
     found = {}
-    for path in {path for suite in suites for path in grader_files({**old.files, **files}, suite.graders)}:
+    for path in paths - moved:
         # A file may have been there before it was watched.
         blob = old.files.get(path) or (isinstance(old.tree, GitTree) and old.tree.token(path)) or ""
         if blob != files.get(path, ""):
@@ -53,40 +62,56 @@ def _differing(old: Side, files: Files, suites: Sequence[Suite]) -> dict[str, st
 
 
 def is_accepted(store: SuiteStore, grader: str) -> bool:
-    """Whether any approval in a store, landed or not, accepts a grader for good."""
+    """Whether any approval of a suite, landed or not, accepts a grader for good."""
     key = str(grader_key(grader))
-    for path in reversed(store.approval_paths()):
-        if key.encode() in (store.tree.read(path) or b""):
-            try:
-                approval = store.approval(path)
-            except EvalstoreError:
-                continue  # One that has landed cannot be mended.
-            if key in approval.findings and not approval.until:
-                return True
+    for each in (store, *store.former):
+        for path in reversed(each.approval_paths()):
+            # One that has landed cannot be mended.
+            with suppress(EvalstoreError):
+                approval = each.approval(path) if key.encode() in (each.tree.read(path) or b"") else None
+                if approval and key in approval.findings and not approval.until:
+                    return True
     return False
+
+
+def _passed_on(runs: Iterable[Run], store: SuiteStore) -> dict[str, str]:
+    """Return what some runs say of the last accepted grader, unless their own has been accepted since."""
+    found: dict[str, str] = {}
+    for header in {run.header.grader: run.header for run in runs if run.header.accepted_grader}.values():
+        if not is_accepted(store, header.grader):
+            found.update(header.accepted_grader)
+    return found
+
+
+def _runs(side: Side | None) -> Sequence[Run]:
+    return side.results.runs if side and side.results else ()
 
 
 def _accepted_files(old: Side, files: Files, suites: Sequence[Suite], store: SuiteStore) -> dict[str, str]:
     """Return where some files differ from the grader that had last been accepted at a side."""
-    found = _differing(old, files, suites)
-    for run in old.results.runs if old.results else ():
-        if run.header.accepted_grader and not is_accepted(store, run.header.grader):
-            found.update(run.header.accepted_grader)
-    return {path: blob for path, blob in found.items() if blob != files.get(path, "")}
+    assert old.files is not None
+    renames = _renames(old.files, files)
+    earlier = {renames.get(path, path): blob for path, blob in _passed_on(_runs(old), store).items()}
+    return {
+        path: blob for path, blob in (_differing(old, files, suites) | earlier).items() if blob != files.get(path, "")
+    }
 
 
-def accepted_before(project: Project, suite: Suite, at: Tree, store: SuiteStore) -> tuple[tuple[str, str], ...]:
-    """Return what a new run's header says of the last accepted grader. It is passed on from version to version."""
-    if not (suite.graders or project.past_config(project.tree("HEAD")).get(suite.name, suite).graders):
-        return ()
+def accepted_before(
+    project: Project, suite: Suite, at: Tree, store: SuiteStore, names: Sequence[str]
+) -> dict[str, str]:
+    """Return what a new run's header says of the last accepted grader. It is passed on from version to version.
+
+    `names` are the suite's own, and any that it had until now.
+    """
     files = project.files(at, suite)
     found: dict[str, str] = {}
-    for earlier, _ in project.last_evaluated(at, suite):
-        suites = (suite, project.as_in(earlier.tree, suite))
-        found |= _accepted_files(project.side(earlier.tree, suite), files, suites, store)
-    if found and is_accepted(store, grader_of(files, suite)):
-        return ()
-    return tuple(sorted(found.items()))
+    for name in names:
+        named = suite._replace(name=name)
+        for earlier, _ in project.last_evaluated(at, named):
+            suites = (suite, project.as_in(earlier.tree, named))
+            found |= _accepted_files(project.side(earlier.tree, named), files, suites, store)
+    return {} if found and is_accepted(store, grader_of(files, suite)) else found
 
 
 def has_other_grader(old: Side, new: Side, old_suite: Suite, new_suite: Suite) -> bool:
@@ -106,18 +131,21 @@ def has_other_grader(old: Side, new: Side, old_suite: Suite, new_suite: Suite) -
 def graders_between(old: Side | None, new: Side, old_suite: Suite, new_suite: Suite) -> Graders:
     """Each suite is as its own side's config has it."""
     has_grades = any(side and side.results and side.results.grades for side in (old, new))
-    has_graders = old_suite.graders or new_suite.graders
-    if not (has_graders or has_grades):
+    is_on_trial = any(run.header.accepted_grader for run in (*_runs(old), *_runs(new)))
+    if not (old_suite.graders or new_suite.graders or has_grades or is_on_trial):
         return Graders()
-    now = sorted(_graded_by(new, new_suite))
-    graders = Graders(new=now[0] if now else "")
+    graders = Graders(new=min(_graded_by(new, new_suite), default=""))
     if old is None or old.results is None:
         return graders
-    graders = graders._replace(
-        old=tuple(sorted(_graded_by(old, old_suite))), changed=has_other_grader(old, new, old_suite, new_suite)
-    )
-    if has_graders and old.files is not None and new.files is not None and new.store and new.evaluated:
-        accepted = _accepted_files(old, new.files, (old_suite, new_suite), new.store)
-        if accepted and not is_accepted(new.store, graders.new):
-            graders = graders._replace(accepted=version_of(accepted), accepted_files=accepted)
-    return graders
+    changed = has_other_grader(old, new, old_suite, new_suite)
+    graders = graders._replace(old=tuple(sorted(_graded_by(old, old_suite))), changed=changed)
+    if new.store is None or new.files is None:
+        return graders
+    # The candidate's runs know of a grader that landed without an eval, and the baseline of one that they never met.
+    accepted = _passed_on(_runs(new), new.store)
+    if old.files is not None and (new.evaluated or (changed and not accepted)):
+        accepted |= _accepted_files(old, new.files, (old_suite, new_suite), new.store)
+    if not accepted or (new.evaluated and is_accepted(new.store, graders.new)):
+        return graders
+    its_files = {path: blob for path, blob in {**new.files, **accepted}.items() if blob}
+    return graders._replace(accepted=grader_of(its_files, new_suite), accepted_files=accepted)

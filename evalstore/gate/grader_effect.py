@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from evalstore.gate.compare import Comparison
+from evalstore.model.column import Column
+from evalstore.model.graded import GRADED_FIELDS, what_was_graded
 from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.trial import PASS, USAGE
+from evalstore.model.trial import FAIL, PASS, USAGE
 
 if TYPE_CHECKING:
     from evalstore.gate.measures import Metric
@@ -51,6 +54,30 @@ def _direction(before: History, after: History) -> int:
     return (new > old) - (new < old)
 
 
+def _by_output(results: Snapshot, row: int, comparison: Comparison) -> dict[tuple[str, ...] | None, bool]:
+    """Return whether each of a case's outputs mostly passes."""
+    marks: dict[tuple[str, ...] | None, str] = defaultdict(str)
+    for trial in comparison.trials_in(results, row, GRADED_FIELDS):
+        if trial.outcome in (PASS, FAIL):
+            marks[what_was_graded(trial)] += trial.outcome
+    return {output: History(own).passes for output, own in marks.items()}
+
+
+def _directions(earlier: Snapshot, later: Snapshot, comparison: Comparison) -> Column[int]:
+    """An output that was graded several times counts by most of its verdicts, since a judge has its odd slips."""
+    before, after = comparison.memory.histories(earlier), comparison.memory.histories(later)
+    directions = before.zip(after, _direction)
+    if not all(run.has_committed_text for run in (*earlier.runs, *later.runs)):
+        return directions
+    unmoved = []
+    for row in directions.where(bool):
+        if before[row].passes == after[row].passes:
+            outputs = _by_output(earlier, row, comparison)
+            if None not in outputs and outputs == _by_output(later, row, comparison):
+                unmoved.append(row)
+    return directions.put(unmoved, Column.full(0, len(unmoved)))
+
+
 def _review(old: Snapshot, new: Snapshot, comparison: Comparison) -> MetricReview:
     """Put scores through the default checks. Nothing can be run again, and no rule is about a grader."""
     from evalstore.gate.review import MetricReview
@@ -80,8 +107,7 @@ def _shifts(review: MetricReview, *, backwards: bool) -> list[ScoreShift]:
 
 def grader_effect(earlier: Snapshot, later: Snapshot, comparison: Comparison, *, only_laxer: bool) -> GraderEffect:
     """`only_laxer` leaves out where the later grader is the stricter one."""
-    memory = comparison.memory
-    directions = memory.histories(earlier).zip(memory.histories(later), _direction)
+    directions = _directions(earlier, later, comparison)
     now_pass = directions.where(lambda direction: direction > 0)
     now_fail = [] if only_laxer else directions.where(lambda direction: direction < 0)
     rescored: set[int] = set()

@@ -6,6 +6,7 @@ critical cases must also pass the last grader that was accepted.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from evalstore.gate.agreement import Agreement, AgreementChange, agreement, agreement_change, grades_in_use, verdicts_of
@@ -18,6 +19,7 @@ from evalstore.model.graded import can_be_regraded
 from evalstore.model.grades import NO_GRADES, Grade
 from evalstore.model.regraded import Regraded, stored_regrades, with_same_outputs
 from evalstore.model.snapshot import Snapshot
+from evalstore.model.trial import ERROR, SKIP
 
 
 def _rests_on_the_grader(state: CaseState) -> bool:
@@ -33,8 +35,9 @@ class GraderReview:
         self.graders, self.comparison, self._suite = situation.graders, situation.comparison, situation.suite
         self.results = self.comparison.new if self.comparison else results
         self.key = grader_key(self.graders.new)
-        self.approved_keys = {key for approval in situation.approvals for key in approval.findings}
-        self.is_approved = str(self.key) in self.approved_keys
+        self.approvals = [each for each in situation.approvals if str(self.key) in each.findings and not each.until]
+        self.is_approved = bool(self.approvals)
+        self.is_evaluated = situation.new is not None and situation.new.evaluated
         old = situation.old.results if situation.old else None
         self._landed_grades = old.grades if old else NO_GRADES
         self.all_grades = results.grades.with_earlier(self._landed_grades)
@@ -74,7 +77,9 @@ class GraderReview:
 
     @cached_property
     def _by_accepted_grader(self) -> Snapshot | None:
-        regrades = stored_regrades(self.results, self.results, self.graders.accepted) if self.graders.accepted else []
+        regrades = (
+            stored_regrades(self.results, self.results, self.graders.second_opinion) if self.graders.accepted else []
+        )
         return side_by_side(regrades) if regrades else None
 
     @cached_property
@@ -91,7 +96,7 @@ class GraderReview:
         comparison = self.comparison
         if comparison is None or not comparison.compares or not self.is_unaccepted:
             return []
-        rows = comparison.states.where(_rests_on_the_grader)
+        rows = self.unapproved(comparison.states.where(_rests_on_the_grader))
         if self._by_accepted_grader is not None:
             checked = comparison.memory.histories(self._by_accepted_grader)
             rows = [row for row in rows if not checked[row].ran]
@@ -147,6 +152,12 @@ class GraderReview:
         return agreement_change(self.grades, before, self.verdicts)
 
     @cached_property
+    def agreement_since_accepted(self) -> AgreementChange | None:
+        """The same from the last accepted grader, so that small losses cannot add up unseen."""
+        before = self.all_grades.by_grader.get(self.graders.accepted) if self.graders.accepted else None
+        return agreement_change(self.grades, before, self.verdicts) if before and self.regraded is not None else None
+
+    @cached_property
     def new_grades(self) -> list[Grade]:
         """The standing grades that have not landed."""
         standing = set(self.grades)
@@ -155,10 +166,28 @@ class GraderReview:
     @cached_property
     def overruled_critical(self) -> list[str]:
         """The critical cases of which a new grade passes an output that the grader does not."""
-        passing = {grade for grade in self.new_grades if grade.passed and not self.verdicts.get(grade.key)}
-        if not passing:
+        return self.critical_among(
+            [each for each in self.new_grades if each.passed and not self.verdicts.get(each.key)]
+        )
+
+    def critical_among(self, grades: Sequence[Grade]) -> list[str]:
+        """Return the ids of the critical cases that some grades are of."""
+        if not grades:
             return []
-        table = self.all_cases.table
+        table, wanted = self.all_cases.table, set(grades)
         critical = matching(table, self._suite.critical)
-        rows = (row for row, found in self.all_grades.by_row(table).items() if passing.intersection(found))
+        rows = (row for row, found in self.all_grades.by_row(table).items() if wanted.intersection(found))
         return sorted({table.ids[row] for row in rows if critical[row]})
+
+    def unapproved(self, rows: Sequence[int]) -> list[int]:
+        """Leave out the cases that a person has approved for good. That does not accept the grader."""
+        assert self.comparison is not None
+        states, parked = self.comparison.states, set(self.comparison.parked_rows)
+        return [row for row in rows if not states[row].approved or row in parked]
+
+    @cached_property
+    def can_be_checked(self) -> bool:
+        """Whether any output that a grader has yet to see is kept whole in this clone."""
+        cases = (self.results.trials(row, numbers=False) for row in self.unchecked)
+        answers = ([trial for trial in trials if trial.outcome not in (ERROR, SKIP)] for trials in cases)
+        return bool(self.ungraded) or any(all(map(can_be_regraded, trials)) for trials in answers)

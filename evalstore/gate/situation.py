@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 from evalstore.config import Suite
@@ -35,6 +36,11 @@ class Graders(NamedTuple):
     """The last grader that a person accepted, or that the suite began with, unless that is the candidate's."""
     accepted_files: Mapping[str, str] = {}
     """The files in which it differs from the candidate's, with their blob ids; empty where it has no such file."""
+
+    @property
+    def second_opinion(self) -> str:
+        """What a regrade by the last accepted grader goes by. Unlike its digest, that needs no other file."""
+        return sha256(repr(sorted(self.accepted_files.items())).encode()).hexdigest()[:16] if self.accepted else ""
 
 
 def grader_key(grader: str) -> Key:

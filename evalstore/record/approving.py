@@ -47,7 +47,7 @@ def _rows_in_findings(assessment: Assessment, cases: Sequence[str]) -> list[int]
         return []
     held = set(assessment.open_rows)
     for finding in assessment.findings:
-        if finding.metric:
+        if finding.key:
             held.update(finding.rows)
     return [row for row in assessment.comparison.table.rows_of(cases) if row in held]
 
@@ -140,6 +140,8 @@ def approve(
     """Write and stage one approval."""
     check_reason(reason)
     suite = assessment.suite
+    if until and any(finding.is_about_grader for finding in findings):
+        raise EvalstoreError("A grader cannot be parked.", "Accept it without --until, or park only cases.")
     if until:
         _refuse_to_park_what_leaves(assessment, cases)
     # A parked measure may do anything until its day.

@@ -103,7 +103,8 @@ def _findings_named(name: str, keyed: Sequence[Finding]) -> list[Finding]:
     """A rule's id stands for all of its findings."""
     named = [finding for finding in keyed if name in (finding.key, finding.rule)]
     if named:
-        return named
+        # A grader is accepted with all that is found of it.
+        return [each for each in keyed if each in named or (each.is_about_grader and named[0].is_about_grader)]
     known = [finding.key for finding in keyed]
     remedy = f"They are: {', '.join(known)}." if known else "The findings that name cases are approved by case."
     raise EvalstoreError(f"There is no finding {name!r} to approve.", f"{suggestion(name, known)}{remedy}")
@@ -115,10 +116,13 @@ def _is_chosen(row: int, comparison: Comparison, choice: Choice) -> bool:
 
 
 def _is_chosen_by_its_cases(finding: Finding, comparison: Comparison, choice: Choice) -> bool:
+    if finding.is_about_grader:
+        # Accepting a grader bears on every critical case, and naming a few of them does not say that.
+        rows = {*finding.rows, *comparison.states.where(lambda state: state.critical)}
+        by_group = choice._replace(cases=())
+        return bool(rows) and finding.level != "note" and all(_is_chosen(row, comparison, by_group) for row in rows)
     if not finding.rows:
         return False
-    if finding.is_about_grader:
-        return all(_is_chosen(row, comparison, choice) for row in finding.rows)
     if all(name_matches(comparison.table[row].type, choice.types) for row in finding.rows):
         return True
     return choice.others and not any(comparison.states[row].critical for row in finding.rows)

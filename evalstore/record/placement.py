@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from evalstore.baseline import ancestry
@@ -123,6 +123,15 @@ def _scheduled_ids(standing: Recorded | None) -> tuple[str, ...]:
     return tuple(sorted(ids))
 
 
+def _may_have_unaccepted_grader(
+    project: Project, suite: Suite, store: SuiteStore, lineage: Sequence[str], predecessor: SuiteStore | None
+) -> bool:
+    """Most suites have no `graders`, and need no look at earlier commits."""
+    if suite.graders or predecessor or project.past_config(project.tree("HEAD")).get(suite.name, suite).graders:
+        return True
+    return any(run.header.grader for version in lineage[:2] for run in store.runs(version))
+
+
 def header_for(
     project: Project, suite: Suite, store: SuiteStore, at: Tree, files: Files, run: Run, request: Request
 ) -> Header:
@@ -159,7 +168,11 @@ def header_for(
     # Without repeats or reruns every new failure is a finding, so a pass rate cannot slide.
     can_slide = run.extents or suite.command or trial_count(run.histories) > len(run.table)
     milestones = ancestry.choose_milestones(store, lineage, header.clock) if can_slide else ()
-    header = header._replace(accepted_grader=accepted_before(project, own, at, store))
+    if _may_have_unaccepted_grader(project, own, store, lineage, predecessor):
+        names = [suite.name, *([predecessor.suite] if predecessor else [])]
+        accepted = accepted_before(project, own, at, store, names)
+        if accepted:
+            header = header._replace(grader=grader_of(files, own), accepted_grader=tuple(sorted(accepted.items())))
     return header._replace(
         follows=follows, lineage=lineage, milestones=milestones, sketch=sketch_of(files), backfill=backfill
     )

@@ -74,7 +74,8 @@ def _tidy_attempts(runner: Runner, options: Options) -> None:
 
 def _settle_against(runner: Runner, assess: Callable[[], Assessment], options: Options) -> None:
     """Give the gate what it needs to compare the working version with one baseline."""
-    has_graders = runner.verdicts is not None and bool(runner.suite.graders)
+    results = runner.verdicts
+    has_graders = results is not None and bool(runner.suite.graders or results.grader)
     tried: set[int] = set()
     if has_graders:
         regrade_baseline(runner, assess, tried)

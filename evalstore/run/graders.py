@@ -102,20 +102,37 @@ def regrade_baseline(runner: Runner, assess: Assess, tried: set[int]) -> bool:
     return bool(cases)
 
 
+def _twice(case: StoredCase) -> StoredCase:
+    return case._replace(trials=lambda: 2 * list(case.trials()), size=2 * case.size)
+
+
+def _in_doubt(review: GraderReview) -> list[StoredCase]:
+    """Return each output twice of the cases on which the two graders have disagreed once. A judge has its odd slips."""
+    effect = review.on_new_outputs
+    if effect is None or review.is_approved:
+        return []
+    cases = stored_cases(review.results, named_rows(review.results, review.unapproved(effect.rows)))
+    return [_twice(case) for row, case in cases.items() if len(effect.earlier.histories[row].marks) < 2 * case.size]
+
+
+def _unchecked(review: GraderReview) -> list[StoredCase]:
+    return list(stored_cases(review.results, named_rows(review.results, review.unchecked)).values())
+
+
 def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
     """Have the last accepted grader grade the critical cases' new outputs."""
-    review = assess().decision.grader
-    if review is None or not review.unchecked:
-        return
-    cases = stored_cases(review.results, named_rows(review.results, review.unchecked))
-    if not cases:
-        return
-    request = Request(kind="regrade", grader=review.graders.accepted, outputs_of=recordings_of(review.results))
-    with (
-        _noting_failure(runner, "The last accepted grader could not be used"),
-        working_files_with(runner.git, runner.suite, review.graders.accepted_files) as command,
-    ):
-        _regrade(runner, "Checking critical cases with the last accepted grader", cases.values(), request, command)
+    for title, cases_of in (("Checking critical cases", _unchecked), ("Checking again", _in_doubt)):
+        review = assess().decision.grader
+        cases = cases_of(review) if review else []
+        if review is None or not cases:
+            continue
+        graders = review.graders
+        request = Request(kind="regrade", grader=graders.second_opinion, outputs_of=recordings_of(review.results))
+        with (
+            _noting_failure(runner, "The last accepted grader could not be used"),
+            working_files_with(runner.git, runner.suite, graders.accepted_files) as command,
+        ):
+            _regrade(runner, f"{title} with the last accepted grader", cases, request, command)
 
 
 def _graded_outputs(review: GraderReview) -> list[tuple[Grade, StoredCase]]:

@@ -23,8 +23,8 @@ _TRIED_FIRST = 3
 _TRIES = 2
 _IGNORED = (
     "The command does not grade the outputs in EVALSTORE_OUTPUTS, so a new grader costs model calls, and its effect "
-    "cannot be told from an edit's. Make it grade the rows of that JSON Lines file instead of calling the model; for "
-    "promptfoo and Inspect AI, put `evalstore drive` in front of it."
+    "cannot be told from an edit's. Make it grade the rows of that JSON Lines file instead of calling the model, and "
+    "write each output back unchanged. For promptfoo and Inspect AI, put `evalstore drive` in front of it."
 )
 
 

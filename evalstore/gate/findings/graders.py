@@ -10,10 +10,12 @@ from evalstore.gate.finding import Finding, Rule
 from evalstore.gate.findings.wording import movement, subject
 from evalstore.gate.grader_effect import GraderEffect, ScoreShift
 from evalstore.gate.graders import GraderReview
+from evalstore.model.approval import Reading
 from evalstore.model.text import count, listed
 from evalstore.stats.significance import mcnemar
 
 _CLEAR = 0.05
+_AGREEMENT = "grader:agreement"
 
 
 def _agreeing(found: Agreement) -> str:
@@ -79,40 +81,53 @@ def _on_new_outputs(effect: GraderEffect) -> Iterator[str]:
         yield f"the last accepted grader scores the new outputs worse: {', '.join([*named, *_shifts(effect)])}"
 
 
+def _against_people(review: GraderReview) -> Iterator[str]:
+    """A person's grade keeps the verdict of one output, and the case's next output would get the grader's."""
+    cases = review.critical_among(review.agreement_change.lost) if review.agreement_change else []
+    if cases:
+        names = listed(cases, len(cases), 3)
+        yield f"it now disagrees with a person on {count(len(cases), 'critical case')}: {names}"
+
+
 def _not_shown(review: GraderReview) -> Iterator[str]:
     if review.unchecked:
-        cases = count(len(review.unchecked), "critical case has new outputs", "critical cases have new outputs")
-        yield f"{cases} that only a changed grader has graded, which nobody has accepted"
+        cases = count(len(review.unchecked), "critical case has", "critical cases have")
+        names = listed((review.results.table.ids[row] for row in review.unchecked), len(review.unchecked), 3)
+        yield f"the grader changed, nobody has accepted it, and {cases} new outputs that only it has graded: {names}"
     if review.regraded is not None and review.ungraded:
-        yield f"it has not graded {count(len(review.ungraded), 'output')} that people graded"
+        yield f"the new grader has not seen {count(len(review.ungraded), 'output')} that people graded"
 
 
 def _rule_for(review: GraderReview, effect: GraderEffect) -> Rule | None:
     """Return the cell for what a new grader does to the baseline's outputs; None if it does nothing."""
     assert review.comparison is not None
-    if _critical(review, effect.rows) or any(
-        shift.needs_review for shift in effect.shifts if review.has_critical_cases
-    ):
+    rows, moves_scores = review.unapproved(effect.rows), any(shift.needs_review for shift in effect.shifts)
+    if _critical(review, rows) or (moves_scores and review.has_critical_cases):
         return table.GRADER_CHANGED.critical
-    is_clear = mcnemar(len(effect.now_fail), len(effect.now_pass)) < _CLEAR
-    if is_clear or any(shift.needs_review for shift in effect.shifts):
+    is_clear = mcnemar(len(review.unapproved(effect.now_fail)), len(review.unapproved(effect.now_pass))) < _CLEAR
+    if is_clear or moves_scores or (rows and review.comparison.suite.unreviewed == "block"):
         return table.GRADER_CHANGED.other
-    if effect.rows and review.comparison.suite.unreviewed == "block":
-        return table.GRADER_CHANGED.other
-    if effect.rows or effect.shifts or not (review.regraded and review.regraded.regrades.has_answers):
+    if rows or effect.shifts or not (review.regraded and review.regraded.regrades.has_answers):
         return table.GRADER_CHANGED.other._replace(severity="warn")
     return None
 
 
 def _grader_changed(review: GraderReview) -> Iterator[Finding]:
     on_baseline, on_new_outputs = review.on_baseline, review.on_new_outputs
-    laxer = list(_on_new_outputs(on_new_outputs)) if on_new_outputs else []
-    not_shown = list(_not_shown(review))
-    clauses = [*laxer, *([_on_same_outputs(review, on_baseline)] if on_baseline else []), *not_shown]
-    rule = table.GRADER_CHANGED.critical if laxer else on_baseline and _rule_for(review, on_baseline)
+    laxer = []
+    if on_new_outputs and (review.unapproved(on_new_outputs.rows) or on_new_outputs.shifts):
+        laxer = list(_on_new_outputs(on_new_outputs))
+    against_people, not_shown = list(_against_people(review)), list(_not_shown(review))
+    rule = on_baseline and _rule_for(review, on_baseline)
+    # That it flips nothing is worth saying only of a version that was evaluated, and if nothing else speaks against it.
+    is_told = rule or against_people or (review.is_evaluated and not (laxer or not_shown))
+    clauses = [*laxer, *([_on_same_outputs(review, on_baseline)] if on_baseline and is_told else []), *against_people]
+    if laxer or against_people:
+        rule = table.GRADER_CHANGED.critical
     if not_shown:
-        remedies = ("regrade", *rule.remedies) if rule and rule.severity != "warn" else ("regrade",)
-        rule = table.GRADER_CHANGED.critical._replace(remedies=remedies)
+        fixing = rule.remedies if rule and rule.severity != "warn" else ()
+        rule = table.GRADER_CHANGED.critical._replace(remedies=("regrade", *fixing))
+    clauses += not_shown
     if review.is_approved or not rule:
         rule = table.GRADER_HELD
     if not clauses and review.is_unaccepted:
@@ -124,19 +139,27 @@ def _grader_changed(review: GraderReview) -> Iterator[Finding]:
         yield Finding(rule, "; ".join(clauses), list(dict.fromkeys(rows)), subject=review.key)
 
 
-def _agreement(review: GraderReview) -> Iterator[Finding]:
-    change, key = review.agreement_change, review.key._replace(stat="agreement")
-    if change and change.is_clearly_lower and str(key) not in review.approved_keys:
-        before = f"the earlier one agreed on {change.before.agrees:,}"
-        message = f"the new grader agrees with people clearly less, {_agreeing(change.now)}; {before}"
-        yield Finding(table.AGREEMENT_FELL, message, subject=key)
+def _fall_in_agreement(review: GraderReview) -> Finding | None:
+    """An approval of the grader covers a fall only if the person saw it."""
+    for which, change in (("earlier", review.agreement_change), ("last accepted", review.agreement_since_accepted)):
+        if change and change.is_clearly_lower:
+            share = change.now.agrees / change.now.outputs
+            reading = Reading(_AGREEMENT, "", round(share, 4), round(change.now.interval[0], 4))
+            seen = [each for approval in review.approvals for each in approval.seen if each.key == reading.key]
+            if not any(share >= each.limit for each in seen):
+                before = f"the {which} one agreed on {change.before.agrees:,}"
+                message = f"the new grader agrees with people clearly less, {_agreeing(change.now)}; {before}"
+                return Finding(table.AGREEMENT_FELL, message, subject=review.key, readings=[reading])
+    return None
+
+
+def grader_findings(review: GraderReview) -> Iterator[Finding]:
+    fall, change = _fall_in_agreement(review), review.agreement_change
+    if fall:
+        yield fall
     elif review.agreement.outputs:
         message = agreement_sentence(review.agreement)
         if change and change.before.outputs:
             message += f"; the earlier grader agreed on {change.before.agrees:,} of {change.before.outputs:,}"
         yield Finding(table.AGREEMENT, message)
-
-
-def grader_findings(review: GraderReview) -> Iterator[Finding]:
-    yield from _agreement(review)
     yield from _grader_changed(review)

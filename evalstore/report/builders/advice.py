@@ -15,6 +15,7 @@ from evalstore.gate.finding import Finding
 from evalstore.gate.noise import UNEXPLAINED
 from evalstore.git.trees import WORK
 from evalstore.model.approval import PLACEHOLDERS
+from evalstore.model.graded import answer_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.text import listed, safe, typeable
 from evalstore.report.document import Advice
@@ -217,7 +218,7 @@ def _fixing(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
 
 def _fixing_grader(assessment: Assessment, remedies: set[str]) -> Iterator[Advice]:
     suite, review = assessment.suite, assessment.decision.grader
-    if "regrade" in remedies and suite.command:
+    if "regrade" in remedies and suite.command and review and review.can_be_checked:
         yield Advice("Have those outputs graded", evaluate(suite, _against(assessment)))
     if "fix-grader" not in remedies or review is None:
         return
@@ -233,7 +234,8 @@ def _overruling(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]
     comparison = assessment.comparison
     if comparison is None or not assessment.suite.graders or assessment.suite.text != "all":
         return
-    ids = _ids(comparison, (row for row in rows if comparison.states[row].broke))[:1]
+    broken = [row for row in rows if comparison.states[row].broke][:1]
+    ids = _ids(comparison, (row for row in broken if all(map(answer_of, comparison.trials_in(comparison.new, row)))))
     if ids and _can_be_typed(ids):
         words = approve_words(ids, ["--pass", GRADE_REASON])
         yield Advice(
@@ -251,7 +253,7 @@ def _accepting(assessment: Assessment, blocks: Sequence[Finding], rows: Sequence
     options += [f"--finding {safe(quote(key))}" for key in dict.fromkeys(keys)]
     if others or keys:
         is_the_grader = not rows and all(finding.is_about_grader for finding in blocks)
-        purpose = "Or, after a look, accept the new grader" if is_the_grader else "Or accept the change"
+        purpose = "To accept the new grader, after a look" if is_the_grader else "Or accept the change"
         if assessment.retired and {finding.rule for finding in blocks} <= {"critical-removed", "vanished"}:
             purpose = "To accept that the suite's cases are gone"
         yield Advice(purpose, approve_command(assessment, others, options), accepts=True)

@@ -126,6 +126,8 @@ def explanation(review: GraderReview, *, has_other_edits: bool) -> Iterator[str]
     if review.not_regraded:
         cases_left = count(len(review.not_regraded), "case of the baseline was", "cases of the baseline were")
         yield f"{cases_left} not regraded, so a change there may be the grader's doing."
+    if review.unchecked and not review.can_be_checked:
+        yield "An output that is masked, empty or not kept cannot be given to the last accepted grader."
     if review.lapsed:
         names = listed(review.lapsed, len(review.lapsed), 5)
         yield f"People's grades no longer hold for the cases with a new input or expected answer: {names}."

@@ -147,5 +147,5 @@ def explanation(assessment: Assessment, shared: Sequence[str]) -> Iterator[str]:
     if first and assessment.same_files and any("fix" in each.source.remedies for each in assessment.findings):
         yield _other_cause(assessment)
     routine = set(assessment.ordinary_rows).intersection(edit.ordinary if edit else ())
-    if edit and routine and not shared:
+    if edit and routine and not shared and not (first and first.is_about_grader):
         yield edit.routine_sentence(len(routine))
