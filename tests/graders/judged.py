@@ -12,7 +12,7 @@ outside = Path(sys.argv[1])
 world = json.loads((outside / "world.json").read_text())
 log = json.loads((outside / "log.json").read_text())
 answers = json.loads(Path("prompts/answers.json").read_text())
-rubric = json.loads(Path("prompts/rubric.json").read_text())
+rubric = json.loads(next(Path("prompts").glob("rubric*.json")).read_text())
 
 
 def model(case):
@@ -23,7 +23,7 @@ def model(case):
 
 def result(case, output, *, fresh):
     log["judge"].append(output)
-    word = output.split()[0]
+    word = "wrong" if len(log["judge"]) in world.get("odd_verdicts", ()) else output.split()[0]
     row = {"id": case, "type": case.rpartition("-")[0], "input": f"Question {case}", "output": output}
     if output in world.get("judge_fails_on", ()) or world.get("judge_is_down"):
         return row | {"error": "the judge timed out"}

@@ -1,0 +1,142 @@
+"""The last accepted grader keeps its say until somebody accepts another, and blocks no harmless edit."""
+
+import pytest
+
+BREAK = {"refund-1": "sorry no idea"}
+LENIENT = ("right", "terse", "sorry")
+
+
+def blocks(report):
+    return {each["rule"]: each["cases"] for each in report["findings"] if each["level"] == "block"}
+
+
+def skip_the_eval(judged):
+    judged.repo.run("approve", "--unevaluated", "--reason", "Only a typo")
+
+
+def push(judged):
+    assert judged.check()["verdict"] != "block"
+    judged.repo.git("push")
+
+
+def drop_graders(judged):
+    judged.land()
+    judged.configure(graders="")
+    judged.land()
+
+
+def rename_the_suite(judged):
+    judged.land()
+    judged.repo.write("evalstore.toml", "[suites.support]\n" + (judged.repo.root / "evalstore.toml").read_text())
+    judged.land("--repeat", "1")
+
+
+def land_without_an_eval(judged):
+    skip_the_eval(judged)
+    push(judged)
+
+
+@pytest.mark.parametrize("detour", [drop_graders, rename_the_suite, land_without_an_eval])
+def test_a_lenient_rubric_is_not_accepted_by_a_detour(judged, detour):
+    judged.rubric(*LENIENT)
+    detour(judged)
+    judged.answers(BREAK)
+    judged.run()
+    report = judged.check()
+    assert blocks(report) == {"grader-changed": ["refund-1"]} and report["grader"]["unchecked"] == []
+
+
+def test_parking_a_case_does_not_accept_the_grader_for_others(judged):
+    judged.rubric(*LENIENT)
+    judged.land()
+    judged.answers(BREAK)
+    judged.run()
+    judged.repo.run("approve", "refund-1", "--until", "2099-01-01", "--reason", "Known to be bad")
+    judged.repo.commit()
+    judged.repo.git("push")
+    judged.answers(BREAK | {"refund-2": "sorry never"})
+    judged.run()
+    assert blocks(judged.check()) == {"grader-changed": ["refund-2"]}
+
+
+def test_a_later_version_without_an_eval_does_not_lift_the_block(judged):
+    judged.rubric(*LENIENT)
+    judged.answers(BREAK)
+    judged.run()
+    judged.repo.commit()
+    judged.repo.write("prompts/system.txt", "a comment")
+    skip_the_eval(judged)
+    assert blocks(judged.check()) == {"grader-changed": ["refund-1"]}
+
+
+def test_agreement_cannot_slide_in_steps_that_are_each_too_small(unjudged):
+    wrong = {f"tax-{number}": f"sorry{number // 4} indeed" for number in range(12)}
+    unjudged.answers(wrong)
+    unjudged.land("--repeat", "1")
+    labels = unjudged.outside / "labels.csv"
+    labels.write_text("id,passed\n" + "".join(f"{case},false\n" for case in wrong))
+    unjudged.repo.run("grade", "--file", labels)
+    unjudged.land()
+    unjudged.rubric("right", "terse", "sorry0")
+    unjudged.land()
+    unjudged.rubric("right", "terse", "sorry0", "sorry1")
+    report = unjudged.run()
+    assert list(blocks(report)) == ["grader-agreement"]
+    assert "on 4 of 12" in report["headline"] and "the last accepted one agreed on 12" in report["headline"]
+
+
+def test_a_flip_under_a_persons_grade_is_counted_and_named(judged):
+    judged.repo.run("grade", "refund-3", "--fail", "--reason", "As the grader says")
+    judged.land()
+    judged.rubric("right", "terse", "vague")
+    report = judged.run()
+    assert list(blocks(report)) == ["grader-changed"]
+    assert "not counting 1 changed verdict" in report["headline"]
+    assert report["headline"].endswith("disagrees with a person on 1 critical case: refund-3")
+
+
+@pytest.mark.parametrize(("odd", "blocked"), [([7], {}), ([7, 8, 9], {"grader-changed": ["refund-1"]})])
+def test_a_failure_by_the_accepted_grader_is_forgiven_if_it_then_passes_twice(judged, odd, blocked):
+    judged.rubric("right", "terse", note="typo")
+    judged.land()
+    judged.answers({"refund-1": "right reworded"})
+    judged.world(odd_verdicts=odd)  # The first six are the new grader's.
+    assert blocks(judged.run()) == blocked
+    assert judged.log["judge"][6:] == ["right reworded"] * 3
+
+
+def test_a_renamed_rubric_is_the_same_grader(judged):
+    judged.repo.git("mv", "prompts/rubric.json", "prompts/rubric-support.json")
+    judged.configure(graders='["prompts/rubric-support.json"]')
+    judged.land()
+    judged.answers({"refund-1": "right reworded"})
+    report = judged.run()
+    assert (report["verdict"], report["grader"]) == ("pass", None)
+    assert judged.log["judge"].count("right reworded") == 1
+
+
+def test_a_masked_output_is_not_answered_with_advice_to_run(unjudged):
+    unjudged.configure('mask = ["7 days"]')
+    unjudged.land("--repeat", "1")
+    unjudged.rubric("right", "terse", note="typo")
+    report = unjudged.run()
+    assert list(blocks(report)) == ["grader-changed"] and report["grader"]["unchecked"] == ["refund-1"]
+    [advice] = report["commands"]
+    unjudged.repo.follow(advice)
+    assert unjudged.check()["verdict"] == "pass"
+
+
+def test_an_unevaluated_merge_with_the_remotes_rubric_has_no_change_of_grader(judged):
+    repo = judged.repo
+    repo.git("switch", "-c", "topic")
+    judged.answers({"refund-1": "right reworded"})
+    judged.run()
+    repo.commit()
+    repo.git("switch", "main")
+    judged.rubric("right", "terse", "wrong")
+    judged.run()
+    judged.accept_grader()
+    push(judged)
+    repo.git("merge", "--no-edit", "topic")
+    assert "grader" not in repo.run("status")
+    assert [each["rule"] for each in judged.check()["findings"]] == ["unevaluated"]
