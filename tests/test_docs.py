@@ -27,7 +27,15 @@ PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md"), *RO
 PAGES = {path.relative_to(ROOT).as_posix().removeprefix("docs/"): path.read_text("utf-8") for path in PATHS}
 PROMPTFOO = ROOT / "tests" / "data" / "harness" / "promptfoo"
 IN_THE_DEMO = ["commands.md", "history.md", "hooks.md", "maintenance.md"]
-WITH_A_TEST_OF_THEIR_OWN = ["tutorial.md", "running.md", "blocked.md", "scores.md", "harnesses.md", "graders.md"]
+WITH_A_TEST_OF_THEIR_OWN = [
+    "tutorial.md",
+    "running.md",
+    "blocked.md",
+    "scores.md",
+    "harnesses.md",
+    "graders.md",
+    "bisect.md",
+]
 LEVELS = {
     "Always block": ("block", "block", "block"),
     "Block under the strict gate": ("block", "block", "warn"),
@@ -132,6 +140,10 @@ def test_the_guide_to_a_blocked_push(after_the_demo):
     after_the_demo.git("reset", "--hard", "v2")
     after_the_demo.git("push", "--no-verify", "--force", "origin", "v1^{commit}:main")
     follow("blocked.md", after_the_demo.root)
+
+
+def test_the_guide_to_bisect(after_the_demo):
+    follow("bisect.md", after_the_demo.root.with_name("rewrite"))
 
 
 def test_the_guide_to_scores(repo):

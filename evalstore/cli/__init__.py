@@ -21,7 +21,7 @@ from evalstore.git.startup import skip_object_layer  # noqa: E402
 
 SECTIONS = {
     "Start here": ("init", "run", "record", "status", "diff"),
-    "Guard a branch": ("approve", "grade", "check", "install", "uninstall"),
+    "Guard a branch": ("bisect", "approve", "grade", "check", "install", "uninstall"),
     "Look at results": ("show", "compare", "log", "blame", "report", "production"),
     "Measure noise": ("flaky", "power"),
     "Look after the store": ("restore", "export", "verify", "prune"),

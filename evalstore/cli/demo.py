@@ -13,6 +13,7 @@ import click
 
 from evalstore.cli import story
 from evalstore.cli.common import json_option, say, screen
+from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
 from evalstore.report.renderers.json import dumps
 from evalstore.report.renderers.terminal import paint
@@ -103,6 +104,14 @@ def _play(stage: Stage) -> None:
     stage.run("git commit -m 'Reply in the language of the customer again'", shown=False)
     stage.run("git tag v3", shown=False)
     stage.run("git push -q origin main")
+    stage.tell("5. In another clone, evalstore starts the eval itself. A rewrite of 16 lines is blocked. Which did it?")
+    stage.run("git clone -c user.name=demo -c user.email=demo@example.com ../remote.git ../rewrite", shown=False)
+    stage.root = stage.root.with_name("rewrite")
+    config = stage.root / CONFIG
+    config.write_text(f"command = {json.dumps([sys.executable, '-IS', story.__file__])}\n{config.read_text()}")
+    (stage.root / "prompts" / "system.txt").write_text(story.REWRITTEN_PROMPT)
+    stage.run("evalstore run", shown=False, refused=True)
+    stage.run("evalstore bisect")
 
 
 @click.command(short_help="Watch a bad push get blocked, in a scratch repository.")
@@ -122,10 +131,11 @@ def demo(keep: str | None, format: str) -> None:
         if format == "text":
             say(_INTRODUCTION)
         stage = Stage(folder, quiet=format == "json")
+        root = stage.root
         _play(stage)
     if format == "json":
-        say([dumps({"steps": stage.steps, "kept": None if keep is None else str(stage.root)})])
+        say([dumps({"steps": stage.steps, "kept": None if keep is None else str(root)})])
     elif keep is None:
         stage.tell("To explore this repository yourself: evalstore demo --keep DIR")
     else:
-        stage.tell(f"The repository is kept. Try: cd {shlex.quote(str(stage.root))} && evalstore diff v1 v2")
+        stage.tell(f"The repository is kept. Try: cd {shlex.quote(str(root))} && evalstore diff v1 v2")

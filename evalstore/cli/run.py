@@ -1,18 +1,27 @@
 from __future__ import annotations
 
-import signal
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import compress
 from shlex import quote
+from typing import NoReturn
 
 import click
 
 from evalstore.baseline.assessment import Assessment, Report
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdicts import outlook, retired_outlooks
-from evalstore.cli.common import baseline_options, exit_with, may_ask_unprompted, say, screen, show_report, suite_option
-from evalstore.config import CONFIG, Suite
+from evalstore.cli.common import (
+    baseline_options,
+    exit_with,
+    may_ask_unprompted,
+    paragraphs,
+    say,
+    screen,
+    show_report,
+    suite_option,
+)
+from evalstore.cli.running import CONSOLE, suites_with_command, tell, until_stopped
+from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
 from evalstore.record import recording
@@ -22,47 +31,37 @@ from evalstore.report.builders.advice import command
 from evalstore.report.builders.data import report_data
 from evalstore.report.renderers import json
 from evalstore.report.renderers.brief import Layout
-from evalstore.run import signals
+from evalstore.report.view import View, check_filters
 from evalstore.run.budget import Budget
 from evalstore.run.evaluating import Gates, SuiteVerdicts, evaluate
 from evalstore.run.regrading import require_pure_graders
-from evalstore.run.runner import Console, Runner
-from evalstore.run.scheduled import Options
-from evalstore.run.subsets import require_subset
-
-_SIGNALLED = 128
-"""Plus the signal's number, it is the exit code that a shell would give."""
-
-
-def _tell(line: str) -> None:
-    with suppress(OSError):  # After a hang-up there is no terminal, and results still to record.
-        say([line], err=True)
-
-
-def _agree() -> bool:
-    if sys.stdin.isatty() and sys.stderr.isatty():
-        return click.confirm("Go on?", default=True, err=True)
-    return True
+from evalstore.run.runner import Runner
+from evalstore.run.scheduled import Options, known_cases
+from evalstore.run.subsets import chosen_rows, require_subset
 
 
 def _runnable(project: Project, name: str | None, subset: str) -> list[Suite]:
-    suites = project.suites(name)
-    runnable = [suite for suite in suites if suite.command]
-    if not runnable:
-        raise EvalstoreError(
-            f"{CONFIG} has no command" + (f" for the suite {name}." if name else "."),
-            'Add one, such as command = "python evals/run.py", that writes results to the file named by '
-            "EVALSTORE_OUTPUT. Or run the eval yourself, then `evalstore record FILE`.",
-        )
+    runnable = suites_with_command(project, name, "Or run the eval yourself, then `evalstore record FILE`.")
     if subset and not any(subset in suite.subsets for suite in runnable):
         require_subset(runnable[0], subset)
     for suite in runnable:
         require_case_files(project, suite)
         require_pure_graders(project, suite)
-    for suite in suites:
-        if not suite.command:
-            _tell(f"note: The suite {suite.name} has no command, and is left out.")
     return runnable
+
+
+def _with_chosen_cases(
+    project: Project, gates: list[tuple[Suite, Gates]], chosen: View, subset: str
+) -> list[tuple[Suite, Gates]]:
+    """Return the suites that have some of the cases."""
+    known = [known_cases(outlook(project, suite, (ahead.merge or ahead.push)[-1:])) for suite, ahead in gates]
+    tables = [each.table for each in known if each]
+    if subset or not tables:
+        cause = "--subset chooses cases already." if subset else "No case is known until the whole suite has run."
+        raise EvalstoreError(cause, "Leave out --case and --type.")
+    check_filters(tables, chosen)
+    having = (each and chosen_rows(each.table, chosen.cases, chosen.types) for each in known)
+    return list(compress(gates, having))
 
 
 def _evaluate_all(
@@ -71,8 +70,8 @@ def _evaluate_all(
     verdicts = []
     for suite, ahead in gates:
         if len(gates) > 1:
-            _tell(f"Suite {suite.name}")
-        runner = Runner(project.git, suite, budget, Console(tell=_tell, agree=_agree))
+            tell(f"Suite {suite.name}")
+        runner = Runner(project.git, suite, budget, CONSOLE)
         subset = options.subset
         if subset and subset not in suite.subsets:
             runner.note(f"The suite {suite.name} has no such subset, so all of it runs.")
@@ -94,7 +93,7 @@ def _summary(budget: Budget, verdicts: list[SuiteVerdicts], label: str) -> Itera
     yield ""
 
 
-def _show(push: Report, merge: Report, budget: Budget, format: str) -> None:
+def _show(push: Report, merge: Report, budget: Budget, format: str, **more: object) -> None:
     view = screen()
     if format == "json":
         pull_request = report_data(merge, view) if merge.suites else None
@@ -104,11 +103,23 @@ def _show(push: Report, merge: Report, budget: Budget, format: str) -> None:
             "regraded": budget.regraded,
             "pull_request": pull_request,
         }
-        say([json.dumps(report_data(push, view) | facts)])
+        say([json.dumps(report_data(push, view) | facts | more)])
     elif format == "text":
         say([render_brief([push], view, Layout())])
     else:
         show_report(push, view, format)
+
+
+def _show_chosen(verdicts: list[SuiteVerdicts], budget: Budget, chosen: View, format: str) -> NoReturn:
+    from evalstore.report.builders.tried import TriedCases
+
+    tried = [TriedCases.of(each.merge or each.push, chosen) for each in verdicts]
+    wrong = list(dict.fromkeys(case.id for each in tried for case, _ in each.wrong))
+    if format == "text":
+        say([paragraphs(each.lines(chosen) for each in tried)])
+    else:
+        _show(Report([each.push for each in verdicts]), Report([]), budget, format, still_failing=wrong)
+    raise click.exceptions.Exit(int(bool(wrong)))
 
 
 def _reviewed(project: Project, gates: list[tuple[Suite, Gates]], verdicts: list[SuiteVerdicts]) -> list[Assessment]:
@@ -128,6 +139,8 @@ def _reviewed(project: Project, gates: list[tuple[Suite, Gates]], verdicts: list
 @suite_option
 @click.option("--repeat", type=click.IntRange(1, 1000), metavar="K", help="Trials per case. Default: 1; at first 5.")
 @click.option("--subset", default="", metavar="NAME", help="Only this one of [subsets], and every critical case.")
+@click.option("--case", "cases", multiple=True, metavar="ID", help="Try only this case, while mending.")
+@click.option("--type", "types", multiple=True, metavar="GLOB", help="Try only the cases of these types.")
 @baseline_options
 @click.option("--again", is_flag=True, help="Run even if there are results, and replace them.")
 @click.option(
@@ -144,6 +157,8 @@ def run(
     suite: str | None,
     repeat: int | None,
     subset: str,
+    cases: tuple[str, ...],
+    types: tuple[str, ...],
     base: str | None,
     against: str | None,
     again: bool,
@@ -158,7 +173,7 @@ def run(
     The command writes to the file that EVALSTORE_OUTPUT names. If EVALSTORE_CASES is set, it names a JSON list
     of the ids to run, each as often as it is listed. If EVALSTORE_OUTPUTS is set, it names a JSON Lines file of
     stored outputs, to grade instead of calling the model. At a terminal it offers the review of new failures.
-    Exits 1 if a push would be blocked.
+    Exits 1 if a push would be blocked; with --case or --type, if one of those cases fails.
     """
     project = Project()
     budget = Budget(max_calls)
@@ -166,16 +181,16 @@ def run(
     for each, _ in gates:
         recording.check_label(label, each)
     options = Options(repeat=repeat, subset=subset, again=again, rerun=rerun, drift=drift, label=label)
-    try:
-        with signals.stoppable():
-            verdicts = _evaluate_all(project, gates, budget, options)
-    except signals.Stopped as stop:
-        if stop.number == signal.SIGINT:
-            raise
-        _tell(f"evalstore: stopped by {signal.Signals(stop.number).name}.")
-        raise click.exceptions.Exit(_SIGNALLED + stop.number) from None
+    chosen = screen(cases=cases, types=types)
+    if cases or types:
+        gates = _with_chosen_cases(project, gates, chosen, subset)
+        options = options._replace(cases=cases, types=types, rerun=bool(rerun))
+    with until_stopped():
+        verdicts = _evaluate_all(project, gates, budget, options)
     for line in _summary(budget, verdicts, label):
-        _tell(line)
+        tell(line)
+    if cases or types:
+        _show_chosen(verdicts, budget, chosen, format)
     project = Project(git=project.git)
     retired = [] if suite else retired_outlooks(project, gates[0][1].push)
     # A labelled or unconfirmed attempt is only being explored.

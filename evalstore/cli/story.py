@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 PROMPT = """\
 You are the support assistant of a travel agency.
@@ -13,6 +16,24 @@ _LANGUAGE_RULE = "Reply in the customer's language.\n"
 _VISA_RULE = "For visas, always mention the rules for transit.\n"
 BROKEN_PROMPT = PROMPT.replace(_LANGUAGE_RULE, "Reply in plain English.\n") + _VISA_RULE
 FIXED_PROMPT = PROMPT + _VISA_RULE
+REWRITTEN_PROMPT = f"""\
+You are Ada, the support assistant of a travel agency.
+Answer questions about bookings, refunds and visas, and no others.
+Be warm, and be brief.
+Greet the customer by name.
+Never guess a price.
+Give amounts in euros.
+Give times as local times.
+Ask for the booking number once.
+Name the airline for each flight.
+Do not give legal advice.
+Apologise for a cancellation.
+Reply in simple English where you can.
+{_VISA_RULE}Link to the embassy's page.
+Offer a call for complaints.
+Keep to three sentences.
+End with a question.
+"""
 
 _SIZES = {"booking": 80, "refund-en": 60, "refund-es": 7, "visa": 53}
 _ALWAYS_WRONG = {"booking": 10, "refund-en": 6, "refund-es": 0, "visa": 8}
@@ -70,3 +91,15 @@ def evaluate(prompt: str) -> Iterator[dict[str, object]]:
             "output": right if passed else wrong,
             "reason": "" if passed else reason,
         }
+
+
+def _as_command() -> None:
+    """Do what `evalstore run` asks of a suite's command."""
+    rows = {row["id"]: row for row in evaluate(Path("prompts/system.txt").read_text())}
+    listing = os.environ.get("EVALSTORE_CASES")
+    ids = json.loads(Path(listing).read_text()) if listing else rows
+    Path(os.environ["EVALSTORE_OUTPUT"]).write_text("".join(json.dumps(rows[case]) + "\n" for case in ids))
+
+
+if __name__ == "__main__":
+    _as_command()

@@ -113,17 +113,11 @@ class Comparison:
         expired: Sequence[Approval] = (),
     ) -> None:
         """`approvals` are those in force. `expired` has the parkings that are over."""
-        thresholds = _grading(old, new, suite)
-        grades = new.grades.with_earlier(old.grades)
-
-        def read(version: Snapshot) -> Snapshot:
-            """A person's verdict on an output holds for the earlier versions that have that output too."""
-            return version.graded(thresholds).corrected(grades)
-
-        self.old = read(old)
-        self.new = _held_to(self.old, new.graded(thresholds))
+        self._thresholds, self._grades = _grading(old, new, suite), new.grades.with_earlier(old.grades)
+        self.old = self._read(old)
+        self.new = _held_to(self.old, new.graded(self._thresholds))
         self.suite, self.approvals, self.expired = suite, approvals, expired
-        self.past = (past or Past(Lineage([old]))).each(read)
+        self.past = (past or Past(Lineage([old]))).each(self._read)
         self.known = completed(self.old, self.past.landed)
         """The baseline; if that is a subset, with the other cases from its ancestors."""
         self.table, new_index, old_index = paired_union(self.new.table, self.known.table)
@@ -137,6 +131,14 @@ class Comparison:
         self._parked = {each for approval in approvals for each in approval.parked}
         self.states = _flagged(self.states, self._approved_rows(), approved=True)
         self.states = _flagged(self.states, self._unparked_rows(), unparked=True)
+
+    def _read(self, version: Snapshot) -> Snapshot:
+        """A person's verdict on an output holds for the earlier versions that have that output too."""
+        return version.graded(self._thresholds).corrected(self._grades)
+
+    def as_candidate(self, trials: Snapshot) -> Snapshot:
+        """Return further trials with the verdicts that they would have as the candidate's."""
+        return _held_to(self.old, self._read(trials))
 
     def without_approvals(self) -> Comparison:
         """Return the comparison as it would be if nobody had approved or parked anything."""

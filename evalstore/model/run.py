@@ -24,6 +24,8 @@ MAPPED = "map."
 """Ahead of a field, in a run's `reading`, it stands for that entry of the map."""
 DECIDING = ("passed", "score", "metric", "pass_at")
 """The entries of a map, with its threshold, that bear on what passes."""
+CHOSEN = "chosen cases"
+"""The subset under which `run --case` and `run --type` store their trials."""
 VERDICT_TURN = "verdict_turn"
 _DECIDERS = ("map.passed", "map.metric", "passed", "checks", "map.score", "score", "metric", "reader")
 """The keys of a `reading` that may name what gave the verdicts. The first that it has does."""

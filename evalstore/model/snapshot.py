@@ -12,7 +12,7 @@ from evalstore.model.column import Column, Index, gather
 from evalstore.model.grades import NO_GRADES, Grades
 from evalstore.model.grading import Thresholds
 from evalstore.model.history import ABSENT, History
-from evalstore.model.run import Extent, Run
+from evalstore.model.run import CHOSEN, Extent, Run
 from evalstore.model.summary import Summary, summarize
 from evalstore.model.trial import TEXT_FIELDS, Trial
 
@@ -92,6 +92,12 @@ class Snapshot:
     def partial(self) -> bool:
         """Whether cases are missing because a harness stopped early, rather than by choice."""
         return not self.whole and any(run.header.partial for run in self.runs)
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether it is partial, or has only the cases that somebody tried while mending. A subset stands for all."""
+        subsets = {run.header.subset for run in self.runs if run.header.kind == "scheduled"}
+        return self.partial or (not self.whole and subsets == {CHOSEN})
 
     @property
     def pass_at(self) -> float | None:

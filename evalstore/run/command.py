@@ -96,11 +96,12 @@ def _drop_half_line(path: Path) -> None:
             file.truncate(file.tell() - len(last))
 
 
-def _is_unread(path: Path) -> bool:
-    """Whether a file still has the access time 0, on a file system where reading it changes that.
+def mark_unread(path: Path) -> None:
+    os.utime(path, (0, time.time()))
 
-    A model that always answers alike gives the stored outputs again, so they alone do not show who made them.
-    """
+
+def is_unread(path: Path) -> bool:
+    """Whether a file still has the access time 0, on a file system where reading it changes that."""
     if not path.is_file() or path.stat().st_atime:
         return False
     with path.open("rb") as file:
@@ -151,7 +152,8 @@ class Command(NamedTuple):
         if self.outputs is not None:
             with (folder / _STORED).open("w", encoding="ascii") as file:
                 file.writelines(json.dumps(row) + "\n" for row in self.outputs)
-            os.utime(folder / _STORED, (0, time.time()))
+            # A model that always answers alike gives the same outputs again, so they do not show who made them.
+            mark_unread(folder / _STORED)
             environment["EVALSTORE_OUTPUTS"] = str(folder / _STORED)
         return environment
 
@@ -237,7 +239,7 @@ class Command(NamedTuple):
             seconds=seconds,
             crashed=bool(_STACK_TRACE.search(heard)),
             was_listed=asked is not None,
-            left_outputs_unread=self.outputs is not None and _is_unread(folder / _STORED),
+            left_outputs_unread=self.outputs is not None and is_unread(folder / _STORED),
         )
 
 

@@ -3,25 +3,21 @@
 from __future__ import annotations
 
 from evalstore.baseline.assessment import Assessment
-from evalstore.baseline.names import Names
-from evalstore.baseline.project import Side
-from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.casestate import DRIFT_TRIALS
 from evalstore.gate.compare import Comparison
 from evalstore.gate.noise import UNEXPLAINED
-from evalstore.git.trees import Tree
 from evalstore.git.watch import changed_files
 from evalstore.model.history import History
-from evalstore.model.text import count, safe
+from evalstore.model.text import safe
 from evalstore.model.trial import FAIL, PASS
 from evalstore.record.placement import Request
 from evalstore.run.budget import Asked, Order
 from evalstore.run.command import Command, Output
+from evalstore.run.elsewhere import any_passes, baseline_files, controls, crashed, has_pass
 from evalstore.run.runner import Runner
 from evalstore.run.worktree import checked_out, untracked
 
-CONTROLS = 3
 _BY_HAND = "If you know that the model changed, accept the cases with `evalstore approve`."
 
 
@@ -42,23 +38,12 @@ def _lacking(runner: Runner, comparison: Comparison) -> dict[int, int]:
     return {row: lacking[row] for row in rows if lacking[row] > 0}
 
 
-def _crashed(output: Output, asked: Asked) -> bool:
-    """Exit status 1 with a result for every case that was asked for only says that some failed."""
-    if output.finished:
-        return False
-    return output.status != 1 or not set(output.ids).issuperset(asked)
-
-
-def _has_pass(output: Output) -> bool:
-    return any(trial.outcome == PASS for trial in output.trials)
-
-
 def _require_sound(output: Output, asked: Asked) -> None:
     if output.interrupted:
         raise KeyboardInterrupt
-    crashed = _crashed(output, asked)
-    if crashed or not any(trial.outcome in (PASS, FAIL) for trial in output.trials):
-        problem = "crashed" if crashed else "gave no verdict"
+    has_crashed = crashed(output, asked)
+    if has_crashed or not any(trial.outcome in (PASS, FAIL) for trial in output.trials):
+        problem = "crashed" if has_crashed else "gave no verdict"
         raise EvalstoreError(
             f"On the baseline's files the command {problem}, so nothing counts as drift.",
             "See its messages above. That checkout has the tracked files, and links to virtual environments, "
@@ -67,18 +52,9 @@ def _require_sound(output: Output, asked: Asked) -> None:
 
 
 def _require_working_checkout(runner: Runner, comparison: Comparison, command: Command) -> None:
-    """A checkout that lacks something can fail every case, so some case must be seen to pass in it."""
-    rows = comparison.states.where(lambda state: state.before.only_passes and state.after.only_passes)
-    stride = max(1, len(rows) // CONTROLS)
-    spread = rows[::stride][:CONTROLS]
-    order = Order.of_rows(comparison.table, dict.fromkeys(spread, 1), runner.results)
-    runner.budget.require(order.calls)
-    asked = order.asked
-    if asked:
-        title = f"Checking that checkout with {count(len(asked), 'case')} that should pass"
-        with runner.started(title, asked, command) as output:
-            if _has_pass(output):
-                return
+    order = controls(runner, comparison)
+    if order.asked and any_passes(runner, order, command):
+        return
     raise EvalstoreError(
         "No case passes on the baseline's files, so the command may just not work in a fresh checkout. Nothing "
         "counts as drift.",
@@ -104,31 +80,10 @@ def _run_trials(runner: Runner, comparison: Comparison, command: Command, where:
             break
         with runner.started(f"Looking for drift on {where}: {order}", asked, command) as output:
             _require_sound(output, asked)
-            if not works and not _has_pass(output):
+            if not works and not has_pass(output):
                 _require_working_checkout(runner, comparison, command)
             works = True
             runner.record(output.only(set(asked)), Request(kind="drift", against=comparison.old.version))
-
-
-def _suite_of(old: Side, runner: Runner) -> Suite:
-    """Return the suite whose results are the baseline. After a rename or a split, it has another name."""
-    return runner.suite._replace(name=old.store.suite) if old.store else runner.suite
-
-
-def _baseline_files(runner: Runner, old: Side) -> Tree:
-    """Return the commit whose files gave the baseline's results. An unevaluated baseline may hold the break itself."""
-    tree, suite = old.tree, _suite_of(old, runner)
-    if old.inherited_from:
-        version, *others = old.inherited_from
-        tree = None if others else Names(runner.project).of_version(version[:8], version, suite).tree
-    if tree is None or not tree.commit:
-        raise EvalstoreError(
-            f"No one commit is known to have the files that gave the results of {old.name}, the baseline.",
-            "Name a commit that was evaluated with --against.",
-        )
-    if runner.project.version(tree, suite) == runner.version:
-        raise EvalstoreError("The baseline has the very same files, so trying them would show nothing.", _BY_HAND)
-    return tree
 
 
 def look_for_drift(runner: Runner, assessment: Assessment) -> None:
@@ -136,10 +91,9 @@ def look_for_drift(runner: Runner, assessment: Assessment) -> None:
     if comparison is None or old is None or not _lacking(runner, comparison):
         runner.note("No case with a failing verdict is left to try on the baseline's files.")
         return
-    tree = _baseline_files(runner, old)
+    tree, suite = baseline_files(runner, old)
     where = f"version {comparison.old.version[:8]}" if old.inherited_from else safe(old.name)
     # The baseline's own command and settings, since the choice of model may be among them.
-    suite = runner.project.as_in(tree, _suite_of(old, runner))
     suite = suite._replace(command=suite.command or runner.suite.command)
     changed = changed_files(runner.project.files(tree, suite), runner.project.files(runner.project.work, runner.suite))
     # An untracked file may be one that the broken cases need, or one that was built from the new prompt. Either can

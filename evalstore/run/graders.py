@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -27,7 +27,7 @@ from evalstore.run.command import Command
 from evalstore.run.handing import Handover, StoredCase
 from evalstore.run.regrading import named_rows, stored_cases
 from evalstore.run.runner import Runner
-from evalstore.run.worktree import working_files_with
+from evalstore.run.worktree import checked_out_content, working_files_with
 
 Assess = Callable[[], Assessment]
 
@@ -119,6 +119,10 @@ def _unchecked(review: GraderReview) -> list[StoredCase]:
     return list(stored_cases(review.results, named_rows(review.results, review.unchecked)).values())
 
 
+def _contents(runner: Runner, blobs: Mapping[str, str]) -> dict[str, bytes | None]:
+    return {path: checked_out_content(runner.git, path, blob) if blob else None for path, blob in blobs.items()}
+
+
 def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
     """Have the last accepted grader grade the critical cases' new outputs."""
     for title, cases_of in (("Checking critical cases", _unchecked), ("Checking again", _in_doubt)):
@@ -130,7 +134,7 @@ def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
         request = Request(kind="regrade", grader=graders.second_opinion, outputs_of=recordings_of(review.results))
         with (
             _noting_failure(runner, "The last accepted grader could not be used"),
-            working_files_with(runner.git, runner.suite, graders.accepted_files) as command,
+            working_files_with(runner.git, runner.suite, _contents(runner, graders.accepted_files)) as command,
         ):
             _regrade(runner, f"{title} with the last accepted grader", cases, request, command)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from math import ceil
 from typing import NamedTuple
@@ -32,6 +32,8 @@ class Goal(NamedTuple):
     """The cases that the suite had when it was last run. Only running it shows which it has now."""
     repeat: int
     subset: str = ""
+    chosen: Collection[str] = ()
+    """The ids of the subset, if it is not one of the config's."""
 
 
 class WholePass(NamedTuple):
@@ -117,7 +119,10 @@ def lacking(goal: Goal, results: Snapshot | None) -> tuple[CaseTable, dict[int, 
                 needed = histories.zip(applies, partial(_second_chance, rule))
                 wanted = wanted.zip(needed, lambda times, more: max(times, more))
         wanted = wanted.zip(histories, _still_lacking)
-    rows = members(table, goal.policy, goal.subset) if goal.subset else wanted.where(bool)
+    if goal.chosen:
+        rows = table.rows_of(goal.chosen)
+    else:
+        rows = members(table, goal.policy, goal.subset) if goal.subset else wanted.where(bool)
     critical_first = sorted(rows, key=critical.__getitem__, reverse=True)
     return table, {row: wanted[row] for row in critical_first if wanted[row]}
 
@@ -126,6 +131,13 @@ def first_subset(goal: Goal, attempts: Attempts) -> Order:
     """Return the trials of a subset, for a version that has no results or is to lose them."""
     table, wanted = lacking(goal, None)
     return Order.of_rows(table, attempts.worth_asking(table, wanted, lambda _: 0), None)
+
+
+def rest_of(known: Snapshot, part: Snapshot) -> Order:
+    """Return what one start without a list would give the cases that a subset lacks."""
+    done, times = set(part.table.ids), pass_size(known) // len(known.table)
+    rows = [row for row, case in enumerate(known.table.ids) if case not in done]
+    return Order.of_rows(known.table, dict.fromkeys(rows, times), None)
 
 
 def next_pass(goal: Goal, results: Snapshot, attempts: Attempts, *, selects: bool) -> WholePass | Order | None:

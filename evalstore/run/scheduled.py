@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
+from evalstore.model.run import CHOSEN
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count, safe
 from evalstore.run import markers, plan
@@ -14,7 +16,7 @@ from evalstore.run.passes import listed_pass, whole_pass
 from evalstore.run.plan import FIRST_REPEAT, Attempts, Goal, WholePass
 from evalstore.run.regrading import run_stored_outputs
 from evalstore.run.runner import Runner
-from evalstore.run.subsets import file_with_new_critical_cases
+from evalstore.run.subsets import chosen_rows, file_with_new_critical_cases, has_same_cases
 
 
 class Options(NamedTuple):
@@ -26,9 +28,11 @@ class Options(NamedTuple):
     rerun: bool | None = None
     drift: bool = False
     label: str = ""
+    cases: Sequence[str] = ()
+    types: Sequence[str] = ()
 
 
-def _known_cases(assessment: Assessment) -> Snapshot | None:
+def known_cases(assessment: Assessment) -> Snapshot | None:
     """Return the results that best list the suite's cases: whole ones first, and the candidate's first."""
     found = []
     for side in (assessment.new, assessment.old):
@@ -58,6 +62,17 @@ def _first_pass(runner: Runner, goal: Goal, *, add: bool) -> Output:
     runner.budget.require(max(calls, 1))
     about = f": about {count(calls, 'call')}" if calls else ""
     return whole_pass(runner, f"Running the whole suite for version {runner.version[:8]}{about}", goal.known, add=add)
+
+
+def _completed_by_list(runner: Runner, assessment: Assessment, goal: Goal, kept: Snapshot) -> bool:
+    """Run only the cases that a subset left out, if that must give the whole suite. Return whether it did."""
+    known = goal.known
+    if kept.partial or not (runner.selects and known and has_same_cases(assessment, known, runner.git.root)):
+        return False
+    order = plan.rest_of(known, kept)
+    runner.budget.require(order.calls)
+    listed_pass(runner, f"Running the rest of the suite for version {runner.version[:8]}", order, "", add=True)
+    return bool(runner.results and runner.results.whole)
 
 
 def _agrees_to_repeat(runner: Runner, goal: Goal, last: Output | None) -> bool:
@@ -98,7 +113,12 @@ def _add_trials(runner: Runner, goal: Goal, attempts: Attempts) -> bool:
 
 
 def _goal(runner: Runner, assessment: Assessment, options: Options) -> Goal:
-    goal = Goal(assessment.suite, _known_cases(assessment), options.repeat or runner.suite.repeat, options.subset)
+    goal = Goal(assessment.suite, known_cases(assessment), options.repeat or runner.suite.repeat, options.subset)
+    if goal.known and (options.cases or options.types):
+        table = goal.known.table
+        ids = {table.ids[row] for row in chosen_rows(table, options.cases, options.types)}
+        if not (goal.known.whole and ids.issuperset(table.ids)):
+            goal = goal._replace(subset=CHOSEN, chosen=ids)
     if options.rerun is False:
         policy = goal.policy._replace(critical_repeat=1, rules=())
         return goal._replace(policy=policy, repeat=options.repeat or 1)
@@ -112,11 +132,13 @@ def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> N
         kept = runner.verdicts
     lacks_cases = not (kept and kept.whole)
     goal = _goal(runner, assessment, options)
-    may_carry = bool(runner.suite.cases) and not options.again
+    may_carry = bool(runner.suite.cases) and not options.again and not goal.chosen
     if lacks_cases and may_carry and run_changed_rows(runner):
         kept, lacks_cases = runner.verdicts, False
-    if lacks_cases and goal.subset:
+    if lacks_cases and goal.subset and not goal.chosen:
         goal = goal._replace(subset=_possible_subset(runner, assessment, goal))
+    if lacks_cases and kept and not goal.subset:
+        lacks_cases = not _completed_by_list(runner, assessment, goal, kept)
 
     measuring = markers.measuring_noise(runner.git, runner.suite, runner.version)
     has_baseline = bool(assessment.old and assessment.old.results)
@@ -135,7 +157,8 @@ def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> N
             )
         output = _first_pass(runner, goal, add=kept is not None and not kept.carried)
     elif not kept:
-        title = f"Running the subset {safe(goal.subset)} for version {runner.version[:8]}"
+        which = CHOSEN if goal.chosen else f"subset {safe(goal.subset)}"
+        title = f"Running the {which} for version {runner.version[:8]}"
         listed_pass(runner, title, plan.first_subset(goal, attempts), goal.subset, add=False)
 
     if measures:

@@ -1,4 +1,4 @@
-"""The cases of a named subset."""
+"""The cases of a named subset, or those chosen by id and type."""
 
 from __future__ import annotations
 
@@ -14,9 +14,11 @@ from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.policy import matching
 from evalstore.model.cases import CaseTable
-from evalstore.model.globs import name_matches
+from evalstore.model.globs import name_matches, path_matcher
+from evalstore.model.snapshot import Snapshot
+from evalstore.run.bisect.edits import is_prose
 
-_SAMPLED_IDS = 20
+_SAMPLED_IDS, _SAMPLED_INPUTS = 20, 200
 
 
 def require_subset(suite: Suite, name: str) -> None:
@@ -64,13 +66,18 @@ def members(table: CaseTable, suite: Suite, name: str) -> list[int]:
     return table.rows_of(ids)
 
 
+def chosen_rows(table: CaseTable, ids: Sequence[str], types: Sequence[str]) -> list[int]:
+    of_types = table.column(lambda group: name_matches(group.type, types)).where(bool)
+    return sorted({*table.rows_of(ids), *of_types})
+
+
 def _literals(patterns: Sequence[str]) -> set[bytes]:
     """Return the stretches of `critical` patterns that a file would spell out, such as a tag's key and its value."""
     stretches = re.split(r"[*?=\s]", " ".join(patterns).casefold())
     return {stretch.encode() for stretch in stretches if stretch}
 
 
-def _lists_most_cases(content: bytes, known: CaseTable) -> bool:
+def lists_most_cases(content: bytes, known: CaseTable) -> bool:
     sample = known.ids[:: 1 + len(known) // _SAMPLED_IDS]
     listed = [case for case in sample if case.encode().lower() in content]
     return len(listed) > len(sample) / 2
@@ -87,6 +94,23 @@ def file_with_new_critical_cases(assessment: Assessment, known: CaseTable, root:
             continue
         before = (old.read(path) or b"").lower()
         now = (root / path).read_bytes().lower()
-        if _lists_most_cases(before, known) and any(now.count(word) > before.count(word) for word in words):
+        if lists_most_cases(before, known) and any(now.count(word) > before.count(word) for word in words):
             return path
     return ""
+
+
+def has_same_cases(assessment: Assessment, known: Snapshot, root: Path) -> bool:
+    """Whether the edits since the baseline cannot have added a case: they are to prose that holds none."""
+    old, suite = assessment.old, assessment.suite
+    if old is None or not old.evaluated or old.results is None or not old.results.whole or not assessment.files:
+        return False
+    rows = range(0, len(known.table), 1 + len(known.table) // _SAMPLED_INPUTS)
+    inputs = {trial.input.strip().lower().encode() for row in rows for trial in known.trials(row, ["input"])[:1]}
+    for path, how in assessment.files.items():
+        if how != "edited" or not is_prose(path) or path_matcher(suite.cases)(path) or not (root / path).is_file():
+            return False
+        content = (root / path).read_bytes().lower()
+        may_hold_cases = lists_most_cases(content, known.table) or any(each and each in content for each in inputs)
+        if may_hold_cases and not suite.cases:
+            return False
+    return True

@@ -60,9 +60,9 @@ def _refuse_linked(root: Path, dependencies: list[Path], changed: Collection[str
         for path in changed:
             if (root / path).is_relative_to(link.resolve()):
                 raise EvalstoreError(
-                    f"{link.relative_to(root)} links to the changed {path}, so the baseline's command would read "
-                    "the new file, and a real break would pass for drift.",
-                    "Run the cases in a separate clone of the baseline; if they fail there, `evalstore approve` them.",
+                    f"{link.relative_to(root)} links to the changed {path}, so in a temporary checkout the command "
+                    "would still read the new file.",
+                    "Try the other files in a separate clone. If the cases fail there too, `evalstore approve` them.",
                 )
 
 
@@ -152,15 +152,19 @@ def _put(place: Path, content: bytes | None, like: Path) -> None:
             shutil.copymode(like, place)
 
 
+def checked_out_content(git: Git, path: str, blob: str) -> bytes:
+    """Return a blob as Git would write it, with its filters and line endings."""
+    return git.run("cat-file", "--filters", f"--path={path}", blob)
+
+
 @contextmanager
-def working_files_with(git: Git, suite: Suite, blobs: Mapping[str, str]) -> Iterator[Command]:
-    """Yield the command in a copy of the working files, in which some have other blobs. An empty id leaves one out."""
-    replaced = {
-        path: git.run("cat-file", "--filters", f"--path={path}", blob) if blob else None for path, blob in blobs.items()
-    }
+def working_files_with(
+    git: Git, suite: Suite, replaced: Mapping[str, bytes | None], extras: Collection[Path] = ()
+) -> Iterator[Command]:
+    """Yield the command in a copy of the working files, in which some have other contents. None leaves one out."""
     edited = split_records(git.run("diff", "--name-only", "--no-renames", "-z", "HEAD", "--", ".", f":!{STORE}"))
     added = split_records(git.run("ls-files", "-z", "--others", "--exclude-standard"))
-    with checked_out(git, "HEAD", suite, blobs) as command:
+    with checked_out(git, "HEAD", suite, replaced, extras) as command:
         for path in (*edited, *added):
             source, copy = git.root / path, command.root / path
             if copy.parent.resolve().is_relative_to(command.root) and not copy.is_dir():

@@ -67,6 +67,7 @@ def test_the_demo_can_keep_its_repository(tmp_path):
     command = [sys.executable, "-m", "evalstore", "demo", "--keep", tmp_path / "kept"]
     output = subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="replace")
     assert "scripted" in output and output.index("BLOCKED push") < output.index("PASS push")
+    assert "Undoing line 12 of prompts/system.txt fixes 7 of 7 cases" in output.partition("PASS push")[2]
     assert Repo(tmp_path / "kept/travel-assistant").json("diff", "v1", "v2")["verdict"] == "block"
     assert subprocess.run(command, capture_output=True).returncode == 2
 

@@ -228,7 +228,9 @@ def test_graded_outputs_outlive_their_versions_and_measure_each_new_grader(judge
     report = judged.run()
     assert judged.log["model"] == [] and list(blocks(report)) == ["grader-agreement"]
     assert "on 6 of 12 (50.0%" in report["headline"] and "it passes 6 that they fail" in report["headline"]
-    assert "0 now fail, not counting 6 changed verdicts that people's grades override" in report["findings"][1]["message"]
+    assert (
+        "0 now fail, not counting 6 changed verdicts that people's grades override" in report["findings"][1]["message"]
+    )
     judged.repo.git("rm", "--force", *judged.repo.stored("*graded-in*"))
     assert list(blocks(judged.check())) == ["grader-agreement"]
     judged.repo.follow(report["commands"][-1])

@@ -98,7 +98,7 @@ def test_a_workspace_package_that_holds_the_change_is_refused(landed):
     (landed.repo.root / "node_modules").mkdir()
     (landed.repo.root / "node_modules/prompts").symlink_to("../prompts")
     landed.prompt("second", {"refund-1": "0"})
-    assert "would pass for drift" in landed.repo.run("run", "--drift", code=2)
+    assert "would still read the new file" in landed.repo.run("run", "--drift", code=2)
 
 
 def test_a_break_in_the_only_cases_that_need_an_ignored_file_is_not_drift(landed):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from shlex import quote
 
@@ -15,6 +16,7 @@ from evalstore.gate.finding import Finding
 from evalstore.gate.noise import UNEXPLAINED
 from evalstore.git.trees import WORK
 from evalstore.model.approval import PLACEHOLDERS
+from evalstore.model.globs import path_matcher
 from evalstore.model.graded import answer_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.text import listed, safe, typeable
@@ -165,7 +167,45 @@ def _may_have_drifted(assessment: Assessment, rows: Sequence[int]) -> bool:
     return any(comparison.states[row].status in UNEXPLAINED and not comparison.states[row].edited for row in graver)
 
 
-def _fixing_with_command(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
+def _lines_changed(old: Side, new: Side, path: str) -> int:
+    assert old.tree is not None and new.tree is not None
+    before, after = (Counter((tree.read(path) or b"").splitlines()) for tree in (old.tree, new.tree))
+    return max((before - after).total(), (after - before).total()) if before and after else 1
+
+
+def _has_several_edits(assessment: Assessment) -> bool:
+    """Whether `bisect` would have a choice. A hook cannot wait for the edits to be split as it does."""
+    old, new, suite = assessment.old, assessment.new, assessment.suite
+    paths = [
+        path for path in assessment.files if not any(path_matcher(each)(path) for each in (suite.cases, suite.graders))
+    ]
+    if old is None or old.tree is None or new.tree is None or paths == [CONFIG]:
+        return False
+    return len(paths) > 1 or any(_lines_changed(old, new, path) > 1 for path in paths)
+
+
+def _bisecting(assessment: Assessment, comparison: Comparison, rows: Sequence[int]) -> Iterator[Advice]:
+    """Leave routine failures out if there are graver ones. Each has a cause of its own, which costs calls to find."""
+    states = comparison.states
+    broken = [row for row in rows if states[row].was_sound and states[row].after.ran and not states[row].drifted]
+    is_about_metric = any(
+        each.level == "block" and each.metric and not each.source.by_case for each in assessment.findings
+    )
+    if not (broken or is_about_metric) or not _has_several_edits(assessment):
+        return
+    routine = set(assessment.ordinary_rows)
+    graver = [row for row in broken if row not in routine]
+    types = sorted({comparison.table[row].type for row in graver})
+    options = (
+        [f"--type={quote(name)}" for name in types]
+        if routine and not is_about_metric and all(types) and _can_be_typed(types)
+        else []
+    )
+    bisect = command(assessment.suite, "bisect", *options, _against(assessment))
+    yield Advice("Find the line that did it", bisect, needs_edit=True)
+
+
+def _fixing_with_command(assessment: Assessment, comparison: Comparison, rows: Sequence[int]) -> Iterator[Advice]:
     from evalstore.gate.reruns import Reruns
 
     suite, against = assessment.suite, _against(assessment)
@@ -177,6 +217,7 @@ def _fixing_with_command(assessment: Assessment, rows: Sequence[int]) -> Iterato
     if can_clear:
         purpose = "Rerun the suspects, to tell a break from noise" if suspects else "If an outage is over, try again"
         yield Advice(purpose, evaluate(suite, against))
+    yield from _bisecting(assessment, comparison, rows)
     has_only_drifted = bool(rows) and not states.where(lambda state: state.status != "drift")
     if assessment.same_files or has_only_drifted:
         yield Advice(_ONCE_IT_IS_GONE, evaluate(suite, "--again"), needs_edit=True)
@@ -208,7 +249,7 @@ def _rerunning_by_hand(assessment: Assessment, comparison: Comparison, rows: Seq
 def _fixing(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
     suite, comparison = assessment.suite, assessment.comparison
     if comparison and suite.command:
-        yield from _fixing_with_command(assessment, rows)
+        yield from _fixing_with_command(assessment, comparison, rows)
         return
     purpose = _ONCE_IT_IS_GONE if assessment.same_files else "Fix the cause and evaluate again"
     yield Advice(purpose, evaluate(suite), needs_edit=True)
@@ -270,7 +311,7 @@ def steps(assessment: Assessment) -> Iterator[Advice]:
     remedies: set[str] = set()
     for finding in blocks:
         remedies.update(finding.source.remedies)
-    if assessment.new.results and assessment.new.evaluated and assessment.new.results.partial:
+    if assessment.new.results and assessment.new.evaluated and assessment.new.results.unfinished:
         remedies.add("evaluate-fully")
     rows = assessment.with_findings(blocks).open_rows
     yield from _getting_results(assessment, remedies)

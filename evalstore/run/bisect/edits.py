@@ -1,0 +1,174 @@
+"""Split the difference between two versions of a file into single edits, and undo some of them. Pure."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import tomllib
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from pathlib import PurePosixPath
+from typing import AnyStr, Literal, NamedTuple
+
+_ALIKE = 0.5
+"""So much must two lines have in common to be one that was reworded, or two files to be one that was renamed."""
+_WORD = re.compile(r"[\u2e80-\ud7ff]|\w+")
+"""In Chinese and Japanese, each character counts as one."""
+_MOST_PAIRS = 2500
+_MOST_LINES = 20_000
+_PARSERS: dict[str, Callable[[str], object]] = {".py": ast.parse, ".json": json.loads, ".toml": tomllib.loads}
+_PROSE = ("", ".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".njk", ".hbs", ".mustache", ".tmpl")
+
+Contents = Mapping[str, bytes | None]
+"""By path. None stands for no file."""
+EditKind = Literal["lines", "added", "removed", "replaced", "renamed"]
+"""All but the first are of a whole file."""
+
+
+class Edit(NamedTuple):
+    file: str
+    line: int
+    """In the file as it is now, from 1. Lines that were only removed stood before it."""
+    old_line: int
+    removed: tuple[bytes, ...]
+    added: tuple[bytes, ...]
+    kind: EditKind = "lines"
+    old_file: str = ""
+    """If it was renamed."""
+
+    def is_followed_by(self, other: Edit) -> bool:
+        ends = (self.file, self.line + len(self.added), self.old_line + len(self.removed))
+        return self.kind == other.kind == "lines" and ends == (other.file, other.line, other.old_line)
+
+    def joined(self, following: Edit) -> Edit:
+        return self._replace(removed=self.removed + following.removed, added=self.added + following.added)
+
+
+def is_prose(path: str) -> bool:
+    """Whether any mixture of a file's edits is likely to run."""
+    return PurePosixPath(path).suffix.lower() in _PROSE
+
+
+def is_well_formed(path: str, content: bytes | None) -> bool:
+    """False for Python, JSON or TOML that does not parse."""
+    parse = _PARSERS.get(PurePosixPath(path).suffix.lower())
+    if parse is None or content is None:
+        return True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parse(content.decode("utf-8-sig"))
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return True
+
+
+def undone(contents: Contents, edits: Iterable[Edit]) -> dict[str, bytes | None]:
+    """Return the files with some of their edits taken back."""
+    lines = {path: None if content is None else content.split(b"\n") for path, content in contents.items()}
+    last_first = sorted(set(edits), key=lambda edit: (edit.kind != "renamed", edit.line, edit.old_line), reverse=True)
+    for edit in last_first:
+        own = lines[edit.file]
+        if edit.kind == "renamed":
+            lines[edit.old_file], lines[edit.file] = own, None
+        elif edit.kind == "lines" and own is not None:
+            own[edit.line - 1 : edit.line - 1 + len(edit.added)] = edit.removed
+        else:
+            lines[edit.file] = None if edit.kind == "added" else list(edit.removed)
+    return {path: None if own is None else b"\n".join(own) for path, own in lines.items()}
+
+
+def _likeness(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> float:
+    return SequenceMatcher(None, old, new, autojunk=False).quick_ratio()
+
+
+_Pair = tuple[bytes | None, bytes | None]
+
+
+def _words(line: bytes) -> list[str]:
+    """The first counts twice more, since a line that is reworded tends to keep it."""
+    words = _WORD.findall(line.decode(errors="replace").lower())
+    return words + 2 * [f"^{first}" for first in words[:1]]
+
+
+def _paired(old: Sequence[bytes], new: Sequence[bytes]) -> list[_Pair]:
+    """Pair each line of a changed stretch with the one that took its place, the most alike first.
+
+    What is left is paired in order if it comes out even. Else undoing a removal would cost an unrelated new line.
+    """
+    is_even = len(old) == len(new)
+    if 1 < len(old) * len(new) <= _MOST_PAIRS:
+        words = list(map(_words, new))
+        likeness, _, was, now = max(
+            (_likeness(before, after), -abs(was - now), was, now)
+            for was, before in enumerate(map(_words, old))
+            for now, after in enumerate(words)
+        )
+        if likeness > (_ALIKE if is_even else _ALIKE / 2):
+            return [*_paired(old[:was], new[:now]), (old[was], new[now]), *_paired(old[was + 1 :], new[now + 1 :])]
+    if is_even:
+        return list(zip(old, new, strict=True))
+    return [*((line, None) for line in old), *((None, line) for line in new)]
+
+
+def _line_edits(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Edit]:
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 2000)
+    for tag, old_at, old_stop, at, stop in matcher.get_opcodes():
+        for before, after in _paired(old[old_at:old_stop], new[at:stop]) if tag != "equal" else ():
+            removed, added = (() if line is None else (line,) for line in (before, after))
+            if removed != added:
+                yield Edit(path, at + 1, old_at + 1, removed, added)
+            old_at, at = old_at + len(removed), at + len(added)
+
+
+def _whole_statements(path: str, content: bytes, edits: Iterable[Edit]) -> list[Edit]:
+    """Join neighbouring lines for as long as undoing them alone would leave a file that does not parse."""
+
+    def stands_alone(edit: Edit) -> bool:
+        return is_well_formed(path, undone({path: content}, [edit])[path])
+
+    found: list[Edit] = []
+    for edit in edits:
+        if found and found[-1].is_followed_by(edit) and not stands_alone(found[-1]):
+            edit = found.pop().joined(edit)
+        found.append(edit)
+    for at in reversed(range(1, len(found))):
+        if found[at - 1].is_followed_by(found[at]) and not stands_alone(found[at]):
+            found[at - 1] = found[at - 1].joined(found.pop(at))
+    return found
+
+
+def _edits_of(path: str, old: bytes | None, new: bytes | None) -> list[Edit]:
+    before, after = (() if content is None else tuple(content.split(b"\n")) for content in (old, new))
+    if old is None or new is None:
+        return [Edit(path, 1, 1, before, after, "added" if old is None else "removed")]
+    if b"\0" in old + new or max(len(before), len(after)) > _MOST_LINES:
+        return [Edit(path, 1, 1, before, after, "replaced")]
+    edits = list(_line_edits(path, before, after))
+    return _whole_statements(path, new, edits) if is_well_formed(path, old) and is_well_formed(path, new) else edits
+
+
+def _renames(old: Contents, new: Contents) -> dict[str, str]:
+    """Return the old path of each file that has moved, by its new one."""
+    gone = {path: content.split(b"\n") for path, content in old.items() if content and new[path] is None}
+    found = {}
+    for path, content in new.items():
+        if content and old[path] is None and gone:
+            likeness, source = max((_likeness(lines, content.split(b"\n")), each) for each, lines in gone.items())
+            if likeness > _ALIKE:
+                found[path] = source
+                del gone[source]
+    return found
+
+
+def split(old: Contents, new: Contents) -> list[Edit]:
+    """Return the edits in the order of the files. Both sides have the same paths."""
+    renames, edits = _renames(old, new), []
+    for path in sorted(new.keys() - renames.values()):
+        if path in renames:
+            edits.append(Edit(path, 1, 0, (), (), "renamed", renames[path]))
+        before = old[renames.get(path, path)]
+        if before != new[path]:
+            edits += _edits_of(path, before, new[path])
+    return edits

@@ -1,0 +1,69 @@
+import json
+import random
+
+import pytest
+
+from evalstore.run.bisect.edits import is_well_formed, split, undone
+
+
+def edits_of(old, new, path="a.txt"):
+    found = split({path: old.encode()}, {path: new.encode()})
+    return [(edit.line, b"|".join(edit.removed).decode(), b"|".join(edit.added).decode()) for edit in found]
+
+
+def test_a_reworded_line_is_paired_with_its_old_self_among_new_neighbours():
+    old, new = (
+        "Be brief.\nReply in the user's language.\n",
+        "Be brief.\nGreet them.\nReply in the English language.\nSign.\n",
+    )
+    assert edits_of(old, new) == [
+        (2, "", "Greet them."),
+        (3, "Reply in the user's language.", "Reply in the English language."),
+        (4, "", "Sign."),
+    ]
+
+
+def test_a_removed_line_is_not_paired_with_an_unrelated_one():
+    assert edits_of("Be kind.", "Use euros.\nSign off.") == [
+        (1, "Be kind.", ""),
+        (1, "", "Use euros."),
+        (2, "", "Sign off."),
+    ]
+
+
+def test_a_line_after_one_without_a_newline_is_one_edit():
+    assert edits_of("a", "a\nb") == [(2, "", "b")]
+
+
+def test_a_statement_of_several_lines_is_one_edit():
+    new = "A = 1\nB = [\n    1,\n    2,\n]\nC = 3\n"
+    assert edits_of("A = 1\n", new, "a.py") == [(2, "", "B = [|    1,|    2,|]"), (6, "", "C = 3")]
+    old, new = (json.dumps(each, indent=1) for each in ({"a": 1, "b": 2}, {"a": 3, "b": 2, "c": 4}))
+    assert [line for line, _, _ in edits_of(old, new, "a.json")] == [2, 3]
+    assert not is_well_formed("a.json", b'{"a": 1,}')
+
+
+def test_the_lines_of_a_renamed_file_are_still_told_apart():
+    old, new = {"v1.txt": b"a\nb\nc\n", "v2.txt": None}, {"v1.txt": None, "v2.txt": b"a\nB\nc\n"}
+    renaming, line = split(old, new)
+    assert undone(new, [renaming]) == {"v1.txt": b"a\nB\nc\n", "v2.txt": None}
+    assert undone(new, [line]) == {"v1.txt": None, "v2.txt": b"a\nb\nc\n"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_undoing_all_gives_the_old_files_and_undoing_some_changes_only_their_lines(seed):
+    chance = random.Random(seed)
+    words = [b"", b"a b", b"a c", b"x = (", b")", b"y = 1", b"\xff\r", b"a b c d"]
+
+    def content():
+        lines = chance.choices(words, k=chance.randrange(9))
+        return chance.choices([b"\n".join(lines), None, b"\0" + b"".join(lines)], [10, 2, 1])[0]
+
+    for _ in range(200):
+        old, new = ({path: content() for path in ("a.txt", "b.py", "c")} for _ in range(2))
+        edits = split(old, new)
+        assert undone(new, edits) == old and undone(new, []) == new
+        some = [edit for edit in edits if edit.kind == "lines" and chance.random() < 0.5]
+        for path, mixed in undone(new, some).items():
+            gained = sum(len(edit.removed) - len(edit.added) for edit in some if edit.file == path)
+            assert (mixed or b"").count(b"\n") == max(0, (new[path] or b"").count(b"\n") + gained)
