@@ -142,10 +142,14 @@ def graders_between(old: Side | None, new: Side, old_suite: Suite, new_suite: Su
     if new.store is None or new.files is None:
         return graders
     # The candidate's runs know of a grader that landed without an eval, and the baseline of one that they never met.
-    accepted = _passed_on(_runs(new), new.store)
+    accepted = remembered = _passed_on(_runs(new), new.store)
     if old.files is not None and (new.evaluated or (changed and not accepted)):
-        accepted |= _accepted_files(old, new.files, (old_suite, new_suite), new.store)
-    if not accepted or (new.evaluated and is_accepted(new.store, graders.new)):
+        accepted = remembered | _accepted_files(old, new.files, (old_suite, new_suite), new.store)
+    if not accepted or (new.evaluated and not changed and is_accepted(new.store, graders.new)):
         return graders
+    # Results from before the last acceptance know nothing of it, and later versions would go by them.
+    is_older = not remembered or (accepted != remembered and old.store is not None and old.store.has_runs(new.version))
+    graders = graders._replace(is_back=changed and new.evaluated and is_older)
+    is_at_hand = all(new.store.tree.git.read(blob) for blob in accepted.values() if blob)
     its_files = {path: blob for path, blob in {**new.files, **accepted}.items() if blob}
-    return graders._replace(accepted=grader_of(its_files, new_suite), accepted_files=accepted)
+    return graders._replace(accepted=grader_of(its_files, new_suite), accepted_files=accepted, is_at_hand=is_at_hand)

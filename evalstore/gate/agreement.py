@@ -34,7 +34,9 @@ class Agreement(NamedTuple):
 
 def grades_in_use(grades: Grades, results: Snapshot) -> list[Grade]:
     """Return the standing grades of the cases that some results still have, unedited."""
-    return list(dict.fromkeys(grade for found in grades.by_row(results.table).values() for grade in found))
+    # A case that was renamed may have a grade of the same output under each name.
+    latest = ({grade.answer: grade for grade in found} for found in grades.by_row(results.table).values())
+    return list(dict.fromkeys(grade for found in latest for grade in found.values()))
 
 
 def verdicts_of(graders: Iterable[str], grades: Grades, results: Snapshot) -> dict[str, bool]:

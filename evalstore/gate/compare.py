@@ -115,7 +115,10 @@ class Comparison:
         """`approvals` are those in force. `expired` has the parkings that are over."""
         self._thresholds, self._grades = _grading(old, new, suite), new.grades.with_earlier(old.grades)
         self.old = self._read(old)
-        self.new = _held_to(self.old, new.graded(self._thresholds))
+        # A change cannot make its own outputs pass by deleting a grade, as a revert does.
+        own_grades = new.grades.with_earlier(old.grades, only_failing=True)
+        own = new.graded(self._thresholds)
+        self.new = _held_to(self.old, own if own_grades is new.grades else own.corrected(own_grades))
         self.suite, self.approvals, self.expired = suite, approvals, expired
         self.past = (past or Past(Lineage([old]))).each(self._read)
         self.known = completed(self.old, self.past.landed)

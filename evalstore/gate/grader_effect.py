@@ -54,13 +54,13 @@ def _direction(before: History, after: History) -> int:
     return (new > old) - (new < old)
 
 
-def _by_output(results: Snapshot, row: int, comparison: Comparison) -> dict[tuple[str, ...] | None, bool]:
-    """Return whether each of a case's outputs mostly passes."""
+def _by_output(results: Snapshot, row: int, comparison: Comparison) -> dict[tuple[str, ...] | None, int]:
+    """Return 1 for each of a case's outputs that mostly passes, -1 if it mostly fails, and 0 for a tie."""
     marks: dict[tuple[str, ...] | None, str] = defaultdict(str)
     for trial in comparison.trials_in(results, row, GRADED_FIELDS):
         if trial.outcome in (PASS, FAIL):
             marks[what_was_graded(trial)] += trial.outcome
-    return {output: History(own).passes for output, own in marks.items()}
+    return {output: _direction(History(PASS + FAIL), History(own)) for output, own in marks.items()}
 
 
 def _directions(earlier: Snapshot, later: Snapshot, comparison: Comparison) -> Column[int]:
@@ -78,11 +78,11 @@ def _directions(earlier: Snapshot, later: Snapshot, comparison: Comparison) -> C
     return directions.put(unmoved, Column.full(0, len(unmoved)))
 
 
-def _review(old: Snapshot, new: Snapshot, comparison: Comparison) -> MetricReview:
-    """Put scores through the default checks. Nothing can be run again, and no rule is about a grader."""
+def _review(old: Snapshot, new: Snapshot, comparison: Comparison, *, with_rules: bool = False) -> MetricReview:
+    """Put scores through the default checks. Nothing can be run again, and the config's rules are about outputs."""
     from evalstore.gate.review import MetricReview
 
-    suite = comparison.suite._replace(command="", rules=(), max_drop=None)
+    suite = comparison.suite._replace(command="", rules=comparison.suite.rules if with_rules else (), max_drop=None)
     return MetricReview(Comparison(old, new, suite))
 
 
@@ -94,7 +94,8 @@ def _rescored(review: MetricReview, comparison: Comparison) -> set[int]:
 
 def _shifts(review: MetricReview, *, backwards: bool) -> list[ScoreShift]:
     shifts = []
-    for found in review.moves:
+    ruled = [found for found in review.checks if found.outcome == "worse" and found.old != found.new]
+    for found in (*review.moves, *ruled):
         metric = found.series.metric
         if metric.is_measure and not metric.is_rate:
             old, new = (found.new, found.old) if backwards else (found.old, found.new)
@@ -114,7 +115,7 @@ def grader_effect(earlier: Snapshot, later: Snapshot, comparison: Comparison, *,
     shifts: list[ScoreShift] = []
     if any(side.has_own_score or side.extents.keys() - {"score", *USAGE} for side in (earlier, later)):
         # The checks look for falls, so a rise is a fall from the later grader to the earlier.
-        reviews = {True: _review(later, earlier, comparison)}
+        reviews = {True: _review(later, earlier, comparison, with_rules=only_laxer)}
         if not only_laxer:
             reviews[False] = _review(earlier, later, comparison)
         for backwards, review in reviews.items():

@@ -36,6 +36,10 @@ class Graders(NamedTuple):
     """The last grader that a person accepted, or that the suite began with, unless that is the candidate's."""
     accepted_files: Mapping[str, str] = {}
     """The files in which it differs from the candidate's, with their blob ids; empty where it has no such file."""
+    is_at_hand: bool = True
+    """Whether this clone has those blobs."""
+    is_back: bool = False
+    """Whether the candidate's is an earlier grader again, whose results do not name the last accepted one."""
 
     @property
     def second_opinion(self) -> str:

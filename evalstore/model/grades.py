@@ -87,9 +87,9 @@ class Grades:
         theirs = set(other.all)
         return [grade for grade in self.all if grade not in theirs]
 
-    def with_earlier(self, earlier: Grades) -> Grades:
+    def with_earlier(self, earlier: Grades, *, only_failing: bool = False) -> Grades:
         """Return these, with the grades of an earlier commit that have been deleted since."""
-        deleted = earlier.not_in(self)
+        deleted = [grade for grade in earlier.not_in(self) if not (only_failing and grade.passed)]
         if not deleted:
             return self
         graders = {*earlier.by_grader, *self.by_grader}

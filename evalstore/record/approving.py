@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 
 from evalstore.baseline import ancestry
@@ -15,7 +15,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.gate.finding import Finding
 from evalstore.git.client import Git
 from evalstore.model.approval import PLACEHOLDERS, Approval, Parked, Reading, fate
-from evalstore.model.text import listed
+from evalstore.model.text import listed, safe
 from evalstore.record.masking import masker_for
 from evalstore.store import approvals, write
 
@@ -109,6 +109,18 @@ def _measures_to_park(assessment: Assessment, cases: Sequence[str]) -> tuple[Par
     return tuple(sorted(each for each in found if each.case not in whole))
 
 
+def _refuse_to_park_a_flip(assessment: Assessment, cases: Collection[str]) -> None:
+    """A case that the grader passes would not block again when its day is over."""
+    comparison = assessment.comparison
+    for finding in assessment.findings:
+        for row in finding.rows if comparison and finding.is_about_grader and finding.level == "block" else ():
+            if comparison and comparison.table.ids[row] in cases and not comparison.states[row].broke:
+                raise EvalstoreError(
+                    f"Two graders disagree on {safe(comparison.table.ids[row])}, which cannot be parked.",
+                    "Correct the grader first, or approve the case without --until.",
+                )
+
+
 def _refuse_to_park_what_leaves(assessment: Assessment, cases: Sequence[str]) -> None:
     """The end of a parking could not find such a case, so it would be accepted for good."""
     comparison = assessment.comparison
@@ -144,6 +156,7 @@ def approve(
         raise EvalstoreError("A grader cannot be parked.", "Accept it without --until, or park only cases.")
     if until:
         _refuse_to_park_what_leaves(assessment, cases)
+        _refuse_to_park_a_flip(assessment, cases)
     # A parked measure may do anything until its day.
     rows = [] if until else _rows_in_findings(assessment, cases)
     fates = _fates(assessment, rows)

@@ -1,6 +1,9 @@
-"""Try cases on other files than the working ones. `--drift` and `bisect` share this."""
+"""Try cases on other files. `--drift`, `bisect` and the check with an accepted grader share this."""
 
 from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
 
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Side
@@ -13,8 +16,11 @@ from evalstore.model.trial import PASS
 from evalstore.run.budget import Asked, Order
 from evalstore.run.command import Command, Output
 from evalstore.run.runner import Runner
+from evalstore.run.worktree import untracked
 
 _CONTROLS = 3
+_MOST_FILES, _MOST_BYTES = 5000, 500 << 20
+"""Beyond these, the untracked files take too long to copy for each start."""
 
 
 def baseline_files(runner: Runner, old: Side) -> tuple[Tree, Suite]:
@@ -38,6 +44,15 @@ def baseline_files(runner: Runner, old: Side) -> tuple[Tree, Suite]:
             "If you know that the model changed, accept the cases with `evalstore approve`.",
         )
     return tree, runner.project.as_in(tree, suite)
+
+
+def ignored_files(runner: Runner, changed: Collection[str]) -> list[Path]:
+    """Return the files that Git ignores, which the command may need as much as the others."""
+    files = untracked(runner.git, changed)
+    if len(files) > _MOST_FILES or sum(file.stat().st_size for file in files) > _MOST_BYTES:
+        runner.note("The files that Git ignores are too many to copy, so the temporary worktree lacks them.")
+        return []
+    return files
 
 
 def crashed(output: Output, asked: Asked) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import chain
 
@@ -24,6 +24,7 @@ from evalstore.record.placement import Request
 from evalstore.record.reuse.carrying import reading_like
 from evalstore.record.reuse.evaluated import evaluated_versions
 from evalstore.run.command import Command
+from evalstore.run.elsewhere import ignored_files
 from evalstore.run.handing import Handover, StoredCase
 from evalstore.run.regrading import named_rows, stored_cases
 from evalstore.run.runner import Runner
@@ -119,8 +120,9 @@ def _unchecked(review: GraderReview) -> list[StoredCase]:
     return list(stored_cases(review.results, named_rows(review.results, review.unchecked)).values())
 
 
-def _contents(runner: Runner, blobs: Mapping[str, str]) -> dict[str, bytes | None]:
-    return {path: checked_out_content(runner.git, path, blob) if blob else None for path, blob in blobs.items()}
+def _with_other_grader(runner: Runner, blobs: Mapping[str, str]) -> AbstractContextManager[Command]:
+    contents = {path: checked_out_content(runner.git, path, blob) if blob else None for path, blob in blobs.items()}
+    return working_files_with(runner.git, runner.suite, contents, ignored_files(runner, blobs))
 
 
 def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
@@ -128,13 +130,13 @@ def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
     for title, cases_of in (("Checking critical cases", _unchecked), ("Checking again", _in_doubt)):
         review = assess().decision.grader
         cases = cases_of(review) if review else []
-        if review is None or not cases:
+        if review is None or not cases or not review.graders.is_at_hand:
             continue
         graders = review.graders
         request = Request(kind="regrade", grader=graders.second_opinion, outputs_of=recordings_of(review.results))
         with (
             _noting_failure(runner, "The last accepted grader could not be used"),
-            working_files_with(runner.git, runner.suite, _contents(runner, graders.accepted_files)) as command,
+            _with_other_grader(runner, graders.accepted_files) as command,
         ):
             _regrade(runner, f"{title} with the last accepted grader", cases, request, command)
 

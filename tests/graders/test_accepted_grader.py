@@ -46,12 +46,15 @@ def test_a_lenient_rubric_is_not_accepted_by_a_detour(judged, detour):
     assert blocks(report) == {"grader-changed": ["refund-1"]} and report["grader"]["unchecked"] == []
 
 
-def test_parking_a_case_does_not_accept_the_grader_for_others(judged):
+def test_approving_a_case_does_not_accept_the_grader_for_others(judged):
     judged.rubric(*LENIENT)
     judged.land()
     judged.answers(BREAK)
     judged.run()
-    judged.repo.run("approve", "refund-1", "--until", "2099-01-01", "--reason", "Known to be bad")
+    assert "cannot be parked" in judged.repo.run(
+        "approve", "refund-1", "--until", "2099-01-01", "--reason", "Bad", code=2
+    )
+    judged.repo.run("approve", "refund-1", "--reason", "Known to be bad")
     judged.repo.commit()
     judged.repo.git("push")
     judged.answers(BREAK | {"refund-2": "sorry never"})
@@ -95,7 +98,7 @@ def test_a_flip_under_a_persons_grade_is_counted_and_named(judged):
     assert report["headline"].endswith("disagrees with a person on 1 critical case: refund-3")
 
 
-@pytest.mark.parametrize(("odd", "blocked"), [([7], {}), ([7, 8, 9], {"grader-changed": ["refund-1"]})])
+@pytest.mark.parametrize(("odd", "blocked"), [([7], {}), ([7, 9], {"grader-changed": ["refund-1"]})])
 def test_a_failure_by_the_accepted_grader_is_forgiven_if_it_then_passes_twice(judged, odd, blocked):
     judged.rubric("right", "terse", note="typo")
     judged.land()
@@ -140,3 +143,53 @@ def test_an_unevaluated_merge_with_the_remotes_rubric_has_no_change_of_grader(ju
     repo.git("merge", "--no-edit", "topic")
     assert "grader" not in repo.run("status")
     assert [each["rule"] for each in judged.check()["findings"]] == ["unevaluated"]
+
+
+@pytest.mark.parametrize("was_accepted", [True, False])
+def test_an_earlier_grader_that_is_back_must_be_accepted_anew(judged, was_accepted):
+    for words, is_accepted in ((("right", "terse", "sorry"), was_accepted), (("right", "terse", "polite"), True)):
+        judged.rubric(*words)
+        judged.run()
+        if is_accepted:
+            judged.accept_grader()
+        judged.land()
+    judged.rubric("right", "terse", "sorry")
+    report = judged.run()
+    assert list(blocks(report)) == ["grader-changed"] and "an earlier grader again" in report["headline"]
+    judged.accept_grader()
+    assert judged.check()["verdict"] == "pass"
+
+
+def test_going_back_to_the_last_accepted_grader_needs_nothing(judged):
+    judged.rubric("right", "terse", "sorry")
+    judged.land()
+    judged.rubric("right", "terse")
+    assert judged.run()["verdict"] == "pass"
+
+
+def test_the_configs_rules_hold_for_the_accepted_graders_scores(unjudged):
+    scores = {"right": 0.9, "terse": 0.9, "vague": 0.9, "wrong": 0.9, "sorry": 0.5}
+    unjudged.configure('[[rules]]\nmetric = "correctness"\ntypes = ["refund"]\nmin = 0.8\n')
+    unjudged.rubric(*scores, scores=scores)
+    unjudged.land("--repeat", "1")
+    unjudged.rubric(*scores, scores=scores | {"sorry": 0.9})
+    unjudged.answers({"refund-1": "sorry no"})
+    assert list(blocks(unjudged.run())) == ["grader-changed"]
+
+
+def test_a_clone_without_the_accepted_graders_files_is_told_what_to_do(judged):
+    judged.rubric("right", "terse", note="typo")
+    judged.land()
+    judged.repo = judged.repo.clone("ci", "--depth", "1")
+    judged.answers({"refund-1": "right reworded"})
+    assert "git fetch --unshallow" in " ".join(judged.repo.run("run", code=1).split())
+    judged.repo.git("fetch", "--unshallow")
+    assert judged.run()["verdict"] == "pass"
+
+
+def test_a_revert_cannot_bring_back_an_output_by_deleting_the_grade_that_failed_it(judged):
+    judged.repo.run("grade", "refund-1", "--fail", "--reason", "It is 14 days")
+    judged.answers({"refund-1": "right 14 days"})
+    judged.land()
+    judged.repo.git("revert", "--no-edit", "HEAD")
+    assert blocks(judged.repo.json("check")["suites"][0]) == {"critical-regression": ["refund-1"]}

@@ -126,7 +126,12 @@ def explanation(review: GraderReview, *, has_other_edits: bool) -> Iterator[str]
     if review.not_regraded:
         cases_left = count(len(review.not_regraded), "case of the baseline was", "cases of the baseline were")
         yield f"{cases_left} not regraded, so a change there may be the grader's doing."
-    if review.unchecked and not review.can_be_checked:
+    if review.unchecked and not review.graders.is_at_hand:
+        yield (
+            "This clone lacks the last accepted grader's files. If it is shallow, `git fetch --unshallow` and run "
+            "again. If they were squashed away, accept this grader."
+        )
+    elif review.unchecked and not review.can_be_checked:
         yield "An output that is masked, empty or not kept cannot be given to the last accepted grader."
     if review.lapsed:
         names = listed(review.lapsed, len(review.lapsed), 5)

@@ -23,12 +23,9 @@ from evalstore.run.bisect.next_try import Try
 from evalstore.run.bisect.targets import BrokenCase
 from evalstore.run.budget import Asked, Order
 from evalstore.run.command import Command, Output, is_unread, mark_unread
-from evalstore.run.elsewhere import any_passes, controls, crashed
+from evalstore.run.elsewhere import any_passes, controls, crashed, ignored_files
 from evalstore.run.runner import Runner
-from evalstore.run.worktree import untracked, working_files_with
-
-_MOST_FILES, _MOST_BYTES = 5000, 500 << 20
-"""Beyond these, the untracked files take too long to copy for each start."""
+from evalstore.run.worktree import working_files_with
 
 
 class Futile(Exception):
@@ -52,12 +49,7 @@ class Tries:
 
     @cached_property
     def _extras(self) -> list[Path]:
-        """The files that Git ignores, which the command may need as much as the others."""
-        files = untracked(self._runner.git, self._mixtures.working)
-        if len(files) > _MOST_FILES or sum(file.stat().st_size for file in files) > _MOST_BYTES:
-            self._runner.note("The files that Git ignores are too many to copy, so the cases are tried without them.")
-            return []
-        return files
+        return ignored_files(self._runner, self._mixtures.working)
 
     @contextmanager
     def _checkout(self, mixture: int) -> Iterator[Command]:
