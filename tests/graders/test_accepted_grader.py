@@ -193,3 +193,12 @@ def test_a_revert_cannot_bring_back_an_output_by_deleting_the_grade_that_failed_
     judged.land()
     judged.repo.git("revert", "--no-edit", "HEAD")
     assert blocks(judged.repo.json("check")["suites"][0]) == {"critical-regression": ["refund-1"]}
+
+
+def test_somebody_who_lacks_a_teammates_grader_is_told_to_pull(judged):
+    judged.rubric("right", "terse", "vague")
+    judged.run()
+    judged.accept_grader()
+    judged.land()
+    judged.repo.git("reset", "--hard", "HEAD~")
+    assert judged.run()["commands"][0] == "git pull"

@@ -132,6 +132,17 @@ def approve_command(assessment: Assessment, rows: Sequence[int], options: Sequen
     return _approve(assessment, ids, options, needs_baseline=gone or bool(options))
 
 
+def _catching_up(assessment: Assessment) -> Iterator[Advice]:
+    """What a teammate has pushed looks like a change of one's own, the other way round."""
+    old, own = assessment.old and assessment.old.tree, assessment.new.tree
+    if assessment.baseline_reason != REMOTE_TIP or not (old and own and own.name == WORK):
+        return
+    tips = filter(None, map(own.git.commit, ("HEAD", "MERGE_HEAD")))
+    if own.git.ask("rev-list", "-1", old.commit, "--not", *tips):
+        purpose = f"{safe(old.name)} has commits that you lack, so some changes may not be yours. Commit, and then"
+        yield Advice(purpose, "git pull", needs_edit=True)
+
+
 def _getting_results(assessment: Assessment, remedies: set[str]) -> Iterator[Advice]:
     if remedies & {"evaluate", "evaluate-again", "evaluate-fully"} and not assessment.retired:
         purpose = "Evaluate this version"
@@ -314,6 +325,7 @@ def steps(assessment: Assessment) -> Iterator[Advice]:
     if assessment.new.results and assessment.new.evaluated and assessment.new.results.unfinished:
         remedies.add("evaluate-fully")
     rows = assessment.with_findings(blocks).open_rows
+    yield from _catching_up(assessment)
     yield from _getting_results(assessment, remedies)
     if "fix" in remedies and assessment.new.evaluated and not assessment.retired:
         yield from _fixing(assessment, rows)
