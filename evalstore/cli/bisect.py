@@ -1,6 +1,7 @@
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from shlex import quote
 
 import click
@@ -21,35 +22,58 @@ from evalstore.run.bisect.bisecting import Bisection
 from evalstore.run.bisect.bisecting import bisect as bisect_suite
 from evalstore.run.bisect.edits import Edit
 from evalstore.run.bisect.search import default_cap
-from evalstore.run.bisect.targets import MOST_TARGETS, BrokenCase, targets_of
+from evalstore.run.bisect.targets import MOST_TARGETS, BrokenCase, fails_only_by_a_grade, targets_of
 from evalstore.run.bisect.undoing import undo as undo_edits
 from evalstore.run.budget import Budget
 from evalstore.run.runner import Runner
 from evalstore.run.subsets import chosen_rows
 
 
+def _note(what: str, ids: Collection[str]) -> None:
+    if ids:
+        tell(f"note: {what}: {listed(map(safe, sorted(ids)), len(ids), 5)}")
+
+
 def _targets(assessment: Assessment, view: View) -> list[BrokenCase]:
     """With --type, the broken cases of those types. A case that is named need only have got worse."""
     comparison = assessment.comparison
-    if not assessment.new.evaluated:
-        raise EvalstoreError(
-            "These files have no results yet, so no case is known to be broken.",
-            f"First `{evaluate(assessment.suite)}`.",
-        )
-    if comparison is None:
+    if comparison is None or not assessment.new.evaluated:
         return []
-    rows = chosen_rows(comparison.table, view.cases, view.types) if view.cases or view.types else None
-    named = comparison.table.rows_of(view.cases)
-    targets = targets_of(assessment, rows, named)
-    found = {comparison.table.ids[target.row] for target in targets}
-    others = sorted({comparison.table.ids[row] for row in named} - found)
-    if others:
-        tell(f"note: These cases are no worse than at the baseline: {listed(map(safe, others), len(others), 5)}")
-    return targets
+    table = comparison.table
+    named = [row for row in table.rows_of(view.cases) if comparison.states[row].after.ran]
+    targets = targets_of(
+        assessment, chosen_rows(table, view.cases, view.types) if view.cases or view.types else None, named
+    )
+    no_worse = {table.ids[row] for row in named} - {table.ids[each.row] for each in targets}
+    _note("These cases are no worse than at the baseline", no_worse)
+    graded = [each for each in targets if fails_only_by_a_grade(comparison, each)]
+    why = "Only a person fails these cases, and nobody would grade a mixture's outputs, so they are left out"
+    _note(why, {table.ids[each.row] for each in graded})
+    return [each for each in targets if each not in graded]
+
+
+def _lacks_results(assessment: Assessment, view: View) -> bool:
+    """Whether some of the cases that are meant have not run on the working files."""
+    comparison = assessment.comparison
+    if comparison is None:
+        return not assessment.new.evaluated
+    rows = (
+        chosen_rows(comparison.table, view.cases, view.types)
+        if view.cases or view.types
+        else range(len(comparison.table))
+    )
+    if not assessment.new.evaluated:
+        return bool(rows)
+    return not comparison.new.whole and not all(comparison.states[row].after.ran for row in rows)
 
 
 def _search(project: Project, assessments: Sequence[Assessment], view: View, max_calls: int | None) -> list[Bisection]:
     targets = [_targets(assessment, view) for assessment in assessments]
+    for assessment in filter(partial(_lacks_results, view=view), assessments):
+        cause, remedy = "Some of the cases have not run on these files.", f"First `{evaluate(assessment.suite)}`."
+        if not any(targets):
+            raise EvalstoreError(cause, remedy)
+        tell(f"note: {cause} {remedy}")
     usual = sum(default_cap(min(len(each), MOST_TARGETS)) for each in targets if each)
     budget, found = Budget(usual if max_calls is None else max_calls), []
     for assessment, broken in zip(assessments, targets, strict=True):
@@ -106,7 +130,7 @@ def bisect(
     """Try the broken cases on mixtures of your changes, in a temporary worktree, until the cause is clear.
 
     It takes all broken cases unless you name some. It stores nothing, and writes to your files only with --undo.
-    Run it again to go on after Ctrl-C; what was tried is not paid for twice.
+    After Ctrl-C or --max-calls, the same command goes on. --undo repeats no call of a search that named a line.
     """
     project, view = Project(), screen(cases=cases, types=types)
     suites = suites_with_command(project, suite, "Without one, `evalstore blame CASE` shows the whole patch.")

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import compress
 from shlex import quote
 from typing import NoReturn
 
@@ -33,11 +32,12 @@ from evalstore.report.renderers import json
 from evalstore.report.renderers.brief import Layout
 from evalstore.report.view import View, check_filters
 from evalstore.run.budget import Budget
+from evalstore.run.chosen import ChosenCases, last_known_cases
 from evalstore.run.evaluating import Gates, SuiteVerdicts, evaluate
 from evalstore.run.regrading import require_pure_graders
 from evalstore.run.runner import Runner
-from evalstore.run.scheduled import Options, known_cases
-from evalstore.run.subsets import chosen_rows, require_subset
+from evalstore.run.scheduled import Options
+from evalstore.run.subsets import require_subset
 
 
 def _runnable(project: Project, name: str | None, subset: str) -> list[Suite]:
@@ -50,22 +50,24 @@ def _runnable(project: Project, name: str | None, subset: str) -> list[Suite]:
     return runnable
 
 
-def _with_chosen_cases(
-    project: Project, gates: list[tuple[Suite, Gates]], chosen: View, subset: str
-) -> list[tuple[Suite, Gates]]:
-    """Return the suites that have some of the cases."""
-    known = [known_cases(outlook(project, suite, (ahead.merge or ahead.push)[-1:])) for suite, ahead in gates]
-    tables = [each.table for each in known if each]
-    if subset or not tables:
+def _chosen_cases(project: Project, suites: list[Suite], view: View, subset: str) -> dict[str, ChosenCases]:
+    """Return the cases by suite. A suite that has none of them is left out."""
+    known = {suite.name: table for suite in suites if (table := last_known_cases(project, suite))}
+    if subset or not known:
         cause = "--subset chooses cases already." if subset else "No case is known until the whole suite has run."
         raise EvalstoreError(cause, "Leave out --case and --type.")
-    check_filters(tables, chosen)
-    having = (each and chosen_rows(each.table, chosen.cases, chosen.types) for each in known)
-    return list(compress(gates, having))
+    # With one suite, an id that is not known may be of a new case.
+    check_filters(list(known.values()), view if len(known) > 1 else view._replace(cases=()))
+    chosen = {name: ChosenCases.among(table, view.cases, view.types) for name, table in known.items()}
+    if len(known) == 1:
+        chosen = {
+            name: each._replace(ids=list(dict.fromkeys([*each.ids, *view.cases]))) for name, each in chosen.items()
+        }
+    return {name: each for name, each in chosen.items() if each.ids}
 
 
 def _evaluate_all(
-    project: Project, gates: list[tuple[Suite, Gates]], budget: Budget, options: Options
+    project: Project, gates: list[tuple[Suite, Gates]], budget: Budget, options: Options, chosen: dict[str, ChosenCases]
 ) -> list[SuiteVerdicts]:
     verdicts = []
     for suite, ahead in gates:
@@ -76,7 +78,7 @@ def _evaluate_all(
         if subset and subset not in suite.subsets:
             runner.note(f"The suite {suite.name} has no such subset, so all of it runs.")
             subset = ""
-        verdicts.append(evaluate(runner, ahead, options._replace(subset=subset)))
+        verdicts.append(evaluate(runner, ahead, options._replace(subset=subset, chosen=chosen.get(suite.name))))
     return verdicts
 
 
@@ -110,13 +112,15 @@ def _show(push: Report, merge: Report, budget: Budget, format: str, **more: obje
         show_report(push, view, format)
 
 
-def _show_chosen(verdicts: list[SuiteVerdicts], budget: Budget, chosen: View, format: str) -> NoReturn:
+def _show_chosen(
+    verdicts: list[SuiteVerdicts], budget: Budget, chosen: dict[str, ChosenCases], format: str
+) -> NoReturn:
     from evalstore.report.builders.tried import TriedCases
 
-    tried = [TriedCases.of(each.merge or each.push, chosen) for each in verdicts]
+    tried = [TriedCases.of(each.merge or each.push, chosen[each.push.suite.name].ids) for each in verdicts]
     wrong = list(dict.fromkeys(case.id for each in tried for case, _ in each.wrong))
     if format == "text":
-        say([paragraphs(each.lines(chosen) for each in tried)])
+        say([paragraphs(each.lines(screen()) for each in tried)])
     else:
         _show(Report([each.push for each in verdicts]), Report([]), budget, format, still_failing=wrong)
     raise click.exceptions.Exit(int(bool(wrong)))
@@ -181,15 +185,16 @@ def run(
     for each, _ in gates:
         recording.check_label(label, each)
     options = Options(repeat=repeat, subset=subset, again=again, rerun=rerun, drift=drift, label=label)
-    chosen = screen(cases=cases, types=types)
+    chosen = {}
     if cases or types:
-        gates = _with_chosen_cases(project, gates, chosen, subset)
-        options = options._replace(cases=cases, types=types, rerun=bool(rerun))
+        chosen = _chosen_cases(project, [each for each, _ in gates], View(cases=cases, types=types), subset)
+        gates = [(each, ahead) for each, ahead in gates if each.name in chosen]
+        options = options._replace(rerun=bool(rerun))
     with until_stopped():
-        verdicts = _evaluate_all(project, gates, budget, options)
+        verdicts = _evaluate_all(project, gates, budget, options, chosen)
     for line in _summary(budget, verdicts, label):
         tell(line)
-    if cases or types:
+    if chosen:
         _show_chosen(verdicts, budget, chosen, format)
     project = Project(git=project.git)
     retired = [] if suite else retired_outlooks(project, gates[0][1].push)

@@ -6,6 +6,7 @@ from functools import cache
 
 _PATH_TOKEN = re.compile(r"(?:^|(?<=/))\*\*/|\*\*|\*|\?|\[!?\]?[^\]]*\]|.", re.DOTALL)
 _PATH_MEANING = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_PROSE = ("txt", "md", "prompt", "j2", "jinja", "jinja2", "njk", "hbs", "mustache", "tmpl")
 _MATCHES_NOTHING = "(?!)"
 
 
@@ -78,6 +79,12 @@ def literal_prefix(pattern: str) -> str:
     """Return the leading folders of a pattern that hold no wildcard, or all of it if it has none."""
     wild = re.search(r"[*?\[]", pattern)
     return pattern[: wild.start()].rpartition("/")[0] if wild else pattern
+
+
+def is_prose(path: str) -> bool:
+    """Whether a file's name is that of a text or a template, rather than of code or data."""
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return not dot or suffix.lower() in _PROSE
 
 
 def name_matches(name: str, patterns: Sequence[str]) -> bool:

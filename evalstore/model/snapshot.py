@@ -94,10 +94,9 @@ class Snapshot:
         return not self.whole and any(run.header.partial for run in self.runs)
 
     @property
-    def unfinished(self) -> bool:
-        """Whether it is partial, or has only the cases that somebody tried while mending. A subset stands for all."""
-        subsets = {run.header.subset for run in self.runs if run.header.kind == "scheduled"}
-        return self.partial or (not self.whole and subsets == {CHOSEN})
+    def is_only_chosen(self) -> bool:
+        """Whether it has only cases that somebody tried while mending. Unlike a subset, they do not stand for all."""
+        return {run.header.subset for run in self.runs if run.header.kind == "scheduled"} == {CHOSEN}
 
     @property
     def pass_at(self) -> float | None:

@@ -133,6 +133,8 @@ class Command(NamedTuple):
     """Pass its error output through us, to notice a stack trace. That costs it the terminal, so it is not usual."""
     outputs: Iterable[Mapping[str, object]] | None = None
     """Rows of the plain format for it to grade, instead of calling the model."""
+    log: IO[bytes] | None = None
+    """Where all that it prints goes, instead of the terminal."""
 
     def _environment(self, folder: Path, asked: Asked | None) -> dict[str, str]:
         environment = dict(self.environment)
@@ -180,8 +182,8 @@ class Command(NamedTuple):
             shell=isinstance(command, str),
             cwd=self.root,
             env=environment,
-            stdout=_STANDARD_ERROR,
-            stderr=subprocess.PIPE if self.listening else None,
+            stdout=self.log or _STANDARD_ERROR,
+            stderr=subprocess.PIPE if self.listening else self.log,
         )
 
     def _finished(self, status: int, format: str) -> bool:

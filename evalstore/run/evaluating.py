@@ -48,7 +48,7 @@ class SuiteVerdicts(NamedTuple):
 
 def _stands_unevaluated(runner: Runner, assessment: Assessment, options: Options) -> bool:
     """Whether a person has said that this version needs no eval, and nothing asks for one all the same."""
-    asked_to_run = any((options.again, options.repeat, options.subset, options.label, options.cases, options.types))
+    asked_to_run = any((options.again, options.repeat, options.subset, options.label, options.chosen))
     if runner.results or asked_to_run:
         return False
     approved = was_approved_unevaluated(runner.project, runner.project.work, runner.suite)

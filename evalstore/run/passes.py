@@ -30,7 +30,7 @@ def _completes(part: Snapshot, output: Output) -> bool:
     had, has = set(part.table.ids), set(output.ids)
     if had == has:
         # Added to a subset with the very same cases, it would count as more trials of that subset.
-        return part.partial
+        return part.partial or part.is_only_chosen
     return had.issubset(has)
 
 

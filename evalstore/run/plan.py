@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from math import ceil
 from typing import NamedTuple
@@ -32,8 +32,6 @@ class Goal(NamedTuple):
     """The cases that the suite had when it was last run. Only running it shows which it has now."""
     repeat: int
     subset: str = ""
-    chosen: Collection[str] = ()
-    """The ids of the subset, if it is not one of the config's."""
 
 
 class WholePass(NamedTuple):
@@ -119,10 +117,7 @@ def lacking(goal: Goal, results: Snapshot | None) -> tuple[CaseTable, dict[int, 
                 needed = histories.zip(applies, partial(_second_chance, rule))
                 wanted = wanted.zip(needed, lambda times, more: max(times, more))
         wanted = wanted.zip(histories, _still_lacking)
-    if goal.chosen:
-        rows = table.rows_of(goal.chosen)
-    else:
-        rows = members(table, goal.policy, goal.subset) if goal.subset else wanted.where(bool)
+    rows = members(table, goal.policy, goal.subset) if goal.subset else wanted.where(bool)
     critical_first = sorted(rows, key=critical.__getitem__, reverse=True)
     return table, {row: wanted[row] for row in critical_first if wanted[row]}
 

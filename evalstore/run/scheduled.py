@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
-from evalstore.model.run import CHOSEN
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count, safe
 from evalstore.run import markers, plan
 from evalstore.run.carrying import run_changed_rows
+from evalstore.run.chosen import ChosenCases, run_chosen
 from evalstore.run.command import Output
 from evalstore.run.passes import listed_pass, whole_pass
 from evalstore.run.plan import FIRST_REPEAT, Attempts, Goal, WholePass
 from evalstore.run.regrading import run_stored_outputs
 from evalstore.run.runner import Runner
-from evalstore.run.subsets import chosen_rows, file_with_new_critical_cases, has_same_cases
+from evalstore.run.subsets import file_with_new_critical_cases, has_same_cases
 
 
 class Options(NamedTuple):
@@ -28,11 +27,10 @@ class Options(NamedTuple):
     rerun: bool | None = None
     drift: bool = False
     label: str = ""
-    cases: Sequence[str] = ()
-    types: Sequence[str] = ()
+    chosen: ChosenCases | None = None
 
 
-def known_cases(assessment: Assessment) -> Snapshot | None:
+def _known_cases(assessment: Assessment) -> Snapshot | None:
     """Return the results that best list the suite's cases: whole ones first, and the candidate's first."""
     found = []
     for side in (assessment.new, assessment.old):
@@ -113,12 +111,7 @@ def _add_trials(runner: Runner, goal: Goal, attempts: Attempts) -> bool:
 
 
 def _goal(runner: Runner, assessment: Assessment, options: Options) -> Goal:
-    goal = Goal(assessment.suite, known_cases(assessment), options.repeat or runner.suite.repeat, options.subset)
-    if goal.known and (options.cases or options.types):
-        table = goal.known.table
-        ids = {table.ids[row] for row in chosen_rows(table, options.cases, options.types)}
-        if not (goal.known.whole and ids.issuperset(table.ids)):
-            goal = goal._replace(subset=CHOSEN, chosen=ids)
+    goal = Goal(assessment.suite, _known_cases(assessment), options.repeat or runner.suite.repeat, options.subset)
     if options.rerun is False:
         policy = goal.policy._replace(critical_repeat=1, rules=())
         return goal._replace(policy=policy, repeat=options.repeat or 1)
@@ -130,12 +123,15 @@ def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> N
     if runner.suite.graders and not options.again and not (kept and kept.whole):
         run_stored_outputs(runner)
         kept = runner.verdicts
+    if options.chosen:
+        run_chosen(runner, options.chosen, options.repeat or 1, again=options.again)
+        return
     lacks_cases = not (kept and kept.whole)
     goal = _goal(runner, assessment, options)
-    may_carry = bool(runner.suite.cases) and not options.again and not goal.chosen
+    may_carry = bool(runner.suite.cases) and not options.again
     if lacks_cases and may_carry and run_changed_rows(runner):
         kept, lacks_cases = runner.verdicts, False
-    if lacks_cases and goal.subset and not goal.chosen:
+    if lacks_cases and goal.subset:
         goal = goal._replace(subset=_possible_subset(runner, assessment, goal))
     if lacks_cases and kept and not goal.subset:
         lacks_cases = not _completed_by_list(runner, assessment, goal, kept)
@@ -157,8 +153,7 @@ def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> N
             )
         output = _first_pass(runner, goal, add=kept is not None and not kept.carried)
     elif not kept:
-        which = CHOSEN if goal.chosen else f"subset {safe(goal.subset)}"
-        title = f"Running the {which} for version {runner.version[:8]}"
+        title = f"Running the subset {safe(goal.subset)} for version {runner.version[:8]}"
         listed_pass(runner, title, plan.first_subset(goal, attempts), goal.subset, add=False)
 
     if measures:

@@ -14,9 +14,8 @@ from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.policy import matching
 from evalstore.model.cases import CaseTable
-from evalstore.model.globs import name_matches, path_matcher
+from evalstore.model.globs import is_prose, name_matches, path_matcher
 from evalstore.model.snapshot import Snapshot
-from evalstore.run.bisect.edits import is_prose
 
 _SAMPLED_IDS, _SAMPLED_INPUTS = 20, 200
 

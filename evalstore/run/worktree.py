@@ -152,6 +152,12 @@ def _put(place: Path, content: bytes | None, like: Path) -> None:
             shutil.copymode(like, place)
 
 
+def edited_since(git: Git, commit: str) -> list[str]:
+    """Return the tracked files outside the store in which the working directory differs from a commit."""
+    paths = split_records(git.run("diff", "--name-only", "--no-renames", "-z", commit, "--"))
+    return [path for path in paths if not path.startswith(f"{STORE}/")]
+
+
 def checked_out_content(git: Git, path: str, blob: str) -> bytes:
     """Return a blob as Git would write it, with its filters and line endings."""
     return git.run("cat-file", "--filters", f"--path={path}", blob)
@@ -162,7 +168,7 @@ def working_files_with(
     git: Git, suite: Suite, replaced: Mapping[str, bytes | None], extras: Collection[Path] = ()
 ) -> Iterator[Command]:
     """Yield the command in a copy of the working files, in which some have other contents. None leaves one out."""
-    edited = split_records(git.run("diff", "--name-only", "--no-renames", "-z", "HEAD", "--", ".", f":!{STORE}"))
+    edited = edited_since(git, "HEAD")
     added = split_records(git.run("ls-files", "-z", "--others", "--exclude-standard"))
     with checked_out(git, "HEAD", suite, replaced, extras) as command:
         for path in (*edited, *added):

@@ -16,6 +16,7 @@ world = json.loads((outside / "world.json").read_text())
 starts = json.loads((outside / "log.json").read_text())
 listing = os.environ.get("EVALSTORE_CASES")
 asked = json.loads(Path(listing).read_text()) if listing and not world.get("ignores") else world["cases"]
+asked = [case for case in asked if case in world["cases"]]
 (outside / "log.json").write_text(json.dumps([*starts, asked]))
 files = sorted(Path(world.get("reads", "prompts")).glob("*"))
 words = {*sys.argv[2:], *(word for file in files for word in file.read_text(errors="replace").split())}
@@ -27,7 +28,7 @@ def holds(rules):
 
 if holds(world.get("crashes", ())) or not Path(world.get("needs", ".")).exists():
     sys.exit("the script broke")
-rows = []
+rows, answer = [], "Take it" if world.get("reworded") in words else "Here you are"
 for case in asked:
     rules = [rule for kind, own in world.get("breaks", {}).items() if case.startswith(kind) for rule in own]
     for variant in world.get("variants", [""]):
@@ -38,7 +39,7 @@ for case in asked:
         elif is_broken and "error" in world:
             row["error"] = f"{world['error']} in {Path.cwd()}"
         else:
-            row |= {"passed": not is_broken, "output": "No idea" if is_broken else "Here you are"}
+            row |= {"passed": not is_broken, "output": "No idea" if is_broken else answer}
         rows.append(row)
 Path(os.environ["EVALSTORE_OUTPUT"]).write_text("".join(json.dumps(row) + "\n" for row in rows))
 if world.get("interrupt") == len(starts) + 1:

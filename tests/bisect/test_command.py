@@ -201,3 +201,17 @@ def test_it_needs_results_and_is_not_advised_for_one_edit(ruled):
     ruled.edit(1)
     assert "evalstore bisect" not in ruled.block(breaks={"refund": [["new1"]]})
     assert found(ruled.bisect()) == [("one", [1], 7)]
+
+
+def test_a_changed_file_that_is_not_watched_is_pointed_out(ruled):
+    ruled.repo.write("model.cfg", "small")
+    ruled.repo.git("add", "model.cfg")
+    ruled.block(breaks={"refund": [[]]})
+    assert "are not watched: model.cfg" in ruled.repo.run("bisect")
+
+
+def test_a_case_that_only_a_person_fails_is_left_out(ruled):
+    ruled.world(reworded="new1")
+    ruled.repo.run("run")
+    ruled.repo.run("grade", "refund-1", "--fail", "--reason", "Rude")
+    assert "Only a person fails" in ruled.repo.run("bisect") and len(ruled.starts) == 1

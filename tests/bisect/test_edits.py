@@ -43,6 +43,23 @@ def test_a_statement_of_several_lines_is_one_edit():
     assert not is_well_formed("a.json", b'{"a": 1,}')
 
 
+def test_a_moved_line_is_one_edit_and_takes_no_others_place():
+    old, new = {"a": b"rule a\none\ntwo\nrule b\n"}, {"a": b"rule b\none\ntwo\n"}
+    move, removal = split(old, new)
+    assert undone(new, [removal]) == {"a": b"rule b\nrule a\none\ntwo\n"}
+    assert undone(new, [move]) == {"a": b"one\ntwo\nrule b\n"}
+
+
+def test_a_new_yaml_node_is_one_edit():
+    new = "k: 2\nassert:\n  - type: contains\n    value: x\nmore: 1\n"
+    assert [line for line, _, _ in edits_of("k: 5\n", new, "a.yaml")] == [1, 2, 5]
+
+
+def test_new_line_endings_are_no_edits_and_stay():
+    new = {"a": b"one\r\nTWO\r\n"}
+    assert undone(new, split({"a": b"one\ntwo\n"}, new)) == {"a": b"one\r\ntwo\r\n"}
+
+
 def test_the_lines_of_a_renamed_file_are_still_told_apart():
     old, new = {"v1.txt": b"a\nb\nc\n", "v2.txt": None}, {"v1.txt": None, "v2.txt": b"a\nB\nc\n"}
     renaming, line = split(old, new)
@@ -53,14 +70,14 @@ def test_the_lines_of_a_renamed_file_are_still_told_apart():
 @pytest.mark.parametrize("seed", range(5))
 def test_undoing_all_gives_the_old_files_and_undoing_some_changes_only_their_lines(seed):
     chance = random.Random(seed)
-    words = [b"", b"a b", b"a c", b"x = (", b")", b"y = 1", b"\xff\r", b"a b c d"]
+    words = [b"", b"a b", b"a c", b"x = (", b")", b"y = 1", b"\xff", b"a b c d", b"k:", b"  - v"]
 
     def content():
         lines = chance.choices(words, k=chance.randrange(9))
         return chance.choices([b"\n".join(lines), None, b"\0" + b"".join(lines)], [10, 2, 1])[0]
 
     for _ in range(200):
-        old, new = ({path: content() for path in ("a.txt", "b.py", "c")} for _ in range(2))
+        old, new = ({path: content() for path in ("a.txt", "b.py", "c.yaml")} for _ in range(2))
         edits = split(old, new)
         assert undone(new, edits) == old and undone(new, []) == new
         some = [edit for edit in edits if edit.kind == "lines" and chance.random() < 0.5]

@@ -66,8 +66,8 @@ _WORDS: dict[Rule, tuple[str, str]] = {
     table.GONE.other: ("passing case was removed or skipped", "passing cases were removed or skipped"),
     table.MANY_GONE: ("", "passing cases were removed or skipped (is a shard or a test file missing?)"),
     table.NOT_REACHED: (
-        "passing case was not reached: the harness stopped early, or ran only chosen cases",
-        "passing cases were not reached: the harness stopped early, or ran only chosen cases",
+        "passing case was not reached, because the harness stopped early",
+        "passing cases were not reached, because the harness stopped early",
     ),
     table.LUCKY.critical: (f"critical case {_ONLY_AGAIN}", f"critical cases {_ONLY_AGAIN}"),
     table.LUCKY.other: (
@@ -104,7 +104,7 @@ def _cell_of(state: CaseState, comparison: Comparison) -> Rule | None:
     row = table.row_of(state)
     is_left_out = not state.critical and not state.after.ran and not comparison.new.whole
     if is_left_out and row in (None, table.GONE):
-        return table.NOT_REACHED if comparison.new.unfinished and state.was_sound else None
+        return table.NOT_REACHED if comparison.new.partial and state.was_sound else None
     if row is None:
         return None
     if row is table.NEW_CASE_BROKE and not comparison.known.whole:

@@ -34,6 +34,8 @@ def _unevaluated(situation: Situation, new: Version) -> Iterator[Finding]:
 def _lacking_results(situation: Situation, new: Version) -> Iterator[Finding]:
     is_release = situation.mode == "release"
     needed = f"full results are needed, and version {new.hash[:8]}"
+    if new.results and new.results.is_only_chosen and not situation.same_results:
+        yield Finding(table.ONLY_CHOSEN, f"version {new.hash[:8]} has results only for the cases that were chosen")
     if not new.evaluated or new.results is None:
         if is_release:
             yield Finding(table.NOT_FULL, f"{needed} has none")

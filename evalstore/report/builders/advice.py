@@ -322,7 +322,7 @@ def steps(assessment: Assessment) -> Iterator[Advice]:
     remedies: set[str] = set()
     for finding in blocks:
         remedies.update(finding.source.remedies)
-    if assessment.new.results and assessment.new.evaluated and assessment.new.results.unfinished:
+    if assessment.new.results and assessment.new.evaluated and assessment.new.results.partial:
         remedies.add("evaluate-fully")
     rows = assessment.with_findings(blocks).open_rows
     yield from _catching_up(assessment)

@@ -19,7 +19,7 @@ from evalstore.run.bisect.targets import BrokenCase
 
 _WHOLE_FILE = {"added": "the new file", "removed": "the removal of", "replaced": "the change to"}
 _NO_LINE = {
-    "always": "{cases} {fail} with all of your changes undone too.",
+    "always": "{cases} {fail} with the baseline's watched files too.",
     "unsteady": "{cases} {are} borderline: on your files as they are, they pass too.",
     "tangled": "no one or two changes explain {cases}.",
     "stuck": "the mixtures that would explain {cases} do not run.",
@@ -30,10 +30,11 @@ _NO_LINE = {
 _WHAT_NEXT = {
     "always": "So the cause is outside the watched files, such as the provider's model. `{drift}` puts that on record.",
     "unsteady": "`{rerun}` gives them more trials, which can clear them.",
+    "stuck": "Undo a part by hand, and try it with `run --case`.",
     "cap": "Run this again to go on from here, with --max-calls if you like.",
     "unread": "If it calls a server, or finds them by an absolute path, make it read them from its own folder. "
     "If these cases do not use them, the cause is elsewhere.",
-    "unrunnable": "See its messages above. That worktree has copies of your files, but no submodule, and links to "
+    "unrunnable": "Its last messages are above. That worktree has copies of your files, but no submodule, and links to "
     "virtual environments, node_modules and .env files.",
 }
 
@@ -54,17 +55,17 @@ def _spans(edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
 def places(edits: Sequence[Edit]) -> str:
     """Such as "lines 3 and 12 of prompts/system.txt"."""
     words = []
-    for (path, kind, adds), alike in groupby(edits, lambda edit: (edit.file, edit.kind, bool(edit.added))):
+    for (path, kind, adds), alike in groupby(sorted(edits), lambda edit: (edit.file, edit.kind, bool(edit.added))):
         own, name = list(alike), safe(path)
         if kind == "renamed":
             words.append(f"the renaming of {safe(own[0].old_file)} to {name}")
-        elif kind != "lines":
+        elif kind not in ("lines", "moved"):
             words.append(f"{_WHOLE_FILE[kind]} {name}")
         else:
             spans = list(dict.fromkeys(_spans(own)))
             numbers = _and([str(first) if first == last else f"{first} to {last}" for first, last in spans])
             place = f"{'line' if numbers.isdigit() else 'lines'} {numbers} of {name}"
-            words.append(place if adds else f"the removal at {place}")
+            words.append(f"the move to {place}" if kind == "moved" else place if adds else f"the removal at {place}")
     return _and(words) if len(words) <= 4 else f"{count(len(edits), 'change')}"
 
 
@@ -88,7 +89,7 @@ class BisectReport:
             if not content or b"\0" in whole or edit.kind == "replaced":
                 return []
             text = self._masker.text(whole.decode(errors="replace"))
-            text = text if edit.kind == "lines" else text.removesuffix("\n")
+            text = text if edit.is_of_lines else text.removesuffix("\n")
             return [line.removesuffix("\r") for line in text.split("\n")]
 
         return ShownEdit(edit.file, edit.line, edit.kind, lines(edit.removed), lines(edit.added))
@@ -117,14 +118,18 @@ class BisectReport:
             yield "These changes could not be tried apart."
         if group.edits:
             them = "it" if len(group.edits) == 1 else "them"
-            yield f"Without {them}, {_passed(group.without)}. With {them}, {_passed(group.within)}."
+            yield f"Without {them}, {_passed(group.without)}."
+            yield f"With {them}, {_passed(group.within)}, counting the stored ones."
         elif group.outcome == "unsteady":
-            yield f"On your files, {_passed(group.within)}."
+            yield f"On your files, {_passed(group.within)}, counting the stored ones."
         elif group.without.trials and group.outcome != "unread":
             files = list(dict.fromkeys(safe(edit.file) for edit in group.undone))
-            which = "all" if len(group.undone) == self._changes else f"{len(group.undone):,}"
-            where = f" (in {listed(files, len(files), 3)})" if which != "all" else ""
-            yield f"With {which} of your {count(self._changes, 'change')} undone{where}, {_passed(group.without)}."
+            which = f"{len(group.undone):,} of your {self._changes:,} changes (in {listed(files, len(files), 3)})"
+            if len(group.undone) == self._changes:
+                which = "every change"
+            elif group.outcome == "stuck":
+                which = places(group.undone)
+            yield f"With {which} undone, {_passed(group.without)}."
 
     def _circumstances(self, group: CasesAlike) -> Iterator[str]:
         bisection, comparison = self._bisection, self._bisection.assessment.comparison
@@ -137,11 +142,12 @@ class BisectReport:
             doubts = {
                 "These cases were edited themselves": edited,
                 "These changed files were left as they are": list(map(safe, bisection.mixtures.held)),
+                "These files changed too, and are not watched": list(map(safe, bisection.unwatched)),
                 "The command did not open these changed files in the worktree": list(map(safe, bisection.unread)),
             }
             yield from (f"{doubt}: {listed(names, len(names), 5)}." for doubt, names in doubts.items() if names)
             if any(doubts.values()):
-                yield "The cause may be there, or outside the watched files, such as the provider's model."
+                yield "The cause may be there, or outside the repository, such as the provider's model."
                 return
         if group.outcome in _WHAT_NEXT:
             drift, rerun = evaluate(self._suite, "--drift"), evaluate(self._suite, "--rerun")

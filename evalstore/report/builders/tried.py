@@ -6,16 +6,42 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
+from evalstore.config import DEFAULT
+from evalstore.gate.measures import LARGE_FALL
 from evalstore.model.cases import Case
-from evalstore.model.text import clip, count, safe
+from evalstore.model.snapshot import Snapshot
+from evalstore.model.text import clip, safe
 from evalstore.model.trial import ERROR, FAIL
 from evalstore.report.builders.advice import evaluate
 from evalstore.report.view import View
 from evalstore.report.words import case_name
 from evalstore.run.bisect.targets import targets_of
-from evalstore.run.subsets import chosen_rows
 
 _MOST_SHOWN = 10
+
+
+def _failures(results: Snapshot, rows: Sequence[int]) -> Iterator[tuple[Case, str]]:
+    for row in rows:
+        history = results.histories[row]
+        if history.errored or (history.verdicts and not history.passes):
+            *_, trial = (each for each in results.trials(row, numbers=False) if each.outcome in (FAIL, ERROR))
+            why = trial.reason or trial.output
+            yield results.table[row], ("errors" if history.errored else "fails") + (f": {why}" if why else "")
+
+
+def _falls(assessment: Assessment, ids: Sequence[str]) -> Iterator[tuple[Case, str]]:
+    """A few cases are no group that the gate could find worse, so a large fall in one is enough here."""
+    assert assessment.comparison is not None
+    table = assessment.comparison.table
+    rows = table.rows_of(ids)
+    held_against = targets_of(assessment, rows)
+    for target in targets_of(assessment, rows, rows):
+        metric = target.metric
+        if metric and (target in held_against or abs(target.after - target.before) >= LARGE_FALL * metric.scale):
+            yield (
+                table[target.row],
+                f"has {metric.name} at {metric.show(target.after)}, and had {metric.show(target.before)}",
+            )
 
 
 class TriedCases(NamedTuple):
@@ -25,32 +51,23 @@ class TriedCases(NamedTuple):
     """Each case that is not fine, and why. That is users' text."""
 
     @staticmethod
-    def of(assessment: Assessment, view: View) -> TriedCases:
-        comparison = assessment.comparison
-        results = comparison.new if comparison else assessment.new.results
-        if results is None or not assessment.new.evaluated:
-            return TriedCases(assessment, 0, [])
-        rows, wrong = chosen_rows(results.table, view.cases, view.types), {}
-        for row in rows:
-            history = results.histories[row]
-            if history.errored or (history.verdicts and not history.passes):
-                *_, trial = (each for each in results.trials(row, numbers=False) if each.outcome in (FAIL, ERROR))
-                why = trial.reason or trial.output
-                wrong[row] = ("errors" if history.errored else "fails") + (f": {why}" if why else "")
-        if comparison:
-            for target in targets_of(assessment, chosen_rows(comparison.table, view.cases, view.types)):
-                (row,) = comparison.memory.rows_in(results, [target.row])
-                if target.metric and row >= 0:
-                    was, now = map(target.metric.show, (target.before, target.after))
-                    wrong.setdefault(row, f"has {target.metric.name} at {now}, and had {was}")
-        return TriedCases(assessment, len(rows), [(results.table[row], what) for row, what in wrong.items()])
+    def of(assessment: Assessment, ids: Sequence[str]) -> TriedCases:
+        results = assessment.comparison.new if assessment.comparison else assessment.new.results
+        rows = results.table.rows_of(ids) if results and assessment.new.evaluated else []
+        ran = {results.table.ids[row] for row in rows} if results else set()
+        wrong = {Case(case, "", "", ()): "was not run" for case in ids if case not in ran}
+        size = len(rows) + len(wrong)
+        if rows and results:
+            wrong |= dict(_falls(assessment, ids) if assessment.comparison else ()) | dict(_failures(results, rows))
+        return TriedCases(assessment, size, list(wrong.items()))
 
     def lines(self, view: View) -> Iterator[str]:
-        results, fine = self.assessment.new.results, self.size - len(self.wrong)
-        yield f"{fine:,} of {count(self.size, 'chosen case')} {'is' if fine == 1 else 'are'} fine."
+        suite, results = self.assessment.suite, self.assessment.new.results
+        where = "" if suite.name == DEFAULT else f" of {suite.name}"
+        yield f"Chosen cases{where}: {self.size - len(self.wrong):,} of {self.size:,} fine"
         for case, what in self.wrong[:_MOST_SHOWN]:
-            name = safe(case_name(case, results.table.variants if results else ()))
+            name = safe(case_name(case, results.table.variants if results and case.variant else ()))
             yield f"  {name} {clip(what, max(40, view.width - len(name) - 3))}"
         if len(self.wrong) > _MOST_SHOWN:
             yield f"  and {len(self.wrong) - _MOST_SHOWN:,} more"
-        yield f"For the rest of the suite, and the verdict: {evaluate(self.assessment.suite)}"
+        yield f"For the rest of the suite, and the verdict: {evaluate(suite)}"

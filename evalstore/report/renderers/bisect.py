@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
-from operator import eq
 from typing import NamedTuple
 
 from evalstore.model.text import clip, count, safe_lines
+from evalstore.report.renderers import worddiff
 from evalstore.report.renderers.terminal import paint, wrap
 from evalstore.report.view import View
 
-_MOST_LINES, _LONGEST_LINE, _CONTEXT = 8, 400, 60
+_MOST_LINES, _LONGEST_LINE = 8, 400
 
 
 class ShownEdit(NamedTuple):
@@ -30,23 +29,24 @@ class GroupReport(NamedTuple):
     sentences: Sequence[str]
 
 
-def _side(sign: str, lines: Sequence[str], start: int, style: str, view: View) -> Iterator[str]:
+def _side(sign: str, lines: Sequence[str], style: str, view: View) -> Iterator[str]:
     for line in lines[:_MOST_LINES]:
-        text = clip(line, _LONGEST_LINE, start) if len(line) > _LONGEST_LINE else safe_lines(line)[0]
+        text = clip(line, _LONGEST_LINE) if len(line) > _LONGEST_LINE else safe_lines(line)[0]
         yield paint(f"    {sign} {text}".rstrip(), style, view.colour)
     if len(lines) > _MOST_LINES:
         yield paint(f"    {sign} ... and {count(len(lines) - _MOST_LINES, 'more line')}", style, view.colour)
 
 
 def _edit_lines(edit: ShownEdit, view: View) -> Iterator[str]:
-    """Of a very long line, show the part where the two differ."""
-    start = 0
-    if len(edit.removed) == len(edit.added) == 1:
-        alike = takewhile(bool, map(eq, edit.removed[0], edit.added[0]))
-        start = max(0, sum(alike) - _CONTEXT)
-    yield paint(f"  {safe_lines(edit.file)[0]}:{edit.line}", "dim", view.colour)
-    yield from _side("-", edit.removed, start, "red", view)
-    yield from _side("+", edit.added, start, "green", view)
+    old, new = "\n".join(edit.removed), "\n".join(edit.added)
+    remark = " (only white space differs)" if old and new and old.split() == new.split() else ""
+    yield paint(f"  {safe_lines(edit.file)[0]}:{edit.line}{remark}", "dim", view.colour)
+    if old and new and max(map(len, (*edit.removed, *edit.added))) > _LONGEST_LINE:
+        pieces = worddiff.folded(worddiff.pieces(old, new), _MOST_LINES * view.width)
+        yield from (f"    | {line}" for line in worddiff.lines(pieces, view.width - 6, colour=view.colour))
+    else:
+        yield from _side("-", edit.removed, "red", view)
+        yield from _side("+", edit.added, "green", view)
 
 
 def group_lines(report: GroupReport, view: View) -> Iterator[str]:

@@ -7,7 +7,9 @@ from functools import reduce
 from typing import Literal, NamedTuple, cast
 
 from evalstore.baseline.assessment import Assessment
+from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
+from evalstore.git.trees import Tree
 from evalstore.model.text import count, listed, safe
 from evalstore.run import markers, plan
 from evalstore.run.bisect.belief import Tally
@@ -19,6 +21,7 @@ from evalstore.run.bisect.targets import MOST_TARGETS, BrokenCase
 from evalstore.run.bisect.trying import Futile, Tries
 from evalstore.run.elsewhere import baseline_files
 from evalstore.run.runner import Runner
+from evalstore.run.worktree import edited_since
 from evalstore.store.frames import digest
 
 _FEWEST_STARTS = 8
@@ -47,6 +50,8 @@ class Bisection(NamedTuple):
     left_out: int = 0
     """The broken cases that were not tried."""
     unread: Sequence[str] = ()
+    unwatched: Sequence[str] = ()
+    """The other files that have changed, which every mixture has as they are now."""
     calls: int = 0
     starts: int = 0
     earlier_calls: int = 0
@@ -101,6 +106,10 @@ def _require_lists(runner: Runner, calls_a_start: int) -> None:
         )
 
 
+def _unwatched(runner: Runner, baseline: Tree, mixtures: Mixtures) -> list[str]:
+    return sorted(set(edited_since(runner.git, baseline.commit)).difference(mixtures.working, mixtures.held, [CONFIG]))
+
+
 def bisect(runner: Runner, assessment: Assessment, broken: Sequence[BrokenCase]) -> Bisection:
     comparison, budget = assessment.comparison, runner.budget
     assert comparison is not None and assessment.old is not None
@@ -110,11 +119,11 @@ def bisect(runner: Runner, assessment: Assessment, broken: Sequence[BrokenCase])
     _require_lists(runner, plan.pass_size(comparison.new))
     stored = [target.stored(comparison) for target in targets]
     names = [(comparison.table[target.row][:3], target[1:]) for target in targets]
-    key = digest(repr([runner.version, mixtures.edits, names, stored]).encode())
-    journal = TryJournal(markers.local_folder(runner.git) / f"{runner.suite.name}.bisect", key)
+    key = digest(repr([mixtures.edits, names, stored]).encode())
+    journal = TryJournal(markers.local_folder(runner.git) / f"{runner.suite.name}.bisect", runner.version, key)
     tries, calls, starts = Tries(runner, comparison, mixtures, targets, journal), budget.spent, budget.starts
     runner.console.tell(
-        f"Looking for what broke {count(len(targets), 'case')}, among {count(len(mixtures.edits), 'change')} "
+        f"Looking for what broke {count(len(targets), 'case')}: {count(len(mixtures.edits), 'change')} "
         f"since {safe(assessment.old.name)}"
     )
     try:
@@ -126,7 +135,7 @@ def bisect(runner: Runner, assessment: Assessment, broken: Sequence[BrokenCase])
         found, outcomes = [Explanation("stuck", range(len(targets)))], [cast(Outcome, str(futile))]
     if "cap" in outcomes:
         _require_lists(runner, plan.pass_size(comparison.new))
-    elif not any(each.edits for each in found):
+    elif not any(each.edits or each.ending == "tangled" for each in found):
         journal.forget()  # Whatever was in the way may be gone next time.
     now = [target.trials_in(comparison.new, comparison) for target in targets]
     return Bisection(
@@ -137,6 +146,7 @@ def bisect(runner: Runner, assessment: Assessment, broken: Sequence[BrokenCase])
         mixtures=mixtures,
         left_out=len(broken) - len(targets),
         unread=tries.unread,
+        unwatched=_unwatched(runner, baseline, mixtures) if "always" in outcomes else (),
         calls=budget.spent - calls,
         starts=budget.starts - starts,
         earlier_calls=tries.replayed_calls,

@@ -7,10 +7,13 @@ import json
 import re
 import tomllib
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import AnyStr, Literal, NamedTuple
+
+import yaml
 
 _ALIKE = 0.5
 """So much must two lines have in common to be one that was reworded, or two files to be one that was renamed."""
@@ -18,13 +21,18 @@ _WORD = re.compile(r"[\u2e80-\ud7ff]|\w+")
 """In Chinese and Japanese, each character counts as one."""
 _MOST_PAIRS = 2500
 _MOST_LINES = 20_000
-_PARSERS: dict[str, Callable[[str], object]] = {".py": ast.parse, ".json": json.loads, ".toml": tomllib.loads}
-_PROSE = ("", ".txt", ".md", ".prompt", ".j2", ".jinja", ".jinja2", ".njk", ".hbs", ".mustache", ".tmpl")
+_YAML = (".yaml", ".yml")
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".py": ast.parse,
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+    **dict.fromkeys(_YAML, lambda text: list(yaml.compose_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))),
+}
 
 Contents = Mapping[str, bytes | None]
 """By path. None stands for no file."""
-EditKind = Literal["lines", "added", "removed", "replaced", "renamed"]
-"""All but the first are of a whole file."""
+EditKind = Literal["lines", "moved", "added", "removed", "replaced", "renamed"]
+"""All but the first two are of a whole file."""
 
 
 class Edit(NamedTuple):
@@ -37,6 +45,12 @@ class Edit(NamedTuple):
     kind: EditKind = "lines"
     old_file: str = ""
     """If it was renamed."""
+    removal: tuple[Edit, ...] = ()
+    """For a line that was moved, which counts as added here: its removal from where it was."""
+
+    @property
+    def is_of_lines(self) -> bool:
+        return self.kind in ("lines", "moved")
 
     def is_followed_by(self, other: Edit) -> bool:
         ends = (self.file, self.line + len(self.added), self.old_line + len(self.removed))
@@ -46,20 +60,15 @@ class Edit(NamedTuple):
         return self._replace(removed=self.removed + following.removed, added=self.added + following.added)
 
 
-def is_prose(path: str) -> bool:
-    """Whether any mixture of a file's edits is likely to run."""
-    return PurePosixPath(path).suffix.lower() in _PROSE
-
-
 def is_well_formed(path: str, content: bytes | None) -> bool:
-    """False for Python, JSON or TOML that does not parse."""
+    """False for Python, JSON, TOML or YAML that does not parse."""
     parse = _PARSERS.get(PurePosixPath(path).suffix.lower())
     if parse is None or content is None:
         return True
     try:
         with warnings.catch_warnings(action="ignore"):
             parse(content.decode("utf-8-sig"))
-    except (SyntaxError, ValueError, RecursionError):
+    except (SyntaxError, ValueError, RecursionError, yaml.YAMLError):
         return False
     return True
 
@@ -67,12 +76,13 @@ def is_well_formed(path: str, content: bytes | None) -> bool:
 def undone(contents: Contents, edits: Iterable[Edit]) -> dict[str, bytes | None]:
     """Return the files with some of their edits taken back."""
     lines = {path: None if content is None else content.split(b"\n") for path, content in contents.items()}
-    last_first = sorted(set(edits), key=lambda edit: (edit.kind != "renamed", edit.line, edit.old_line), reverse=True)
+    parts = {part for edit in edits for part in (edit, *edit.removal)}
+    last_first = sorted(parts, key=lambda edit: (edit.kind != "renamed", edit.line, edit.old_line), reverse=True)
     for edit in last_first:
         own = lines[edit.file]
         if edit.kind == "renamed":
             lines[edit.old_file], lines[edit.file] = own, None
-        elif edit.kind == "lines" and own is not None:
+        elif edit.is_of_lines and own is not None:
             own[edit.line - 1 : edit.line - 1 + len(edit.added)] = edit.removed
         else:
             lines[edit.file] = None if edit.kind == "added" else list(edit.removed)
@@ -112,14 +122,47 @@ def _paired(old: Sequence[bytes], new: Sequence[bytes]) -> list[_Pair]:
     return [*((line, None) for line in old), *((None, line) for line in new)]
 
 
-def _line_edits(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[Edit]:
-    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 2000)
-    for tag, old_at, old_stop, at, stop in matcher.get_opcodes():
-        for before, after in _paired(old[old_at:old_stop], new[at:stop]) if tag != "equal" else ():
+def _pairs_around(moved: Collection[bytes], old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[_Pair]:
+    """Like `_paired`, but a line that was moved has taken no other's place."""
+    olds, news = list(reversed(old)), list(reversed(new))
+    staying = ([line for line in side if line not in moved] for side in (old, new))
+    for before, after in (*_paired(*staying), (None, None)):
+        while olds and olds[-1] in moved:
+            yield olds.pop(), None
+        while news and news[-1] in moved:
+            yield None, news.pop()
+        yield None if before is None else olds.pop(), None if after is None else news.pop()
+
+
+def _line_edits(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
+    stretches = [each for each in SequenceMatcher(None, old, new, len(new) > 2000).get_opcodes() if each[0] != "equal"]
+    gone = Counter(line for _, start, stop, _, _ in stretches for line in old[start:stop])
+    come = Counter(line for _, _, _, start, stop in stretches for line in new[start:stop])
+    moved = {line for line in gone if gone[line] == come[line] == 1 and _words(line)}
+    edits = []
+    for _, old_at, old_stop, at, stop in stretches:
+        for before, after in _pairs_around(moved, old[old_at:old_stop], new[at:stop]):
             removed, added = (() if line is None else (line,) for line in (before, after))
             if removed != added:
-                yield Edit(path, at + 1, old_at + 1, removed, added)
+                edits.append(Edit(path, at + 1, old_at + 1, removed, added))
             old_at, at = old_at + len(removed), at + len(added)
+    removals = {edit.removed: edit for edit in edits if moved.intersection(edit.removed)}
+    return [
+        edit._replace(kind="moved", removal=(removals[edit.added],)) if edit.added in removals else edit
+        for edit in edits
+        if edit.removed not in removals
+    ]
+
+
+def _indent(line: bytes) -> int:
+    return len(line) - len(line.lstrip(b" "))
+
+
+def _is_inside(node: Edit, edit: Edit) -> bool:
+    """Whether a line belongs to a YAML node that was added or removed whole. Half a node parses, but does not run."""
+    if not node.file.endswith(_YAML) or (bool(node.removed), bool(node.added)) != (not edit.added, not edit.removed):
+        return False
+    return _indent((*edit.removed, *edit.added)[0]) > _indent((*node.removed, *node.added)[0])
 
 
 def _whole_statements(path: str, content: bytes, edits: Iterable[Edit]) -> list[Edit]:
@@ -130,7 +173,7 @@ def _whole_statements(path: str, content: bytes, edits: Iterable[Edit]) -> list[
 
     found: list[Edit] = []
     for edit in edits:
-        if found and found[-1].is_followed_by(edit) and not stands_alone(found[-1]):
+        if found and found[-1].is_followed_by(edit) and (_is_inside(found[-1], edit) or not stands_alone(found[-1])):
             edit = found.pop().joined(edit)
         found.append(edit)
     for at in reversed(range(1, len(found))):
@@ -145,8 +188,17 @@ def _edits_of(path: str, old: bytes | None, new: bytes | None) -> list[Edit]:
         return [Edit(path, 1, 1, before, after, "added" if old is None else "removed")]
     if b"\0" in old + new or max(len(before), len(after)) > _MOST_LINES:
         return [Edit(path, 1, 1, before, after, "replaced")]
-    edits = list(_line_edits(path, before, after))
+    edits = _line_edits(path, before, after)
     return _whole_statements(path, new, edits) if is_well_formed(path, old) and is_well_formed(path, new) else edits
+
+
+def _with_endings_of(old: bytes | None, new: bytes | None) -> bytes | None:
+    """An editor that changed every line ending has not changed every line, unless that is all that it did."""
+    if old is None or new is None or b"\0" in old or new.count(b"\r\n") not in (0, new.count(b"\n")):
+        return old
+    plain = old.replace(b"\r\n", b"\n")
+    converted = plain.replace(b"\n", b"\r\n") if b"\r\n" in new else plain
+    return old if converted == new else converted
 
 
 def _renames(old: Contents, new: Contents) -> dict[str, str]:
@@ -170,5 +222,5 @@ def split(old: Contents, new: Contents) -> list[Edit]:
             edits.append(Edit(path, 1, 0, (), (), "renamed", renames[path]))
         before = old[renames.get(path, path)]
         if before != new[path]:
-            edits += _edits_of(path, before, new[path])
+            edits += _edits_of(path, _with_endings_of(before, new[path]), new[path])
     return edits

@@ -16,21 +16,23 @@ class Tried(NamedTuple):
     trials: dict[int, Tally]
     """By case. A mixture that could not run has none."""
     calls: int = 0
-    read: tuple[str, ...] | None = None
-    """The changed files that the command opened, where the file system tells."""
+    read: tuple[str, ...] = ()
+    """The changed files that the command opened, or may have."""
 
 
 class TryJournal:
-    def __init__(self, path: Path, key: str) -> None:
-        """What was written under another `key` was of another search."""
-        self._path, self._key = path, key
+    def __init__(self, folder: Path, version: str, search: str) -> None:
+        """`folder` is the suite's. It keeps the searches of one version only."""
+        self._path = folder / f"{version}-{search}.json"
+        for other in folder.glob("*.json"):
+            if not other.name.startswith(version):
+                other.unlink(missing_ok=True)
         self.tries: list[Tried] = []
         self._earlier: list[Tried] = []
         with suppress(OSError, ValueError):
-            written, tries = json.loads(path.read_bytes())
-            for mixture, trials, calls, read in tries if written == key else ():
+            for mixture, trials, calls, read in json.loads(self._path.read_bytes()):
                 tallies = {int(case): Tally(*tally) for case, tally in trials.items()}
-                self._earlier.append(Tried(int(mixture, 16), tallies, calls, None if read is None else tuple(read)))
+                self._earlier.append(Tried(int(mixture, 16), tallies, calls, tuple(read)))
 
     def replay(self, mixture: int) -> Tried | None:
         """Return the next try, if an earlier search made it."""
@@ -43,7 +45,7 @@ class TryJournal:
     def add(self, tried: Tried) -> None:
         self.tries.append(tried)
         tries = [(f"{each.mixture:x}", *each[1:]) for each in self.tries]
-        write_file(self._path, json.dumps([self._key, tries]).encode())
+        write_file(self._path, json.dumps(tries).encode())
 
     def forget(self) -> None:
         self._path.unlink(missing_ok=True)

@@ -8,8 +8,8 @@ from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.git.watch import changed_files
-from evalstore.model.globs import path_matcher
-from evalstore.run.bisect.edits import Contents, Edit, is_prose, is_well_formed, split, undone
+from evalstore.model.globs import is_prose, path_matcher
+from evalstore.run.bisect.edits import Contents, Edit, is_well_formed, split, undone
 from evalstore.run.runner import Runner
 from evalstore.run.subsets import lists_most_cases
 from evalstore.run.worktree import checked_out_content
@@ -48,7 +48,7 @@ class Mixtures:
         self.edits = [edit for edit in split(old, self.working) if edit.file != CONFIG or self._is_to_command(edit)]
         self.everything = (1 << len(self.edits)) - 1
         self.code = sum(
-            1 << at for at, edit in enumerate(self.edits) if edit.kind != "lines" or not is_prose(edit.file)
+            1 << at for at, edit in enumerate(self.edits) if not edit.is_of_lines or not is_prose(edit.file)
         )
 
     def _command_in(self, contents: Contents) -> str | tuple[str, ...]:

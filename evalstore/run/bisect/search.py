@@ -15,6 +15,8 @@ _SURE_OF_NO_CAUSE = 0.9
 _IN_DOUBT = (0.1, 0.95)
 """A case whose chance to share a cause lies between these gets more trials, up to the next number."""
 _MOST_CONFIRMING = 5
+_FEWEST_SHOWN = 3
+"""Fewer trials convince nobody, however sure the stored ones make the search."""
 _TRIES_ALONE = 2
 _MOST_CRASHES = 10
 _MOST_JOINED = 3
@@ -102,6 +104,14 @@ class CauseSearch:
             elif sure and sharing[case] > _IN_DOUBT[0]:
                 is_unseen = bool(belief.likeliest.bundles) and made.passes <= made.failures
                 wanted[case] = 2 if sharing[case] < _IN_DOUBT[1] or is_unseen else 0
+        made_in_all = sum(self._made(mixture, case).trials for case in belief.cases)
+        if (
+            sure
+            and not +wanted
+            and made_in_all < _FEWEST_SHOWN
+            and self._asked[mixture, belief.cases[0]] < _MOST_CONFIRMING
+        ):
+            wanted[belief.cases[0]] = int(_FEWEST_SHOWN - made_in_all)
         return +wanted
 
     def _may_break(self, mixture: int, sharing: dict[int, float]) -> bool:

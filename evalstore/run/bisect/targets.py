@@ -14,6 +14,7 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.measures import Metric
 from evalstore.gate.review import MetricReview
 from evalstore.gate.series import Series
+from evalstore.model.grades import NO_GRADES
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR, FAIL, PASS
 from evalstore.run.bisect.belief import StoredTrials, Tally
@@ -102,10 +103,13 @@ def _held_against(comparison: Comparison, metrics: MetricReview | None, rows: Se
     for loss in metrics.losses:
         if loss.row in among and loss.state.broke:
             yield BrokenCase(loss.row, loss.metric, loss.reference, loss.references.gated.new[loss.row])
-    for found in (*metrics.checks, *metrics.moves):
-        if found.outcome == "worse":
-            group = [row for row in found.rows or found.scope.rows() if row in among]
-            yield from islice(_moved(found.series, group, found.rule.sign), _OF_A_GROUP)
+    falls = [found for found in (*metrics.checks, *metrics.moves) if found.outcome == "worse"]
+    # A case stands for one number only. What it says of quality comes before what it says of cost.
+    for found in sorted(
+        falls, key=lambda found: (found.rule.built_in and not found.is_large, found.series.metric.spending)
+    ):
+        group = [row for row in found.rows or found.scope.rows() if row in among]
+        yield from islice(_moved(found.series, group, found.rule.sign), _OF_A_GROUP)
 
 
 def _worse_at_all(comparison: Comparison, metrics: MetricReview | None, rows: Sequence[int]) -> Iterator[BrokenCase]:
@@ -116,6 +120,13 @@ def _worse_at_all(comparison: Comparison, metrics: MetricReview | None, rows: Se
             yield _by_outcome(comparison, row)
     for references in metrics.metrics.measures if metrics else ():
         yield from _moved(references.gated, rows, references.metric.worse)
+
+
+def fails_only_by_a_grade(comparison: Comparison, target: BrokenCase) -> bool:
+    """A person's grade is of one exact output, so it would pass any mixture that rewords the answer."""
+    if target.metric or target.error is not None or not comparison.new.grades:
+        return False
+    return not target.trials_in(comparison.new.corrected(NO_GRADES), comparison).failures
 
 
 def targets_of(assessment: Assessment, among: Sequence[int] | None, named: Sequence[int] = ()) -> list[BrokenCase]:

@@ -7,13 +7,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
 from evalstore.gate.compare import Comparison
 from evalstore.model.recorded import Recorded
-from evalstore.model.text import count, safe
+from evalstore.model.text import clip, count, safe
 from evalstore.record.assembling import assemble
+from evalstore.record.masking import masker_for
 from evalstore.record.placement import Request
 from evalstore.run import plan
 from evalstore.run.bisect.belief import Tally
@@ -26,6 +29,8 @@ from evalstore.run.command import Command, Output, is_unread, mark_unread
 from evalstore.run.elsewhere import any_passes, controls, crashed, ignored_files
 from evalstore.run.runner import Runner
 from evalstore.run.worktree import working_files_with
+
+_LAST_LINES = 15
 
 
 class Futile(Exception):
@@ -74,15 +79,15 @@ class Tries:
     def _start(self, mixture: int, order: Order) -> None:
         runner, mixtures = self._runner, self._mixtures
         total, kept = len(mixtures.edits), mixture.bit_count()
-        which = "none" if kept == total else "all" if not kept else f"{total - kept:,}"
-        title = f"Try {runner.budget.starts + 1}, with {which} of {count(total, 'change')} undone: {order}"
+        undone = f"{total - kept:,} of {count(total, 'change')} undone" if kept < total else "your files as they are"
+        title = f"Try {runner.budget.starts + 1}, with {undone}: {order}"
         before = runner.budget.spent
-        with self._checkout(mixture) as command:
+        with self._checkout(mixture) as command, TemporaryFile() as log:
             files = [path for path in mixtures.working if path != CONFIG and os.path.isfile(command.root / path)]
             for path in files:
                 mark_unread(command.root / path)
             try:
-                with runner.started(title, order.asked, command) as output:
+                with runner.started(title, order.asked, command._replace(log=log)) as output:
                     trials = self._counted(output, order.asked)
                     read = tuple(path for path in files if not is_unread(command.root / path))
                     if trials or not output.interrupted:
@@ -91,6 +96,17 @@ class Tries:
                 runner.require_same_files()
                 runner.console.tell(f"  {safe(error.cause)}")
                 self._journal.add(Tried(mixture, {}, runner.budget.spent - before))
+            if not self._journal.tries[-1].trials:
+                self._tell_of_crash(log, _LAST_LINES if kept == total else 1)
+
+    def _tell_of_crash(self, log: IO[bytes], lines: int) -> None:
+        """A mixture's traceback would look like a fault of the user's, so only the end of it is shown."""
+        runner = self._runner
+        log.seek(0)
+        text = masker_for(runner.suite, runner.project).text(log.read().decode(errors="replace"))
+        runner.console.tell("  This mixture does not run, so it is skipped.")
+        for line in [line for line in text.splitlines() if line.strip()][-lines:]:
+            runner.console.tell(f"    | {clip(line, 200)}")
 
     def _tried(self, step: Try) -> Tried | None:
         """Return None if there are no calls left for it."""
@@ -106,16 +122,14 @@ class Tries:
         if (order.calls if runner.selects else plan.pass_size(self._comparison.new)) > runner.budget.left:
             return None
         self._start(step.mixture, order)
-        if not journal.tries[-1].trials:
-            runner.console.tell("  This mixture does not run, so it is skipped.")
         return journal.tries[-1]
 
     @property
     def unread(self) -> list[str]:
         """The changed files that the command is known never to have opened in a checkout."""
         ran = [tried for tried in self._journal.tries if tried.trials]
-        read = {path for tried in ran for path in tried.read or ()}
-        files = dict.fromkeys(edit.file for edit in self._mixtures.edits if edit.kind in ("lines", "replaced"))
+        read = {path for tried in ran for path in tried.read}
+        files = dict.fromkeys(edit.file for edit in self._mixtures.edits if edit.kind in ("lines", "moved", "replaced"))
         return [path for path in files if ran and path != CONFIG and path not in read]
 
     def make(self, step: Try) -> bool:
