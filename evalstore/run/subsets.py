@@ -110,6 +110,8 @@ def has_same_cases(assessment: Assessment, known: Snapshot, root: Path) -> bool:
             return False
         content = (root / path).read_bytes().lower()
         may_hold_cases = lists_most_cases(content, known.table) or any(each and each in content for each in inputs)
+        if not any(inputs):
+            may_hold_cases |= content.count(b"\n") >= len(set(known.table.ids))
         if may_hold_cases and not suite.cases:
             return False
     return True

@@ -151,8 +151,9 @@ def test_with_no_single_cause_no_line_is_named_or_undone(ruled, facts, kind):
     ruled.block(breaks=ONE)
     ruled.world(**facts)
     edited = ruled.prompt
-    assert unexplained(ruled.bisect("--undo")) == [kind] and ruled.prompt == edited
-    assert "No line is named" in ruled.repo.run("bisect")
+    report = ruled.bisect("--undo")
+    assert unexplained(report) == [kind] and ruled.prompt == edited
+    assert report["unexplained"][0]["message"].startswith("No line is named")
 
 
 def test_nor_if_the_command_reads_the_working_files(ruled):

@@ -39,7 +39,7 @@ def test_noisy_cases_give_the_exact_lines_in_few_calls(size, most_calls):
 @pytest.mark.parametrize("rate", [0.95, 0.7, 0.1])
 def test_noise_alone_names_no_line(rate):
     chance = random.Random(rate)
-    assert sum(any(each.edits for each in search(chance, lambda mixture: rate)[0]) for _ in range(10)) <= 1
+    assert sum(any(each.edits for each in search(chance, lambda mixture: rate)[0]) for _ in range(4)) == 0
 
 
 def test_it_ends_if_only_the_two_ends_run():

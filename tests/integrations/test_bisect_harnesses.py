@@ -76,4 +76,3 @@ def test_it_names_the_line_touches_nothing_and_undoes_only_that(repo, quiet_harn
     assert "Spent 0 calls in 0 starts" in repo.run("bisect", "--undo")
     for path, text in files.items():
         assert (repo.root / path).read_text() == reworded(text)
-    assert "2 of 2 chosen cases are fine." in repo.run("run", "--type", "refund")

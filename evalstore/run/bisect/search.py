@@ -39,8 +39,6 @@ class Explanation(NamedTuple):
     cases: Sequence[int]
     edits: int = 0
     """A bit for each."""
-    suspects: int = 0
-    """How many of them were told apart."""
 
 
 class CauseSearch:
@@ -132,7 +130,7 @@ class CauseSearch:
             return Explanation("tangled", belief.cases[:1])
         suspects = belief.suspects_of(cause)
         ending: Ending = "one" if len(suspects) == 1 else "each" if cause.kind == "each" else "together"
-        return Explanation(ending, fixed, sum(suspects), len(suspects))
+        return Explanation(ending, fixed, sum(suspects))
 
     def _usual_trials(self, belief: Belief) -> Counter[int]:
         made = {case: sum(self._made(each, case).trials for each in self._trials) for case in belief.cases}
