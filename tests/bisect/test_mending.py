@@ -37,7 +37,8 @@ def test_a_failure_among_them_is_not_forgotten(ruled):
 
 
 @pytest.mark.parametrize(
-    ("path", "text"), [("prompts/load.py", "SIZE = 21"), ("prompts/system.txt", "Question visa-1")]
+    ("path", "text"),
+    [("prompts/load.py", "SIZE = 21"), ("prompts/system.txt", "Question visa-1"), ("prompts/system.txt", "ion visa-1")],
 )
 def test_where_an_edit_may_have_added_a_case_the_whole_suite_runs(ruled, path, text):
     ruled.repo.write(path, text)

@@ -1,5 +1,6 @@
 import json
 import random
+from collections import Counter
 
 import pytest
 
@@ -48,6 +49,35 @@ def test_a_moved_line_is_one_edit_and_takes_no_others_place():
     move, removal = split(old, new)
     assert undone(new, [removal]) == {"a": b"rule b\nrule a\none\ntwo\n"}
     assert undone(new, [move]) == {"a": b"one\ntwo\nrule b\n"}
+
+
+def test_a_line_that_a_new_section_has_too_was_not_moved():
+    old, new = {"a": b"# A\nCite.\nOne\n# B\nTwo\n"}, {"a": b"# A\nOne\n# B\nTwo\n# C\nCite.\nThree\n"}
+    assert undone(new, split(old, new)[:1])["a"].count(b"Cite.") == 2
+
+
+def test_a_line_that_was_reworded_in_a_moved_passage_is_put_back_there():
+    old, new = {"a": b"# A\nrule a\nend a\n# B\nb1\nb2\nb3\n"}, {"a": b"# B\nb1\nb2\nb3\n# A\nrule X\nend a\n"}
+    (reworded,) = (edit for edit in split(old, new) if edit.kind == "lines")
+    assert undone(new, [reworded])["a"] == new["a"].replace(b"rule X", b"rule a")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_moves_and_edits_within_them_are_all_undone(seed):
+    chance = random.Random(seed)
+    for _ in range(300):
+        lines = [b"line %d" % number for number in range(10)]
+        first, second = sorted(chance.sample(range(10), 2))
+        changed = [*lines[first:second], *lines[:first], *lines[second:]]
+        for _ in range(chance.randrange(4)):
+            at = chance.randrange(len(changed))
+            changed[at : at + chance.randrange(2)] = chance.choice([[], [b"new %d" % at]])
+        old, new = {"a": b"\n".join(lines)}, {"a": b"\n".join(changed)}
+        edits = split(old, new)
+        assert undone(new, edits) == old
+        for edit in edits:
+            expected = Counter(changed) + Counter(edit.removed) - Counter(edit.added if edit.kind == "lines" else ())
+            assert Counter(undone(new, [edit])["a"].split(b"\n")) == expected
 
 
 def test_a_new_yaml_node_is_one_edit():

@@ -34,6 +34,10 @@ def _falls(assessment: Assessment, ids: Sequence[str]) -> Iterator[tuple[Case, s
     assert assessment.comparison is not None
     table = assessment.comparison.table
     rows = table.rows_of(ids)
+    grader = assessment.decision.grader
+    if grader and grader.on_new_outputs and not grader.is_approved:
+        for row in set(rows).intersection(grader.unapproved(grader.on_new_outputs.rows)):
+            yield table[row], "does worse by the last accepted grader"
     held_against = targets_of(assessment, rows)
     for target in targets_of(assessment, rows, rows):
         metric = target.metric

@@ -47,6 +47,14 @@ class Edit(NamedTuple):
     """If it was renamed."""
     removal: tuple[Edit, ...] = ()
     """For a line that was moved, which counts as added here: its removal from where it was."""
+    moved_with: tuple[Edit, ...] = ()
+    """For an edit inside a moved passage: the move of the line before. Its `removal` applies if that is undone too."""
+
+    def parts(self, among: Collection[Edit]) -> tuple[Edit, ...]:
+        """Return the stretches of lines to put back, if it is undone among these edits."""
+        if self.moved_with and self.moved_with[0] not in among:
+            return (self,)
+        return self._replace(removed=()) if self.removal else self, *self.removal
 
     @property
     def is_of_lines(self) -> bool:
@@ -54,7 +62,11 @@ class Edit(NamedTuple):
 
     def is_followed_by(self, other: Edit) -> bool:
         ends = (self.file, self.line + len(self.added), self.old_line + len(self.removed))
-        return self.kind == other.kind == "lines" and ends == (other.file, other.line, other.old_line)
+        return (
+            self.kind == other.kind == "lines"
+            and not self.removal + other.removal
+            and ends == (other.file, other.line, other.old_line)
+        )
 
     def joined(self, following: Edit) -> Edit:
         return self._replace(removed=self.removed + following.removed, added=self.added + following.added)
@@ -76,8 +88,11 @@ def is_well_formed(path: str, content: bytes | None) -> bool:
 def undone(contents: Contents, edits: Iterable[Edit]) -> dict[str, bytes | None]:
     """Return the files with some of their edits taken back."""
     lines = {path: None if content is None else content.split(b"\n") for path, content in contents.items()}
-    parts = {part for edit in edits for part in (edit, *edit.removal)}
-    last_first = sorted(parts, key=lambda edit: (edit.kind != "renamed", edit.line, edit.old_line), reverse=True)
+    chosen = set(edits)
+    parts = {part for edit in chosen for part in edit.parts(chosen)}
+    last_first = sorted(parts, key=lambda part: (part.kind != "renamed", part.line, part.old_line, len(part.added)))[
+        ::-1
+    ]
     for edit in last_first:
         own = lines[edit.file]
         if edit.kind == "renamed":
@@ -138,20 +153,39 @@ def _line_edits(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> list[E
     stretches = [each for each in SequenceMatcher(None, old, new, len(new) > 2000).get_opcodes() if each[0] != "equal"]
     gone = Counter(line for _, start, stop, _, _ in stretches for line in old[start:stop])
     come = Counter(line for _, _, _, start, stop in stretches for line in new[start:stop])
-    moved = {line for line in gone if gone[line] == come[line] == 1 and _words(line)}
-    edits = []
+    times = Counter([*old, *new])
+    unique = {line for line in gone if gone[line] == come[line] == 1 and times[line] == 2 and _words(line)}
+    edits, moved = [], set()
     for _, old_at, old_stop, at, stop in stretches:
-        for before, after in _pairs_around(moved, old[old_at:old_stop], new[at:stop]):
+        # Among new lines, an old one is more likely to have been written again than moved.
+        arrived = [line for line in new[at:stop] if _words(line)]
+        if 2 * len(unique.intersection(arrived)) > len(arrived):
+            moved |= unique.intersection(arrived)
+        for before, after in _pairs_around(unique, old[old_at:old_stop], new[at:stop]):
             removed, added = (() if line is None else (line,) for line in (before, after))
             if removed != added:
                 edits.append(Edit(path, at + 1, old_at + 1, removed, added))
             old_at, at = old_at + len(removed), at + len(added)
     removals = {edit.removed: edit for edit in edits if moved.intersection(edit.removed)}
-    return [
+    return _within_moves(
         edit._replace(kind="moved", removal=(removals[edit.added],)) if edit.added in removals else edit
         for edit in edits
         if edit.removed not in removals
-    ]
+    )
+
+
+def _within_moves(edits: Iterable[Edit]) -> list[Edit]:
+    """A line that was reworded or removed in a passage that moved belongs where the passage is now."""
+    found = list(edits)
+    removed = {edit.old_line: edit for edit in found if not edit.added}
+    added = {edit.line: edit for edit in found if edit.kind == "lines" and not edit.removed}
+    for move in [edit for edit in found if edit.kind == "moved"]:
+        gone, come = removed.get(move.removal[0].old_line + 1), added.get(move.line + 1)
+        if gone and _words(gone.removed[0]):
+            here = come or Edit(move.file, move.line + 1, move.old_line, (), ())
+            found = [edit for edit in found if edit not in (gone, come)]
+            found.append(here._replace(removed=gone.removed, removal=(gone,), moved_with=(move,)))
+    return sorted(found, key=lambda edit: (edit.line, edit.old_line))
 
 
 def _indent(line: bytes) -> int:

@@ -130,7 +130,9 @@ class Tries:
         ran = [tried for tried in self._journal.tries if tried.trials]
         read = {path for tried in ran for path in tried.read}
         files = dict.fromkeys(edit.file for edit in self._mixtures.edits if edit.kind in ("lines", "moved", "replaced"))
-        return [path for path in files if ran and path != CONFIG and path not in read]
+        # The config is read by us, and a file that was renamed may have been read under its old name.
+        read |= {CONFIG, *(edit.file for edit in self._mixtures.edits if edit.kind == "renamed")}
+        return [path for path in files if ran and path not in read]
 
     def make(self, step: Try) -> bool:
         """Add a try's results to `trials`. Return False instead if no calls are left for it."""
