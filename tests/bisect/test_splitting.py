@@ -57,8 +57,8 @@ def test_a_line_that_a_new_section_has_too_was_not_moved():
 
 
 def test_a_line_that_was_reworded_in_a_moved_passage_is_put_back_there():
-    old, new = {"a": b"# A\nrule a\nend a\n# B\nb1\nb2\nb3\n"}, {"a": b"# B\nb1\nb2\nb3\n# A\nrule X\nend a\n"}
-    (reworded,) = (edit for edit in split(old, new) if edit.kind == "lines")
+    old, new = {"a": b"# A\n\nrule a\nend a\n# B\nb1\nb2\nb3\n"}, {"a": b"# B\nb1\nb2\nb3\n# A\n\nrule X\nend a\n"}
+    (reworded,) = (edit for edit in split(old, new) if b"rule X" in edit.added)
     assert undone(new, [reworded])["a"] == new["a"].replace(b"rule X", b"rule a")
 
 
@@ -66,7 +66,7 @@ def test_a_line_that_was_reworded_in_a_moved_passage_is_put_back_there():
 def test_moves_and_edits_within_them_are_all_undone(seed):
     chance = random.Random(seed)
     for _ in range(300):
-        lines = [b"line %d" % number for number in range(10)]
+        lines = [b"line %d" % number if chance.random() < 0.8 else b"" for number in range(10)]
         first, second = sorted(chance.sample(range(10), 2))
         changed = [*lines[first:second], *lines[:first], *lines[second:]]
         for _ in range(chance.randrange(4)):

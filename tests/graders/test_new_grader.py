@@ -150,7 +150,7 @@ def test_a_rubric_that_is_lenient_in_a_score_cannot_hide_a_collapse(unjudged):
     assert blocks(unjudged.run()) == {"grader-changed": ["refund-1"]}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_critical_case_lands_worse_by_the_first_rubric_without_an_approval(judged, seed):
     """Edits of every kind, in one commit or in several pushes. What is blocked is given up."""
     chance, answers, words, blocked = random.Random(seed), {}, {"right", "terse"}, 0

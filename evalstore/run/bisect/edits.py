@@ -10,6 +10,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import islice, takewhile
 from pathlib import PurePosixPath
 from typing import AnyStr, Literal, NamedTuple
 
@@ -90,9 +91,7 @@ def undone(contents: Contents, edits: Iterable[Edit]) -> dict[str, bytes | None]
     lines = {path: None if content is None else content.split(b"\n") for path, content in contents.items()}
     chosen = set(edits)
     parts = {part for edit in chosen for part in edit.parts(chosen)}
-    last_first = sorted(parts, key=lambda part: (part.kind != "renamed", part.line, part.old_line, len(part.added)))[
-        ::-1
-    ]
+    last_first = sorted(parts, key=lambda part: (part.kind != "renamed", part.line, part.old_line), reverse=True)
     for edit in last_first:
         own = lines[edit.file]
         if edit.kind == "renamed":
@@ -167,25 +166,31 @@ def _line_edits(path: str, old: Sequence[bytes], new: Sequence[bytes]) -> list[E
                 edits.append(Edit(path, at + 1, old_at + 1, removed, added))
             old_at, at = old_at + len(removed), at + len(added)
     removals = {edit.removed: edit for edit in edits if moved.intersection(edit.removed)}
-    return _within_moves(
+    edits = [
         edit._replace(kind="moved", removal=(removals[edit.added],)) if edit.added in removals else edit
         for edit in edits
         if edit.removed not in removals
-    )
+    ]
+    return _within_moves(edits, old, new)
 
 
-def _within_moves(edits: Iterable[Edit]) -> list[Edit]:
+def _blanks_after(line: int, lines: Sequence[bytes]) -> int:
+    return sum(1 for _ in takewhile(lambda each: not each.strip(), islice(lines, line, len(lines) - 1)))
+
+
+def _within_moves(edits: list[Edit], old: Sequence[bytes], new: Sequence[bytes]) -> list[Edit]:
     """A line that was reworded or removed in a passage that moved belongs where the passage is now."""
-    found = list(edits)
-    removed = {edit.old_line: edit for edit in found if not edit.added}
-    added = {edit.line: edit for edit in found if edit.kind == "lines" and not edit.removed}
-    for move in [edit for edit in found if edit.kind == "moved"]:
-        gone, come = removed.get(move.removal[0].old_line + 1), added.get(move.line + 1)
-        if gone and _words(gone.removed[0]):
-            here = come or Edit(move.file, move.line + 1, move.old_line, (), ())
-            found = [edit for edit in found if edit not in (gone, come)]
-            found.append(here._replace(removed=gone.removed, removal=(gone,), moved_with=(move,)))
-    return sorted(found, key=lambda edit: (edit.line, edit.old_line))
+    removed = {edit.old_line: edit for edit in edits if not edit.added}
+    added = {edit.line: edit for edit in edits if edit.kind == "lines" and not edit.removed}
+    for move in [edit for edit in edits if edit.kind == "moved"]:
+        was = move.removal[0].old_line
+        blanks = _blanks_after(was, old)
+        gone, line = removed.get(was + blanks + 1), move.line + min(blanks, _blanks_after(move.line, new)) + 1
+        if gone:
+            here = added[line] if line in added and _words(added[line].added[0]) else Edit(move.file, line, 0, (), ())
+            edits = [edit for edit in edits if edit not in (gone, here)]
+            edits.append(here._replace(removed=gone.removed, removal=(gone,), moved_with=(move,)))
+    return sorted(edits, key=lambda edit: (edit.line, edit.old_line))
 
 
 def _indent(line: bytes) -> int:
