@@ -30,7 +30,7 @@ def own_git_settings(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path_factory.getbasetemp()))
     yield
-    gc.collect()  # Ends the Git processes of commands that ran in this process.
+    gc.collect(1)  # Ends the Git processes of commands that ran in this process. They are among the young objects.
 
 
 @pytest.fixture
