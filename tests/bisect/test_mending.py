@@ -26,7 +26,7 @@ def test_a_version_cannot_land_on_chosen_cases_alone(ruled):
     ruled.repo.run("run", "--type", "refund")
     (report,) = ruled.repo.json("diff")["suites"]
     assert [each["rule"] for each in report["findings"] if each["level"] == "block"] == ["unevaluated"]
-    assert ruled.repo.json("status")["suites"][0]["next"] == "evalstore run"
+    assert report["commands"] == ["evalstore run"] == [ruled.repo.json("status")["suites"][0]["next"]]
 
 
 def test_a_failure_among_them_is_not_forgotten(ruled):

@@ -14,6 +14,7 @@ from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding
 from evalstore.gate.noise import UNEXPLAINED
+from evalstore.gate.table import ONLY_CHOSEN
 from evalstore.git.trees import WORK
 from evalstore.model.approval import PLACEHOLDERS
 from evalstore.model.globs import path_matcher
@@ -327,6 +328,8 @@ def steps(assessment: Assessment) -> Iterator[Advice]:
     rows = assessment.with_findings(blocks).open_rows
     yield from _catching_up(assessment)
     yield from _getting_results(assessment, remedies)
+    if any(finding.source == ONLY_CHOSEN for finding in blocks):
+        return  # Nothing else lifts that, and the cases that seem to be gone have only not run.
     if "fix" in remedies and assessment.new.evaluated and not assessment.retired:
         yield from _fixing(assessment, rows)
     yield from _fixing_grader(assessment, remedies)
