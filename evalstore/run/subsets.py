@@ -17,8 +17,7 @@ from evalstore.model.cases import CaseTable
 from evalstore.model.globs import is_prose, name_matches, path_matcher
 from evalstore.model.snapshot import Snapshot
 
-_SAMPLED_IDS, _SAMPLED_INPUTS = 20, 200
-_NAMED_AS_PROMPT = re.compile("prompt|system|instruction|template", re.IGNORECASE)
+_SAMPLED_IDS = 20
 
 
 def require_subset(suite: Suite, name: str) -> None:
@@ -99,25 +98,10 @@ def file_with_new_critical_cases(assessment: Assessment, known: CaseTable, root:
     return ""
 
 
-def _may_hold_cases(path: str, content: bytes, known: Snapshot) -> bool:
-    if not _NAMED_AS_PROMPT.search(path) or lists_most_cases(content, known.table):
-        return True
-    rows = range(0, len(known.table), 1 + len(known.table) // _SAMPLED_INPUTS)
-    inputs = {trial.input.strip().lower().encode() for row in rows for trial in known.trials(row, ["input"])[:1]}
-    lines = [line.strip() for line in content.splitlines() if b" " in line.strip()]
-    if not any(inputs):
-        return len(lines) >= len(set(known.table.ids))
-    return any(each in content or any(line in each for line in lines) for each in inputs - {b""})
-
-
-def has_same_cases(assessment: Assessment, known: Snapshot, root: Path) -> bool:
-    """Whether the edits since the baseline cannot have added a case: they are all to prompts."""
-    old, suite = assessment.old, assessment.suite
-    if old is None or not old.evaluated or old.results is None or not old.results.whole or not assessment.files:
+def has_same_cases(assessment: Assessment) -> bool:
+    """Whether the edits since the baseline are all to prose outside `cases`. Without that key, any file may add one."""
+    old, cases = assessment.old, assessment.suite.cases
+    if not (cases and assessment.files and old and old.evaluated and old.results and old.results.whole):
         return False
-    for path, how in assessment.files.items():
-        if how != "edited" or not is_prose(path) or path_matcher(suite.cases)(path) or not (root / path).is_file():
-            return False
-        if not suite.cases and _may_hold_cases(path, (root / path).read_bytes().lower(), known):
-            return False
-    return True
+    holds_cases = path_matcher(cases)
+    return all(how == "edited" and is_prose(path) and not holds_cases(path) for path, how in assessment.files.items())

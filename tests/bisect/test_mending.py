@@ -13,7 +13,12 @@ def test_a_failed_fix_costs_a_call_for_each_chosen_case(ruled):
     assert ruled.calls == 8
 
 
-def test_the_trials_count_towards_the_whole_run(ruled):
+def test_the_trials_count_towards_the_whole_run(unruled):
+    ruled = unruled
+    ruled.repo.write("prompts/cases.jsonl", '{"id": "extra"}\n')
+    ruled.configure('cases = ["prompts/cases.jsonl"]')
+    ruled.land()
+    ruled.edit()
     assert "1 of 1 fine" in ruled.repo.run("run", "--case", "refund-1")
     assert ruled.repo.json("diff")["verdict"] == "block"
     assert ruled.repo.json("run")["verdict"] == "pass"
@@ -38,7 +43,12 @@ def test_a_failure_among_them_is_not_forgotten(ruled):
 
 @pytest.mark.parametrize(
     ("path", "text"),
-    [("prompts/load.py", "SIZE = 21"), ("prompts/system.txt", "Question visa-1"), ("prompts/system.txt", "ion visa-1")],
+    [
+        ("prompts/load.py", "SIZE = 21"),
+        ("prompts/system.txt", "Question visa-1"),
+        ("prompts/system.txt", "ion visa-1"),
+        ("prompts/system.txt", "Anything"),
+    ],
 )
 def test_where_an_edit_may_have_added_a_case_the_whole_suite_runs(ruled, path, text):
     ruled.repo.write(path, text)
