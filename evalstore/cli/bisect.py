@@ -12,6 +12,7 @@ from evalstore.baseline.verdicts import strict_outlook
 from evalstore.cli.common import baseline_options, json_option, paragraphs, say, screen, suite_option, type_option
 from evalstore.cli.running import CONSOLE, suites_with_command, tell, until_stopped
 from evalstore.errors import EvalstoreError
+from evalstore.model.cases import CaseTable
 from evalstore.model.text import listed, safe
 from evalstore.report.builders.advice import approve_words, command, evaluate
 from evalstore.report.builders.bisect import BisectReport, places
@@ -34,6 +35,10 @@ def _note(what: str, ids: Collection[str]) -> None:
         tell(f"note: {what}: {listed(map(safe, sorted(ids)), len(ids), 5)}")
 
 
+def _rows_meant(table: CaseTable, view: View) -> Sequence[int]:
+    return chosen_rows(table, view.cases, view.types) if view.cases or view.types else range(len(table))
+
+
 def _targets(assessment: Assessment, view: View) -> list[BrokenCase]:
     """With --type, the broken cases of those types. A case that is named need only have got worse."""
     comparison = assessment.comparison
@@ -41,9 +46,7 @@ def _targets(assessment: Assessment, view: View) -> list[BrokenCase]:
         return []
     table = comparison.table
     named = [row for row in table.rows_of(view.cases) if comparison.states[row].after.ran]
-    targets = targets_of(
-        assessment, chosen_rows(table, view.cases, view.types) if view.cases or view.types else None, named
-    )
+    targets = targets_of(assessment, _rows_meant(table, view), named)
     no_worse = {table.ids[row] for row in named} - {table.ids[each.row] for each in targets}
     _note("These cases are no worse than at the baseline", no_worse)
     graded = [each for each in targets if fails_only_by_a_grade(comparison, each)]
@@ -57,11 +60,7 @@ def _lacks_results(assessment: Assessment, view: View) -> bool:
     comparison = assessment.comparison
     if comparison is None:
         return not assessment.new.evaluated
-    rows = (
-        chosen_rows(comparison.table, view.cases, view.types)
-        if view.cases or view.types
-        else range(len(comparison.table))
-    )
+    rows = _rows_meant(comparison.table, view)
     if not assessment.new.evaluated:
         return bool(rows)
     return not comparison.new.whole and not all(comparison.states[row].after.ran for row in rows)

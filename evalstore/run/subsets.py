@@ -15,7 +15,6 @@ from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.policy import matching
 from evalstore.model.cases import CaseTable
 from evalstore.model.globs import is_prose, name_matches, path_matcher
-from evalstore.model.snapshot import Snapshot
 
 _SAMPLED_IDS = 20
 

@@ -43,8 +43,7 @@ class Mixtures:
                 continue
             blob = baseline.token(path)
             old[path], self.working[path] = checked_out_content(git, path, blob) if blob else None, content
-        self._parsed = [path for path, content in self.working.items() if is_well_formed(path, content)]
-        self._parsed = [path for path in self._parsed if is_well_formed(path, old[path])]
+        self._parsed = [path for path in old if all(is_well_formed(path, side[path]) for side in (old, self.working))]
         self.edits = [edit for edit in split(old, self.working) if edit.file != CONFIG or self._is_to_command(edit)]
         self.everything = (1 << len(self.edits)) - 1
         self.code = sum(

@@ -129,15 +129,14 @@ def fails_only_by_a_grade(comparison: Comparison, target: BrokenCase) -> bool:
     return not target.trials_in(comparison.new.corrected(NO_GRADES), comparison).failures
 
 
-def targets_of(assessment: Assessment, among: Sequence[int] | None, named: Sequence[int] = ()) -> list[BrokenCase]:
-    """Return the broken cases, `among` some rows or all, and those of the `named` that got worse at all.
+def targets_of(assessment: Assessment, rows: Sequence[int], named: Sequence[int] = ()) -> list[BrokenCase]:
+    """Return the broken cases among some rows, and those of the `named` that got worse at all.
 
     The gravest come first, a type at a time. A case stands once, for its verdict if that broke.
     """
     comparison, metrics = assessment.comparison, assessment.decision.metrics
     if comparison is None:
         return []
-    rows = range(len(comparison.table)) if among is None else among
     found = [*_held_against(comparison, metrics, rows), *_worse_at_all(comparison, metrics, named)]
     by_row = {target.row: target for target in reversed(found)}
     routine, seen, turns = set(assessment.ordinary_rows), Counter[str](), {}
