@@ -204,7 +204,6 @@ CHECKS = {
     "answer": lambda state: state.messages[-1].text == "fine",
     "prompt": lambda state: state.user_prompt.text,
     "store": lambda state: store().get("steps"),
-    "metadata": lambda state: state.metadata.get("steps"),
     "stop": lambda state: state.output.stop_reason,
     "events": lambda state: transcript().events,
 }
@@ -251,7 +250,6 @@ def test_inspect_scores_stored_outputs_and_declines_where_a_scorer_reads_more(re
     unfaithful = {
         "prompt": "the prompt of a single exchange",
         "store": "Inspect's store",
-        "metadata": "the metadata 'steps'",
         "stop": "the stop reason or the logprobs",
         "events": "the transcript's events",
         "sandbox": "the sandbox",
@@ -264,6 +262,36 @@ def test_inspect_scores_stored_outputs_and_declines_where_a_scorer_reads_more(re
     assert verdicts(trials) == Counter(each[:4] for each in graded)
     assert called(trials) == {case: [LOOKUP] for case in [case_id("matched"), case_id("tools")]}
     assert calls() == {"judge": 2}
+
+
+OWN_SOLVER = """\
+from inspect_ai.solver import solver
+
+@solver
+def counting():
+    async def solve(state, generate):
+        state.metadata["own"] += 1
+        return state
+    return solve
+"""
+
+
+@needs("inspect")
+@pytest.mark.parametrize("gives_scores", [False, True])
+def test_inspect_declines_what_a_tasks_own_solver_could_have_changed(repo, regrade, calls, gives_scores):
+    repo.write("scripted_model.py", MODEL)
+    repo.write("own.py", OWN_SOLVER.replace('metadata["own"] += 1', "scores = {}") if gives_scores else OWN_SOLVER)
+    repo.write("support.py", TASK if gives_scores else "import own\n" + TASK)
+    conversation = [ASKED, CALLING, {"role": "tool", "content": "sent", "tool_call_id": "1"}]
+    outputs = {"judged": "good", "tools": "", **{f"pick {number}": "ANSWER: B" for number in range(20)}}
+    rows = [{"id": case_id(input), "output": output, "messages": conversation} for input, output in outputs.items()]
+    trials, declined = regrade("inspect eval support.py" + " --solver own.py@counting" * gives_scores, rows)
+    if gives_scores:
+        assert trials is None and "own solver may give scores" in declined[case_id("judged")]
+    else:
+        assert verdicts(trials) == {(case_id("judged"), "", "good", True): 1}
+        assert "`state.metadata` as the task's own solver left it" in declined[case_id("tools")]
+        assert "`state.choices`" in declined[case_id("pick 0")]
 
 
 PROMPTFOO_SUITE = {

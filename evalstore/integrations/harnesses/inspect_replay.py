@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -41,13 +42,22 @@ def _by_sample(trials: Iterable[StoredTrial], listing: Path) -> BySample:
     return found
 
 
+def _chosen_solver_files(words: Sequence[str]) -> list[str]:
+    """Return the file of a solver that the command chooses. The stand-in takes its place, so Inspect never loads it."""
+    chosen = [value for option, value in pairwise(words) if option == "--solver"]
+    chosen += [word.removeprefix("--solver=") for word in words if word.startswith("--solver=")]
+    chosen.append(os.environ.get("INSPECT_EVAL_SOLVER", ""))
+    return [os.path.abspath(each.partition("@")[0]) for each in chosen if each]
+
+
 def _score(words: Sequence[str], trials: BySample, output: Path, scratch: Path) -> int:
     """Start Inspect once for each number of trials, since all samples of a start have as many epochs."""
     solver = shutil.copy(Path(__file__).with_name("inspect_solver.py"), scratch / "evalstore_replay.py")
-    words = [*words, "--solver", f"{solver}@evalstore_replay"]
     (scratch / "replay.json").write_bytes(msgspec.json.encode(trials))
     environment = inspect_samples.empty_cache(scratch)
     environment |= {"EVALSTORE_REPLAY": str(scratch / "replay.json"), "EVALSTORE_DECLINED": str(scratch / "declined")}
+    environment["EVALSTORE_SOLVER_FILES"] = json.dumps(_chosen_solver_files(words))
+    words = [*words, "--solver", f"{solver}@evalstore_replay"]
     for epochs in sorted(set(map(len, trials.values()))):
         samples = [sample for sample, own in trials.items() if len(own) == epochs]
         status = inspect_samples.run_samples(words, samples, epochs, output, environment)

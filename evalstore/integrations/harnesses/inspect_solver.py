@@ -5,13 +5,17 @@ Whatever the real solver could have left and the store does not keep is guarded.
 and the reason is written to the file that EVALSTORE_DECLINED names.
 """
 
+import functools
+import inspect
 import json
 import os
 import re
+import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from inspect_ai._util.registry import registry_find
 from inspect_ai.log import transcript
 from inspect_ai.model import (
     ChatMessageAssistant,
@@ -27,6 +31,12 @@ from inspect_ai.tool import ToolCall, ToolCallError
 
 _MEDIA = re.compile(r"\[\w+ [0-9a-f]{16}\]")
 """What the store has in the place of an image or a sound."""
+
+
+def _replace_members(target: Any, members: dict[str, Any]) -> None:
+    base: Any = type(target)
+    members = members | {"__slots__": (), "__module__": __name__}
+    object.__setattr__(target, "__class__", type(base)(base.__name__, (base,), members))
 
 
 class ScorerGuard:
@@ -63,29 +73,25 @@ class ScorerGuard:
                 self.refuse(what)
             return base.__getattribute__(own, name)
 
-        members: dict[str, Any] = {"__getattribute__": attribute, "__slots__": (), "__module__": __name__}
+        members: dict[str, Any] = {"__getattribute__": attribute}
         if "__contains__" in names:  # `in` does not look the method up on the object.
             members["__contains__"] = lambda own, key: attribute(own, "__contains__")(key)
-        object.__setattr__(target, "__class__", type(base)(base.__name__, (base,), members))
+        _replace_members(target, members)
 
-    def metadata(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Return a sample's metadata, guarded against keys that it lacks: the real solver may have added them."""
-        refuse = self.refuse
+    def hide_what_a_solver_may_change(self, state: Any) -> None:
+        """Guard the metadata, the choices and the scores against all but the code of Inspect that runs the scorers."""
+        base: Any = type(state)
 
-        class GuardedMetadata(dict[str, Any]):
-            def __contains__(self, key: object) -> bool:
-                if not super().__contains__(key):
-                    refuse(f"the metadata {key!r}")
-                return super().__contains__(key)
+        def attribute(own: Any, name: str) -> Any:
+            if name in ("metadata", "choices", "scores"):
+                reader = sys._getframe(1).f_globals.get("__name__", "")
+                if reader == "inspect_ai.scorer._model" and name == "metadata":
+                    return {}  # The judge's template then fails if it names a key.
+                if not reader.startswith("inspect_ai._eval."):
+                    self.refuse(f"`state.{name}` as the task's own solver left it")
+            return base.__getattribute__(own, name)
 
-            def __missing__(self, key: str) -> Any:
-                refuse(f"the metadata {key!r}")
-                raise KeyError(key)
-
-            def get(self, key: str, default: Any = None) -> Any:
-                return self[key] if key in self else default  # noqa: SIM401
-
-        return GuardedMetadata(given)
+        _replace_members(state, {"__getattribute__": attribute})
 
 
 def _call(stored: dict[str, Any]) -> Any:
@@ -153,7 +159,6 @@ def _restore_choices(state: Any, guard: ScorerGuard) -> None:
 
 
 def _guard_the_rest(state: Any, guard: ScorerGuard) -> None:
-    state.metadata = guard.metadata(state.metadata)
     guard.hide(state.store, ["get", "keys", "values", "items", "__contains__"], "Inspect's store")
     guard.hide(state.output, ["usage", "time", "metadata", "error"], "the usage or metadata of the output")
     guard.hide(state.output.choices[0], ["stop_reason", "logprobs"], "the stop reason or the logprobs")
@@ -161,12 +166,25 @@ def _guard_the_rest(state: Any, guard: ScorerGuard) -> None:
     guard.hide(transcript(), ["events"], "the transcript's events")
 
 
+def _own_solvers_code() -> list[str]:
+    """Return the source of each file with a solver that is not Inspect's. It is empty where the file is not known."""
+    found = registry_find(
+        lambda info: info.type == "solver" and not info.name.startswith(("inspect_ai/", "evalstore_"))
+    )
+    files = [inspect.getfile(inspect.unwrap(each)) for each in found]
+    files += json.loads(os.environ["EVALSTORE_SOLVER_FILES"])
+    return [Path(file).read_text("utf-8") if os.path.isfile(file) else "" for file in set(files)]
+
+
 @solver
 def evalstore_replay(**_arguments_of_the_real_solver: Any) -> Callable[..., Any]:
     """EVALSTORE_REPLAY names a JSON file that has each sample's trials, one for each epoch."""
     trials = json.loads(Path(os.environ["EVALSTORE_REPLAY"]).read_bytes())
+    own_solvers = functools.cache(_own_solvers_code)  # The task's file is loaded after this one.
 
     async def solve(state: Any, generate: Any) -> Any:
+        if any(".scores" in code for code in own_solvers()):
+            raise RuntimeError("the task's own solver may give scores, which are not handed back")
         trial = trials[str(state.sample_id)][state.epoch - 1]
         guard = ScorerGuard(state)
         state.output = ModelOutput.from_content(trial["model"] or state.model.name, trial["output"])
@@ -174,6 +192,8 @@ def evalstore_replay(**_arguments_of_the_real_solver: Any) -> Callable[..., Any]
         if state.choices:
             _restore_choices(state, guard)
         _guard_the_rest(state, guard)
+        if own_solvers():
+            guard.hide_what_a_solver_may_change(state)
         return state
 
     return solve
