@@ -30,23 +30,23 @@ def _version_side(name: str, suite: Suite) -> Side:
 
 def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str, Any]) -> Report:
     from evalstore.record.options import read_options
-    from evalstore.record.resultfiles import file_side, nearby_suite
+    from evalstore.record.resultfiles import FileSide, file_side, file_sides, nearby_suite
 
     suite = nearby_suite(suite_name)
     # A name that looks like the other's kind of file is a mistyped file, and the reader will say so.
     same_suffix = Path(old).suffix and Path(old).suffix == Path(new).suffix
-    sides = {name: _version_side(name, suite) for name in (old, new) if not same_suffix and not is_file(name)}
+    versions = {name: _version_side(name, suite) for name in (old, new) if not same_suffix and not is_file(name)}
 
-    def read_files(mapping: dict[str, str]) -> tuple[dict[str, Side], list[str]]:
+    def read_files(mapping: dict[str, str]) -> dict[str, FileSide]:
         options = read_options(suite, reading["format"], mapping, reading["pass_at"])
-        found, notes = dict(sides), []
-        for name in (old, new):
-            if name not in found:
-                found[name], own_notes = file_side(name, suite, options, like=next(iter(found.values()), None))
-                notes += own_notes
-        return found, notes
+        files = [name for name in dict.fromkeys([old, new]) if name not in versions]
+        if len(files) == 2:
+            return dict(zip(files, file_sides(old, new, suite, options), strict=True))
+        return {files[0]: file_side(files[0], suite, options, like=next(iter(versions.values()), None))}
 
-    sides, notes = asking(read_files, reading["map"], suite)
+    files = asking(read_files, reading["map"], suite)
+    sides = versions | {name: file.side for name, file in files.items()}
+    notes = [note for file in files.values() for note in file.notes]
     # Nothing can rerun a file's cases, so the trials at hand decide on its suspects.
     assessment = assess(Sides(suite=suite._replace(command=""), old=sides[old], new=sides[new]))
     return Report([assessment._replace(notes=[*dict.fromkeys(notes), *assessment.notes])])

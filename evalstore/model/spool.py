@@ -47,6 +47,10 @@ class Spooled:
     def __bytes__(self) -> bytes:
         return self._spool.read(self._start, self._size)
 
+    def __reduce__(self) -> tuple[type[bytes], tuple[bytes]]:
+        """Another process cannot read this one's file, so it gets the bytes."""
+        return bytes, (bytes(self),)
+
 
 Held = bytes | Spooled
 

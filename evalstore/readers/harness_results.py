@@ -88,12 +88,14 @@ def total(*parts: object) -> float | None:
 
 
 def repeat_number(value: object) -> int | None:
+    if value is None or (type(value) is int and 0 <= value < 2**31):
+        return value
     return values.or_none(values.ordinal, value)
 
 
 def record_at(value: object, place: str, *required: str) -> dict[str, Any]:
     """Return an object that has the required keys. Refuse anything else: leaving it out would make a case vanish."""
-    if isinstance(value, dict) and all(key in value for key in required):
+    if isinstance(value, dict) and all(map(value.__contains__, required)):
         return value
     wanted = f"an object with {fields.listed(required)}" if required else "an object"
     raise EvalstoreError(

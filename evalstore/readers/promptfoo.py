@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
 from evalstore.readers import fields, harness, promptfoo_details, promptfoo_judges, values
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
-from evalstore.readers.promptfoo_details import portable
+from evalstore.readers.promptfoo_details import RowParts, parts_of, portable
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
 from evalstore.readers.source import SourceFile
@@ -21,6 +22,7 @@ _EARLIER_TURN = "_evalstoreEarlierTurn"
 _FAILED_BY_ERROR = 2
 """The `failureReason` of a result whose call failed, rather than an assertion."""
 _NOT_THE_CASES_OWN = ("sessionid", "sessionids", "conversationid", "systemprompt")
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
 def read_document(document: Any, name: str, options: ReadOptions) -> FileReading:
@@ -35,7 +37,9 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     reading.began = values.earliest(
         summary.get("timestamp"), obj(obj(document).get("metadata")).get("evaluationCreatedAt")
     )
-    _count_tests(reading, [row for _, row in found], objects(config.get("tests")))
+    configured = objects(config.get("tests"))
+    if configured:
+        _count_tests(reading, [row for _, row in found], configured)
     shared = obj(obj(config.get("defaultTest")).get("vars"))
     results = _results(found, columns, shared, reading, _providers_with_tools(config))
     return harness.finish(reading, results, options, "result")
@@ -78,22 +82,24 @@ def _results(
     """`columns` has those that the file lists, by their index. `shared` has the default variables of all tests."""
     placed = []
     unnumbered: dict[MatrixColumn, int] = {}
-    for number, row in rows:
-        if _EARLIER_TURN in obj(obj(row.get("testCase")).get("metadata")):
+    for number, record in rows:
+        row = parts_of(record)
+        if _EARLIER_TURN in row.metadata:
             continue
-        column = _column_of(row)
-        index = repeat_number(row.get("promptIdx"))
+        column = _provider_name(row.provider), _prompt_label(row.prompt)
+        index = repeat_number(record.get("promptIdx"))
         if index is None:
             index = unnumbered.setdefault(column, len(unnumbered))
         columns.setdefault(index, column)
-        # An assertion scores 1 when it holds, even one whose metric is called toxicity.
-        for component in _components(row):
-            metric = text(promptfoo_judges.settings(component).get("metric"))
-            if metric:
-                reading.better[metric] = "higher"
         result = _result(number, row, shared)
-        _allow_for_outage(result, row)
         promptfoo_details.add(result, row, result.output, provider_has_tools=column[0] in with_tools)
+        if result.scores:
+            # An assertion scores 1 when it holds, even one whose metric is called toxicity.
+            for component in row.components:
+                metric = text(promptfoo_judges.settings(component).get("metric"))
+                if metric:
+                    reading.better[metric] = "higher"
+        _allow_for_outage(result, row)
         placed.append((index, result))
         yield result
     # Whether this is a matrix is known only now.
@@ -104,16 +110,16 @@ def _results(
         result.variant = result.variant or name_by_index[index]
 
 
-def _allow_for_outage(result: Result, row: dict[str, Any]) -> None:
+def _allow_for_outage(result: Result, row: RowParts) -> None:
     """A judge that gave no verdict makes the result an error, unless it fails whatever that judge would have said."""
-    grading = obj(row.get("gradingResult"))
-    if not promptfoo_judges.has_outage(grading):
+    verdicts = [check.passed for check in result.check_results]
+    if None not in verdicts and not promptfoo_judges.is_outage(row.grading):
         return
-    could_pass, _ = promptfoo_judges.best_case(grading, obj(row.get("testCase")).get("threshold"))
+    could_pass, _ = promptfoo_judges.best_case(row.grading, row.test.get("threshold"))
     if could_pass or result.outcome == PASS:
         result.outcome = ERROR
     result.score = None
-    for name in promptfoo_judges.spoiled_metrics(grading):
+    for name in promptfoo_judges.spoiled_metrics(row.grading):
         result.scores.pop(name, None)
 
 
@@ -122,56 +128,42 @@ def listed_column(prompt: dict[str, Any]) -> MatrixColumn:
     return label(prompt.get("provider")), _prompt_label(prompt)
 
 
-def _column_of(row: dict[str, Any]) -> MatrixColumn:
-    return _provider_name(obj(row.get("provider"))), _prompt_label(obj(row.get("prompt")))
-
-
 def _provider_name(provider: dict[str, Any]) -> str:
     return label(provider.get("label") or provider.get("id"))
 
 
-def _components(row: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return the result of each of the row's assertions."""
-    return objects(obj(row.get("gradingResult")).get("componentResults"))
-
-
 def own_name(description: str) -> str:
     """promptfoo describes the tests of a CSV file as "Row #N", which is a position and no name."""
-    return "" if re.fullmatch(r"Row #\d+", description) else description
+    return "" if description.startswith("Row #") and description[5:].isdecimal() else description
 
 
-def _result(number: int, row: dict[str, Any], shared: Mapping[str, object]) -> Result:
-    test = obj(row.get("testCase"))
-    response = obj(row.get("response"))
-    variables = obj(test.get("vars")) or obj(row.get("vars"))
-    own = _without_defaults(variables, shared)
+def _result(number: int, row: RowParts, shared: Mapping[str, object]) -> Result:
+    record, test = row.record, row.test
+    variables = obj(test.get("vars") or record.get("vars"))
+    own = _without_defaults(variables, shared) if shared else variables
     input, expected = case_text(own or variables)
-    checks = objects(test.get("assert"))
-    if not checks:
-        checks = [obj(component.get("assertion")) for component in _components(row)]
+    checks = objects(test.get("assert")) or [obj(component.get("assertion")) for component in row.components]
     assertions = "\n".join(_assertions(checks, own))
     # An errored row has no grading, so assertions taken from there would come and go.
     stable_assertions = assertions if test else ""
-    name = own_name(label(test.get("description") or row.get("description")))
-    identity = input or expected or assertions
     return Result(
-        record=row,
+        record=record,
         row=number,
-        id=name,
-        identity=identity,
+        id=own_name(label(test.get("description") or record.get("description"))),
+        identity=input or expected or assertions,
         detail=stable_assertions + file_references(own),
-        outcome=_outcome(row),
-        metadata=type_variables(variables) | obj(test.get("metadata")),
+        outcome=_outcome(record),
+        metadata=type_variables(variables) | row.metadata,
         input=input,
         expected=expected or stable_assertions,
-        output=text(response.get("output")),
-        reason=text(row.get("error") or obj(row.get("gradingResult")).get("reason")),
-        score=or_none(values.number, row.get("score")),
-        scores=named_numbers(row.get("namedScores")),
-        latency=_seconds(row.get("latencyMs")),
-        tokens=_tokens(row, response),
-        cost=finite(row.get("cost")),
-        trial=repeat_number(row.get("repeatIndex")),
+        output=text(row.response.get("output")),
+        reason=text(record.get("error") or row.grading.get("reason")),
+        score=or_none(values.number, record.get("score")),
+        scores=named_numbers(record.get("namedScores")),
+        latency=_seconds(record.get("latencyMs")),
+        tokens=_tokens(record.get("tokenUsage") or row.response.get("tokenUsage")),
+        cost=finite(record.get("cost")),
+        trial=repeat_number(record.get("repeatIndex")),
     )
 
 
@@ -189,9 +181,10 @@ def _seconds(milliseconds: object) -> float | None:
     return None if found is None else found / 1000
 
 
-def _tokens(row: dict[str, Any], response: dict[str, Any]) -> float | None:
-    usage = obj(row.get("tokenUsage")) or obj(response.get("tokenUsage"))
-    return total(usage.get("total")) or total(usage.get("prompt"), usage.get("completion"))
+def _tokens(usage: object) -> float | None:
+    if not isinstance(usage, dict):
+        return None
+    return finite(usage.get("total")) or total(usage.get("prompt"), usage.get("completion"))
 
 
 def _outcome(row: dict[str, Any]) -> Outcome:
@@ -207,17 +200,22 @@ def _outcome(row: dict[str, Any]) -> Outcome:
     return ERROR if errored else FAIL
 
 
-def _assertions(checks: list[dict[str, Any]], variables: Mapping[str, object]) -> Iterator[str]:
-    """Yield a line for each assertion, nested ones too, with its {{variables}} filled in."""
-
-    def filled(placeholder: re.Match[str]) -> str:
-        return text(variables.get(placeholder[1], placeholder[0]))
-
+def _assertions(checks: list[dict[str, Any]], variables: Mapping[str, object]) -> list[str]:
+    """Return a line for each assertion, nested ones too, with its {{variables}} filled in."""
+    lines = []
     for check in checks:
-        kind = text(check.get("type"))
-        value = re.sub(r"\{\{\s*(\w+)\s*\}\}", filled, portable(text(check.get("value"))))
-        yield f"{kind}: {value}" if value else kind
-        yield from _assertions(objects(check.get("assert")), variables)
+        kind, value = text(check.get("type")), portable(text(check.get("value")))
+        if "{{" in value:
+            value = _PLACEHOLDER.sub(lambda found: text(variables.get(found[1], found[0])), value)
+        lines.append(f"{kind}: {value}" if value else kind)
+        if "assert" in check:
+            lines += _assertions(objects(check["assert"]), variables)
+    return lines
+
+
+@lru_cache(maxsize=64)
+def _answer_key(keys: tuple[str, ...]) -> str | None:
+    return fields.key_of("expected", set(keys) - {"target", "reference"})
 
 
 def case_text(variables: Mapping[str, object]) -> tuple[str, str]:
@@ -229,7 +227,7 @@ def case_text(variables: Mapping[str, object]) -> tuple[str, str]:
         spelled = portable(text(value).strip())
         if spelled:
             kept[key] = spelled
-    answer_key = fields.key_of("expected", kept.keys() - {"target", "reference"})
+    answer_key = _answer_key(tuple(kept))
     expected = kept.pop(answer_key) if answer_key else ""
     if len(kept) > 1:
         return text(kept), expected
@@ -238,7 +236,9 @@ def case_text(variables: Mapping[str, object]) -> tuple[str, str]:
 
 def file_references(variables: Mapping[str, object]) -> str:
     """Tells apart cases whose files have one name in different folders."""
-    return "".join(sorted(value for value in map(text, variables.values()) if value.startswith("file://")))
+    return "".join(
+        sorted([value for value in variables.values() if isinstance(value, str) and value.startswith("file://")])
+    )
 
 
 def type_variables(variables: Mapping[str, object]) -> dict[str, object]:

@@ -1,8 +1,8 @@
 """The conversation, tool calls, assertions, contexts and model of a promptfoo result."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from evalstore.readers import promptfoo_judges, values
 from evalstore.readers.details import Details, ScorerResult
@@ -16,33 +16,54 @@ _STOCK_REASONS = ("Assertion passed", "All assertions passed")
 _LONGEST_VALUE = 40
 
 
+class RowParts(NamedTuple):
+    """A result, and the objects in it. One that it lacks is empty."""
+
+    record: dict[str, Any]
+    test: dict[str, Any]
+    metadata: dict[str, Any]
+    provider: dict[str, Any]
+    prompt: dict[str, Any]
+    response: dict[str, Any]
+    grading: Component
+    components: list[Component]
+
+
+def parts_of(record: dict[str, Any]) -> RowParts:
+    test, grading = obj(record.get("testCase")), obj(record.get("gradingResult"))
+    provider, prompt, response = obj(record.get("provider")), obj(record.get("prompt")), obj(record.get("response"))
+    components = objects(grading.get("componentResults"))
+    return RowParts(record, test, obj(test.get("metadata")), provider, prompt, response, grading, components)
+
+
 def offers_tools(config: object) -> bool:
     """Whether the settings of a provider, a prompt or a test give the model tools."""
-    settings = obj(config)
-    return bool(settings.get("tools") or settings.get("functions") or settings.get("mcp"))
+    return isinstance(config, dict) and bool(config.get("tools") or config.get("functions") or config.get("mcp"))
 
 
-def add(details: Details, row: dict[str, Any], output: str, *, provider_has_tools: bool) -> None:
-    response, prompt, test = obj(row.get("response")), obj(row.get("prompt")), obj(row.get("testCase"))
-    provider = text(obj(row.get("provider")).get("id"))
-    if _MODEL_PROVIDER.match(provider):
-        details.model = provider
-    grading = obj(row.get("gradingResult"))
-    details.check_results = list(_checks(grading))
-    details.add_contexts(_context(grading, obj(test.get("vars"))))
-    if response.get("output") is None:
+def add(details: Details, row: RowParts, output: str, *, provider_has_tools: bool) -> None:
+    details.model = _model(text(row.provider.get("id")))
+    details.check_results = _checks(row.components)
+    details.add_contexts(_context(row))
+    if row.response.get("output") is None:
         return
     details.made_calls = False
-    _add_conversation(details, text(prompt.get("raw")), response["output"], output)
-    details.add_named(obj(response.get("metadata")))
-    if provider_has_tools or offers_tools(prompt.get("config")) or offers_tools(test.get("options")):
+    _add_conversation(details, text(row.prompt.get("raw")), row.response["output"], output)
+    if "metadata" in row.response:
+        details.add_named(obj(row.response["metadata"]))
+    if provider_has_tools or offers_tools(row.prompt.get("config")) or offers_tools(row.test.get("options")):
         details.had_tools()
+
+
+@lru_cache(maxsize=64)
+def _model(provider: str) -> str:
+    return provider if _MODEL_PROVIDER.match(provider) else ""
 
 
 def _add_conversation(details: Details, prompt: str, output: object, spelled: str) -> None:
     """Most results are one exchange of plain text, which shows without parsing either side."""
     is_chat = prompt.startswith("[") and '"role"' in prompt
-    is_bare_call = obj(output).keys() == {"name", "arguments"}
+    is_bare_call = isinstance(output, dict) and output.keys() == {"name", "arguments"}
     if is_bare_call:
         answer: object = {"role": "assistant", "function_call": output}
     elif _MAY_HOLD_CALL.search(spelled):
@@ -64,22 +85,26 @@ def _answer(output: object) -> dict[str, Any]:
     return {"role": "assistant", "content": output if isinstance(output, list) else [output]}
 
 
-def _checks(grading: Component, prefix: str = "") -> Iterator[ScorerResult]:
-    """Yield a check for each assertion. A set is followed by its members."""
-    for component in promptfoo_judges.children(grading):
-        name = prefix + _name(promptfoo_judges.settings(component))
+def _checks(listed: list[Component], prefix: str = "") -> list[ScorerResult]:
+    """Return a check for each assertion. A set is followed by its members."""
+    checks = []
+    for component in promptfoo_judges.outermost(listed):
+        settings = promptfoo_judges.settings(component)
+        name = prefix + (text(settings.get("metric")) or _name(text(settings.get("type")), text(settings.get("value"))))
         reason = text(component.get("reason"))
         passed = None if promptfoo_judges.is_outage(component) else component.get("pass") is True
-        yield ScorerResult(name, passed, "" if reason in _STOCK_REASONS else reason, finite(component.get("score")))
+        checks.append(
+            ScorerResult(name, passed, "" if reason in _STOCK_REASONS else reason, finite(component.get("score")))
+        )
         if "componentResults" in component:
-            yield from _checks(component, f"{name} / ")
+            checks += _checks(objects(component["componentResults"]), f"{name} / ")
+    return checks
 
 
-def _name(assertion: dict[str, Any]) -> str:
-    if assertion.get("metric"):
-        return text(assertion["metric"])
-    kind = text(assertion.get("type")) or "assertion"
-    value = " ".join(portable(text(assertion.get("value"))).split())
+@lru_cache(maxsize=256)
+def _name(kind: str, value: str) -> str:
+    kind = kind or "assertion"
+    value = " ".join(portable(value).split())
     if len(value) > _LONGEST_VALUE:
         value = value[:_LONGEST_VALUE] + "…"
     return f"{kind}: {value}" if value else kind
@@ -90,11 +115,11 @@ def portable(value: str) -> str:
     return "file://" + re.split(r"[/\\]", value)[-1] if value.startswith("file://") else value
 
 
-def _context(grading: Component, variables: dict[str, Any]) -> object:
+def _context(row: RowParts) -> object:
     """An assertion keeps the context that it judged, which may come from `contextTransform` or from a file."""
-    for component in objects(grading.get("componentResults")):
+    for component in row.components:
         judged = obj(component.get("metadata")).get("context")
         if judged:
             return judged
-    context = variables.get("context")
-    return None if text(context).startswith("file://") else context
+    context = obj(row.test.get("vars")).get("context")
+    return None if isinstance(context, str) and context.startswith("file://") else context

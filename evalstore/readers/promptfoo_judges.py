@@ -69,9 +69,12 @@ def is_outage(component: Component) -> bool:
 
 
 def children(component: Component) -> list[Component]:
-    """Return what is directly inside. promptfoo lists a set's members once more, right after the set."""
-    listed = objects(component.get("componentResults"))
-    if not any("componentResults" in each for each in listed):
+    return outermost(objects(component.get("componentResults")))
+
+
+def outermost(listed: list[Component]) -> list[Component]:
+    """Leave out the members of sets, which promptfoo lists once more, right after each set."""
+    if len(listed) < 2 or not any("componentResults" in each for each in listed):
         return listed
     found = []
     index = 0

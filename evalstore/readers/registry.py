@@ -138,6 +138,7 @@ _PROMPTFOO = (
     "results.results results.version results.stats",
     "success testCase|gradingResult|namedScores vars|promptIdx",
     "success testCase gradingResult",
+    "results.version results.results.success results.results.testCase|results.results.gradingResult",
     "results.success results.testCase|results.gradingResult|results.namedScores results.vars|results.promptIdx",
 )
 _DEEPEVAL = ("testRunData|conversationalTestCases|testCases.metricsData|testCases.metricsMetadata",)

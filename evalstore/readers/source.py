@@ -4,6 +4,7 @@ import io
 import json
 import re
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -26,11 +27,12 @@ def loads(data: str | bytes) -> Any:
     try:
         return _fast_parser()(data)
     except ValueError:
-        return _loads_slowly(data if isinstance(data, str) else data.decode())
+        return _loads_slowly(data)
 
 
-def _loads_slowly(text: str) -> Any:
+def _loads_slowly(data: str | bytes) -> Any:
     """Python writes bare NaN and JavaScript writes half an emoji. Only this parser takes those."""
+    text = data if isinstance(data, str) else data.decode()
     value = json.loads(text)
     if re.search(r"\\u[dD][89a-fA-F]", text):
         return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
@@ -69,7 +71,7 @@ class SourceFile:
             self.head = self.file.read(_HEAD_BYTES)
         # The fast parser takes longer to import than the slow one takes over a small file.
         self._is_small = len(self.head) < _HEAD_BYTES
-        self._loads: Callable[[str], Any] = _loads_slowly if self._is_small else loads
+        self._loads: Callable[[str | bytes], Any] = _loads_slowly if self._is_small else loads
 
     def advance(self) -> None:
         """Report the bytes that were read since the last report."""
@@ -92,11 +94,14 @@ class SourceFile:
                     stream.detach()
 
     def document(self) -> Any:
-        with self.text() as stream:
-            text = stream.read()
+        with explained(self.name):
+            self.file.seek(0)
+            data = self.file.read().removeprefix(BOM_UTF8)
             self.advance()
             try:
-                return self._loads(text)
+                return self._loads(data)
+            except UnicodeDecodeError:
+                raise not_utf8(self.name) from None
             except ValueError as error:
                 raise self._invalid(error, getattr(error, "lineno", 1)) from None
 

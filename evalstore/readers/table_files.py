@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from evalstore.errors import EvalstoreError
@@ -45,12 +45,12 @@ def syntax(source: SourceFile) -> str:
 
 
 def _has_an_object_a_line(source: SourceFile) -> bool:
-    with source.text() as stream:
-        lines = list(islice(filter(str.strip, stream), 2))
+    source.file.seek(0)
+    lines = list(islice(filter(bytes.strip, chain.from_iterable(map(bytes.splitlines, source.file))), 2))
     if len(lines) < 2:
         return False
     # An indented document's first line leaves its brace open, or its second starts with a comma.
-    return lines[0].rstrip().endswith("}") and not lines[1].lstrip().startswith(",")
+    return lines[0].rstrip().endswith(b"}") and not lines[1].lstrip().startswith(b",")
 
 
 def open_table(path: str, known: Collection[str], rows: str | None = None) -> Table:

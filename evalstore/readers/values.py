@@ -35,6 +35,7 @@ SUCCESS_WORDS: Final = frozenset(["ok", "success", "succeeded", "successful"])
 
 ENTRY_SCORES: Final = ("score", "value", "mean")
 _ENTRY_NAMES: Final = ("name", "metric_name", "metric", "key", "check", "criterion", "evaluator", "scorer", "grader")
+_NUMBERS: Final = (int, float)
 _UNITS: Final = {"%": 100, "ms": 1000, "s": 1, "": 1}
 _AMOUNT = r"[$€£]?\s*([-+]?[\d.,][\d.,' ]*(?:e[-+]?\d+)?)\s*(?:(%|ms|s)|[$€£])?"
 _PRINTED_ITEM = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d}])(\s+(?=['"{\d]))?"""
@@ -93,6 +94,8 @@ def _encoder() -> Callable[[object], bytes]:
 
 def label(value: object) -> str:
     """An id, type or name. pandas turns the id 7 into 7.0 as soon as its column has a gap."""
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return text(value).strip()
@@ -159,7 +162,7 @@ def message(value: object) -> str:
 
 def finite(value: object) -> float | None:
     """A JSON number or boolean as a float, and None for anything else."""
-    if isinstance(value, int | float):
+    if value is not None and isinstance(value, _NUMBERS):
         try:
             return float(value) if isfinite(value) else None
         except OverflowError:
@@ -182,7 +185,7 @@ def all_binary(scores: Iterable[float | None]) -> bool:
 
 def number(value: object, decimal_comma: bool = False, whole: bool = False, per: int = 1) -> float | None:
     """Parse a number as people write it. Without a unit of its own, it is divided by `per`."""
-    if isinstance(value, int | float):
+    if isinstance(value, _NUMBERS):
         plain = finite(value)
         return None if plain is None else plain / per
     spelled = normalize("NFKC", word(value)).replace("\u2212", "-").replace("\u2019", "'")

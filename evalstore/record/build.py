@@ -239,7 +239,7 @@ class Builder:
         inputs, input_trials = self._checksums("input", layout)
         expected, expected_trials = self._checksums("expected", layout)
         fingerprints = array("Q", [high << 32 | low for high, low in zip(inputs, expected, strict=True)])
-        table = CaseTable(groups, tags, lambda: ids, lambda: fingerprints)
+        table = CaseTable(groups, tags, ids.copy, fingerprints.__copy__)
         if input_trials or expected_trials:
             with suppress(EvalstoreError), self._masking.earlier_runs() as runs:
                 for run in runs:

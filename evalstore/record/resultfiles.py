@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
+from typing import NamedTuple
 
 from evalstore import config
 from evalstore.baseline.project import Side, chosen
@@ -12,7 +14,11 @@ from evalstore.model.recorded import Recorded
 from evalstore.readers import ReadOptions, read
 from evalstore.record.assembling import finish, take_in
 from evalstore.record.build import Builder
+from evalstore.record.forked import forked
 from evalstore.record.settled import settled_by
+
+_QUICKLY_READ = 100_000
+"""In bytes."""
 
 
 def nearby_suite(name: str | None) -> Suite:
@@ -29,12 +35,35 @@ def nearby_suite(name: str | None) -> Suite:
     return Suite()
 
 
-def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None = None) -> tuple[Side, list[str]]:
-    """Return a file's results, and the reader's notes on them. It is read as the results of `like` were."""
+class FileSide(NamedTuple):
+    side: Side
+    notes: list[str]
+    """The reader's."""
+
+
+def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None = None) -> FileSide:
+    """Return a file's results. It is read as the results of `like` were."""
     if like:
         options = options._replace(settled=settled_by(like.lineage()))
     reading = read(path, options._replace(is_for_recording=False))
     builder = Builder(suite)
     take_in(builder, [reading])
     run = finish(builder, [reading])
-    return Side(reading.name, "", Recorded([run], thresholds=thresholds_of(suite.metrics))), reading.notes
+    return FileSide(Side(reading.name, "", Recorded([run], thresholds=thresholds_of(suite.metrics))), reading.notes)
+
+
+def _is_worth_a_process(path: str) -> bool:
+    return hasattr(os, "fork") and os.path.isfile(path) and os.path.getsize(path) > _QUICKLY_READ
+
+
+def file_sides(old: str, new: str, suite: Suite, options: ReadOptions) -> tuple[FileSide, FileSide]:
+    """Read two files alike. Large ones are read at the same time, and `new` once more if that read them differently."""
+    if not _is_worth_a_process(new):
+        first = file_side(old, suite, options)
+        return first, file_side(new, suite, options, like=first.side)
+    with forked(lambda: file_side(new, suite, options)) as read_new:
+        first = file_side(old, suite, options)
+        second = read_new()
+    if second is None or settled_by(second.side.lineage()) != settled_by(first.side.lineage()):
+        second = file_side(new, suite, options, like=first.side)
+    return first, second
