@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -59,6 +58,8 @@ def screen(**choices: Any) -> View:
     """Return a view that suits standard output."""
     if not sys.stdout.isatty():
         return View(width=100, colour=False, **choices)
+    import shutil
+
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
     return View(width=width, colour=colour, **choices)

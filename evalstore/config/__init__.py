@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -208,6 +207,8 @@ def check_suite_name(name: str, where: str) -> None:
 
 def parse(data: bytes, where: str = CONFIG) -> Config:
     """Top-level keys are the defaults of every [suites.NAME]."""
+    import tomllib
+
     try:
         document = tomllib.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

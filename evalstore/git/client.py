@@ -6,8 +6,6 @@ It uses GitPython's command layer only: the object layer fails on SHA-256, on re
 from __future__ import annotations
 
 import os
-import shutil
-import subprocess
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -60,6 +58,8 @@ class Git:
     """A repository. Git's own variables are left alone: in a hook they name the index and the pushed objects."""
 
     def __init__(self, start: Path | None = None) -> None:
+        import shutil
+
         try:
             from git.cmd import Git as Commands
         except ImportError:
@@ -90,6 +90,8 @@ class Git:
             self._commands = Commands(self.root)
 
     def _start(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Any:
+        import subprocess
+
         command = [self._program, "--no-replace-objects", "--literal-pathspecs"]
         execute: Any = self._commands.execute
         return execute([*command, *arguments], istream=subprocess.PIPE, as_process=True, env=env)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pickle
-import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from threading import Lock
@@ -71,6 +70,8 @@ class Spool:
                 self._room -= len(data)
                 return data
             if self._file is None:
+                import tempfile
+
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
             start = self._file.seek(0, 2)

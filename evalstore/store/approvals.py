@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Callable, Iterable
 
 from evalstore.errors import EvalstoreError
@@ -81,6 +80,8 @@ def _is_reading(value: object) -> bool:
 
 
 def parse(path: str, data: bytes) -> Approval:
+    import tomllib
+
     remedy = 'It needs reason = "..." and cases = ["..."]. Correct it, or delete it and approve again.'
     try:
         table = tomllib.loads(data.decode("utf-8-sig"))

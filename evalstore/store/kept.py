@@ -11,7 +11,6 @@ Earlier releases pointed the ref at the commit or at its tree. Such a ref is rea
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -116,6 +115,8 @@ def hide_from_pushes(git: Git) -> bool:
 
 
 def _write_tree(git: Git, start: str | None, paths: Collection[str], without: Collection[str]) -> str:
+    import tempfile
+
     with tempfile.TemporaryDirectory() as scratch:
         index = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
         git.run("-c", "core.splitIndex=false", "read-tree", start or "--empty", env=index)
