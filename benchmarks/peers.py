@@ -12,6 +12,8 @@ from typing import Any
 
 from harness import EVALSTORE, Job, add_version, commit, in_turn, new_repository, print_table, push_job, results, run
 
+REAL_FILE = Path(__file__).parents[1] / "tests" / "data" / "harness" / "promptfoo" / "before.json"
+PASSING_RESULT = json.dumps(json.loads(REAL_FILE.read_bytes())["results"]["results"][0])
 METRICS = ("faithfulness", "relevance", "correctness", "coherence", "fluency")
 EVERY_RULE = 'unreviewed = "unusual"\n' + "".join(
     f'[metrics.{name}]\nbetter = "higher"\n[[rules]]\nmetric = "{name}"\nmax_drop = 0.03\n' for name in METRICS
@@ -36,27 +38,54 @@ def our_jobs(folder: Path, rows: Callable[[int], Iterator[dict[str, Any]]], sett
     return {"diff": diff, "pre-push": push_job(folder)._replace(codes=[0, 1]), "pre-commit": commit_job(folder)}
 
 
-def evalarc_job(program: str, folder: Path, cases: int) -> Job:
+def least_result(row: dict[str, Any], chance: random.Random) -> dict[str, Any]:
+    """Return as little of a promptfoo result as both programs need."""
+    return {
+        "testCase": {"description": row["id"]},
+        "vars": {"id": row["id"]},
+        "provider": {"id": "model"},
+        "promptIdx": 0,
+        "success": row["passed"],
+        "score": int(row["passed"]),
+        "response": {"output": row["output"]},
+        "gradingResult": {
+            "pass": row["passed"],
+            "componentResults": [{"pass": row["passed"], "assertion": {"type": "equals"}}],
+        },
+    }
+
+
+def whole_result(row: dict[str, Any], chance: random.Random) -> dict[str, Any]:
+    """Return a result that promptfoo wrote, with another case's name, question, answer, verdict, score and time."""
+    result: dict[str, Any] = json.loads(PASSING_RESULT.replace("book-one-way", row["id"]).replace("Lisbon", row["id"]))
+    grading = result["gradingResult"]
+    contains, script = grading["componentResults"]
+    result["testCase"]["metadata"]["type"] = row["type"]
+    result["response"]["output"] = row["output"]
+    result["latencyMs"] = chance.randrange(200, 2000)
+    result["success"] = grading["pass"] = contains["pass"] = row["passed"]
+    result["namedScores"]["accuracy"] = contains["score"] = int(row["passed"])
+    result["namedScores"]["helpfulness"] = script["score"] = round(chance.uniform(0.7, 1), 3)
+    result["score"] = (contains["score"] + script["score"]) / 2
+    if not row["passed"]:
+        result["failureReason"] = 1
+        result["error"] = grading["reason"] = contains["reason"] = 'Expected output to contain "confirmed"'
+    return result
+
+
+def file_jobs(evalarc: str | None, folder: Path, cases: int, *, whole: bool) -> dict[str, Job]:
+    """Both programs compare the same two promptfoo files."""
     folder.mkdir()
+    result_of = whole_result if whole else least_result
     for version in (1, 2):
-        rows = [
-            {
-                "testCase": {"description": row["id"]},
-                "vars": {"id": row["id"]},
-                "provider": {"id": "model"},
-                "promptIdx": 0,
-                "success": row["passed"],
-                "score": int(row["passed"]),
-                "response": {"output": row["output"]},
-                "gradingResult": {
-                    "pass": row["passed"],
-                    "componentResults": [{"pass": row["passed"], "assertion": {"type": "equals"}}],
-                },
-            }
-            for row in results(cases, version)
-        ]
-        (folder / f"v{version}.json").write_text(json.dumps({"results": {"version": 3, "results": rows}}))
-    return Job(folder, [program, "diff", "v1.json", "v2.json"], codes=[1])
+        chance = random.Random(version)
+        document = {"results": {"version": 3, "results": [result_of(row, chance) for row in results(cases, version)]}}
+        (folder / f"v{version}.json").write_text(json.dumps(document, indent=2 if whole else None))
+    arguments, kind = ["diff", "v1.json", "v2.json"], "whole files" if whole else "least files"
+    jobs = {f"diff, {kind}": Job(folder, [EVALSTORE, *arguments])}
+    if evalarc:
+        jobs[f"evalarc, {kind}"] = Job(folder, [evalarc, *arguments], codes=[1])
+    return jobs
 
 
 def dvc_job(program: str, folder: Path, cases: int) -> Job:
@@ -91,8 +120,10 @@ def main() -> None:
             jobs = our_jobs(Path(scratch, "plain"), partial(results, cases), "")
             every = our_jobs(Path(scratch, "every"), partial(with_metrics, cases), EVERY_RULE)
             jobs |= {f"{name}, every rule": job for name, job in every.items()}
-            if options.evalarc and cases <= 100_000:
-                jobs["evalarc"] = evalarc_job(options.evalarc, Path(scratch, "evalarc"), cases)
+            if cases <= 100_000:
+                jobs |= file_jobs(options.evalarc, Path(scratch, "least"), cases, whole=False)
+            if cases <= 10_000:
+                jobs |= file_jobs(options.evalarc, Path(scratch, "whole"), cases, whole=True)
             if options.dvc and cases <= 100_000:
                 jobs["DVC"] = dvc_job(options.dvc, Path(scratch, "dvc"), cases)
             table[f"{cases:,}"] = in_turn(jobs, options.rounds)

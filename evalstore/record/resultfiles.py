@@ -17,7 +17,7 @@ from evalstore.record.build import Builder
 from evalstore.record.forked import forked
 from evalstore.record.settled import settled_by
 
-_QUICKLY_READ = 100_000
+_QUICKLY_READ = 500_000
 """In bytes."""
 
 

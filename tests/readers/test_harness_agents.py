@@ -126,6 +126,11 @@ def test_promptfoo_providers_give_calls_in_many_ways(row, load):
     assert [calls(trial) for trial in load([row, promptfoo_row("Hi.", "b"), crashed]).trials] == [REFUND, [], None]
 
 
+def test_a_promptfoo_summary_is_known_by_its_rows_alone(load):
+    reading = load({"results": {"version": 3, "results": [promptfoo_row("Hi.", "b")]}})
+    assert (reading.format, reading.trials[0].output) == ("promptfoo JSON", "Hi.")
+
+
 def test_calls_in_the_prompt_are_not_the_models(load):
     [trial] = load([promptfoo_row("Done.", prompt=json.dumps(CHAT[:3]))]).trials
     assert (len(messages_of(trial)), calls(trial)) == (4, [])

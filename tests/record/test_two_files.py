@@ -1,0 +1,73 @@
+"""Two files that are read at the same time give what they give one after the other."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from support import evalstore
+
+from evalstore.model import spool
+from evalstore.record import resultfiles
+from evalstore.record.forked import forked
+
+pytestmark = [
+    pytest.mark.skipif(not hasattr(os, "fork"), reason="Without fork, files are read one after the other."),
+    pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
+]
+HARNESS = Path(__file__).parents[1] / "data" / "harness"
+OLD_FILES = """deepeval/before.json inspect/epochs-before.eval inspect/tools-before.eval lm-eval/before.jsonl
+promptfoo/matrix-before.json promptfoo/noid-before.csv promptfoo/tools-before.json pydantic-evals/repeat-before.json"""
+
+
+@pytest.fixture
+def diff_both_ways(monkeypatch, tmp_path):
+    def diff(old, new, code=0):
+        printed = []
+        for size in (1 << 40, -1):
+            monkeypatch.setattr(resultfiles, "_QUICKLY_READ", size)
+            printed.append(evalstore(tmp_path, "diff", old, new, "--all", "--format", "json", code=code).output)
+        assert printed[0] == printed[1]
+        return printed[0]
+
+    return diff
+
+
+def write(folder, name, rows):
+    (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return name
+
+
+@pytest.mark.parametrize("old", OLD_FILES.split())
+def test_real_files(diff_both_ways, old):
+    report = json.loads(diff_both_ways(HARNESS / old, HARNESS / old.replace("before", "after")))
+    assert report["suites"][0]["changes"]
+
+
+def test_a_second_file_that_would_read_otherwise_by_itself_is_read_like_the_first(diff_both_ways, tmp_path):
+    old = write(tmp_path, "old.jsonl", [{"id": "a", "score": 0.5}, {"id": "b", "score": 1}])
+    new = write(tmp_path, "new.jsonl", [{"id": "a", "score": 0}, {"id": "b", "score": 1}])
+    assert "newly_failing" not in [
+        each["change"] for each in json.loads(diff_both_ways(old, new))["suites"][0]["changes"]
+    ]
+
+
+def test_text_that_waits_in_a_file_arrives_masked(diff_both_ways, tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "_IN_MEMORY", 0)
+    old = write(tmp_path, "old.jsonl", [{"id": "a", "passed": True, "output": "fine"}])
+    new = write(tmp_path, "new.jsonl", [{"id": "a", "passed": False, "output": "Ask ann@example.com. " * 20}])
+    assert "Ask [email-1]. Ask" in diff_both_ways(old, new)
+
+
+def test_a_bad_file_is_named_whichever_process_met_it(diff_both_ways, tmp_path):
+    good = write(tmp_path, "good.jsonl", [{"id": "a", "passed": True}])
+    (tmp_path / "bad.jsonl").write_text("{")
+    for pair in ((good, "bad.jsonl"), ("bad.jsonl", good)):
+        assert "bad.jsonl, line 1: not valid JSON" in diff_both_ways(*pair, code=2)
+
+
+def test_work_is_done_elsewhere_and_a_process_that_dies_gives_nothing():
+    with forked(os.getpid) as result:
+        assert result() not in (None, os.getpid())
+    with forked(lambda: os._exit(1)) as result:
+        assert result() is None
