@@ -20,10 +20,12 @@ _Value = tuple[str, str]
 
 def _label(key: str, holder: dict[str, Any], outer: str) -> str:
     """A `value` goes by the name beside it, as in {"name": "Authorization", "value": ...}, or by its holder's key."""
+    if key in _PROSE:
+        return ""
     if key.lower() == "value":
         names = (name for other, name in holder.items() if other.lower() in ("name", "key") and isinstance(name, str))
         return next(names, outer)
-    return "" if key in _PROSE else key
+    return key
 
 
 def _may_hide_something(text: str) -> bool:
@@ -41,17 +43,17 @@ def _document_in(text: str) -> object:
 
 def _collect(node: object, label: str, found: set[_Value], has_patterns: bool) -> None:
     """A suite's own pattern may match only a whole value, so with patterns all JSON inside a value is opened."""
-    if type(node) is dict:
+    if type(node) is str:
+        found.add((label, node))
+        if has_patterns or _may_hide_something(node):
+            _collect(_document_in(node), "", found, has_patterns)
+    elif type(node) is dict:
         for key, inner in node.items():
             found.add(("", key))
             _collect(inner, _label(key, node, label), found, has_patterns)
     elif type(node) is list:
         for inner in node:
             _collect(inner, label, found, has_patterns)
-    elif type(node) is str:
-        found.add((label, node))
-        if has_patterns or _may_hide_something(node):
-            _collect(_document_in(node), "", found, has_patterns)
     elif type(node) is int:
         found.add((label, str(node)))
 
@@ -125,17 +127,16 @@ def masked_documents(masker: Masker, documents: Sequence[str], mask: Callable[[i
 
     A value that many documents have, such as a system prompt, is searched once.
     """
-    values: list[set[_Value]] = []
-    for document in documents:
-        values.append(set())
+    values: dict[str, set[_Value]] = {document: set() for document in documents}
+    for document, own in values.items():
         if document:
-            _collect(msgspec.json.decode(document), "", values[-1], masker.has_patterns)
-    holding = _holding(masker, set().union(*values))
+            _collect(msgspec.json.decode(document), "", own, masker.has_patterns)
+    holding = _holding(masker, set().union(*values.values()))
 
-    def masked(row: int) -> bytes:
-        if holding.keys().isdisjoint(values[row]):
-            return documents[row].encode()
+    def masked(row: int, document: str) -> bytes:
+        if not holding or holding.keys().isdisjoint(values[document]):
+            return document.encode()
         rewriter = _Rewriter(masker, holding, lambda cell: mask(row, cell))
-        return msgspec.json.encode(rewriter.rewritten(msgspec.json.decode(documents[row])))
+        return msgspec.json.encode(rewriter.rewritten(msgspec.json.decode(document)))
 
-    return [masked(row) for row in range(len(documents))]
+    return [masked(row, document) for row, document in enumerate(documents)]

@@ -37,6 +37,8 @@ _ARGUMENT_KEYS: Final = (
 )
 _ID_KEYS: Final = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
 _RESULT_KEYS: Final = ("result", "output", "response", "observation", "tool_result", "content")
+_ERROR_KEYS: Final = ("error", "is_error", "isError", "tool_error")
+_FAILURE_KEYS: Final = frozenset(["status", "outcome", "part_kind", *_ERROR_KEYS])
 _NOT_ARGUMENTS: Final = frozenset(["type", "status", "error", *_NAME_KEYS, *_ID_KEYS, *_RESULT_KEYS, *_CALL_WRAPPERS])
 _PLAIN_KEYS: Final = frozenset(["role", "content", "tool_call_id", "name"])
 _CITATION_KEYS: Final = ("citations", "annotations")
@@ -46,7 +48,7 @@ _CHECK_REASON_KEYS: Final = ("reason", "explanation", "message", "detail", "deta
 
 def _first(record: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
     for key in keys:
-        if record.get(key) is not None:
+        if key in record and record[key] is not None:
             return record[key]
     return None
 
@@ -69,14 +71,18 @@ def _arguments(value: object) -> object:
 
 
 def _has_failed(record: Mapping[str, Any]) -> bool:
+    if _FAILURE_KEYS.isdisjoint(record):
+        return False
     ending = _first(record, ("status", "outcome"))
     if ending in ("error", "failed", "retried", "denied") or record.get("part_kind") == "retry-prompt":
         return True
-    return values.flag(_first(record, ("error", "is_error", "isError", "tool_error")))
+    return values.flag(_first(record, _ERROR_KEYS))
 
 
 def _result_text(record: Mapping[str, Any]) -> str:
     result = _first(record, _RESULT_KEYS)
+    if result is None and "error" not in record:
+        return ""
     is_parts = isinstance(result, list) and all(chat.is_part(part) for part in result)
     return (chat.without_media(result) if is_parts else values.text(result)) or values.message(record.get("error"))
 
@@ -215,8 +221,8 @@ def _entries(value: object) -> Iterator[Any]:
     """Yield the entries of a list, with those of any request or response that holds a list of its own."""
     for entry in _listed(value) or ():
         record = values.obj(entry)
-        inner = _first(record, ("messages", "contents", "output"))
-        if not isinstance(inner, list) or "role" in record or _kind_of(record) or record.get("type") == "tool":
+        inner = None if "role" in record else _first(record, ("messages", "contents", "output"))
+        if not isinstance(inner, list) or _kind_of(record) or record.get("type") == "tool":
             yield entry
             continue
         if record.get("system"):

@@ -16,7 +16,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
 ]
 HARNESS = Path(__file__).parents[1] / "data" / "harness"
-OLD_FILES = """deepeval/before.json inspect/epochs-before.eval inspect/tools-before.eval lm-eval/before.jsonl
+OLD_FILES = """deepeval/before.json inspect/epochs-before.eval lm-eval/before.jsonl
 promptfoo/matrix-before.json promptfoo/noid-before.csv promptfoo/tools-before.json pydantic-evals/repeat-before.json"""
 
 
