@@ -73,7 +73,7 @@ runs:
       # The user's command inherits these, so their names keep clear of its own.
       env:
         STEP_PYTHON: ${{ steps.install.outputs.python }}
-        STEP_BASE: ${{ inputs.base || github.event.merge_group.base_sha || github.base_ref }}
+        STEP_BASE: ${{ inputs.base || github.event.merge_group.base_ref || github.base_ref }}
         STEP_HEAD_INPUT: ${{ inputs.head }}
         STEP_HEAD: ${{ github.event.pull_request.head.sha }}
         STEP_HEAD_REPOSITORY: ${{ github.event.pull_request.head.repo.full_name }}
@@ -90,7 +90,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         STEP_PYTHON: ${{ steps.install.outputs.python }}
-        STEP_BASE: ${{ inputs.base || github.event.merge_group.base_sha || github.base_ref }}
+        STEP_BASE: ${{ inputs.base || github.event.merge_group.base_ref || github.base_ref }}
         STEP_HEAD: ${{ steps.run.outputs.head || inputs.head || github.event.pull_request.head.sha }}
         STEP_BEFORE: ${{ steps.run.outputs.before || github.event.before }}
         STEP_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}

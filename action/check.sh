@@ -7,7 +7,6 @@ source "$GITHUB_ACTION_PATH/action/common.sh"
 require_flag full "$STEP_FULL"
 require_flag run "$STEP_RUN"
 choose_baseline
-[ -z "$STEP_HEAD" ] || [ "$STEP_HEAD" = WORK ] || fetch "$STEP_HEAD"
 
 options=("--head=${STEP_HEAD:-HEAD}" ${baseline[@]+"${baseline[@]}"})
 [ "$STEP_FULL" = false ] || options+=(--full)

@@ -33,6 +33,14 @@ replay() (
 
 tree_of() { git rev-parse "$1^{tree}"; }
 
+# Bring in a commit that the checkout may lack.
+fetch() {
+	local depth=
+	! git cat-file -e "$1" 2>/dev/null || return 0
+	[ "$(git rev-parse --is-shallow-repository)" != true ] || depth=--depth=1
+	git fetch --quiet --no-tags --no-recurse-submodules ${depth:+"$depth"} -- origin "$1" || true
+}
+
 fetch_tip() { git fetch --quiet --no-tags --no-recurse-submodules -- origin "$branch" && git rev-parse FETCH_HEAD; }
 
 # Move `head` on by the results that earlier jobs have pushed for it or its ancestors, so that none is paid for twice.

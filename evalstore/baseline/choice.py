@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from evalstore.baseline.project import Project
-from evalstore.baseline.remote import HEADS, USUAL_DEFAULTS, Remote, cuts_above_merge_base, short
+from evalstore.baseline.remote import HEADS, TAGS, USUAL_DEFAULTS, Remote, cuts_above_merge_base, short
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import Mode, ref_matches
 from evalstore.git.trees import GitTree, Tree
 
 REMOTE_TIP = "the remote's tip"
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_NOT_A_BRANCH = re.compile(r"^HEAD$|^refs/(?!heads/)|[~^:]|@\{")
 
 
 class Baseline(NamedTuple):
@@ -35,10 +38,41 @@ def last_commit(project: Project, revision: str = "HEAD") -> Baseline:
     return Baseline(project.tree(revision), reason="the last commit")
 
 
-def exactly(project: Project, revision: str) -> Baseline:
+def _branch(project: Project, remote: Remote | None, name: str) -> GitTree | None:
+    """Return the remote's branch, or else the clone's own. `origin/main` is the remote's as last fetched."""
+    if _NOT_A_BRANCH.search(name):
+        return None
+    ref = HEADS + name.removeprefix(HEADS)
+    if remote:
+        theirs = name.removeprefix(f"{remote.name}/")
+        their_ref = HEADS + theirs.removeprefix(HEADS)
+        commit = remote.find(their_ref, as_fetched=theirs != name)
+        if commit:
+            return project.tree(commit, remote.label(their_ref))
+    return project.tree(ref, short(ref))
+
+
+def named(project: Project, name: str, *, as_fetched: bool = False) -> GitTree:
+    """Return the commit that an option names, and fetch it if this clone lacks it.
+
+    Git would take a tag before a branch of the same name, and a stale local branch before the remote's.
+    """
+    remote = Remote.usual(project.git, as_fetched=as_fetched)
+    if _COMMIT_ID.fullmatch(name):
+        if remote:
+            remote.have_alone(name)
+        return project.require_tree(name)
+    tree = _branch(project, remote, name) or project.tree(name, name.removeprefix(TAGS))
+    if tree is None and remote:
+        commit = remote.find(name if name.startswith("refs/") else TAGS + name)
+        tree = project.tree(commit, short(name)) if commit else None
+    return tree or project.require_tree(name)
+
+
+def exactly(project: Project, revision: str, *, as_fetched: bool = False) -> Baseline:
     """CI systems give an id of zeros for the commit before a first push."""
     is_zeros = len(revision) >= 40 and not revision.strip("0")
-    return Baseline(None if is_zeros else project.require_tree(revision), reason="as given")
+    return Baseline(None if is_zeros else named(project, revision, as_fetched=as_fetched), reason="as given")
 
 
 def remote_tip(project: Project, target: Target) -> Baseline:
@@ -112,25 +146,9 @@ def for_push(project: Project, suite: Suite, target: Target, tip: str, head: Tre
     return [_from_nearest(project, suite, target, tip, head)._replace(mode="wip")]
 
 
-def _fetched(project: Project, remote: Remote, name: str) -> GitTree | None:
-    """Fetch a branch or tag that a clone of one branch lacks."""
-    try:
-        found = remote.tip(HEADS + name) or remote.tip(f"refs/tags/{name}")
-    except EvalstoreError:  # With no connection, what matters is that the name is unknown here.
-        return None
-    return project.tree(remote.have(found), name) if found else None
-
-
-def _branch_to_merge_into(project: Project, remote: Remote | None, base: str | None) -> tuple[str, str]:
-    """Return its name and its commit, which is empty if there is no such branch."""
+def _default_branch(project: Project, remote: Remote | None) -> tuple[str, str]:
+    """Return the default branch's name and commit, which are empty if there is no such branch."""
     git = project.git
-    if base is not None:
-        # A CI checkout has `origin/main` and no `main`.
-        other = project.tree(base)
-        if other is None and remote:
-            other = project.tree(f"{remote.name}/{base}") or _fetched(project, remote, base)
-        other = other or project.require_tree(base)
-        return other.name, other.commit
     if remote and remote.default:
         return remote.label(remote.default.ref), remote.have(remote.default.commit)
     branch = git.branch()
@@ -147,7 +165,11 @@ def for_merge(project: Project, base: str | None, tip: str | None, *, as_fetched
     remote = Remote.usual(git, as_fetched=as_fetched)
     if remote and not as_fetched:
         project.deepen = remote.deepen
-    name, commit = _branch_to_merge_into(project, remote, base)
+    if base is None:
+        name, commit = _default_branch(project, remote)
+    else:
+        other = named(project, base, as_fetched=as_fetched)
+        name, commit = other.name, other.commit
     if not commit or not tip:
         return _fork_point(project, name, commit, None) if commit else Baseline(None)
     found = remote.merge_base(commit, tip) if remote else git.ask("merge-base", commit, tip) or None
@@ -167,7 +189,7 @@ def upcoming(project: Project, suite: Suite, base: str | None = None, against: s
     the last commit comes first: the oldest version alone, which a first push would meet, hides what was gained since.
     """
     if against is not None:
-        return [exactly(project, against)]
+        return [exactly(project, against, as_fetched=True)]
     git = project.git
     tip, branch = git.commit("HEAD"), git.branch()
     remote = Remote.usual(git, as_fetched=True)

@@ -12,6 +12,7 @@ from evalstore.gate.policy import ref_matches
 from evalstore.git.client import Git, GitError
 
 HEADS = "refs/heads/"
+TAGS = "refs/tags/"
 USUAL_DEFAULTS = ("main", "master")
 
 
@@ -55,7 +56,7 @@ class Remote:
         try:
             return [line.split("\t") for line in self._git.text("ls-remote", *arguments).splitlines()]
         except GitError as error:
-            remedy = "Check the connection. For `check`, --base names the baseline without asking the remote."
+            remedy = "Check the connection. For `check`, --base names a baseline that this clone has."
             raise EvalstoreError(error.cause, remedy) from None
 
     def label(self, ref: str) -> str:
@@ -72,6 +73,20 @@ class Remote:
 
     def tracked(self, ref: str) -> str | None:
         return self._git.commit(f"refs/remotes/{self.name}/{short(ref)}")
+
+    def find(self, ref: str, *, as_fetched: bool = False) -> str:
+        """Return the commit of one of its branches or tags, and fetch it if need be; empty if there is none.
+
+        A branch is taken as last fetched if that is asked for, or if the remote does not answer.
+        """
+        tracked = (ref.startswith(HEADS) and self.tracked(ref)) or ""
+        if tracked and (as_fetched or self._as_fetched):
+            return tracked
+        try:
+            found = self.tip(ref)
+        except EvalstoreError:
+            return tracked
+        return self.have_alone(found) if found else tracked
 
     def destination(self, branch: str) -> str:
         """Return the ref to which a plain `git push` sends a branch."""
@@ -132,15 +147,19 @@ class Remote:
     def _fetch(self, *arguments: str) -> None:
         self._git.run("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *arguments)
 
-    def have(self, name: str) -> str:
+    def have(self, name: str, *options: str) -> str:
         """Return the commit behind one of the remote's object ids, fetching it if this clone lacks it."""
         if not self._git.read(name):
             try:
-                self._fetch("--", self._location, name)
+                self._fetch(*options, "--", self._location, name)
             except GitError as error:
-                cause = f"The baseline {name[:7]} is not in this clone, and {error.cause}"
+                cause = f"The commit {name[:7]} is not in this clone, and {error.cause}"
                 raise EvalstoreError(cause, "Run `git fetch` and try again.") from None
         return self._git.commit(name) or ""
+
+    def have_alone(self, name: str) -> str:
+        """Like `have`, but a shallow clone gets none of the commit's history."""
+        return self.have(name, "--depth=1") if is_shallow(self._git) else self.have(name)
 
     def merge_base(self, first: str, second: str) -> str | None:
         """Deepen a shallow clone as far as needed, so that it finds the merge base that a full one would."""

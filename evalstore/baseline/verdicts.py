@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment, Report, assess
-from evalstore.baseline.choice import Baseline, Target, exactly, for_merge, for_push, remote_tip, upcoming
+from evalstore.baseline.choice import Baseline, Target, exactly, for_merge, for_push, named, remote_tip, upcoming
 from evalstore.baseline.project import Project, Side, chosen
-from evalstore.baseline.remote import Remote, is_shallow
+from evalstore.baseline.remote import HEADS, TAGS, Remote, is_shallow
 from evalstore.baseline.sides import resolve
 from evalstore.config import CONFIG, Config, Suite
 from evalstore.errors import EvalstoreError
@@ -117,6 +117,11 @@ def assess_push(project: Project, remote: Remote, ref: str, new: str, old: str) 
     return Report(assessments, ref)
 
 
+def _tag_first(project: Project, name: str) -> str:
+    """A release is named by its tag, even where the branch that it was cut from has the same name."""
+    return TAGS + name if project.git.commit(TAGS + name) else name
+
+
 def assess_merge(
     project: Project,
     base: str | None,
@@ -127,7 +132,12 @@ def assess_merge(
     against: str | None = None,
 ) -> Report:
     """Apply the strict gate to `head`, against its merge base with `base` or else `against` itself."""
-    candidate: Tree = project.work if head == WORK else project.require_tree(head)
+    if full:
+        head = _tag_first(project, head)
+        base = base and _tag_first(project, base)
+        against = against and _tag_first(project, against)
+    # The candidate may not have been pushed yet, so the clone's own branch comes first.
+    candidate: Tree = project.work if head == WORK else project.tree(HEADS + head, head) or named(project, head)
     if against:
         baseline = exactly(project, against)
         remote = Remote.usual(project.git) if is_shallow(project.git) else None

@@ -20,7 +20,8 @@ def check(
 ) -> None:
     """Check --head against its merge base with --base. Exits 1 if it is blocked.
 
-    A shallow clone is deepened as far as the merge base.
+    A baseline's name means the remote's branch, before a local one or a tag; with --full, a tag comes first.
+    What the clone lacks is fetched, and a shallow clone is deepened as far as the merge base.
     """
     report = assess_merge(Project(), base, head, full=full, only=suite, against=against)
     show_report(report, screen(**view), format)

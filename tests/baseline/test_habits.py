@@ -548,6 +548,27 @@ def test_check_fetches_a_base_that_a_clone_of_one_branch_lacks(pushed):
     assert "'mian' is not a revision" in clone.run("check", "--base", "mian", code=2)
 
 
+def test_a_baselines_name_means_the_remotes_branch(repo):
+    """refund-3 fails in the first version, is fixed on main, and breaks again on topic."""
+    repo.version("first")
+    repo.git("push", "origin", "main", "main:refs/tags/main")
+    stale = repo.clone("stale")
+    repo.version("fixed", {"refund-3": "1"})
+    fixed = repo.git("rev-parse", "HEAD")
+    repo.version("broken again")
+    repo.git("push", "origin", f"{fixed}:refs/heads/main", "HEAD:refs/heads/topic")
+    broken = {"critical-regression": ["refund-3"]}
+
+    for option in ("--base", "--against"):
+        assert blocks(stale, option, "main", "--head", "topic") == broken
+    assert blocks(stale, "--full", "--base", "main", "--head", "topic") == {}  # A release starts from the tag.
+    assert blocks(repo, "--base", "refs/heads/main") == broken  # This clone's main is the candidate itself.
+    for number, options in enumerate([("--base", "origin/main"), ("--against", fixed)]):
+        assert blocks(repo.clone(f"ci{number}", "--depth=1", "--branch=topic"), *options) == broken
+    repo.git("remote", "set-url", "origin", repo.root / "gone")
+    assert blocks(repo, "--base", "main") == broken
+
+
 def test_a_break_can_be_approved_on_a_return_to_its_version(pushed):
     pushed.version("second", {"refund-1": "0"})
     pushed.version("third")
