@@ -28,7 +28,7 @@ inputs:
     description: With `run`, stop before spending more than this many model calls.
     default: ""
   check-name:
-    description: With `run`, the name under which the commit of results gets its verdict. By default the job's id.
+    description: With `run`, the name of the status that gives the branch's tip its verdict. By default the job's id.
     default: ""
   comment:
     description: "Whether to keep one comment on the pull request up to date. It needs `pull-requests: write`."
@@ -105,13 +105,15 @@ runs:
     - name: Status
       if: steps.run.outputs.commit
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
-        PYTHON: ${{ steps.install.outputs.python }}
+        STEP_PYTHON: ${{ steps.install.outputs.python }}
+        STEP_BRANCH: ${{ steps.run.outputs.branch }}
         COMMIT: ${{ steps.run.outputs.commit }}
         CODE: ${{ steps.check.outputs.results-code }}
         CHECK_NAME: ${{ inputs.check-name }}
         TOKEN: ${{ inputs.token }}
-      run: '"$PYTHON" -I -m evalstore.integrations.commit_status'
+      run: bash "$GITHUB_ACTION_PATH/action/status.sh"
 
     - name: Comment
       if: inputs.comment == 'true' && github.event.pull_request.number

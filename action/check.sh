@@ -38,7 +38,7 @@ printf 'code=%s\nverdict=%s\nreports=%s\n' "$code" "$verdict" "$reports" >>"$GIT
 
 # The branch may have moved on while the eval ran, and then the commit that got the results has a verdict of its own.
 if [ -n "$STEP_RESULTS_COMMIT" ]; then
-	if [ "$STEP_RESULTS_COMMIT" != "$STEP_HEAD" ]; then
+	if [ "$STEP_RESULTS_COMMIT" != "$STEP_HEAD" ] && [ -z "$STEP_PROBLEM" ]; then
 		code=0
 		check "--head=$STEP_RESULTS_COMMIT" >/dev/null || code=$?
 	fi

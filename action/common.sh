@@ -10,6 +10,13 @@ require_flag() {
 	esac
 }
 
+fetch_tip() { git fetch --quiet --no-tags --no-recurse-submodules -- origin "$1" && git rev-parse FETCH_HEAD; }
+
+results_for() { git log -1 --format='%(trailers:key=Results-for,valueonly)' "$1"; }
+
+# Whether a job made this commit, and it adds nothing but results.
+is_results_commit() { [ -n "$(results_for "$1")" ] && git diff --quiet "$1^" "$1" -- ':(top,exclude).evalstore' 2>/dev/null; }
+
 # Set `baseline` to the options that name it and the suite. evalstore fetches what the checkout lacks.
 choose_baseline() {
 	baseline=()

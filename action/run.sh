@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Evaluate what the candidate lacks, and commit the results to its branch. The next step gives the verdict.
 #
-# Outputs: `head` and `before`, the commits to compare; `commit`, a commit of results that no job of its own will
-# check; `notice`, for the report; and `problem`, which makes the check fail.
+# Outputs: `head` and `before`, the commits to compare; `commit`, the commit of `branch` that gets this job's
+# status; `notice`, for the report; and `problem`, which makes the check fail.
 set -euo pipefail
 
 source "$GITHUB_ACTION_PATH/action/common.sh"
@@ -22,8 +22,6 @@ commit() {
 		-m "Record eval results" -m "Results-for: $3"
 }
 
-results_for() { git log -1 --format='%(trailers:key=Results-for,valueonly)' "$1"; }
-
 # Put the commit of results $1 on top of $2. The working directory is left alone, since the eval may have written there.
 replay() (
 	export GIT_INDEX_FILE
@@ -41,8 +39,6 @@ fetch() {
 	git fetch --quiet --no-tags --no-recurse-submodules ${depth:+"$depth"} -- origin "$1" || true
 }
 
-fetch_tip() { git fetch --quiet --no-tags --no-recurse-submodules -- origin "$branch" && git rev-parse FETCH_HEAD; }
-
 # Move `head` on by the results that earlier jobs have pushed for it or its ancestors, so that none is paid for twice.
 # The tip before a push gets those for the ancestors, or it would be an older version that the push is compared with.
 take_pushed_results() {
@@ -51,7 +47,7 @@ take_pushed_results() {
 	later=$(git rev-list "$head..$tip")
 	for each in $(git rev-list --reverse --first-parent --no-merges --grep='^Results-for: ' "$head..$tip"); do
 		evaluated=$(results_for "$each")
-		if [[ $later != *"$evaluated"* ]] && git diff --quiet "$each^" "$each" -- ':(top,exclude).evalstore'; then
+		if [[ $later != *"$evaluated"* ]] && is_results_commit "$each"; then
 			head=$(replay "$each" "$head")
 			if [ "$GITHUB_EVENT_NAME" = push ] && [ "$evaluated" != "$started" ] && [[ $STEP_BEFORE == *[!0]* ]]; then
 				fetch "$STEP_BEFORE"
@@ -67,7 +63,7 @@ take_pushed_results() {
 publish() {
 	local pushed
 	for _ in 1 2 3 4 5; do
-		tip=$(fetch_tip) || continue
+		tip=$(fetch_tip "$branch") || continue
 		pushed=$1
 		[ "$(git rev-parse "$1^")" = "$tip" ] || pushed=$(replay "$1" "$tip") || return 1
 		if git push --quiet --no-verify origin "$pushed:$branch"; then
@@ -98,12 +94,9 @@ started=$(git rev-parse "${STEP_HEAD:-HEAD}")
 head=$started
 
 if [ -n "$branch" ]; then
-	tip=$(fetch_tip) || only_check "The branch could not be fetched, so only committed results were checked."
+	tip=$(fetch_tip "$branch") || only_check "The branch could not be fetched, so only committed results were checked."
 	take_pushed_results
 	output head "$head"
-	if [ "$head" = "$tip" ] && [ "$head" != "$started" ]; then
-		output commit "$head"
-	fi
 	if [ -n "$STEP_HEAD" ] && [ "$head" != "$tip" ]; then
 		only_check "The pull request has a newer commit, so this one was not evaluated."
 	fi
@@ -112,6 +105,9 @@ if [ -n "$branch" ]; then
 		only_check "Results could not be pushed, so nothing was evaluated. The job needs \`contents: write\`, and a \
 checkout that keeps its credentials."
 	fi
+	# Even with nothing to commit, the job leaves a status: another job may push results on top.
+	[ "$head" != "$tip" ] || output commit "$head"
+	output branch "$branch"
 fi
 
 git checkout --quiet --detach "$head"

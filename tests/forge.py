@@ -126,7 +126,10 @@ class _Handler(BaseHTTPRequestHandler):
         if url.path == "/user" or (sent and self.headers["Authorization"] != "Bearer writer"):
             return 403, {"message": "Resource not accessible by integration"}
         if url.path.startswith("/repos/org/app/statuses/") and self.command == "POST":
-            self.server.statuses[url.path.rpartition("/")[2], sent["context"]] = sent["state"]
+            self.server.posted.append(sent | {"id": len(self.server.posted), "sha": url.path.rpartition("/")[2]})
+        elif commit := re.fullmatch(r"/repos/org/app/commits/(\w+)/status", url.path):
+            newest = {each["context"]: each for each in self.server.posted if each["sha"] == commit[1]}
+            return 200, {"statuses": list(newest.values())}
         elif self.command == "PATCH":
             comments[int(url.path.removeprefix("/repos/org/app/issues/comments/"))].update(sent)
         elif url.path != "/repos/org/app/issues/7/comments":
@@ -153,7 +156,11 @@ class _Handler(BaseHTTPRequestHandler):
 class Api(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.comments, self.statuses, self.url = [], {}, f"http://127.0.0.1:{self.server_port}"
+        self.comments, self.posted, self.url = [], [], f"http://127.0.0.1:{self.server_port}"
+
+    @property
+    def statuses(self):
+        return {(each["sha"], each["context"]): each["state"] for each in self.posted}
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from forge import PATH, GitHub, Job, checkout, recipe, serving
+from forge import ACTION, PATH, GitHub, Job, checkout, recipe, serving
 from support import CONFIG
 
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="needs Bash")
@@ -65,6 +65,8 @@ def test_the_nightly_recipe_keeps_a_pass_and_fails_on_drift(github, drifted):
     )
     if drifted:  # The harness is not watched, so this stands for a change at the provider.
         job.repo.write("harness.py", HARNESS.replace(".read_text()\ncases", '.read_text() + "break refund-1"\ncases'))
+    repo.commit("lands during the night")
+    before = github.push("main")["github.sha"]
     assert job.workflow("Nightly evals") == drifted, job.log
     assert ("No watched file changed" in job.log, github.tip("main") == before) == (drifted, drifted)
 
@@ -79,7 +81,7 @@ def test_one_edit_is_paid_for_once_from_pull_request_to_main(github):
     results = github.tip("topic")
     assert github.api.statuses == {(results, "gate"): "failure"} and not github.can_merge("topic")
 
-    github.api.statuses.clear()
+    github.api.posted.clear()
     assert (github.run(event).code, calls(repo), github.tip("topic")) == (1, 0, results)
     assert github.api.statuses == {(results, "gate"): "failure"}
 
@@ -134,6 +136,37 @@ def test_each_of_three_pushes_to_main_is_judged_and_a_version_is_paid_for_once(g
     assert repo.json("show")["suites"][0]["failed"] == 1
 
 
+def test_with_a_job_for_each_suite_the_tip_gets_every_status(github):
+    repo, api = github.repo, github.api
+    settings = (repo.root / "evalstore.toml").read_text()
+    edit(repo, "".join(f"[suites.{name}]\n{settings}" for name in ("default", "new")), "evalstore.toml")
+    event = github.push("topic")
+    for name, description in (("tests", "Passed"), ("retargeted", "The eval gate passes for a merge into lower.")):
+        status = {"sha": event["github.sha"], "context": name, "state": "success", "description": description}
+        api.posted.append(status | {"id": len(api.posted), "target_url": ""})
+
+    # This job has nothing to commit. It sets its status once before the other job's push, and once after.
+    slow, steps = github.job(event), {step.get("name"): step for step in ACTION["runs"]["steps"]}
+    slow.context |= {"steps.install.outputs.python": sys.executable, "inputs.token": "writer", "inputs.run": "true"}
+    slow.context |= {"inputs.suite": "default", "inputs.check-name": "slow", "inputs.working-directory": "."}
+    slow.environment["MODEL_API_KEY"] = "key"
+    assert slow.steps([steps["Evaluate"]]) == 0 and github.tip("topic") == event["github.sha"], slow.log
+    slow.context["steps.check.outputs.results-code"] = "1"
+    assert slow.steps([steps["Status"]]) == 0, slow.log
+
+    job = github.job(event)
+    job.environment["MODEL_API_KEY"] = "key"
+    assert job.action(run=True, suite="new") == 0, job.log
+    tip = github.tip("topic")
+
+    def on_tip():
+        return {name: state for (commit, name), state in api.statuses.items() if commit == tip}
+
+    assert on_tip() == {"gate": "success", "slow": "failure"}
+    slow.context["steps.check.outputs.results-code"] = "0"
+    assert slow.steps([steps["Status"]]) == 0 and on_tip() == {"gate": "success", "slow": "success"}
+
+
 def test_a_fork_is_checked_and_its_code_is_not_run(github):
     edit(github.repo, "anything")
     event = github.push("topic", source="someone/app")
@@ -162,7 +195,7 @@ def test_a_missing_key_is_an_error_and_a_merge_queue_is_not_pushed_to(github):
     assert job.action(run=True) == 2 and "did not finish" in job.summary
 
     queued = {"github.event_name": "merge_group", "github.ref": "refs/heads/topic", "github.token": "writer"}
-    queued |= {"github.sha": event["github.sha"], "github.event.merge_group.base_sha": github.tip("main")}
+    queued |= {"github.sha": event["github.sha"], "github.event.merge_group.base_ref": "refs/heads/main"}
     job = github.run(queued)
     assert (job.code, calls(github.repo), github.tip("topic")) == (0, 3, event["github.sha"]), job.log
 
@@ -170,9 +203,10 @@ def test_a_missing_key_is_an_error_and_a_merge_queue_is_not_pushed_to(github):
 def test_gitlab(github):
     repo = github.repo
 
-    def pipeline(commit, source="1"):
+    def pipeline(commit, source="1", kind="detached"):
         lines = [*recipe("resource_group:")["before_script"][1:], *recipe("evalstore:")["evalstore"]["script"]]
         request = {"DIFF_BASE_SHA": github.tip("main"), "SOURCE_BRANCH_NAME": "topic", "SOURCE_PROJECT_ID": source}
+        request |= {"EVENT_TYPE": kind, "TARGET_BRANCH_SHA": github.tip("main")}
         variables = {f"CI_MERGE_REQUEST_{name}": value for name, value in request.items()}
         variables |= {"CI_PROJECT_ID": "1", "CI_COMMIT_SHA": commit, "CI_SERVER_HOST": "example.com", "PATH": PATH}
         variables |= {"RESULTS_URL": str(repo.remote.root), "MODEL_API_KEY": "key"}
@@ -183,6 +217,7 @@ def test_gitlab(github):
     edit(repo, "harmless")
     commit = github.push("topic")["github.sha"]
     assert pipeline(commit, source="2") == (1, 0)
+    assert pipeline(commit, kind="merge_train") == (0, 3) and github.tip("topic") == commit
     assert pipeline(commit) == (0, 3)
     results = github.tip("topic")
     assert results != commit and pipeline(results) == (0, 0) and github.tip("topic") == results

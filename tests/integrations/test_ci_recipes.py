@@ -110,6 +110,19 @@ def test_a_tag_as_the_base_of_a_shallow_checkout(repo):
     assert push(repo).action(base="v1.0") == 1
 
 
+def test_a_base_branch_is_not_taken_for_a_tag(forked):
+    job = pull_request(forked)
+    job.repo.git("tag", "main")
+    assert job.action(full=True) == 1 and "`refund-1`" in job.summary, job.log
+
+
+@pytest.mark.parametrize("name", ["Evals", "Evals with keys"])
+def test_a_required_check_runs_for_a_new_base_and_in_a_merge_queue(name):
+    events = recipe(f"name: {name}\n")[True]  # YAML reads `on` as true.
+    assert "merge_group" in events
+    assert set(events["pull_request"]["types"]) == {"opened", "synchronize", "reopened", "edited"}
+
+
 def test_a_first_push_is_judged_against_its_oldest_version(repo):
     repo.version("first")
     repo.version("second", {"refund-1": "0"})
@@ -155,6 +168,10 @@ def test_gitlab(forked):
     code, failures, report = run(main, CI_COMMIT_BEFORE_SHA=base)
     assert (code, failures) == (0, 0) and "`visa-3`" in report
     assert run(base)[:2] == (0, 0)
+    # A train checks its own commit, which here loses main's fix, and not the harmless source branch.
+    train = {"EVENT_TYPE": "merge_train", "TARGET_BRANCH_SHA": main, "SOURCE_BRANCH_SHA": main, "DIFF_BASE_SHA": base}
+    code, _, report = run(base, **{f"CI_MERGE_REQUEST_{name}": value for name, value in train.items()})
+    assert code == 1 and "`visa-3`" in report
 
 
 def test_shards(repo):
