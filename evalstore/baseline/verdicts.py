@@ -122,6 +122,16 @@ def _tag_first(project: Project, name: str) -> str:
     return TAGS + name if project.git.commit(TAGS + name) else name
 
 
+def _candidate(project: Project, head: str, *, full: bool) -> Tree:
+    """The candidate may not have been pushed yet, so the clone's own branch comes before the remote's."""
+    if head == WORK:
+        return project.work
+    if head == "HEAD":
+        return project.require_tree(head)
+    name = _tag_first(project, head) if full else head
+    return project.tree(HEADS + name, name) or named(project, name)
+
+
 def assess_merge(
     project: Project,
     base: str | None,
@@ -132,12 +142,10 @@ def assess_merge(
     against: str | None = None,
 ) -> Report:
     """Apply the strict gate to `head`, against its merge base with `base` or else `against` itself."""
+    candidate = _candidate(project, head, full=full)
     if full:
-        head = _tag_first(project, head)
         base = base and _tag_first(project, base)
         against = against and _tag_first(project, against)
-    # The candidate may not have been pushed yet, so the clone's own branch comes first.
-    candidate: Tree = project.work if head == WORK else project.tree(HEADS + head, head) or named(project, head)
     if against:
         baseline = exactly(project, against)
         remote = Remote.usual(project.git) if is_shallow(project.git) else None

@@ -566,6 +566,7 @@ def test_a_baselines_name_means_the_remotes_branch(repo):
     for number, options in enumerate([("--base", "origin/main"), ("--against", fixed)]):
         assert blocks(repo.clone(f"ci{number}", "--depth=1", "--branch=topic"), *options) == broken
     repo.git("remote", "set-url", "origin", repo.root / "gone")
+    repo.git("update-ref", "refs/heads/HEAD", fixed)
     assert blocks(repo, "--base", "main") == broken
 
 
