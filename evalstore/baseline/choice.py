@@ -44,6 +44,7 @@ def _branch(project: Project, remote: Remote | None, name: str) -> GitTree | Non
         return None
     ref = HEADS + name.removeprefix(HEADS)
     if remote:
+        remote = remote.unless_following_another(ref)
         theirs = name.removeprefix(f"{remote.name}/")
         their_ref = HEADS + theirs.removeprefix(HEADS)
         commit = remote.find(their_ref, as_fetched=theirs != name)
@@ -69,10 +70,16 @@ def named(project: Project, name: str, *, as_fetched: bool = False) -> GitTree:
     return tree or project.require_tree(name)
 
 
+def own_or_named(project: Project, name: str, *, as_fetched: bool = False) -> GitTree:
+    """Like `named`, but the clone's own branch comes first, as it does for `diff`."""
+    own = None if _NOT_A_BRANCH.search(name) else project.tree(HEADS + name, name)
+    return own or named(project, name, as_fetched=as_fetched)
+
+
 def exactly(project: Project, revision: str, *, as_fetched: bool = False) -> Baseline:
     """CI systems give an id of zeros for the commit before a first push."""
     is_zeros = len(revision) >= 40 and not revision.strip("0")
-    return Baseline(None if is_zeros else named(project, revision, as_fetched=as_fetched), reason="as given")
+    return Baseline(None if is_zeros else own_or_named(project, revision, as_fetched=as_fetched), reason="as given")
 
 
 def remote_tip(project: Project, target: Target) -> Baseline:

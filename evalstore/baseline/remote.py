@@ -52,6 +52,11 @@ class Remote:
             names.sort(key=lambda name: (name != own, name != "origin"))
         return Remote(git, names[0], as_fetched=as_fetched) if names else None
 
+    def unless_following_another(self, branch: str) -> Remote:
+        """Return the remote that a local branch pulls from, which in a fork is not the one that is pushed to."""
+        name = self._git.ask("config", f"branch.{short(branch)}.remote")
+        return self if name in ("", ".", self.name) else Remote(self._git, name, as_fetched=self._as_fetched)
+
     def _ask(self, *arguments: str) -> list[list[str]]:
         try:
             return [line.split("\t") for line in self._git.text("ls-remote", *arguments).splitlines()]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment, Report, assess
-from evalstore.baseline.choice import Baseline, Target, exactly, for_merge, for_push, named, remote_tip, upcoming
+from evalstore.baseline.choice import Baseline, Target, exactly, for_merge, for_push, own_or_named, remote_tip, upcoming
 from evalstore.baseline.project import Project, Side, chosen
-from evalstore.baseline.remote import HEADS, TAGS, Remote, is_shallow
+from evalstore.baseline.remote import TAGS, Remote, is_shallow
 from evalstore.baseline.sides import resolve
 from evalstore.config import CONFIG, Config, Suite
 from evalstore.errors import EvalstoreError
@@ -128,8 +128,7 @@ def _candidate(project: Project, head: str, *, full: bool) -> Tree:
         return project.work
     if head == "HEAD":
         return project.require_tree(head)
-    name = _tag_first(project, head) if full else head
-    return project.tree(HEADS + name, name) or named(project, name)
+    return own_or_named(project, _tag_first(project, head) if full else head)
 
 
 def assess_merge(

@@ -20,7 +20,7 @@ def check(
 ) -> None:
     """Check --head against its merge base with --base. Exits 1 if it is blocked.
 
-    A baseline's name means the remote's branch, before a local one or a tag; with --full, a tag comes first.
+    --base means the remote's branch, before a local one. A branch comes before a tag, except with --full.
     What the clone lacks is fetched, and a shallow clone is deepened as far as the merge base.
     """
     report = assess_merge(Project(), base, head, full=full, only=suite, against=against)

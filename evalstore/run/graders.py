@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import chain
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.graders import grader_of
+from evalstore.baseline.remote import Remote
 from evalstore.errors import EvalstoreError
 from evalstore.gate.graders import GraderReview
 from evalstore.git.trees import Tree
@@ -125,12 +126,23 @@ def _with_other_grader(runner: Runner, blobs: Mapping[str, str]) -> AbstractCont
     return working_files_with(runner.git, runner.suite, contents, ignored_files(runner, blobs))
 
 
+def _fetched(runner: Runner, blobs: Mapping[str, str]) -> bool:
+    """Ask the remote for the files that a shallow clone lacks, or a squash left out. Return whether all are here."""
+    lacking = [blob for blob in blobs.values() if blob and not runner.git.read(blob)]
+    remote = Remote.usual(runner.git) if lacking else None
+    if remote:
+        with suppress(EvalstoreError):
+            for blob in lacking:
+                remote.have(blob)
+    return all(map(runner.git.read, lacking))
+
+
 def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
     """Have the last accepted grader grade the critical cases' new outputs."""
     for title, cases_of in (("Checking critical cases", _unchecked), ("Checking again", _in_doubt)):
         review = assess().decision.grader
         cases = cases_of(review) if review else []
-        if review is None or not cases or not review.graders.is_at_hand:
+        if review is None or not cases or not _fetched(runner, review.graders.accepted_files):
             continue
         graders = review.graders
         request = Request(kind="regrade", grader=graders.second_opinion, outputs_of=recordings_of(review.results))

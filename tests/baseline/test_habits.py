@@ -559,9 +559,16 @@ def test_a_baselines_name_means_the_remotes_branch(repo):
     repo.git("push", "origin", f"{fixed}:refs/heads/main", "HEAD:refs/heads/topic")
     broken = {"critical-regression": ["refund-3"]}
 
-    for option in ("--base", "--against"):
-        assert blocks(stale, option, "main", "--head", "topic") == broken
-    assert blocks(stale, "--full", "--base", "main", "--head", "topic") == {}  # A release starts from the tag.
+    assert blocks(stale, "--base", "main", "--head", "topic") == broken
+    assert blocks(stale, "--against", "main", "--head", "topic") == {}  # As in `diff`, that is the clone's own.
+    fork = stale.root.with_name("fork.git")
+    stale.git("clone", "--bare", ".", fork)
+    stale.git("remote", "rename", "origin", "upstream")
+    stale.git("remote", "add", "origin", fork)
+    stale.git("fetch", "upstream")
+    stale.git("switch", "--no-track", "-c", "mine", "upstream/topic")
+    assert blocks(stale, "--base", "main") == broken
+    assert blocks(stale, "--full", "--base", "main") == {}  # A release starts from the tag.
     assert blocks(repo, "--base", "refs/heads/main") == broken  # This clone's main is the candidate itself.
     for number, options in enumerate([("--base", "origin/main"), ("--against", fixed)]):
         assert blocks(repo.clone(f"ci{number}", "--depth=1", "--branch=topic"), *options) == broken

@@ -182,8 +182,10 @@ def test_a_clone_without_the_accepted_graders_files_is_told_what_to_do(judged):
     judged.land()
     judged.repo = judged.repo.clone("ci", "--depth", "1")
     judged.answers({"refund-1": "right reworded"})
-    assert "git fetch --unshallow" in " ".join(judged.repo.run("run", code=1).split())
-    judged.repo.git("fetch", "--unshallow")
+    url = judged.repo.git("remote", "get-url", "origin")
+    judged.repo.git("remote", "set-url", "origin", judged.outside / "gone")
+    assert "lacks the last accepted grader's files" in " ".join(judged.repo.run("run", code=1).split())
+    judged.repo.git("remote", "set-url", "origin", url)
     assert judged.run()["verdict"] == "pass"
 
 

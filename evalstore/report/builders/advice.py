@@ -277,7 +277,9 @@ def _fixing_grader(assessment: Assessment, remedies: set[str]) -> Iterator[Advic
         return
     is_laxer = review.on_new_outputs and review.on_new_outputs.rows
     purpose = (
-        "If those outputs are wrong, fix their cause and the grader" if is_laxer else "If the grader is wrong, fix it"
+        "If those outputs are wrong, fix their cause and the grader"
+        if is_laxer
+        else "If the grader or an output is wrong, fix it"
     )
     yield Advice(f"{purpose}, and evaluate again", evaluate(suite), needs_edit=True)
 
