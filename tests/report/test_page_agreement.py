@@ -27,7 +27,9 @@ COMPARE = """(() => {
     fromTable: changes(fromTable).map((each) => [id(each), each.change]),
     deltas: [["", delta(found.delta)], ...[...found.types].map(([name, each]) => [name, delta(each.delta)])],
     shown: found.delta.interval?.map(signed).join(" to ") ?? "",
-    unusual: found.groups.map((group) => group.rows.map((row) => found.grid.ids[row])),
+    verdict: stepBetween(found.oldAt, found.newAt)?.verdict,
+    findings: found.findings.map(({ level, sentence, rows }) =>
+      [level, sentence, found.cases.filter((each) => rows.includes(each.row)).map(id), rows.length]),
     measures: report.metrics.map((metric) => [metric.name, measure(found, metric), intervalOf(found, metric) ?? null]),
     isStep: parent === %(old)d,
   };
@@ -60,6 +62,23 @@ def check_measures(found, expected):
     assert not means
 
 
+def check_findings(found, expected):
+    """Every case that a finding counts is one that its link can list."""
+    assert all(len(cases) == size for _, _, cases, size in found["findings"])
+    mine = [(level, sentence) for level, sentence, _, _ in found["findings"] if level in ("block", "warn")]
+    theirs = [(each["level"], each["message"]) for each in expected["findings"] if each["level"] != "note"]
+    assert (found["verdict"], sorted(mine)) == (expected["verdict"], sorted(theirs))
+
+
+def check_culprit(chromium, repo, case):
+    """Return whether the case ever broke."""
+    blamed = repo.json("blame", case)["suites"][0]["cases"][0]
+    chromium.enter_address(f"#?follow={case}")
+    culprit = blamed["broke"] or blamed["fell"] or blamed["regraded"]
+    assert chromium.text(".culprit a") == ([culprit["commit"][:7]] if culprit else []), case
+    return bool(culprit)
+
+
 def check_every_pair(chromium, repo):
     """Return the kinds of change that came up."""
     opened(chromium, repo)
@@ -75,9 +94,8 @@ def check_every_pair(chromium, repo):
             assert dict(found["deltas"]).get(name, [0, None]) == pytest.approx(figures)
         assert found["shown"].replace("\u2212", "-") == span(expected["delta"]["interval"], signed=True).strip("()")
         check_measures(found, expected)
-        if found["isStep"] and not expected["approvals"]:
-            unusual = [sorted(each["cases"]) for each in expected["findings"] if each["rule"] == "unusual"]
-            assert [sorted(set(group)) for group in found["unusual"]] == unusual
+        if found["isStep"]:
+            check_findings(found, expected)
         seen |= {each["change"] for each in expected["changes"]}
     return seen
 
@@ -87,6 +105,8 @@ def test_the_picker_agrees_with_diff_on_every_pair(chromium, repo, seed, noisy):
     random_history(repo, seed, noisy)
     seen = check_every_pair(chromium, repo)
     assert seen >= {"newly_failing", "newly_passing", "added"} and ("flaky" in seen or not noisy)
+    if not noisy:
+        assert {check_culprit(chromium, repo, f"refund-{number}") for number in range(8)} == {True, False}
 
 
 def test_it_agrees_where_the_number_of_suspects_decides(chromium, repo):
@@ -217,3 +237,21 @@ def test_after_a_merge_the_headline_the_comparison_and_diff_agree(chromium, repo
     assert chromium.text(".figure .tone-bad") == ["2 broke"]
     assert chromium.text("#outcome .badge") == chromium.text("#readout .badge") == ["▼ 2 broke"]
     assert "as in the log, 0 broke" in chromium.text("#outcome")[0]
+    assert check_culprit(chromium, repo, "visa-1") and "topic" in chromium.text(".culprit p")[0]
+
+
+def test_it_agrees_after_a_merge_across_a_change_of_grader(chromium, repo):
+    repo.write("evalstore.toml", CONFIG + 'graders = ["prompts/rubric.txt"]\n')
+    repo.write("prompts/rubric.txt", "lenient")
+    repo.version("one")
+    repo.git("switch", "-c", "topic")
+    repo.version("strict", {"visa-1": "0"}, file="rubric.txt")
+    repo.git("switch", "main")
+    repo.version("two", {"visa-2": "0"})
+    repo.git("merge", "--no-commit", "topic")
+    repo.version("two", {"visa-1": "0", "visa-2": "0"})
+    opened(chromium, repo)
+    old, new = chromium.js("[parentOf(3), 3]")
+    check_findings(chromium.js(COMPARE % {"old": old, "new": new}), repo.json("diff", "HEAD~", "HEAD")["suites"][0])
+    assert "The grader changed" in chromium.text("#latest")[0] and "not regraded" in chromium.text("#grader")[0]
+    assert check_culprit(chromium, repo, "visa-2") and not chromium.problems

@@ -77,16 +77,16 @@ def test_unusual_groups_come_first(chromium, repo):
     group = [f"case-{number:03}" for number in range(14, 120, 15)]
     assert "all 8 cases" in chromium.text("#latest")[0]
     assert chromium.text("#latest .shared") == ["All 8 have the output “English only.”"]
-    assert chromium.text("#findings .badge") == ["Unusual", "Routine"]
+    assert chromium.text("#findings .badge") == ["Blocks", "Blocks", "Blocks", "Routine"]
     assert sorted(chromium.text(".case .id")[:8]) == group and len(chromium.text(".case .id")) > 8
-    chromium.click("#latest a")
+    chromium.click("#latest a", "See 8 cases")
     assert sorted(chromium.text(".case .id")) == group and chromium.in_view("#cases")
     chromium.choose("#old", "version 0")
-    assert chromium.text("#problems") == [""] and "all 8 cases" in chromium.text("#findings")[0]
+    assert chromium.text("#problems") == [""] and "all 8 cases" not in chromium.text("#findings")[0]
 
     [word] = re.findall(r"input has '(.*?)'", chromium.text("#latest")[0])
     bare = data_of(repo.run("report", "-o", "-", "--max-text", "0"))
-    assert "8 of the 8 cases" in bare and f"'{word}'" not in bare and "English only" not in bare
+    assert "a pattern shows in 8 cases" in bare and f"'{word}'" not in bare and "English only" not in bare
 
 
 @pytest.fixture
@@ -101,7 +101,8 @@ def scored(repo):
 
 def test_a_suite_with_scores_and_no_verdicts(chromium, scored):
     opened(chromium, scored)
-    assert chromium.text(".figure .large") == ["0.350", "\u22120.150", "\u22120.150"]
+    assert chromium.text(".figure .large") == ["0.350", "\u22120.150", "+0.200"]
+    assert chromium.text(".figure b") == ["faithfulness", "toxicity"]
     assert "pass" not in chromium.js("document.body.innerText").lower()
     assert chromium.text(".case .id") == ["q0", "q2"]
     chromium.click(".trend", "toxicity")
@@ -120,13 +121,52 @@ def test_findings_about_metrics_lead_to_their_cases_and_errors_have_a_trend(chro
         )
         repo.commit(f"version {version}")
     opened(chromium, repo)
-    findings = [each["message"] for each in repo.json("diff", "HEAD~1", "HEAD")["suites"][0]["findings"]]
-    shown = [text.removesuffix(".") for text in chromium.text("#findings .warn p")]
-    assert len(shown) == 2 and set(shown) <= set(findings)
+    assert chromium.text("#latest .badge") == ["Blocks", "Blocks", "Warns"]
     assert chromium.text(".trend b") == ["100.0%", "0.500", "2", "2.44%"]
-    chromium.click("#latest a")
-    assert chromium.js("[view.metric, view.type]") == ["faithfulness", "refund"]
+    chromium.click("#latest .list a")
+    assert chromium.js("view.metric") == "faithfulness"
     assert len(chromium.text(".case")) == 12 and len(chromium.text(".plot .alert")) == 1
+
+
+def test_the_top_names_what_moved_and_what_was_approved(chromium, repo):
+    def commit(prompt, cost, correctness, failing=""):
+        repo.write("prompts/system.txt", prompt)
+        scores = {"visa-1": {"correctness": correctness}}
+        cases = rows(CASES | {failing: "0"} if failing else CASES)
+        repo.record([row | {"cost": cost, "scores": {"accuracy": 1} | scores.get(row["id"], {})} for row in cases])
+        repo.commit(prompt)
+
+    commit("one", 1, 0.93)
+    commit("wrong", 1, 0)
+    commit("dear", 5, 0)
+    opened(chromium, repo)
+    assert (chromium.text(".figure b"), chromium.text(".figure .large")[1]) == (["cost"], "+400.0%")
+    assert len(chromium.text(".case")) == len(CASES)
+    chromium.click("#earlier")
+    assert chromium.text(".case .id") == ["visa-1"] and "correctness" in chromium.text("#found")[0]
+    chromium.enter_address("#?follow=visa-1")
+    assert chromium.text(".culprit p")[0].startswith("Its correctness went from 0.930 to 0 between")
+    assert "Its cost ranged from 1 to 5." in chromium.text(".stretch")[0]
+
+    commit("broken", 5, 0, failing="refund-1")
+    opened(chromium, repo)
+    assert chromium.text("#latest p")[1] == "1 critical case newly fails."
+    assert "would block" in chromium.text("#latest")[0]
+    repo.run("approve", "refund-1", "--against", "HEAD~", "--reason", "It is expected.")
+    opened(chromium, repo)
+    assert chromium.text("#latest .badge") == ["Approved"] * 2 and "would pass" in chromium.text("#latest")[0]
+    assert chromium.text("#latest p")[1] == "1 critical case was accepted as broken."
+
+
+def test_a_version_that_diff_refuses_is_in_the_page_without_findings(chromium, repo):
+    repo.version("one")
+    repo.version("two", {"visa-1": "0"})
+    repo.write(".evalstore/default/approvals/typo.toml", "[[")
+    repo.git("add", "--all")
+    repo.git("commit", "--amend", "--no-edit")
+    opened(chromium, repo)
+    assert "The gate's findings about version" in chromium.text("#notes")[0] and chromium.text("#latest") == [""]
+    assert chromium.text(".case .id") == ["visa-1"] and "evalstore diff" in chromium.text("#findings")[0]
 
 
 def test_it_says_when_the_scores_of_single_cases_do_not_fit(chromium, scored, monkeypatch):

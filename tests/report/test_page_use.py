@@ -51,7 +51,7 @@ def results(version):
         row = {
             "id": case,
             "type": TYPES[number % 3],
-            "input": f"Question {number}",
+            "input": f"Question {number}, in {number % 2 + 1} días",
             "output": f"Answer {number} is {'wrong' if failing else 'right' if relevance == 5 else 'vague'}",
             "passed": not failing,
             "scores": {"relevance": relevance},
@@ -121,7 +121,12 @@ def test_the_address_holds_the_view_and_back_returns_to_each_earlier_one(browser
 
 def test_whatever_was_clicked_the_address_alone_gives_the_same_page(chromium, made):
     def page():
-        return chromium.text(ON_SHOW), chromium.text(".case summary")[:12], seen(chromium)[:3]
+        return (
+            chromium.text(ON_SHOW),
+            chromium.text(".case summary")[:12],
+            chromium.text(".case[open] .id"),
+            seen(chromium)[:3],
+        )
 
     chance = random.Random(1)
     chromium.open(made.page)
@@ -178,8 +183,9 @@ def test_a_search_puts_the_very_id_first_and_leads_to_its_history(browser, made)
         browser.press(key)
     assert browser.text(".case .id")[0] == "sample_1" and len(browser.text(".case .id")) == 11
     browser.click(".case .follow")
-    assert browser.text(".stretch .text") == [f"Answer 1 is {word}" for word in ("right", "wrong", "right")]
+    assert browser.text(".stretch :is(del, ins)") == ["wrong", "right", "right", "wrong"]
     assert browser.text(".stretch .head code") == [made.commits[at][:7] for at in (4, 2, 0)]
+    assert browser.text(".culprit :is(b code, dd)") == [made.commits[1][:7], made.commits[2][:7], "Answer 1 is right"]
     browser.back()
     assert not browser.js("document.querySelector('dialog').open")
     browser.forward()
@@ -208,7 +214,85 @@ def test_filters_and_the_patch_stay_while_the_versions_change(browser, made):
     assert seen(browser)[1][:2] == ["", "All types"]
     browser.click("#later")
     browser.click("#later")
+    browser.choose("#order", "relevance")
     assert pair(browser) == [2, 3] and browser.text(".kept .id") == ["sample_2"]
+
+
+def test_the_top_tells_what_blocks_and_leads_to_the_edit(chromium, made):
+    chromium.open(made.page)
+    assert "The gate would" in chromium.text("#latest")[0] and "Draft 6" in chromium.text("#latest")[0]
+    chromium.click("#latest a", "See the edit")
+    assert chromium.in_view(".patch") and chromium.js("document.activeElement.id") == "patches"
+
+
+def test_versions_further_apart_have_their_own_facts_and_no_verdict(chromium, made):
+    chromium.open(made.page, fragment="#v0..v6")
+    assert chromium.text("#findings div p") == [
+        "Newly failing: 2 critical cases.",
+        "latency rose from 1\xa0s to 4\xa0s (+300.0%).",
+        "relevance fell from 5 to 4.76 (\u22120.24).",
+    ]
+    assert chromium.text("#findings .command") == [f"evalstore diff {made.commits[0][:7]} {made.commits[6][:7]}"]
+    chromium.click("#findings a", "See 2 cases")
+    assert chromium.text(".case .id") == ["sample_12", "sample_3"]
+
+
+def test_open_cases_outlast_a_filter_and_are_in_the_address(chromium, made):
+    chromium.open(made.page, fragment="#v5?kind=all")
+    chromium.click(".case summary", "sample_27")
+    chromium.choose("#type", "refund")
+    for case in ("sample_12", "sample_3", "sample_15"):
+        chromium.click(".case summary", case)
+    assert chromium.text(".case[open] .id") == ["sample_27"]
+    chromium.open(made.page, fragment=chromium.js("location.hash"))
+    assert chromium.text(".case[open] .id") == ["sample_27"] and chromium.in_view(".case[open]")
+    chromium.click("nav a", "Compare")
+    assert chromium.in_view("#compare") and chromium.js("document.activeElement.id") == "compare"
+
+
+def test_a_search_keeps_the_order_and_marks_words_and_phrases(browser, made):
+    def marked():
+        return set(browser.js("[...CSS.highlights.get('match')].map(String)"))
+
+    browser.open(made.page, fragment="#v6?metric=relevance&q=DIAS")
+    assert browser.text(".case .id")[:3] == ["sample_7", "sample_9", "sample_8"] and marked() == {"días"}
+    browser.enter_address("#v6?metric=relevance&q=sample_2")
+    assert browser.text(".case .id")[0] != "sample_2" and marked() == {"sample_2"}
+    browser.enter_address('#v6?q="7 is vague"')
+    assert browser.text(".case .id") == ["sample_7"] and marked() == {"7 is vague"}
+
+
+def test_a_type_with_no_changes_leads_to_its_cases(chromium, made):
+    chromium.open(made.page, fragment=f"#v5?metric=relevance&type={TYPES[2]}")
+    assert chromium.text(".empty") == ["No case's relevance moved. Show 10 cases"]
+    chromium.click(".empty a")
+    assert len(chromium.text(".case")) == 10
+
+
+def test_the_word_diff_finds_small_changes_in_long_texts_and_in_chinese(chromium, made):
+    def marks(before, after):
+        found = "[...prose(side).querySelectorAll('del, ins')].map((each) => each.textContent)"
+        return chromium.js(f"wordDiff(...{json.dumps([before, after])}).map((side) => {found})")
+
+    chromium.open(made.page)
+    words = " ".join(f"w{number % 97}" for number in range(2000))
+    assert marks(f"So {words} do not go {words} now", f"{words} do go {words}") == [["So", "not", "now"], []]
+    assert marks("退款不需要七天。", "退款需要五天。") == [["不", "七"], ["五"]]
+
+
+def test_a_phone_reads_out_the_cell_and_clips_no_text(chromium, made):
+    chromium.open(made.page, width=390, height=600, fragment="#v5")
+    chromium.click(".heat", across=6.5 / 7)
+    assert chromium.text("#readout .values")[0].startswith("refund77.8%")
+    chromium.js("fill(document.querySelector('.pane .text'), 'A long answer. '.repeat(500)) && null")
+    assert chromium.js(
+        "[...document.querySelectorAll('.text')].every((each) => each.scrollHeight <= each.clientHeight)"
+    )
+
+    chromium.enter_address("#?follow=sample_1")
+    assert chromium.js("(byId('followed').scrollTop = 200, byId('followed').scrollTop)") == 200
+    chromium.enter_address("#?follow=sample_3")
+    assert chromium.js("byId('followed').scrollTop") == 0
 
 
 def test_the_keyboard_keeps_its_place(chromium, made):

@@ -147,7 +147,7 @@ def content(project: Project, timeline: Timeline, limits: Limits, gaps: Gaps | N
     conversations = Conversations(texts, lined_up)
     layouts = _layouts(lined_up, places, texts, conversations, numbers)
     quotable = {point for point in points if limits.text and texts.status(point) == "stored"}
-    listed = versions(timeline, places, lined_up, numbers.metrics, quotable)
+    listed = versions(project, timeline, places, lined_up, numbers.metrics, quotable, notes)
     for point, version in zip(points, listed, strict=True):
         version |= {"patch": patches.get(point), "text": texts.status(point), "trends": numbers.trends(point)}
         version["agentFields"] = conversations.fields(point)

@@ -90,6 +90,7 @@ def _described(metric: Metric) -> dict[str, Any]:
         "stat": metric.stat,
         "better": metric.better if metric.worse else None,
         "kind": kind,
+        "scale": metric.scale,
         "unit": "s" if metric.name == "latency" else "",
         "decimals": metric.decimals if has_fixed_decimals else None,
     }

@@ -1,27 +1,22 @@
-"""What a version changed since its first parent, as the gate's own comparison and rules have it.
+"""What a version changed since its first parent, as `diff` has it.
 
 The first parent stands for a merge's others too, since that is a pair that the page and `diff` can both show.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evalstore.baseline.assessment import Assessment
 from evalstore.gate.compare import Comparison
-from evalstore.gate.decision import Decision, decide
-from evalstore.gate.finding import Finding
+from evalstore.gate.decision import Decision
 from evalstore.gate.measures import Metric
-from evalstore.gate.situation import Situation
-from evalstore.gate.unusual import UnusualGroup
 from evalstore.history.regrading import Regrading, regrading_of
 from evalstore.history.steps import COUNTED, Steps
 from evalstore.history.timeline import Point
+from evalstore.report.builders.page.findings import findings
 from evalstore.report.builders.page.grid import Grid
-
-_LABELLED = ("type", "variant", "tag", "id-prefix", "suite", "slide")
-"""The kinds of unusual group that are described without a look at the cases' text."""
 
 
 def _counted(counts: Mapping[Any, int]) -> dict[str, int]:
@@ -40,21 +35,6 @@ def _grid_rows(comparison: Comparison, grid: Grid, point: Point) -> dict[int, in
     return found
 
 
-def _sentence(group: UnusualGroup, *, quotes: bool) -> str:
-    if quotes or group.kind in _LABELLED:
-        return group.sentence
-    if group.kind in ("output", "reason"):
-        return f"{group.lost:,} cases broke with the same new {group.kind}"
-    return f"{group.lost:,} of the {group.size:,} cases whose inputs have something in common broke"
-
-
-def _alerts(findings: Iterable[Finding]) -> Iterator[dict[str, Any]]:
-    """Yield the findings about metrics. What the losses of a check share may quote a case, and is left out."""
-    for finding in findings:
-        if finding.subject and not finding.is_about_grader and finding.level != "note" and finding.rule != "unusual":
-            yield {"sentence": finding.message, "metric": finding.subject.metric, "type": finding.subject.group}
-
-
 def _intervals(decision: Decision, metrics: Sequence[Metric]) -> list[Any]:
     """Return the interval of the change in each metric's mean."""
     if decision.metrics is None:
@@ -67,23 +47,6 @@ def _intervals(decision: Decision, metrics: Sequence[Metric]) -> list[Any]:
         else:
             intervals.append(None)
     return intervals
-
-
-def _groups(decision: Decision, in_grid: Mapping[int, int], *, quotes: bool) -> list[dict[str, Any]]:
-    """Return the unusual groups that are findings."""
-    if decision.edit is None:
-        return []
-    reported = [list(finding.rows) for finding in decision.findings if finding.rule == "unusual"]
-    groups = []
-    for group in decision.edit.groups:
-        if group.rows in reported:
-            groups.append({"sentence": _sentence(group, quotes=quotes), "rows": [in_grid[row] for row in group.rows]})
-    return groups
-
-
-def _routine_sentence(decision: Decision) -> str:
-    edit = decision.edit
-    return edit.routine_sentence(len(edit.ordinary)) if edit and edit.ordinary else ""
 
 
 def _regraded(regrading: Regrading, comparison: Comparison, in_grid: Mapping[int, int]) -> list[list[Any]]:
@@ -102,31 +65,28 @@ def _regraded(regrading: Regrading, comparison: Comparison, in_grid: Mapping[int
     return found
 
 
-def _run_ids(point: Point) -> list[str]:
-    return [run.id for run in point.results.runs]
-
-
-def step(steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, quotes: bool) -> dict[str, Any]:
+def step(
+    assessment: Assessment, steps: Steps, point: Point, grid: Grid, metrics: Sequence[Metric], *, quotes: bool
+) -> dict[str, Any]:
     """Cases go by their rows in the grid, which has both versions. `quotes` allows words of their inputs."""
-    # Where only a threshold changed, both sides are the same trials under the same one.
-    same = _run_ids(point.parents[0]) == _run_ids(point)
-    baseline = point if same else point.parents[0]
-    comparison = steps.comparison(replace(point, parents=[baseline]))
-    decision = decide(Situation(comparison.suite, comparison, same_results=same))
+    comparison = assessment.comparison
+    assert comparison is not None
     in_grid = _grid_rows(comparison, grid, point)
     changes = comparison.states.map(lambda state: state.change)
     changed = changes.where(bool)
-    regrading = regrading_of(comparison, baseline.results.grades)
+    regrading = regrading_of(comparison, point.parents[0].results.grades)
     merge = steps.step(point) if len(point.parents) > 1 else None
+    # As in `blame`, a merge breaks only what none of its sides did. Both comparisons begin with the merge's own rows.
+    broken = (merge.changes if merge else changes).where(lambda change: change == "newly_failing")
     return {
         "changes": _counted(comparison.changes),
         "mergeChanges": _counted(merge.counts()) if merge else None,
         "rows": [in_grid[row] for row in changed],
         "kinds": list(changes.pick(changed)),
+        "broken": [in_grid[row] for row in broken],
         "regraded": _regraded(regrading, comparison, in_grid),
         "notRegraded": len(regrading.not_regraded),
-        "groups": _groups(decision, in_grid, quotes=quotes),
-        "ordinary": _routine_sentence(decision),
-        "alerts": list(_alerts(decision.findings)),
-        "intervals": _intervals(decision, metrics),
+        "verdict": assessment.verdict,
+        "findings": findings(assessment, in_grid, quotes=quotes),
+        "intervals": _intervals(assessment.decision, metrics),
     }

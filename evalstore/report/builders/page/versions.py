@@ -6,6 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.names import Names
+from evalstore.baseline.project import Project, Side
+from evalstore.config import Suite
+from evalstore.errors import EvalstoreError
 from evalstore.gate.measures import Metric
 from evalstore.gate.policy import matching
 from evalstore.history.steps import Steps
@@ -49,22 +54,48 @@ def summary(of: Summary) -> dict[str, Any]:
     return {"cases": of.cases, "rate": of.rate, "interval": of.interval, **shown}
 
 
+class _Diff(Names):
+    """Compares points as `diff` does, but does not search all history again for the files of each draft."""
+
+    def __init__(self, project: Project, points: Collection[Point]) -> None:
+        super().__init__(project)
+        self._drafts = {point.version: point for point in points if point.files is None}
+
+    def side(self, name: str, suite: Suite, borrow_unless: str = "") -> Side:
+        draft = self._drafts.get(name)
+        if draft is None:
+            return super().side(name, suite, borrow_unless)
+        return Side(name=draft.name, version=draft.version, results=draft.results, store=draft.store)
+
+    def between(self, old: Point, new: Point) -> Assessment:
+        (assessment,) = self.compare(old.holder or old.version, new.holder or new.version, new.suite.name).suites
+        if assessment.comparison is None:
+            raise EvalstoreError("`diff` finds no results to compare.", "Run `evalstore verify`.")
+        return assessment
+
+
 def versions(
+    project: Project,
     timeline: Timeline,
     places: Mapping[Point, int],
     grids: Sequence[Grid],
     metrics: Sequence[Metric],
     quotable: Collection[Point],
+    notes: list[str],
 ) -> list[dict[str, Any]]:
     """`places` gives each point's place on the page, and `quotable` has those whose text may be in it."""
-    steps, found = Steps(timeline), []
+    steps, diff, found = Steps(timeline), _Diff(project, places), []
     for point, name in names(list(places)).items():
         results = point.results
         parent = places.get(point.parents[0]) if point.parents else None
         made = None
         if parent is not None:
             grid = _grid_of(grids, point.parents[0], point)
-            made = step(steps, point, grid, metrics, quotes=point in quotable)
+            try:
+                assessment = diff.between(point.parents[0], point)
+                made = step(assessment, steps, point, grid, metrics, quotes=point in quotable)
+            except EvalstoreError as error:
+                notes.append(f"The gate's findings about version {name} are left out: {error.cause}")
         version = {
             **identity(timeline, point),
             "name": name,

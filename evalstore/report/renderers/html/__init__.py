@@ -12,7 +12,7 @@ from string import Template
 from typing import Any
 
 _SCRIPTS = """dom words data compare address worddiff plot heatmap timeline figures summary findings patch
-    fields conversation casecard caselist follow sections main"""
+    fields conversation casecard search caselist culprit follow sections main"""
 """The files of scripts/, in order. They share one scope, and only main.js runs anything by itself."""
 
 

@@ -8,17 +8,19 @@
  * metric    the metric to chart and to sort the cases by
  * order     "reverse" turns that order round
  * kind      the kind of change to list, or "all"
- * group     the number of the unusual group to list
+ * finding   the number of the gate's finding whose cases to list
  * type, critical, q    the filters and the search
- * case      the case that is open
+ * case      a case that the reader opened; there may be several
+ * closed    likewise, one that the reader closed, since the first few are open by themselves
  * follow    the case whose history is on show
  * patch     "open" or "closed"
  * types     "all" shows every row of the heat map
  * table     "open" shows the versions as a table
- * at        the section in view
+ * at        the part of the page to go to
  */
-const KEYS = "metric order kind group type critical q case follow patch types table at".split(" ");
-const NO_FILTERS = { kind: "", group: "", type: "", critical: "", q: "" };
+const KEYS = "metric order kind finding type critical q follow patch types table at".split(" ");
+const CASE_KEYS = ["case", "closed"];
+const NO_FILTERS = { kind: "", finding: "", type: "", critical: "", q: "" };
 
 /** The view on show: `old` and `new` are places in `report.versions`, and `problems` what the address got wrong. */
 let view = {};
@@ -68,11 +70,10 @@ function parse(hash) {
   const grid = gridOf(found.old, found.new);
   const isCase = (name) => rowOf(grid, name) !== undefined;
   const checks = [
-    ["metric", "metric", (name) => report.metrics.some((metric) => metric.name === name)],
+    ["metric", "metric", metricNamed],
     ["type", "type", (name) => allTypes(report).includes(name)],
     ["kind", "kind of change", (name) => name === "all" || Object.hasOwn(LOOKS, name)],
-    ["group", "unusual group", (name) => groupsOf(found)[Number(name) - 1]],
-    ["case", "case", isCase],
+    ["finding", "finding", (name) => stepBetween(found.old, found.new)?.findings[Number(name) - 1]],
     ["follow", "case", isCase],
   ];
   for (const [key, noun, exists] of checks) {
@@ -80,16 +81,23 @@ function parse(hash) {
     found.problems.push(`This page has no ${noun} “${found[key]}”.`);
     found[key] = "";
   }
+  for (const key of CASE_KEYS) {
+    const names = parameters.getAll(key).filter(Boolean);
+    found[key] = names.filter(isCase);
+    for (const name of names) if (!isCase(name)) found.problems.push(`This page has no case “${name}”.`);
+  }
   return found;
 }
 
 /** Return the address of the view on show with some changes. */
 function addressOf(changes) {
-  const next = { ...view, ...changes };
-  // Groups are numbered within one comparison.
-  if ((next.old !== view.old || next.new !== view.new) && !changes.group) next.group = "";
-  const query = new URLSearchParams(KEYS.filter((key) => next[key]).map((key) => [key, next[key]])).toString();
-  return `#${nameOf(next.old)}..${nameOf(next.new)}${query && "?"}${query}`;
+  const { old = view.old, new: now = view.new } = changes;
+  // Findings are numbered within one comparison, and each has its own first cases.
+  const left = old === view.old && now === view.new ? {} : { finding: "", closed: [] };
+  const next = { ...view, ...left, ...changes };
+  const query = new URLSearchParams(KEYS.filter((key) => next[key]).map((key) => [key, next[key]]));
+  for (const key of CASE_KEYS) for (const name of next[key]) query.append(key, name);
+  return `#${nameOf(next.old)}..${nameOf(next.new)}${query.size ? "?" : ""}${query}`;
 }
 
 /** Change the view. With `replace`, Back skips the present one: that is for each further letter of a search. */
@@ -125,10 +133,9 @@ const versionLink = (at, changes) =>
   link("a", { ...step(at), follow: "", at: "compare", ...changes }, code(nameOf(at)));
 
 /** Open a case in the comparison that a version made, whatever the filters were. */
-const caseLink = (name, at) => link("a", { ...step(at), ...NO_FILTERS, case: name, at: "compare" }, code(name));
+const caseLink = (name, at) => link("a", { ...step(at), ...NO_FILTERS, case: [name], at: "cases" }, code(name));
 
-/** The metric on show; null stands for the pass rate. */
+/** The metric to chart; null stands for the pass rate. */
 function shownMetric() {
-  const named = report.metrics.find((metric) => metric.name === view.metric);
-  return named ?? (hasVerdicts() ? null : (report.metrics[0] ?? null));
+  return metricNamed(view.metric) ?? (hasVerdicts() ? null : (report.metrics[0] ?? null));
 }

@@ -118,7 +118,7 @@ function caseCard(each, metric, open) {
   const kind = kindOf(each);
   const name = caseName(grid, each.row);
   const [before, after] = metric ? numbersOf(chosen, each, metric) : [null, null];
-  const moved = before !== null && after !== null && before !== after && !(chosen.otherGrader && isGraded(metric));
+  const moved = before !== null && after !== null && before !== after && compares(chosen, metric);
   const scored = [each.before, each.after].every((history) => outcomeOf(history) === "scored");
   const values = [
     (before ?? after) !== null &&
@@ -132,19 +132,22 @@ function caseCard(each, metric, open) {
   ];
   function click() {
     // The browser toggles the card after this, so `card.open` is still the old state.
-    if (card.open && rowOf(grid, view.case) !== each.row) return;
-    const opened = card.open ? "" : name;
+    const [from, to] = card.open ? CASE_KEYS : CASE_KEYS.toReversed();
+    const changes = {
+      [from]: view[from].filter((other) => rowOf(grid, other) !== each.row),
+      [to]: [...view[to], name],
+    };
     complete();
-    // The card shows the change by itself. Drawing the list anew would close the reader's other cards.
-    if (!byId("list").querySelector(".kept")) view.case = opened;
-    go({ case: opened }, { replace: !opened });
+    // The card shows the change by itself. Drawing the list anew would lose what the reader has unfolded.
+    if (!card.closest(".kept")) Object.assign(view, changes);
+    go(changes, { replace: card.open });
   }
   const summary = el(
     "summary",
     { click },
     kind && badge(`${LOOKS[kind][0]} ${kindTitles().get(kind)}`, LOOKS[kind][1]),
     el("code.id", null, caseName(grid, each.row, idAt(grid, each.after.marks ? newAt : oldAt, each.row))),
-    muted([each.type, ...tagsOf(each)].join(" · ")),
+    el("span.tags.muted", null, [each.type, ...tagsOf(each)].join(" · ")),
     each.critical && badge("★ critical"),
     each.standing && badge("unusual", "bad"),
     each.edited && kind !== "edited" && badge("edited"),

@@ -1,6 +1,8 @@
 // Compare two versions. Every verdict is looked up in the table that rules.py made; this file only counts.
 
 const Z = 1.959963984540054;
+/** A mean that moves by less than this share of its scale, or of the time or money spent, has hardly moved. */
+const SLIGHT_MOVE = 0.05;
 
 /** The twin of paired_interval in stats/estimates.py. */
 class Delta {
@@ -28,7 +30,6 @@ class Delta {
 
 /** What the gate itself found for a pair. That is known where the newer version was made from the older. */
 const stepBetween = (oldAt, newAt) => (report.versions[newAt].parent === oldAt ? report.versions[newAt].step : null);
-const groupsOf = (pair) => stepBetween(pair.old, pair.new)?.groups ?? [];
 const bits = (...facts) => facts.reduce((total, fact, place) => total + (Number(Boolean(fact)) << place), 0);
 
 /** Return what the two versions bring to a pair, with the verdicts that the stricter of their thresholds give. */
@@ -127,7 +128,8 @@ function compare(oldAt, newAt) {
   const changeOf = changeFinder(pair, rows);
   const regradeOf = regradeFinder(pair);
   const approved = approvalsBetween(grid, oldAt, newAt);
-  const groups = groupsOf({ old: oldAt, new: newAt });
+  const findings = stepBetween(oldAt, newAt)?.findings ?? [];
+  const groups = findings.filter((finding) => finding.unusual);
   const standing = new Map(
     groups.flatMap((group, at) => group.rows.map((row, rank) => [row, { group: at + 1, rank }])),
   );
@@ -136,7 +138,7 @@ function compare(oldAt, newAt) {
     oldAt,
     newAt,
     grid,
-    groups,
+    findings,
     regraded: pair.regraded,
     otherGrader: gradersDiffer(oldAt, newAt),
     delta: new Delta(),
@@ -169,8 +171,7 @@ function numbersOf({ grid, oldAt, newAt }, each, metric) {
 }
 
 /** Average a metric over those of the cases that have it on both sides, and count the ones that moved. */
-function measure(comparison, metric, cases = comparison.cases) {
-  if (comparison.otherGrader && isGraded(metric)) return null;
+function pairedMeans(comparison, metric, cases) {
   const sums = { paired: 0, before: 0, after: 0, fell: 0, rose: 0 };
   for (const each of cases) {
     const [before, after] = numbersOf(comparison, each, metric);
@@ -182,4 +183,30 @@ function measure(comparison, metric, cases = comparison.cases) {
     sums.rose += after > before;
   }
   return sums.paired ? { ...sums, before: sums.before / sums.paired, after: sums.after / sums.paired } : null;
+}
+
+const compares = (comparison, metric) => !(comparison.otherGrader && isGraded(metric));
+
+/** As `pairedMeans`, but null where the two graders' values do not compare. */
+function measure(comparison, metric, cases = comparison.cases) {
+  return compares(comparison, metric) ? pairedMeans(comparison, metric, cases) : null;
+}
+
+/**
+ * Return the metrics that moved in some cases: those of the gate's findings, in its order, and then by the `size` of
+ * the move. Time and money never repeat exactly, so a slight move of theirs is none.
+ */
+function movedMetrics(comparison, cases = comparison.cases) {
+  const named = comparison.findings.map((finding) => finding.metric);
+  const moved = [];
+  for (const metric of report.metrics) {
+    const means = pairedMeans(comparison, metric, cases);
+    if (!means || means.fell + means.rose === 0) continue;
+    const isSpending = metric.kind === "spending";
+    const size = Math.abs(means.after - means.before) / (isSpending ? means.before : metric.scale);
+    const isNamed = named.includes(metric.name);
+    if (isSpending && size < SLIGHT_MOVE && !isNamed) continue;
+    moved.push({ metric, ...means, size, place: isNamed ? named.indexOf(metric.name) : named.length });
+  }
+  return moved.sort((a, b) => a.place - b.place || b.size - a.size);
 }

@@ -13,6 +13,7 @@ function bytesOf(base64) {
 const newest = () => report.versions.length - 1;
 const parentOf = (at) => report.versions[at].parent ?? at;
 const hasVerdicts = () => report.versions.some((version) => version.total.rate != null);
+const metricNamed = (name) => report.metrics.find((metric) => metric.name === name);
 const gridOf = (...places) => report.grids.findLast((grid) => places.every((each) => each in grid.versions));
 const placesIn = (grid) => Object.keys(grid.versions).map(Number);
 

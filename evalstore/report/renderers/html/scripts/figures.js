@@ -9,20 +9,41 @@ function headlineValue(version) {
 function figure(name, changes, value, detail) {
   const content = [el("span.muted", null, name), el("span.large", null, value), el("span.muted", null, detail)];
   return changes
-    ? link("a.figure", { ...NO_FILTERS, metric: "", case: "", ...changes }, content)
+    ? link("a.figure", { ...NO_FILTERS, metric: "", case: [], ...changes }, content)
     : el("div.figure", null, content);
 }
 
+const unmoved = (comparison) => (comparison && !comparison.otherGrader ? "no score moved" : "nothing to compare");
 const opening = (comparison) => ({ old: comparison.oldAt, new: comparison.newAt, at: "compare" });
 
-/** The oldest version from which on all have the newest one's grader. */
-const firstComparable = () => report.versions.findLastIndex((_, at) => gradersDiffer(at, newest())) + 1;
+/** The oldest version that has the newest one's grader. */
+const firstComparable = () => report.versions.findIndex((_, at) => !gradersDiffer(at, newest()));
 const sinceTheStart = () => (firstComparable() ? "Since the new grader" : "Since the first version");
 
-function verdictFigures(latest, overall) {
-  const { total, whole, name } = report.versions[newest()];
-  const { newly_failing: broke = 0, newly_passing: fixed = 0, newly_erroring: erroring } = latest?.changes ?? {};
+/** Name the metric that moved most in a comparison; null if none did. */
+function moveFigure(title, comparison) {
+  const moved = movedMetrics(comparison).find(({ metric }) => compares(comparison, metric));
+  if (!moved) return null;
+  const detail = `${number(moved.fell)} fell, ${number(moved.rose)} rose`;
+  const change = metricChange(comparison, moved.metric, moved);
+  return figure([`${title}: `, el("b", null, moved.metric.name)], opening(comparison), change, detail);
+}
+
+/** A metric speaks for the latest change only if no verdict does. */
+function latestFigure(latest) {
+  const title = "Latest change";
+  if (!latest) return figure(title, null, "–", "no earlier version here");
+  const { newly_failing: broke = 0, newly_passing: fixed = 0, newly_erroring: erroring = 0 } = latest.changes;
+  const moved = broke + fixed + erroring === 0 && moveFigure(title, latest);
+  if (moved) return moved;
+  if (!hasVerdicts())
+    return figure(title, opening(latest), "–", erroring ? `${number(erroring)} erroring` : unmoved(latest));
   const others = [`${number(fixed)} fixed`, erroring && `${number(erroring)} erroring`].filter(Boolean).join(", ");
+  return figure(title, opening(latest), el(broke ? "span.tone-bad" : "span", null, `${number(broke)} broke`), others);
+}
+
+function verdictFigures(latest, overall) {
+  const { total, whole } = report.versions[newest()];
   const flaky = flakyCases(report);
   return [
     figure(
@@ -31,14 +52,7 @@ function verdictFigures(latest, overall) {
       total.percent,
       [total.span, count(total.cases, "case")].filter(Boolean).join(" · "),
     ),
-    latest
-      ? figure(
-          "Latest change",
-          opening(latest),
-          el(broke ? "span.tone-bad" : "span", null, `${number(broke)} broke`),
-          `${others} · ${name}`,
-        )
-      : figure("Latest change", null, "–", "no earlier version here"),
+    latestFigure(latest),
     overall?.delta.paired
       ? figure(
           `Since ${nameOf(overall.oldAt)}`,
@@ -56,16 +70,11 @@ function verdictFigures(latest, overall) {
 function scoreFigures(latest, overall) {
   const [metric] = report.metrics;
   const version = report.versions[newest()];
-  function moved(title, comparison) {
-    const found = comparison && measure(comparison, metric);
-    if (!found) return figure(title, null, "–", "nothing to compare");
-    const detail = `${number(found.fell)} fell, ${number(found.rose)} rose`;
-    return figure(title, opening(comparison), metricChange(comparison, metric, found), detail);
-  }
+  const since = overall ? `Since ${nameOf(overall.oldAt)}` : sinceTheStart();
   return [
     figure(`${metric.label} now`, null, headlineValue(version), count(version.total.cases, "case")),
-    moved(`Latest change · ${version.name}`, latest),
-    moved(overall ? `Since ${nameOf(overall.oldAt)}` : sinceTheStart(), overall),
+    latestFigure(latest),
+    (overall && moveFigure(since, overall)) ?? figure(since, null, "–", unmoved(overall)),
   ];
 }
 

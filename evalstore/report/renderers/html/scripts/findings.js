@@ -1,12 +1,21 @@
-// What stands out in a version, in the gate's own words.
+// What stands out in a comparison: the gate's findings for a version against its parent, and plain facts otherwise.
 
-const UNNARROWED = { ...NO_FILTERS, metric: "", order: "", case: "", at: "cases" };
+const UNNARROWED = { ...NO_FILTERS, metric: "", order: "", case: [], at: "cases" };
+const LEVELS = {
+  block: ["Blocks", "bad"],
+  warn: ["Warns", "warn"],
+  approved: ["Approved", "accent"],
+  note: ["Routine", "plain"],
+};
+const VERDICTS = { block: ["would block", "bad"], warn: ["would warn", "warn"], pass: ["would pass", "good"] };
+const LONGEST_QUOTE = 160;
 
-function finding(tone, title, text, opener) {
-  return el(`div.finding.${tone}`, null, badge(title, tone), el("p", null, text), opener);
+function findingRow([title, tone], text, opener) {
+  return el("div.finding", null, badge(title, tone), el("p", null, text), opener);
 }
 
-const LONGEST_QUOTE = 160;
+const findingList = (rows, size) => rows.length > 0 && paged(rows, size, (each) => each);
+const sentenceOf = (words) => (/[."]$/.test(words) ? words : `${words}.`);
 
 /** Quote the new output, or else the grader's reason, that most of a group's cases share. */
 function sharedAnswer(at, rows) {
@@ -23,63 +32,72 @@ function sharedAnswer(at, rows) {
   return null;
 }
 
-/** The unusual groups of a version, and then its findings about metrics. `named` says in which version they are. */
-function findingsOf(at, { named }) {
-  const { groups, alerts } = report.versions[at].step;
-  const worded = (text) => [named && ["In ", code(nameOf(at)), ", "], text, "."];
-  const opener = (changes, text) => link("a", { ...step(at), ...UNNARROWED, ...changes }, text);
-  const group = ({ sentence, rows }, place) =>
-    finding(
-      "bad",
-      "Unusual",
-      [worded(sentence), sharedAnswer(at, rows)],
-      opener({ group: String(place + 1) }, `See ${count(rows.length, "case")}`),
-    );
-  function alert({ sentence, metric, type }) {
-    const cases = opener({ metric, type: allTypes(report).includes(type) ? type : "" }, "See the cases");
-    return finding("warn", "Metric", worded(sentence), cases);
-  }
-  return [...groups.map(group), ...alerts.map(alert)];
+/** Each of the gate's findings about a version leads to the cases that it names, or else to its metric. */
+function gateFindings(at) {
+  return report.versions[at].step.findings.map(({ level, sentence, rows, metric, type, unusual }, place) => {
+    const opening = { ...step(at), ...UNNARROWED, metric: metricNamed(metric) ? metric : "" };
+    let opener = null;
+    if (rows.length)
+      opener = link("a", { ...opening, finding: String(place + 1) }, `See ${count(rows.length, "case")}`);
+    else if (opening.metric)
+      opener = link("a", { ...opening, type: allTypes(report).includes(type) ? type : "" }, "See the cases");
+    return findingRow(LEVELS[level], [sentenceOf(sentence), unusual && sharedAnswer(at, rows)], opener);
+  });
 }
-
-const findingList = (findings, size) => findings.length > 0 && paged(findings, size, (each) => each);
 
 function drawLatestFindings() {
   const last = newest();
-  const findings = report.versions[last].step ? findingsOf(last, { named: true }) : [];
+  const version = report.versions[last];
+  if (!version.step) return;
+  const opening = { ...step(last), ...UNNARROWED };
+  const findings = gateFindings(last);
   if (gradersDiffer(parentOf(last), last)) {
-    const text = [
-      "In ",
-      code(nameOf(last)),
-      ", the grader changed. Earlier rates and scores do not compare with those since.",
-    ];
-    const opener = link("a", { ...step(last), ...UNNARROWED, at: "compare" }, "See its effect");
-    findings.unshift(finding("plain", "Grader", text, opener));
+    const text = "The grader changed. Earlier rates and scores do not compare with those since.";
+    findings.push(findingRow(["Grader", "plain"], text, link("a", { ...opening, at: "compare" }, "See its effect")));
   }
-  fill(byId("latest"), findingList(findings, 2));
-}
-
-/** Critical cases are never ordinary, so those that are in no unusual group get a line of their own. */
-function criticalFailures() {
-  const critical = chosen.cases.filter((each) => each.change === "newly_failing" && each.critical && !each.standing);
-  const broke = `${count(critical.length, chosen.groups.length ? "other critical case" : "critical case")} broke.`;
-  const opener = link("a", { ...UNNARROWED, kind: "newly_failing", critical: "only" }, "See the cases");
-  return critical.length > 0 && finding("bad", "Critical", broke, opener);
-}
-
-/** Between versions that are further apart, the findings are those of the edits on the way. */
-function drawFindings() {
-  const made = stepBetween(view.old, view.new);
-  if (made) {
-    const findings = findingsOf(view.new, { named: false }).toSpliced(made.groups.length, 0, criticalFailures());
-    findings.push(made.ordinary && finding("plain", "Routine", made.ordinary));
-    fill(byId("findings"), findingList(findings.filter(Boolean), 5));
-    return;
-  }
-  const between = versionsBetween().made.filter((at) => report.versions[at].step);
-  const findings = findingList(
-    between.flatMap((at) => findingsOf(at, { named: true })),
-    3,
+  const [verdict, tone] = VERDICTS[version.step.verdict];
+  const heading = el(
+    "div.finding",
+    null,
+    el("p", null, el("b", null, "The gate ", el(`span.tone-${tone}`, null, verdict), " the latest change: "), [
+      code(version.name),
+      " ",
+      about(version),
+    ]),
+    version.patch && link("a", { ...opening, patch: "open", at: "patches" }, "See the edit"),
   );
-  fill(byId("findings"), findings && [el("p.label", null, "In the edits between the two versions"), findings]);
+  fill(byId("latest"), heading, findingList(findings, 3));
+}
+
+/** Count the critical cases of each bad kind of change, as the list that it leads to does. */
+function criticalFacts() {
+  return ["newly_failing", "newly_erroring", "removed", "not_run"].map((kind) => {
+    const cases = chosen.cases.filter((each) => each.critical && each.change === kind);
+    const approved = cases.filter((each) => each.approval).length;
+    const text = [
+      `${kindTitles().get(kind)}: ${count(cases.length, "critical case")}`,
+      approved > 0 && `, ${number(approved)} of them approved or parked`,
+      ".",
+    ];
+    const opener = link("a", { ...UNNARROWED, kind, critical: "only" }, `See ${count(cases.length, "case")}`);
+    return cases.length > 0 && findingRow(["Critical", "bad"], text, opener);
+  });
+}
+
+function metricFacts() {
+  const large = movedMetrics(chosen).filter(({ metric, size }) => size >= SLIGHT_MOVE && compares(chosen, metric));
+  return large.map(({ metric, before, after }) => {
+    const ends = `from ${amount(before, metric)} to ${amount(after, metric)}`;
+    const text = `${metric.name} ${after < before ? "fell" : "rose"} ${ends} (${movement(before, after, metric)}).`;
+    const opener = link("a", { ...UNNARROWED, metric: metric.name }, "See the cases");
+    return findingRow(["Moved", toneOf(after - before, metric)], text, opener);
+  });
+}
+
+function drawFindings() {
+  if (stepBetween(view.old, view.new)) return fill(byId("findings"), findingList(gateFindings(view.new), 5));
+  if (view.old === view.new) return fill(byId("findings"));
+  const facts = [...criticalFacts().filter(Boolean), ...metricFacts()];
+  const rest = ["The page does not have the gate's verdict on this pair. For that, run ", diffCommand()];
+  fill(byId("findings"), findingList(facts, 5), el("p.finding.muted", null, el("span", null, rest)));
 }

@@ -11,10 +11,11 @@ function strip(grid, row) {
   return el("span.strip", { role: "img", "aria-label": `By version: ${tally}` }, bars);
 }
 
-/** Return the stretches of versions in which a case fared alike, newest first. */
+/** Return the stretches of versions in which a case fared alike, newest first, each with the one that it came from. */
 function stretchesOf(grid, row) {
   const scores = report.metrics.filter((metric) => metric.kind === "score");
   const stretches = [];
+  const ran = (at) => at in grid.versions && historyAt(grid, at, row).marks;
   for (const at of placesIn(grid)) {
     const history = historyAt(grid, at, row);
     if (!history.marks && !stretches.length) continue;
@@ -24,19 +25,14 @@ function stretchesOf(grid, row) {
     const conversation = conversationAt(grid, at, row, "worst");
     const key = JSON.stringify([outcomeOf(history), id, texts, scores.map(valueOf)]);
     const last = stretches.at(-1);
-    if (key === last?.key && conversation === last.conversation) last.places.push(at);
-    else
-      stretches.push({
-        key,
-        at,
-        places: [at],
-        id,
-        history,
-        texts,
-        conversation,
-        valueOf,
-        earlier: stretches.findLast((each) => each.history.marks),
-      });
+    if (key === last?.key && conversation === last.conversation) {
+      last.places.push(at);
+      continue;
+    }
+    const from = ancestry(at).slice(1).find(ran);
+    const source = stretches.find((each) => each.places.includes(from));
+    const earlier = source && { ...source, at: from };
+    stretches.push({ key, at, places: [at], id, history, texts, conversation, valueOf, earlier });
   }
   return stretches.reverse();
 }
@@ -50,11 +46,32 @@ function stretchConversation(stretch) {
   return fold([title, turnsDiffer(sides) && ", which changed"], () => conversationView(sides));
 }
 
-function stretchView(name, stretch) {
+/** Time and money seldom repeat, so they do not end a stretch. Give the range of each that did not stay as it was. */
+function spendingRanges(grid, row, places) {
+  const spending = report.metrics.filter((metric) => metric.kind === "spending");
+  return spending.map((metric) => {
+    const values = places.map((at) => numberAt(grid, at, row, metric)).filter((value) => value !== null);
+    const [least, most] = [Math.min(...values), Math.max(...values)].map((value) => amount(value, metric));
+    return values.length > 0 && least !== most && ` Its ${metric.name} ranged from ${least} to ${most}.`;
+  });
+}
+
+/** A changed output stands beside the one before it, so that what it lost is marked too. */
+function stretchOutput({ at, texts, earlier }) {
+  const output = texts?.worst.output;
+  const was = earlier?.texts?.[earlier.history.passes ? "best" : "worst"].output;
+  if (!output) return null;
+  if (output === was) return el("p.muted", null, "The same output as before.");
+  if (!was) return outputDiff(output, output)[1];
+  const pane = (marked, place) => el("div.pane", null, sideName(place ? { at } : earlier, place), marked);
+  return el("div.panes", null, outputDiff(was, output).map(pane));
+}
+
+function stretchView(grid, row, stretch) {
   const { at, places, id, history, texts, valueOf, earlier } = stretch;
   const version = report.versions[at];
-  const [was, is] = [earlier?.texts?.worst.output ?? "", texts?.worst.output];
-  const otherGrader = earlier && gradersDiffer(earlier.places.at(-1), at);
+  const opener = versionLink(at, { ...NO_FILTERS, case: [caseName(grid, row)], at: "cases" });
+  const otherGrader = earlier && gradersDiffer(earlier.at, at);
   const changed = (field) => earlier?.texts && texts && earlier.texts[field] !== texts[field] && texts[field];
   return el(
     `div.stretch.${outcomeOf(history)}`,
@@ -62,7 +79,7 @@ function stretchView(name, stretch) {
     el(
       "p.head",
       null,
-      el("span", null, versionLink(at, { case: name }), " ", muted(day(version)), " ", about(version)),
+      el("span", null, opener, " ", muted(day(version)), " ", about(version)),
       el("span.values", null, result(history)),
     ),
     factList([
@@ -72,7 +89,7 @@ function stretchView(name, stretch) {
       ["Model", modelChange(earlier, stretch)],
     ]),
     scoreList(valueOf, otherGrader ? undefined : earlier?.valueOf),
-    is && (is === was ? el("p.muted", null, "The same output as before.") : outputDiff(was, is)[1]),
+    stretchOutput(stretch),
     textIsMissing(stretch) && muted(whyNoOutput(stretch)),
     reasonLine(texts?.worst.reason),
     checkList(stretch.conversation),
@@ -81,9 +98,10 @@ function stretchView(name, stretch) {
       el(
         "p.muted",
         null,
-        `The same in ${count(places.length - 1, "later version")}, up to `,
+        `The same result in ${count(places.length - 1, "later version")}, up to `,
         code(nameOf(places.at(-1))),
         ".",
+        history.marks && spendingRanges(grid, row, places),
       ),
   );
 }
@@ -124,6 +142,7 @@ function drawFollowed() {
   const record = bars
     ? `passed in ${number(passed)} of ${count(ran.length, "version")}`
     : `ran in ${count(ran.length, "version")}`;
+  const latestOf = (metric) => stretches.map((each) => each.valueOf(metric)).find((value) => value !== null);
   const ends = [placesIn(grid)[0], placesIn(grid).at(-1)].map((at) => code(nameOf(at)));
   fill(byId("followed-title"), code(caseName(grid, row)));
   fill(
@@ -133,11 +152,13 @@ function drawFollowed() {
       ["Input", texts?.input],
       ["Expected", texts?.expected],
     ]),
+    culpritView(caseName(grid, row), grid.ids[row], latestOf),
     bars && el("div", null, bars, el("p.ends.muted", null, ends)),
     caseTrends(grid, row),
-    paged(stretches, 40, (stretch) => stretchView(caseName(grid, row), stretch)),
+    paged(stretches, 40, (stretch) => stretchView(grid, row, stretch)),
   );
   if (!dialog.open) dialog.showModal();
+  dialog.scrollTop = 0;
 }
 
 function startFollowed() {

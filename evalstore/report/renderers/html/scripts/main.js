@@ -7,7 +7,7 @@ const PARTS = [
   [() => (chosen = compare(view.old, view.new)), PAIR],
   [drawTrends, ["new", "metric"]],
   [drawTimeline, ["metric", "types"]],
-  [placeSelection, [...PAIR, "metric"]],
+  [placeSelection, [...PAIR, "metric", "type"]],
   [drawVersions, ["table", "metric"]],
   [drawPicker, PAIR],
   [drawOutcome, PAIR],
@@ -15,7 +15,7 @@ const PARTS = [
   [drawMeasures, PAIR],
   [drawTypes, [...PAIR, "metric"]],
   [drawPatches, [...PAIR, "patch"]],
-  [drawCases, [...PAIR, "metric", "order", "case", ...Object.keys(NO_FILTERS)]],
+  [drawCases, [...PAIR, "metric", "order", ...CASE_KEYS, ...Object.keys(NO_FILTERS)]],
   [drawFollowed, ["follow"]],
 ];
 
@@ -32,18 +32,29 @@ function keepingFocus(draw) {
 function render() {
   const shown = view;
   view = parse(location.hash);
+  const differs = (key) => JSON.stringify(view[key]) !== JSON.stringify(shown[key]);
   keepingFocus(() => {
-    for (const [draw, keys] of PARTS) if (keys.some((key) => view[key] !== shown[key])) draw();
+    for (const [draw, keys] of PARTS) if (keys.some(differs)) draw();
   });
   fill(byId("problems"), view.problems.join(" "));
   refreshLinks();
 }
 
-/** Bring into view what the address points at: a section, or in the comparison the open case. */
+/** Return what the address points at. One that filters the cases, or opens or closes any, points at those. */
+function target() {
+  if (view.problems.length) return byId("problems");
+  const isAboutCases = [...Object.keys(NO_FILTERS), ...CASE_KEYS].some((key) => view[key].length);
+  const at = view.at || (isAboutCases ? "cases" : "");
+  return (at === "cases" && lastOpened()) || byId(at);
+}
+
+/** Bring that into view, and the keyboard along. */
 function reveal() {
-  const inComparison = !view.at || view.at === "compare";
-  const target = view.problems.length ? byId("problems") : (inComparison && openCard()) || byId(view.at);
-  target?.scrollIntoView();
+  const place = target();
+  if (!place) return;
+  place.scrollIntoView();
+  place.tabIndex = -1;
+  place.focus({ preventScroll: true });
 }
 
 /** Follow Back, Forward or an address that was typed. Only the last has no scroll position of its own to return to. */

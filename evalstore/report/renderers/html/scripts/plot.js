@@ -29,9 +29,11 @@ function seriesOf(metric) {
 
 /** Whether a version gets a warning mark in the chart of a metric or of the pass rate. */
 function isMarked({ step: made }, metric) {
-  if (metric) return made?.alerts.some((alert) => alert.metric === metric.name);
+  if (metric) return made?.findings.some((finding) => finding.metric === metric.name);
   return (made?.changes.newly_failing ?? 0) > (made?.changes.newly_passing ?? 0);
 }
+
+const hasUnusualLosses = (version) => version.step?.findings.some((finding) => finding.unusual);
 
 function linePlot(series, metric, column, { ticks, y }) {
   const x = (at) => column * (at + 0.5);
@@ -55,7 +57,7 @@ function linePlot(series, metric, column, { ticks, y }) {
     const [cx, cy, r] = [x(at), y(value), Math.max(3.5, size * 1.5)];
     const triangle = `M${cx - r},${cy - r * 0.6}h${2 * r}l${-r},${r * 1.7}z`;
     const diamond = `M${cx - r},${cy}l${r},${-r}l${r},${r}l${-r},${r}z`;
-    const unusual = !metric && version.step?.groups.length > 0;
+    const unusual = !metric && hasUnusualLosses(version);
     return [
       unusual && shape("circle.unusual", { cx, cy, r: r + 4 }),
       isMarked(version, metric)

@@ -1,8 +1,5 @@
 // Choosing two versions, and the summary of their comparison.
 
-/** A move of time or money by less than this share gets no colour, however sure it is. */
-const SLIGHT_SPENDING = 0.05;
-
 /** The comparison on show. */
 let chosen;
 
@@ -84,7 +81,7 @@ const intervalOf = ({ oldAt, newAt }, metric) => stepBetween(oldAt, newAt)?.inte
 /** The change in a mean. It has a colour only where it is known to be beyond noise. */
 function metricChange(comparison, metric, { before, after }) {
   const [low, high] = intervalOf(comparison, metric) ?? [0, 0];
-  const slight = metric.kind === "spending" && Math.abs(after - before) < SLIGHT_SPENDING * before;
+  const slight = metric.kind === "spending" && Math.abs(after - before) < SLIGHT_MOVE * before;
   const tone = low * high > 0 && !slight ? toneOf(after - before, metric) : "plain";
   return el(tone === "plain" ? "span" : `span.tone-${tone}`, null, movement(before, after, metric));
 }
@@ -100,11 +97,7 @@ function drawMeasures() {
     const interval = intervalOf(chosen, metric);
     const inPercent = metric.kind === "spending" && found.before > 0;
     const bound = (value) => (inPercent ? signed(value / found.before) : signedAmount(value, metric));
-    const sorted = link(
-      "a",
-      { metric: metric.name, order: "", kind: "", group: "", case: "", at: "cases" },
-      metric.name,
-    );
+    const sorted = link("a", { metric: metric.name, order: "", kind: "", finding: "", at: "cases" }, metric.name);
     return [
       [sorted, metric.better && metric.kind === "score" && muted(` ${metric.better} is better`)],
       amount(found.before, metric),
@@ -125,7 +118,7 @@ function drawMeasures() {
 }
 
 function typeLink(name, critical) {
-  return [link("a", { type: name, group: "", case: "", at: "cases" }, breakable(name)), criticalBadge(critical)];
+  return [link("a", { type: name, finding: "", at: "cases" }, breakable(name)), criticalBadge(critical)];
 }
 
 function rateTable() {
@@ -163,7 +156,7 @@ function metricTable(metric) {
 }
 
 function drawTypes() {
-  const metric = shownMetric();
+  const metric = hasVerdicts() ? shownMetric() : (sortingMetric(chosen.cases) ?? shownMetric());
   fill(byId("types"), chosen.types.size > 1 && (metric ? metricTable(metric) : rateTable()));
 }
 

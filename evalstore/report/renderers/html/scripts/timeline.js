@@ -43,7 +43,7 @@ function drawLegend(metric, shading, hiddenTypes) {
       (metric
         ? key(el("span.tone-warn", null, "◆"), "the gate has a finding about this metric")
         : key(el("span.tone-bad", null, "▼"), "more cases broke than were fixed")),
-    !metric && some((version) => version.step?.groups.length) && key(el("span.ring"), "unusual losses"),
+    !metric && some(hasUnusualLosses) && key(el("span.ring"), "unusual losses"),
     newGraders().length > 0 && key(el("b.tone-warn", null, "¦"), "the grader changed: rates across it do not compare"),
     some((version) => !version.whole) && key("○", "subset"),
     shading && [
@@ -82,7 +82,7 @@ function drawTimeline() {
       Math.max(0, Math.min(newest(), Math.floor((event.clientX - made.getBoundingClientRect().left) / column)));
     const listeners = {
       pointermove: (event) => innerWidth > WIDE && readOut(under(event), type),
-      pointerleave: () => readOut(view.new),
+      pointerleave: () => readOut(view.new, view.type),
       click: (event) => go(event.shiftKey ? { old: under(event) } : { ...step(under(event)), type: type ?? view.type }),
     };
     const frames = ["old", "new"].map((side) =>
@@ -133,7 +133,7 @@ function placeSelection() {
   root.setAttribute("aria-valuemax", report.versions.length);
   root.setAttribute("aria-valuenow", view.new + 1);
   root.setAttribute("aria-valuetext", visible(`${version.name}, ${about(version)}, ${headlineValue(version)}`));
-  readOut(view.new);
+  readOut(view.new, view.type);
 }
 
 /** A small chart for each metric, with its value at the chosen version. Each one opens in the large chart. */

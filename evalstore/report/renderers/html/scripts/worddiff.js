@@ -1,51 +1,55 @@
 // Mark the words in which two texts differ.
 
-const LARGEST_DIFF = 1e6;
-const WORD = /\s*\S+\s*/g;
-/** Stands in for a word where there are too many of those. */
-const SENTENCE = /[^.\n]*[.\n]\s*|[^.\n]+/g;
+/** Time and memory grow with the square of the words that differ. */
+const MOST_DIFFERENCES = 3000;
+/** In a script that has no spaces, each character is a word. */
+const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"]
+  .map((name) => `\\p{scx=${name}}`)
+  .join("");
+const WORD = new RegExp(`\\s*(?:[${UNSPACED}]\\p{M}*|[^\\s${UNSPACED}]+)\\s*`, "gu");
 
-/** Return, for each list, whether each of its words is in a longest sequence that both share. */
-function longestShared(first, second) {
-  const width = second.length + 1;
-  const lengths = new Uint16Array((first.length + 1) * width);
-  for (let i = first.length - 1; i >= 0; i--) {
-    for (let j = second.length - 1; j >= 0; j--) {
-      const at = i * width + j;
-      lengths[at] =
-        first[i] === second[j] ? lengths[at + width + 1] + 1 : Math.max(lengths[at + width], lengths[at + 1]);
+/**
+ * Return, for each list, whether each of its words is in a longest sequence that both share; null if too many differ.
+ *
+ * This is Myers's algorithm. `reach[edits][removed]` is how far into the first list one gets with so many edits, of
+ * which so many remove a word and the others add one.
+ */
+function sharedWords(first, second) {
+  const reach = [];
+  const inSecond = (at, edits, removed) => at - removed + (edits - removed);
+  /** Whether the best way to get there ends by adding a word. */
+  const adds = (edits, removed) =>
+    removed === 0 || (removed < edits && reach[edits - 1][removed] > reach[edits - 1][removed - 1]);
+  function afterLastEdit(edits, removed) {
+    if (edits === 0) return 0;
+    return adds(edits, removed) ? reach[edits - 1][removed] : reach[edits - 1][removed - 1] + 1;
+  }
+  function traced(edits, removed) {
+    const shared = [first.map(() => false), second.map(() => false)];
+    for (; edits >= 0; edits--) {
+      for (let at = afterLastEdit(edits, removed); at < reach[edits][removed]; at++) {
+        shared[0][at] = shared[1][inSecond(at, edits, removed)] = true;
+      }
+      if (!adds(edits, removed)) removed--;
+    }
+    return shared;
+  }
+  for (let edits = 0; edits <= MOST_DIFFERENCES; edits++) {
+    reach.push(new Uint16Array(edits + 1));
+    for (let removed = 0; removed <= edits; removed++) {
+      let at = afterLastEdit(edits, removed);
+      while (at < first.length && first[at] === second[inSecond(at, edits, removed)]) at++;
+      reach[edits][removed] = at;
+      if (at >= first.length && inSecond(at, edits, removed) >= second.length) return traced(edits, removed);
     }
   }
-  const shared = [first.map(() => false), second.map(() => false)];
-  for (let i = 0, j = 0; i < first.length && j < second.length;) {
-    if (first[i] === second[j]) shared[0][i++] = shared[1][j++] = true;
-    else if (lengths[(i + 1) * width + j] >= lengths[i * width + j + 1]) i++;
-    else j++;
-  }
-  return shared;
-}
-
-/** As `longestShared`, which need not see a common start and end. Null if what lies between them is too long. */
-function sharedWords(first, second) {
-  const shorter = Math.min(first.length, second.length);
-  let [start, end] = [0, 0];
-  while (start < shorter && first[start] === second[start]) start++;
-  while (start + end < shorter && first.at(-1 - end) === second.at(-1 - end)) end++;
-  const middles = [first, second].map((list) => list.slice(start, list.length - end));
-  if (middles[0].length * middles[1].length > LARGEST_DIFF) return null;
-  return longestShared(...middles).map((middle) => [...Array(start).fill(true), ...middle, ...Array(end).fill(true)]);
-}
-
-/** Return both texts in pieces, and which of those they share. */
-function compared(texts, piece) {
-  const words = texts.map((text) => text.match(piece) ?? []);
-  const shared = sharedWords(...words.map((list) => list.map((word) => word.trim())));
-  return shared && { words, shared };
+  return null;
 }
 
 /** Return both texts as nodes. Texts that have little in common read better unmarked. */
 function wordDiff(before, after) {
-  const { words, shared } = compared([before, after], WORD) ?? compared([before, after], SENTENCE) ?? {};
+  const words = [before, after].map((text) => text.match(WORD) ?? []);
+  const shared = sharedWords(...words.map((list) => list.map((word) => word.trim())));
   if (!shared) return [before, after];
   if (3 * shared[0].filter(Boolean).length < Math.min(words[0].length, words[1].length) || !shared[0].includes(true)) {
     return [before, after];

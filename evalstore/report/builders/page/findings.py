@@ -1,0 +1,74 @@
+"""What the gate says of a version against its parent, in the words of `diff`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from evalstore.baseline.assessment import Assessment
+from evalstore.gate.compare import Comparison
+from evalstore.gate.finding import Finding
+from evalstore.model.text import count
+from evalstore.report.builders.headline import overridden
+from evalstore.report.renderers.text import approval_sentence
+
+_LABELLED = ("type", "variant", "tag", "id-prefix", "suite", "slide")
+"""The kinds of unusual group that are described without a look at the cases' text."""
+
+
+class Statement(NamedTuple):
+    level: str
+    """A finding's level, or "approved"."""
+    sentence: str
+    rows: Sequence[int] = ()
+    metric: str = ""
+    type: str = ""
+    unusual: bool = False
+
+
+def _without_quotes(assessment: Assessment, finding: Finding) -> str:
+    """Describe an unusual group with no word of its cases' text."""
+    edit = assessment.decision.edit
+    labelled = [group.sentence for group in edit.groups if group.kind in _LABELLED] if edit else []
+    if finding.message in labelled:
+        return finding.message
+    return f"a pattern shows in {count(len(finding.rows), 'case')} that broke"
+
+
+def _found(assessment: Assessment, *, quotes: bool) -> Iterator[Statement]:
+    for finding in assessment.findings:
+        if finding.level == "note":
+            continue
+        unusual = finding.rule == "unusual"
+        sentence = _without_quotes(assessment, finding) if unusual and not quotes else finding.message
+        group = finding.subject.group if finding.subject else ""
+        yield Statement(finding.level, sentence, finding.rows, finding.metric, group, unusual)
+
+
+def _approved(assessment: Assessment, comparison: Comparison) -> Iterator[Statement]:
+    """A parking stays in force for many versions, and is told only where one of its cases changed."""
+    broken, dropped, _, moved = assessment.overrides
+    let_through = "; ".join(overridden(assessment))
+    if let_through:
+        yield Statement("approved", let_through, [*broken, *dropped, *moved])
+    for approval in assessment.approvals:
+        rows = comparison.rows_named(approval.cases)
+        if not approval.until or any(comparison.states[row].change for row in rows):
+            metric = re.split("[:@]", approval.findings[0])[0] if approval.findings else ""
+            yield Statement("approved", approval_sentence(approval), rows, metric)
+
+
+def findings(assessment: Assessment, in_grid: Mapping[int, int], *, quotes: bool) -> list[dict[str, Any]]:
+    """What blocks or was approved comes before warnings, and among each, what is about critical cases."""
+    comparison, edit = assessment.comparison, assessment.decision.edit
+    assert comparison is not None
+
+    def place(statement: Statement) -> tuple[bool, bool]:
+        is_critical = any(comparison.states[row].critical for row in statement.rows)
+        return statement.level == "warn", not is_critical
+
+    statements = sorted([*_found(assessment, quotes=quotes), *_approved(assessment, comparison)], key=place)
+    if edit and edit.ordinary:
+        statements.append(Statement("note", edit.routine_sentence(len(edit.ordinary)), edit.ordinary))
+    return [each._asdict() | {"rows": [in_grid[row] for row in each.rows]} for each in statements]
