@@ -6,6 +6,8 @@ import random
 import pytest
 from made_up import HOSTILE, hostile_history
 
+from evalstore.report.renderers.worddiff import pieces
+
 LONG = "Northwind_Health_Plus_Benefits_Details_for_"
 TYPES = ["refund", f"{LONG}families", f"{LONG}employees"]
 SAMPLES = [f"sample_{number}" for number in range(29, 0, -1)]
@@ -278,6 +280,12 @@ def test_the_word_diff_finds_small_changes_in_long_texts_and_in_chinese(chromium
     words = " ".join(f"w{number % 97}" for number in range(2000))
     assert marks(f"So {words} do not go {words} now", f"{words} do go {words}") == [["So", "not", "now"], []]
     assert marks("退款不需要七天。", "退款需要五天。") == [["不", "七"], ["五"]]
+
+
+def test_the_terminal_finds_the_changed_sentences_of_a_long_text():
+    rules = " ".join(f"Rule {number} is to ask first." for number in range(400))
+    found = pieces(f"So. {rules} Do not go. {rules} Now", f"{rules} Do go. {rules} End")
+    assert [sign + text for sign, text in found if sign] == ["-So. ", "-Do not go. ", "+Do go. ", "-Now", "+End"]
 
 
 def test_a_phone_reads_out_the_cell_and_clips_no_text(chromium, made):

@@ -11,8 +11,9 @@ from evalstore.report.renderers.terminal import paint
 
 # A word takes the spaces after it, which would otherwise match anywhere. In Chinese and Japanese, a character is one.
 _TOKEN = re.compile(r"(?:[^\W\u3040-\u9fff]+|.) *", re.DOTALL)
+_SENTENCE = re.compile(r"[^.\n。]*[.\n。] *|[^.\n。]+")
 _MOST_TOKENS = 3_000
-"""Matching takes quadratic time, so a longer stretch of differences is shown as one replacement."""
+"""Matching takes quadratic time, so a longer stretch of differences goes by sentences, or else is one replacement."""
 _LEAST_ALIKE = 0.3
 """Below this share of common text, the few shared words only chop two answers into confetti."""
 _CONTEXT = 100
@@ -37,6 +38,8 @@ def _common_blocks(old: list[str], new: list[str]) -> list[tuple[int, int, int]]
 
 
 def _middle(old: list[str], new: list[str]) -> Iterator[Piece]:
+    if len(old) + len(new) > 2 * _MOST_TOKENS:
+        old, new = _SENTENCE.findall("".join(old)), _SENTENCE.findall("".join(new))
     at_old = at_new = 0
     end = (len(old), len(new), 0)
     for old_start, new_start, size in [*_common_blocks(old, new), end]:
