@@ -71,10 +71,10 @@ def commits(options: argparse.Namespace) -> Iterator[dict[str, bytes]]:
             lineage=tuple(versions[:REACH]),
             sketch=sketch_of(watched),
         )
-        run, files, _ = encode(builder.finish(), "all").files(header)
+        run, files = encode(builder.finish(), "all").files(header)
         versions.insert(0, version)
         runs.insert(0, run)
-        stored = {f".evalstore/default/{version}/{name}": data for name, data in files.items()}
+        stored = {f".evalstore/default/{version}/{name}": bytes(data) for name, data in files.items()}
         yield {"evalstore.toml": b'watch = ["prompts/**"]\ncritical = ["type-0"]\n', PROMPT: prompt, **stored}
 
 

@@ -128,8 +128,8 @@ def explanation(review: GraderReview, *, has_other_edits: bool) -> Iterator[str]
         yield f"{cases_left} not regraded, so a change there may be the grader's doing."
     if review.unchecked and not review.graders.is_at_hand:
         yield (
-            "This clone lacks the last accepted grader's files. If it is shallow, `git fetch --unshallow` and run "
-            "again. If they were squashed away, accept this grader."
+            "This clone lacks the last accepted grader's files. `run` asks the remote for them. If that has lost "
+            "them too, accept this grader."
         )
     elif review.unchecked and not review.can_be_checked:
         yield "An output that is masked, empty or not kept cannot be given to the last accepted grader."
