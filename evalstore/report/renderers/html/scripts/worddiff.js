@@ -35,7 +35,7 @@ function sharedWords(first, second) {
     return shared;
   }
   for (let edits = 0; edits <= MOST_DIFFERENCES; edits++) {
-    reach.push(new Uint16Array(edits + 1));
+    reach.push(new Uint32Array(edits + 1));
     for (let removed = 0; removed <= edits; removed++) {
       let at = afterLastEdit(edits, removed);
       while (at < first.length && first[at] === second[inSecond(at, edits, removed)]) at++;
