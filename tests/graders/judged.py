@@ -12,7 +12,7 @@ outside = Path(sys.argv[1])
 world = json.loads((outside / "world.json").read_text())
 log = json.loads((outside / "log.json").read_text())
 answers = json.loads(Path("prompts/answers.json").read_text())
-rubric = json.loads(next(Path("prompts").glob("rubric*.json")).read_text())
+rubric = json.loads(next(Path(world.get("rubric_folder", "prompts")).glob("rubric*.json")).read_text())
 
 
 def model(case):

@@ -1,5 +1,7 @@
 """The last accepted grader keeps its say until somebody accepts another, and blocks no harmless edit."""
 
+import sys
+
 import pytest
 
 BREAK = {"refund-1": "sorry no idea"}
@@ -175,6 +177,16 @@ def test_the_configs_rules_hold_for_the_accepted_graders_scores(unjudged):
     unjudged.rubric(*scores, scores=scores | {"sorry": 0.9})
     unjudged.answers({"refund-1": "sorry no"})
     assert list(blocks(unjudged.run())) == ["grader-changed"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It takes access times.")
+def test_a_command_that_reads_the_working_rubric_cannot_stand_in_for_the_accepted_one(judged):
+    judged.rubric("right", "terse", "sorry")
+    judged.land()
+    judged.answers({"refund-1": "sorry no"})
+    judged.world(rubric_folder=str(judged.repo.root / "prompts"))
+    assert "did not open rubric.json" in judged.repo.run("run", code=1)
+    assert "grader-changed" in blocks(judged.check())
 
 
 def test_a_clone_without_the_accepted_graders_files_is_told_what_to_do(judged):
