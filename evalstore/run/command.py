@@ -10,7 +10,7 @@ import subprocess
 import sysconfig
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import compress
 from pathlib import Path
@@ -64,6 +64,8 @@ class Output(NamedTuple):
     was_listed: bool
     left_outputs_unread: bool
     """Whether it is known never to have opened the stored outputs that it was given."""
+    unread: Collection[str] = ()
+    """Likewise, those of the command's `traced` files."""
 
     def only(self, ids: set[str]) -> FileReading:
         """Return the reading with just these cases. A list of cases is partial by design, so it is not marked."""
@@ -96,11 +98,11 @@ def _drop_half_line(path: Path) -> None:
             file.truncate(file.tell() - len(last))
 
 
-def mark_unread(path: Path) -> None:
+def _mark_unread(path: Path) -> None:
     os.utime(path, (0, time.time()))
 
 
-def is_unread(path: Path) -> bool:
+def _is_unread(path: Path) -> bool:
     """Whether a file still has the access time 0, on a file system where reading it changes that."""
     if not path.is_file() or path.stat().st_atime:
         return False
@@ -135,6 +137,8 @@ class Command(NamedTuple):
     """Rows of the plain format for it to grade, instead of calling the model."""
     log: IO[bytes] | None = None
     """Where all that it prints goes, instead of the terminal."""
+    traced: Collection[str] = ()
+    """Files of a temporary worktree, of which it matters whether the command opens them."""
 
     def _environment(self, folder: Path, asked: Asked | None) -> dict[str, str]:
         environment = dict(self.environment)
@@ -155,7 +159,7 @@ class Command(NamedTuple):
             with (folder / _STORED).open("w", encoding="ascii") as file:
                 file.writelines(json.dumps(row) + "\n" for row in self.outputs)
             # A model that always answers alike gives the same outputs again, so they do not show who made them.
-            mark_unread(folder / _STORED)
+            _mark_unread(folder / _STORED)
             environment["EVALSTORE_OUTPUTS"] = str(folder / _STORED)
         return environment
 
@@ -217,6 +221,8 @@ class Command(NamedTuple):
         """Run the listed cases, or the whole suite, with the output in `folder`. End it once a signal is `received`."""
         began = time.monotonic()
         heard = bytearray()
+        for path in self.traced:
+            _mark_unread(self.root / path)
         process = self._launch(self._environment(folder, asked))
         listener = Thread(target=_relay, args=(process.stderr, heard), daemon=True)
         listener.start()
@@ -229,6 +235,7 @@ class Command(NamedTuple):
             signals.end(process, str(folder / _OUTPUT), received)
         seconds = time.monotonic() - began
         listener.join(1)  # A server that it left running may hold the pipe open.
+        unread = [path for path in self.traced if _is_unread(self.root / path)]  # Before we read any ourselves.
         reading = self._read(folder, process.returncode, interrupted=interrupted)
         trials = _spooled(reading.trials)
         return Output(
@@ -241,7 +248,8 @@ class Command(NamedTuple):
             seconds=seconds,
             crashed=bool(_STACK_TRACE.search(heard)),
             was_listed=asked is not None,
-            left_outputs_unread=self.outputs is not None and is_unread(folder / _STORED),
+            left_outputs_unread=self.outputs is not None and _is_unread(folder / _STORED),
+            unread=unread,
         )
 
 

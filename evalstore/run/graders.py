@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import chain
-from pathlib import Path
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.graders import grader_of
@@ -18,14 +17,14 @@ from evalstore.git.trees import Tree
 from evalstore.model.grades import Grade
 from evalstore.model.grading import thresholds_of, verdict_by
 from evalstore.model.regraded import recordings_of, regraded_by, same_cases
-from evalstore.model.text import listed, safe
+from evalstore.model.text import safe
 from evalstore.model.trial import FAIL, PASS
 from evalstore.readers import FileReading
 from evalstore.record.grading import write_grades
 from evalstore.record.placement import Request
 from evalstore.record.reuse.carrying import reading_like
 from evalstore.record.reuse.evaluated import evaluated_versions
-from evalstore.run.command import Command, is_unread, mark_unread
+from evalstore.run.command import Command
 from evalstore.run.elsewhere import ignored_files
 from evalstore.run.handing import Handover, StoredCase
 from evalstore.run.regrading import named_rows, stored_cases
@@ -45,25 +44,14 @@ def _noting_failure(runner: Runner, what: str) -> Iterator[None]:
 
 
 def _regrade(
-    runner: Runner,
-    title: str,
-    cases: Iterable[StoredCase],
-    request: Request,
-    command: Command | None = None,
-    own_files: Sequence[Path] = (),
+    runner: Runner, title: str, cases: Iterable[StoredCase], request: Request, command: Command | None
 ) -> None:
-    """Grades count only if the command opens one of `own_files`: else it may have read another grader's."""
     handover = Handover(runner, list(cases))
-    for path in own_files:
-        mark_unread(path)
     try:
         handover.grade(title, command)
     finally:
         finished = handover.finished
-        if finished and own_files and all(map(is_unread, own_files)):
-            names = listed((path.name for path in own_files), len(own_files), 3)
-            runner.note(safe(f"That grader was not used: the command did not open {names} in the temporary worktree."))
-        elif finished:
+        if finished:
             runner.record(handover.reading(chain.from_iterable(map(handover.trials, finished))), request)
 
 
@@ -112,7 +100,7 @@ def regrade_baseline(runner: Runner, assess: Assess, tried: set[int]) -> bool:
     cases = stored_cases(baseline, rows)
     tried.update(cases)
     with _noting_failure(runner, "The baseline could not be regraded"):
-        _regrade(runner, "Regrading the baseline", cases.values(), request)
+        _regrade(runner, "Regrading the baseline", cases.values(), request, None)
     return bool(cases)
 
 
@@ -162,8 +150,9 @@ def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
             _noting_failure(runner, "The last accepted grader could not be used"),
             _with_other_grader(runner, graders.accepted_files) as command,
         ):
-            own_files = [command.root / path for path, blob in graders.accepted_files.items() if blob]
-            _regrade(runner, f"{title} with the last accepted grader", cases, request, command, own_files)
+            own_files = [path for path, blob in graders.accepted_files.items() if blob]
+            title += " with the last accepted grader"
+            _regrade(runner, title, cases, request, command._replace(traced=own_files))
 
 
 def _graded_outputs(review: GraderReview) -> list[tuple[Grade, StoredCase]]:

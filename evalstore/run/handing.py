@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.text import count
+from evalstore.model.text import count, listed
 from evalstore.model.transcript import as_given, calls_of, calls_text
 from evalstore.model.trial import COST_FIELDS, ERROR, SKIP, Trial
 from evalstore.readers import FileReading
@@ -139,18 +139,23 @@ class Handover:
         self._errors, self._calls = len(errored), sum(fresh)
         return self._calls
 
-    def _start(self, title: str, wanted: dict[int, list[int]], command: Command, *, listed: bool) -> None:
+    def _start(self, title: str, wanted: dict[int, list[int]], command: Command, *, by_list: bool) -> None:
         asked: Counter[str] = Counter()
         for at, numbers in wanted.items():
             asked[self.cases[at].id] = max(len(numbers), asked[self.cases[at].id])
         title += f": {count(sum(map(len, wanted.values())), 'stored output')}"
         command = command._replace(outputs=self._rows(wanted))
         with self._runner.started(
-            title, asked if listed else None, command, partial(self._take, wanted=wanted)
+            title, asked if by_list else None, command, partial(self._take, wanted=wanted)
         ) as output:
-            self._graded |= self._arrived
+            has_other_grader = bool(command.traced) and len(output.unread) == len(command.traced)
+            if not has_other_grader:
+                self._graded |= self._arrived
             self._runner.budget.regraded += len(self._arrived)
             self.first = self.first or output
+        if has_other_grader and output.trials:
+            names = listed(command.traced, len(command.traced), 3)
+            raise EvalstoreError(f"The command did not open {names} in the temporary worktree.")
         if output.status and not output.trials:
             raise EvalstoreError(
                 f"Given stored outputs to grade, the command exited with status {output.status} and wrote no results.",
@@ -179,7 +184,7 @@ class Handover:
             wanted = self._waiting(1, _TRIED_FIRST)
         most_a_case = None
         while wanted:
-            self._start(title, wanted, command or runner.command, listed=not (whole and self.first is None))
+            self._start(title, wanted, command or runner.command, by_list=not (whole and self.first is None))
             if self.ignored:
                 ignores.set()
                 grades.clear()

@@ -156,10 +156,10 @@ def test_with_no_single_cause_no_line_is_named_or_undone(ruled, facts, kind):
     assert report["unexplained"][0]["message"].startswith("No line is named")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It takes access times.")
 def test_nor_if_the_command_reads_the_working_files(ruled):
     ruled.block(breaks=ONE, reads=str(ruled.repo.root / "prompts"))
-    # Not every file system tells whether a file was read.
-    assert unexplained(ruled.bisect()) == ["unread" if len(ruled.starts) == 1 else "always"]
+    assert unexplained(ruled.bisect()) == ["unread"] and len(ruled.starts) == 1
 
 
 def test_the_cap_holds_and_the_search_goes_on_from_there(ruled):

@@ -185,7 +185,7 @@ def test_a_command_that_reads_the_working_rubric_cannot_stand_in_for_the_accepte
     judged.land()
     judged.answers({"refund-1": "sorry no"})
     judged.world(rubric_folder=str(judged.repo.root / "prompts"))
-    assert "did not open rubric.json" in judged.repo.run("run", code=1)
+    assert "did not open prompts/rubric.json" in " ".join(judged.repo.run("run", code=1).split())
     assert "grader-changed" in blocks(judged.check())
 
 

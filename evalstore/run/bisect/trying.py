@@ -25,7 +25,7 @@ from evalstore.run.bisect.mixtures import Mixtures
 from evalstore.run.bisect.next_try import Try
 from evalstore.run.bisect.targets import BrokenCase
 from evalstore.run.budget import Asked, Order
-from evalstore.run.command import Command, Output, is_unread, mark_unread
+from evalstore.run.command import Command, Output
 from evalstore.run.elsewhere import any_passes, controls, crashed, ignored_files
 from evalstore.run.runner import Runner
 from evalstore.run.worktree import working_files_with
@@ -84,12 +84,10 @@ class Tries:
         before = runner.budget.spent
         with self._checkout(mixture) as command, TemporaryFile() as log:
             files = [path for path in mixtures.working if path != CONFIG and os.path.isfile(command.root / path)]
-            for path in files:
-                mark_unread(command.root / path)
             try:
-                with runner.started(title, order.asked, command._replace(log=log)) as output:
+                with runner.started(title, order.asked, command._replace(log=log, traced=files)) as output:
                     trials = self._counted(output, order.asked)
-                    read = tuple(path for path in files if not is_unread(command.root / path))
+                    read = tuple(path for path in files if path not in output.unread)
                     if trials or not output.interrupted:
                         self._journal.add(Tried(mixture, trials, runner.budget.spent - before, read))
             except EvalstoreError as error:
