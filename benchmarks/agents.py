@@ -4,6 +4,10 @@ python benchmarks/agents.py FILE
 
 FILE has real runs of agents, with tool calls: `retail.versions`, two agents on the same tasks, and `airline_noise`, one
 agent several times. Every draw compares two real runs, so their own differences and flips are always there.
+
+The levels of the test in report/builders/differences/shared.py were set on these runs, with other seeds. A dropped tool
+is missed when many unbroken cases drop it too. In the 14 pairs of runs as they are, no tool is named. Two of them warn
+of a loop, for a case that went from no call to 23.
 """
 
 from __future__ import annotations

@@ -5,6 +5,21 @@ python benchmarks/edits.py FOLDER
 FOLDER has a JSON file for each suite, with its `types` (or null) and its `versions`. A version has `passed`, a
 character for each case (1, 0, or - for missing), and may have `prompt`, which is equal for reruns of one prompt.
 Every suite that is large enough weighs the same. All figures are percentages of pushes.
+
+- With the suites' own types, more harmless edits are flagged: 11% at 200 cases and 19% at 1,000. With history, it is
+  3.5% and 7.4%.
+- At 50 cases (`--only 50 --pushes 200`), 3.5% are flagged, or 2.8% with history. A suite's fall of 5 points is caught
+  only 17% or 45% of the time there.
+- A subject needs a shared word in about 4 of 7 inputs. With 3, 31% are caught, or 84% with history.
+- Large suites are sampled. Among 100,000 cases a 7-case slice was missed, and a 30-case one found.
+
+At 1,000 cases, with 100 pushes on each of 5 or 6 suites:
+
+| Cases, history | Rule | Harmless | Small type | Slice | Type | Unrelated | Suite |
+| 1,000, none | evalstore | 0.8 | 100 | 99.5 | 100 | 4.3 | 89.0 |
+| 1,000, 8 versions | evalstore | 1.6 | 100 | 99.6 | 100 | 7.4 | 99.0 |
+| 1,000, 8 versions | Average | 0 | 0 | 0 | 81.2 | 0 | 54.0 |
+| 1,000, 8 versions | McNemar | 8.2 | 20.2 | 20.6 | 99.8 | 20.6 | 98.0 |
 """
 
 from __future__ import annotations

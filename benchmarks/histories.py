@@ -5,6 +5,13 @@ python benchmarks/histories.py FOLDER
 FOLDER has a JSON file for each project, with its `versions`. A version has `rows` in the plain format, and `judged`:
 first, harmless, improvement, regression or outage. `unchanged` says that no watched file changed since the version
 before. Every version lands, whatever the gate said of it.
+
+Under "unusual":
+
+- The two harmless edits that stand out are a corpus that grew, and a version that lost 3 of 15 passes of a check.
+- Before a suite's swings are known, a large one can be called a break. Replaying the noisiest history backwards, and
+  from three later starts, 5 of 68 unchanged reruns and 2 of 39 edits were.
+- Under `"unusual"`, cases that failed together in two outages pass for swings when an edit then breaks them.
 """
 
 from __future__ import annotations

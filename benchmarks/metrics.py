@@ -5,6 +5,16 @@
 FOLDER holds suites that were run under several prompts. Either `edits/*.json`, each with `ids`, `types` (or null) and
 `versions`, where a version has `passed` (a character a case) and `scores` (a list a name); or `azure-rag/*.jsonl`, a
 plain result file a run. With no FOLDER, only the simulated part runs. Every push goes through the real rules.
+
+For the reruns of a critical score, the data has no repeats, so each rerun is the case's value under a prompt that is a
+harmless edit away. That flatters reruns. A case that the edit really broke stays broken, so expect a rate between the
+two rows.
+
+Taking a quarter of the scale off half the critical cases was caught as a group's fall at least 99% of the time for 11
+of 12 scores. For the noisiest it was 60%.
+
+On unchanged simulated data, ten rules blocked at most 2.1% of pushes. Single critical cases blocked nearly all the
+rest, since one score there is a coin toss between 0 and 1, and nothing is rerun.
 """
 
 import argparse

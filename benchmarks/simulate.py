@@ -2,6 +2,20 @@
 
 python benchmarks/simulate.py                  the made-up worlds
 python benchmarks/simulate.py PATH...          worlds fitted to result files, or folders of them, that have repeats
+
+Rows have 200 suites of 200 cases, or 80 of 2,000. Standard errors are up to 0.5 for *harmless*, and 5 elsewhere. Given
+result files with repeats, the script fits the pass chances to them.
+
+The worst stretch of four pushes blocked 2.8% at 200 cases, and 4.4% (±1.3) at 2,000. In every suite, a critical case
+that ended up never passing was blocked at some push, whether it decayed, had been flaky, or had been fixed.
+
+- A third of the cases are critical, and flaky critical cases take many reruns.
+- After a first version with one trial, the next harmless push blocks 8% (200 cases) or 40% (2,000) at 15%.
+- With one trial a case and no reruns, any new failure blocks. Set `command`.
+- For partial and diffuse breaks, raise `critical_repeat`.
+- Reruns cannot excuse an edit that really moves borderline cases. With 5% of cases drawn afresh, the default policy
+  blocks 74 to 100% of pushes.
+- Simulated trials are independent and never error, so they say nothing about outages.
 """
 
 from __future__ import annotations

@@ -1,4 +1,10 @@
-"""Results on their way into the store. Each is on disk as soon as it is known, so a kill loses none."""
+"""Results on their way into the store. Each is on disk as soon as it is known, so a kill loses none.
+
+Under `run`, an empty `FILE.partial` beside the output marks an unfinished loop.
+
+Inside `.git`, a saved trial has only the values of secret variables masked; the rest is masked when the run is stored.
+An `EVALSTORE_OUTPUT` file elsewhere has every secret masked, which makes `add` slower.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""The stored trials that EVALSTORE_OUTPUTS hands to a command, which grades them instead of calling the model."""
+"""The stored trials that EVALSTORE_OUTPUTS hands to a command, which grades them instead of calling the model.
+
+`Recorder.select` returns each case as often as it has stored trials, whatever `repeat` is. If variants have different
+numbers, that is the highest. For a variant with none left, `stored` returns a copy of another trial with
+`surplus=True`, so that the model is not called. Its grade is dropped. Skip it to save a call of your judge.
+"""
 
 from __future__ import annotations
 

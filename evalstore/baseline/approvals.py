@@ -1,4 +1,9 @@
-"""Which approvals count between two trees."""
+"""Which approvals count between two trees.
+
+An approval survives rebase and squash. It is spent once it lands, also if a revert later brings it back. It is also
+spent once its case passes cleanly or regains its score, or its group recovers, in any later version whose results are
+committed. Each variant counts by itself. Its cases are left out of the tests of groups for as long as it covers them.
+"""
 
 from __future__ import annotations
 

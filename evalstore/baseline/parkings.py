@@ -1,4 +1,13 @@
-"""Which parkings have ended, and what they have left open."""
+"""Which parkings have ended, and what they have left open.
+
+A parked approval, made with `--until`, outlives landing. It holds through its day, by the candidate's commit date in
+UTC. It covers the measures and variants in which its cases were wrong, whatever those do until then. A case with
+nothing wrong is parked whole.
+
+None of that is accepted, so a critical case that is still broken after that day blocks. Fix it, park it again, or
+approve it, which ends the parking at once. Deleting the file ends it as its day would. So does renaming, skipping or
+removing a critical case that is not mended, or moving it out of the critical types.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,25 @@
-"""The first step of every comparison: from two trees to two sides, with the policy and approvals between them."""
+"""The first step of every comparison: from two trees to two sides, with the policy and approvals between them.
+
+Where results are missing or have moved:
+
+- An unevaluated version inherits the newest results. After a merge, both sides combine case by case, so each side's
+  fixes and approvals hold. What the two edits do together is unknown until someone evaluates them. After a rollback,
+  the restored version counts, through up to 20 unevaluated edits. `approve --unevaluated` refuses while the newest
+  results are an uncommitted try's, if the gate blocks that try or the last commit.
+- A gap on the baseline's side, such as an error, a skip, a subset or a missing score, leaves the case's reference as it
+  was, however long it lasts. So does a removal that was approved. Any other is remembered for 12 whole versions.
+- A gap at the candidate is filled from earlier in the push, so leaving a case out does not land its break.
+- A renamed case keeps its record and approvals, if its input is the same and unique.
+- A case that moves to another suite with its input unchanged takes along its baseline, recent results, approvals and
+  the end of its parking. It counts as removed from the first only if it is no longer critical, or has no result at the
+  baseline. A new suite that shares most of another's cases, as one for another model does, takes none from it.
+- A renamed suite is compared with its old self, and keeps its references, approvals and parkings. It is recognised by
+  its cases, so record it under the new name. Or move its folder, which also keeps its measured noise: `git mv
+  .evalstore/OLD .evalstore/NEW`.
+- Variants pair by name, or with each other when each side has one.
+- The same version on both sides is compared if its results differ.
+- Two branches' recordings of one version both count in rates. Each case counts by its worse one.
+"""
 
 from __future__ import annotations
 

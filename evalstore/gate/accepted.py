@@ -1,4 +1,8 @@
-"""What approvals accept of metrics: these cases, this metric, down to this value."""
+"""What approvals accept of metrics: these cases, this metric, down to this value.
+
+An approval records the value of each finding, and the scores for which its cases were named. Accepting a group's fall
+also accepts its cases' scores as they are.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,14 @@
 
 Each trial of such a case is graded as a pass or a failure against its reference, and from there on it is checked for
 noise, rerun and approved just as a verdict is.
+
+Once a case's mean is half the scale worse than its reference, each of its trials counts as a failure if it is that bad,
+and as a pass if not. The reference is the best mean that the case has had in the versions that slides look at, leaving
+out those from which a fall of half the scale has landed, and those before the case's last approval. A critical score
+that is missing is tried again like an error.
+
+While a score is a check on only one side, a case breaks in the same way if it loses half the scale, unless it ends at
+0.5.
 """
 
 from __future__ import annotations

@@ -1,4 +1,15 @@
-"""Did a group get worse? This one test serves the built-in rules and the config's, for every metric."""
+"""Did a group get worse? This one test serves the built-in rules and the config's, for every metric.
+
+A few large moves widen the spread, or offset the others' fall. So a score's group of up to 100 cases gets a second t
+test, at a 20 times smaller p. It leaves out the cases that moved over twice as far as the median case, either way. It
+borrows its noise from the suite less the largest twentieth of its moves. Under a margin, the whole group must also be
+past that.
+
+A fall in cases that are not critical blocks only at a tenth of its share of the warnings' budget.
+
+A margin is met when the one-sided 95% bound lies inside it. With `stat = "each"`, any case past the margin is worse,
+unless measured repeats differ as much. A rise from zero is past any relative margin.
+"""
 
 from __future__ import annotations
 

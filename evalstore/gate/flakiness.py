@@ -1,4 +1,12 @@
-"""How much a suite disagrees with itself. docs/methods.md gives the formulas."""
+"""How much a suite disagrees with itself.
+
+- Disagreement is the chance that two runs give a case different verdicts: the mean of `2s(k-s) / k(k-1)`, for `s`
+  passes in `k` trials. Without repeats it comes from 12 versions, and so includes real changes.
+- A flaky case has a pass and a failure in one version. Or its lone verdict differs from the versions on both sides,
+  which a break and its fix can also cause.
+- The grader's noise shows in cases where the very same output and calls both passed and failed.
+- pass^k is the mean of `C(s, k) / C(n, k)`, over cases with `n ≥ k` trials.
+"""
 
 from __future__ import annotations
 

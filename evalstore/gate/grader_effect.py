@@ -1,4 +1,9 @@
-"""What two graders make of the same outputs."""
+"""What two graders make of the same outputs.
+
+A case now passes or now fails if the share of its outputs that pass differs between the two graders. An output that was
+graded several times counts by most of its verdicts. Scores go through the default checks of metrics, once in each
+direction.
+"""
 
 from __future__ import annotations
 

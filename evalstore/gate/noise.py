@@ -1,6 +1,37 @@
-"""Is a failure a break, or noise that has been measured? docs/methods.md explains the check.
+"""Is a failure a break, or noise that has been measured?
 
 It reads only passes and failures. A score is checked here too, once `breaks` has graded its trials.
+
+A case is *steady* if it passed at the baseline, or reruns excused its failure there. It must also have passed 80% of
+its record, or never have both passed and failed in one version. When a steady case fails, its trials are read in order
+until one of these holds:
+
+- Cleared: passes equal failures, or lead by two for a critical case.
+- Broken: Fisher's one-sided p against its record is at most `0.0025 / suspects`, or it never passes. The test leaves
+  out the failure that selected the case, and reads 30 reruns at most.
+- Flaky: it has passed (three times, if critical), and further failures cannot reach that threshold.
+
+For a record of `b` passes in `m` trials, and `s` passes in `k` trials now, that p is:
+
+Σ(j = 0..s) C(k-1, j) · C(m, b+s-j) / C(m+k-1, b+s)
+
+An undecided suspect is *pending*, and blocks. It gets at most 30 reruns, or 2 if nothing in the suite disagrees with
+itself. With over five suspects or flaky critical cases, it gets 62. The threshold is tuned by simulation, and is no
+proven bound.
+
+Some unsteady cases must still pass once, and are rerun until they do:
+
+- a critical case that passed at the baseline, or at least once in each version since it proved that it can;
+- any case whose record would be 80% if excused failures were passes.
+
+A critical case proves that with one pass. It needs three if over five critical cases are flaky. If it passed at the
+baseline, one or two passes now count only if they outnumber the failures, or come from five trials or more. That demand
+is dropped in a suite with a `command` and over five flaky critical cases.
+
+Once a version lands in which the case never passes, it need not pass again. Nor does one new pass count, if the reruns
+that were to confirm it failed. A break accepted at 1 of 5 blocks once more when it reaches 0.
+
+Without a `command`, the trials at hand decide. One failure then blocks, and a critical case must pass half its trials.
 """
 
 from __future__ import annotations

@@ -1,4 +1,10 @@
-"""The rules on groups of cases, built in and configured, and how their tests share one chance of a false alarm."""
+"""The rules on groups of cases, built in and configured, and how their tests share one chance of a false alarm.
+
+A margin on the mean (for latency, on p95) with `types` replaces the built-in rule on those cases. One without raises
+the smallest fall that the built-in rule reports. A margin on a score's mean also bounds a slide. Only a margin with
+`types` and `stat = "each"` replaces the check of single critical cases. Each variant of a matrix is tested by itself,
+under keys such as `cost/gpt-4o`.
+"""
 
 from __future__ import annotations
 

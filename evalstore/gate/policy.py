@@ -1,4 +1,14 @@
-"""What a suite's policy means for cases and refs, and which of two policies is the stricter."""
+"""What a suite's policy means for cases and refs, and which of two policies is the stricter.
+
+The stricter side's policy applies until a change has landed. That covers fewer `critical`, `graders`, `protected` or
+`release` patterns, a looser `unreviewed`, a looser `pass_at`, a lost direction, a rule that is loosened or removed, and
+a new margin. It also covers a `range` that is wider than the old one, or than the values show. Taking the verdict from
+another column needs an approval. So may another grader.
+
+A renamed suite is held to its old policy too, and one that takes cases from another to that one's `unreviewed` and
+`[metrics]`. When a suite leaves the config, the cases that no other suite took are removed, and need the same approval
+as any. So do all cases when the config itself is removed.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Rank several candidates against one baseline, allowing for having picked the best of them."""
+"""Rank several candidates against one baseline, allowing for having picked the best of them.
+
+`compare` ranks by paired change. It adjusts by Holm against the baseline, and by Bonferroni between candidates. Scores
+break ties. A candidate that lacks over a tenth of the cases is `partial`, and ranks last.
+"""
 
 from __future__ import annotations
 

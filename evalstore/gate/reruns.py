@@ -1,6 +1,9 @@
 """Which cases to run again, and how often. Only stored trials decide, so an interrupted run resumes.
 
 Verdicts and scores are treated alike: each case is followed in whichever of its measures is still in doubt.
+
+Up to 3 calls go to a case that only errors, in a first version too, and one more in each later `run`. Errors that
+cannot change the verdict wait while a break blocks, and stop after a round in which 10 or more all error again.
 """
 
 from __future__ import annotations

@@ -1,4 +1,15 @@
-"""The scale of a score: from the config's `range`, or else from the bulk of its values, and never from a stray one."""
+"""The scale of a score: from the config's `range`, or else from the bulk of its values, and never from a stray one.
+
+Without a `range`, a score whose values all fit 0 to 1, or 1 to 5, has that scale. Otherwise the baseline's values other
+than 0 decide what is stray:
+
+- If most are within 0 to 1, or 0 to 5, and nearly all the others are over three times too large, those outside are.
+- Else, a value that is five times the size of 95% of them is.
+
+The scale runs from 0 to the extreme of the other values. A stray value, or one outside a declared `range`, is named. It
+never passes for a gain: on the good side it counts as the end of the scale or, if a whole scale beyond that, as
+missing. On the bad side the built-in tests count it as at most one scale out.
+"""
 
 from __future__ import annotations
 

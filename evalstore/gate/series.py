@@ -1,4 +1,22 @@
-"""One metric of every case on two sides, and the tests of whether it has moved. docs/methods.md explains them."""
+"""One metric of every case on two sides, and the tests of whether it has moved.
+
+A push's blocking tests on metrics share a 5% chance of a false alarm. Warnings share another 5%. A metric gives two
+thirds of its share to its types, and a third to their union. A mean has clearly moved if any one-sided test says so:
+
+- Paired t (45% of the share). It borrows two degrees of freedom from other types' noise, and gives the intervals.
+  Whole-number ratings add two imaginary cases of one step.
+- Wilcoxon's signed ranks, with Pratt's zeros (45%).
+- Fisher's test on three or more cases that lose a quarter of the scale (10%).
+
+The last two tests use as many trials on each side. They are skipped above 5,000 cases, or if the t test's p exceeds
+0.2. Without a margin, a fall under 5% of the scale needs a 20 times smaller p. `passed` and `errors` use the
+Cochran-Mantel-Haenszel test.
+
+Given 20 repeated trials, here or in recent versions, a mean other than latency has also moved if it passes five
+standard deviations of a trial and every case's opposite move. If those repeats all agree, margins are exact, except on
+`errors` and the top-level `max_drop`. Critical cases that lost half the scale are checked one by one, and count in
+their group only if the three tests find its fall clear.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,18 @@
-"""A slide: falls that were each let through, and together take a group clearly below a level that it held."""
+"""A slide: falls that were each let through, and together take a group clearly below a level that it held.
+
+A group's mean score is also compared with its *levels*: the last 12 whole versions in the baseline's history, and one
+older version for each doubling of age. So is a type's pass rate, when noise explains some of its losses. The group has
+slid if it is clearly worse than one of those, and a case of it is worse than at the baseline. The test is the one for a
+fall that blocks, at a 20 times smaller p unless a score has lost a quarter of its scale.
+
+If the baseline is itself clearly below a level, that fall was accepted or forced through, and the levels before it no
+longer count. Nor do those before the group's last approval, cases whose own falls were approved, or critical scores
+whose breaks have landed.
+
+A *steady* fall is measured from its peak, however long ago. That is a new low, after 12 versions that lost at least
+twice what they regained. Every stored version then counts, back to one that was as bad. `prune` keeps such a peak. In a
+noisier group the highest version is a lucky one, so the best of the levels stands in for it.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""One case along a history, and the point at which it broke."""
+"""One case along a history, and the point at which it broke.
+
+If several edits lie between the last pass and the failure, all are listed. If no watched file changed, the cause is
+outside them.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Which points of a history have different graders, by the rule that `diff` applies to two commits."""
+"""Which points of a history have different graders, by the rule that `diff` applies to two commits.
+
+A version whose `graders` files changed is marked `(new grader)`. Its fixed and broken cases are counted as in `diff`,
+against the earlier outputs as the new grader grades them. A line below it says how many of those now pass and now fail.
+In a trend, `│` marks the change, and the four figures cover only the versions after the last mark.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,15 @@
-"""The evaluated versions along a history, each with the ones that it came from."""
+"""The evaluated versions along a history, each with the ones that it came from.
+
+- The first version after a merge is compared with both sides, so no change counts twice.
+- A squash merge is one step. A revert or a new recording is a further step.
+- Reruns, approvals and people's grades committed later belong to their version's step.
+- Subsets stay out of the trend. Pruned versions are read from older commits.
+- Results committed later, or recorded with `--at`, stand at the commit that has their files.
+- Each commit is hashed by its own config, or by the newest if its own is missing or broken.
+- `-n` reads only recent history, so it may not mark a return to a version that was pruned long ago.
+- A shallow clone shortens the list, with a note. So does a run that was committed damaged, unless the checkout has a
+  sound copy.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,15 @@
-"""Which versions a tree must keep, so that no verdict changes: its own, or that of a branch that merges later."""
+"""Which versions a tree must keep, so that no verdict changes: its own, or that of a branch that merges later.
+
+`prune` keeps what verdicts need:
+
+- the last 12 whole versions, and about one in 16 across any gap;
+- older versions that hold a case's reference, also a removed case's;
+- one version for each doubling of age, and the peak of each steady slide;
+- what has not reached the remote's default branch;
+- what unmerged branches, stashes and worktrees need, so delete squash-merged branches;
+- the first version, until a release has results or `release = []`;
+- labels, approvals and grades.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""The files of a project that bear on masking: its config, and the `.env` files that its harness may load."""
+"""The files of a project that bear on masking: its config, and the `.env` files that its harness may load.
+
+Variables in `.env` files are treated like those in the environment. These are the files named `.env*` or `*.env`
+anywhere in the repository, ignored or not, and a `.env` in any folder above it. In a linked worktree, those of the main
+checkout count too. Templates (`.example`, `.sample`, `.template`, `.dist`), virtual environments, `node_modules` and
+links to folders are skipped. python-dotenv reads them, so `export`, quotes and `${NAME}` work. Lines that are commented
+out count too. Nothing in them is run, or passed to your command.
+"""
 
 from __future__ import annotations
 

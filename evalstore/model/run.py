@@ -1,4 +1,34 @@
-"""A run: one immutable recording of trials for a version."""
+"""A run: one immutable recording of trials for a version.
+
+A run's header is stored with these fields. `RUN` is a run's id, and `VERSION` a version's digest.
+
+- `version`: the folder's name.
+- `kind`: `scheduled`, `rerun`, `drift` for trials on the files of the version `against`, or `regrade` for another
+  grader's verdicts on the outputs of the recordings `adds_to`.
+- `subset`, `partial`: a scheduled run with neither is whole. `run --case` writes the subset `chosen cases`.
+- `replaces`: runs that no longer count; entirely if this run is whole, otherwise for its cases.
+- `adds_to`: the recordings that added trials or reruns belong to, each by the digest of its `content`. It is nil in
+  format 1.
+- `clock`: one more than the suite's highest. Runs are read by clock, then `RUN`.
+- `lineage`: the nearest earlier committed versions with results, nearest first.
+- `milestones`: distant ancestors, about one for each doubling of age, against which a slide shows. A run has none
+  unless it has numbers or repeats, or its suite has a `command`. A reader must allow for the field's absence.
+- `follows`: the runs that were newest, and their nearest predecessors. A tree's newest runs are those that none
+  follows.
+- `backfill`: recorded later for an old commit.
+- `sketch`: for each used one of 128 buckets of watched paths, its number and a 4-byte digest. It shows whether a tree
+  still has this version's edits.
+- `pass_at`, `better`: the threshold behind the verdicts, and the directions that the file gave.
+- `reading`: pairs that say how the file was read. `map.FIELD` is an entry of its map, and `map.pass_at` its threshold;
+  `given` lists those that came from the command line. `turn.FIELD` counts the changes to such an option, and the
+  highest in the store stands. `verdict_turn` counts those to the entries that decide, from the config too. `id`,
+  `input`, `variant`, `passed`, `score` and `metric` are the columns that had these roles. `reader` and `format` name
+  the reader, and `checks` a platform's scorers that gave verdicts. A reader must allow for the field's absence.
+- `grader`: a digest like `VERSION` of the `graders` files, if the suite names any. In a regrade it says whose verdicts
+  those are.
+- `accepted_grader`: the paths in which the last accepted grader differs, each with its blob id, or empty for none.
+- `source`: for added trials, the result file's time in nanoseconds.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +62,7 @@ _DECIDERS = ("map.passed", "map.metric", "passed", "checks", "map.score", "score
 
 
 class Header(NamedTuple):
-    """Where a run belongs. docs/file-format.md describes each field."""
+    """Where a run belongs. The top of this file describes each field."""
 
     version: str = ""
     kind: Kind = "scheduled"

@@ -2,6 +2,9 @@
 
 A scenario is a task. It is run in arms, such as `with_skill` and `without_skill`, and each run's grading.json says
 which of the scenario's assertions held. benchmark.json gathers the runs. Each assertion of a scenario is a case.
+
+The scenario is the type, arms such as `with_skill` are variants, and runs are repeats. A file that disagrees with its
+own totals is refused, and so is one with only averages.
 """
 
 import os

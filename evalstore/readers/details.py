@@ -1,6 +1,37 @@
 """What a harness tells of a result besides its answer: the conversation, tool calls, checks, contexts and model.
 
 Most files have little of this, so the modules that convert it are imported only once there is some.
+
+Where each format has them:
+
+- promptfoo JSON and JSON Lines. Conversation and calls: the prompt and the output, or the response's `metadata`.
+  Checks: assertions. Contexts: what an assertion judged, or the `context` variable. Model: the provider, unless it is a
+  script or a URL.
+- Inspect AI. Conversation and calls: `messages`, else tool events. Checks: scorers. Model: the output's.
+- DeepEval. Conversation and calls: `turns`, `tools_called`. Checks: metrics. Contexts: `retrieval_context`. Model: the
+  hyperparameter `model`.
+- pydantic-evals. Conversation and calls: by name, in the output or the attributes. Checks: evaluators. Contexts: by
+  name. Model: by name, or in the experiment's metadata.
+- Ragas. Conversation and calls: a multi-turn `user_input`. Contexts: `retrieved_contexts`. Model: by name.
+- DSPy. Conversation and calls: `ReAct`'s `trajectory`. Contexts: a list in `context` or `passages`. Model: by name.
+- OpenAI Evals. Conversation and calls: the first sampling; `function_call` events. Model: the first sampling's.
+- Harbor. Conversation and calls: a trial's `agent/trajectory.json`. Checks: `verifier/ctrf.json`. Model: the agent's.
+- terminal-bench. Checks: tests.
+- Google ADK. Conversation and calls: invocations. Checks: metrics. Model: `model_version`.
+- Azure AI Evaluation. Conversation and calls: `query`, `response`, `conversation`, `tool_calls`. Checks: evaluators.
+  Contexts: `context`.
+- MLflow, Braintrust. Conversation and calls: tool spans, and the model's last span. Checks: scorers. Contexts: MLflow's
+  retriever spans. Model: that span's.
+- LangSmith, Langfuse. Conversation and calls: by name, in the output. Checks: evaluators. Contexts: by name. Model: by
+  name.
+- lm-eval, agent-skill evals. Model: the summary's or the benchmark's.
+
+"By name" means under the field's own name, or another usual one. The other formats give none of these fields.
+
+- A harness's checks explain its verdict, and never change it. A lone check that only repeats `reason` is left out.
+- A promptfoo check is named by its `metric`, else by its type and the start of its value.
+- A single exchange with no tool call is only `input` and `output`. It counts as making no calls if tools were on offer,
+  or if other results in the file or the suite's last results tell of calls.
 """
 
 from collections import Counter

@@ -3,6 +3,9 @@
 A row has the example's fields, then the prediction's, and last the metric under its function's name. A field that
 both have is written twice, as `example_NAME` and `pred_NAME`. If the program or the metric raised, the row has only
 the example's fields, with no prefix, and a score of 0.
+
+A row that crashed is an error. A file with no `example_NAME` and `pred_NAME` pair needs `--from dspy`, unless every row
+crashed in a suite that DSPy has written before.
 """
 
 import re

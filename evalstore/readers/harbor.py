@@ -1,4 +1,8 @@
-"""Harbor's result.json files. A job runs some tasks, and each attempt at one is a trial with a folder of its own."""
+"""Harbor's result.json files. A job runs some tasks, and each attempt at one is a trial with a folder of its own.
+
+Attempts are repeats, and the agent with its model is the variant. A reward that Harbor disregards is an error; an agent
+that timed out keeps its reward. A job's file shortens long task names, so prefer the folder.
+"""
 
 import os
 import re

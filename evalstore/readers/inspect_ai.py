@@ -1,4 +1,8 @@
-"""Inspect AI logs, as .json or .eval."""
+"""Inspect AI logs, as .json or .eval.
+
+Epochs are repeats. Small integer ids may be positions, so a hash replaces them; `--map id=id` keeps them. A failed
+judge is an error, a refusal fails, and an excluded sample is skipped.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile

@@ -2,6 +2,14 @@
 
 Every part of the document that can be seen as rows is a candidate. The one most like cases is taken, together
 with any others of the same shape, which are groups of cases, repeats, or variants.
+
+A summary of the run is never read as cases. The layouts:
+
+- A list of objects, or an object keyed by id: a case each.
+- `runs`, `trials`, `repeats` or `seeds` inside each case, or a list of cases for each seed: repeats.
+- Several lists of one shape: types if their cases differ; variants if they share them.
+- Lists of ids under `passed` and `failed`, or `resolved_ids` and `unresolved_ids`: verdicts.
+- pandas' `to_json`, in any orientation that keeps column names: a table.
 """
 
 import re

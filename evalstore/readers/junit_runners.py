@@ -1,4 +1,10 @@
-"""JUnit XML has no standard. How each test runner names its tests, and hides what did not run."""
+"""JUnit XML has no standard. How each test runner names its tests, and hides what did not run.
+
+Namesakes get their suite, file or project in brackets. Across reports, that holds for JavaScript runners' files that
+are recorded in one command. A test file that cannot load makes the run partial; jest-junit writes it only with
+`JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true`. `pytest -x` leaves no mark of a partial run. jest-junit writes `todo` as a
+pass, so use `test.skip`. Node's reporter omits the failure of a parent whose subtests pass.
+"""
 
 import re
 from collections import defaultdict

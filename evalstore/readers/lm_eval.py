@@ -1,4 +1,8 @@
-"""lm-evaluation-harness samples (--log_samples)."""
+"""lm-evaluation-harness samples (--log_samples).
+
+Keep the summary file beside the samples: it says which way each metric is better. Without it, the name decides. Tasks
+with only corpus metrics are skipped. Log-likelihoods are stored as perplexities or bits per byte.
+"""
 
 import os
 import re

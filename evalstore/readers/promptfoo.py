@@ -1,4 +1,9 @@
-"""promptfoo's JSON and JSON Lines, and the naming that its other outputs share."""
+"""promptfoo's JSON and JSON Lines, and the naming that its other outputs share.
+
+JSON keeps the most. CSV has no metadata, and JUnit has no inputs either. A matrix gives variants; label your prompts if
+you reorder them. A judge's outage is an error, unless the result would have failed even with full marks from that
+judge. CSV shows only some outages, and JUnit none.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,7 @@
-"""Ragas tables: a row for each sample and a column for each metric, with no id or verdict."""
+"""Ragas tables: a row for each sample and a column for each metric, with no id or verdict.
+
+A lower-is-better metric decides only if there is no other. A multi-turn sample is named by the user's turns.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence

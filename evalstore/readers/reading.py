@@ -95,7 +95,7 @@ class FileReading:
         self.better: dict[str, Direction] = {}
         """The direction of each named score for which the file gives one."""
         self.roles: dict[str, str] = {}
-        """The options and the columns that it was read by. docs/file-format.md lists the keys."""
+        """The options and the columns that it was read by. model/run.py lists the keys."""
         self.corrections: list[Opinion] = []
         """The verdicts among its trials that people have put in the place of the grader's."""
 

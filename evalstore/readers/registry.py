@@ -4,6 +4,22 @@ A module has a function for each syntax that it takes: `read_document` for JSON,
 `read_archive` for zip and `read` for XML. A reader of tables has only `read`, which gets rows in any syntax.
 It may have `continues`, which recognises a total outage in a suite that it has read before.
 One that has `places` also has `read_files`, for the files that were found in a folder.
+
+What they were tested on:
+
+- Real output: promptfoo, Inspect AI, DeepEval, pydantic-evals, lm-eval, DSPy 3.5, Azure AI Evaluation 1.18, ADK 2.17,
+  Ragas `@experiment`, MLflow 3.19, LangSmith 0.18, Braintrust 0.58, Langfuse 5.4; JUnit from pytest, Node, Vitest,
+  jest-junit, Playwright and Mocha.
+- Harbor 0.26's own result classes, with no container run: Harbor.
+- Public projects' files: terminal-bench, agent-skill evals, Ragas, home-made files.
+- Made-up files, shaped like public ones: OpenAI Evals, SWE-bench, HELM.
+
+Exports from the platforms' web pages were not tried.
+
+Of 74 public projects' result files, with model-labelled true counts, 47 give those counts with no option and 23 are
+refused. Three read as scores where the label has a verdict, or the reverse. One has outages that only its script
+reveals. The rules were adjusted on these files, so expect more misses on others, and check the counts of a first
+`record`.
 """
 
 import re

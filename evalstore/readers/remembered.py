@@ -1,4 +1,19 @@
-"""The options that a suite's file was read with hold for its next file, until others are given."""
+"""The options that a suite's file was read with hold for its next file, until others are given.
+
+- `--pass-at` and each `--map` hold until you give another: in any format, and across a merge, a rollback or a rename of
+  the suite. `--map FIELD=@default` drops one, and `--map passed=@default` all that decides. They are stored with the
+  results, so one is undone if its results are reverted or put aside. `[map]` is the place for lasting ones.
+- What the config says holds while it is there. An option overrides it for one file only.
+- If another score or another harness decides, you are asked for `--pass-at` again. `id=@row` ends with its format.
+- No map applies to what the Python API or the pytest plugin writes. A threshold applies where that is a score with no
+  verdict.
+- A file is refused if it has lost the suite's verdict column, or gained `passed` beside one that the config does not
+  name. Two changes need no option: a move to `passed` or `outcome`, and rows that have neither but have scores. A
+  subset or a rerun may lack some of several checks.
+- Results that an earlier release recorded say only whether the suite has verdicts.
+- A score that has been only 0 and 1 becomes a plain score with its first other value, and stays one. Versions on either
+  side are compared by that score. To keep verdicts, set `pass_at`.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager

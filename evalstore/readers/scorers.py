@@ -2,6 +2,13 @@
 
 A *check* is a scorer that passes or fails. A case fails if any check does, and is otherwise an error if any scorer
 raised. The cases become rows for the plain reader, which applies the user's map.
+
+- MLflow does not save `pass_if`. So a true/false scorer such as `contains_pii` stays a score until you give `--map
+  passed=contains_pii/value==false`. If there is no other check, the file is refused.
+- LangSmith and Langfuse. A blank or missing evaluation is an error; `--map passed=` limits that to the scorers that it
+  names. Langfuse leaves out an item whose task raised, so it looks removed.
+- In Azure's and Langfuse's files, an evaluator that raised on every row leaves no trace. That is an error in a rerun,
+  or if no check is left. Otherwise the gate sees its score missing.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Rows under a header, as spreadsheets save them: CSV, TSV, or a sheet of a workbook."""
+"""Rows under a header, as spreadsheets save them: CSV, TSV, or a sheet of a workbook.
+
+A merged cell fills the rows that it spans.
+"""
 
 import csv
 import io

@@ -1,4 +1,7 @@
-"""terminal-bench's results.json, of a run or of one trial. A task is a case, and its unit tests only explain it."""
+"""terminal-bench's results.json, of a run or of one trial. A task is a case, and its unit tests only explain it.
+
+A trial is an error if it has no verdict, or its agent never started.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""The totals that a JSON document gives of its own run. A reading that disagrees with them is wrong."""
+"""The totals that a JSON document gives of its own run. A reading that disagrees with them is wrong.
+
+A document's own totals are checked: `total` or `total_cases` beside `passed` or `correct`, at the top or in a summary.
+A file that has fewer cases, or other passes, is refused. If you named the verdict, a note says that they differ.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -2,6 +2,8 @@
 
 Each function returns the text that a trial holds, which is empty if the value says nothing. None of them refuses a
 value: what has no known shape is kept as text.
+
+A hash stands for an image or a sound. In a file with a `tool_calls` column, a blank cell means that no tool was called.
 """
 
 import re

@@ -1,4 +1,12 @@
-"""Write people's grades."""
+"""Write people's grades.
+
+- Passing a critical case against the grader is told in the report's first line, as an approval is.
+- The grader's scores of a case that people pass against it are not held against it.
+- A push that deletes a failing grade, as a revert may, is still held to it.
+- A grade follows a renamed case. It lapses if the case's input or expected answer changes.
+- If a case has several outputs, say which with `--output` or `--variant`.
+- An output that is masked, empty or not committed cannot be graded. Nor can one that has only scores and no `pass_at`.
+"""
 
 from __future__ import annotations
 

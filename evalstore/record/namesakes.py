@@ -1,4 +1,8 @@
-"""Cases of one name in several files of a run. They are repeats of one case, or different cases."""
+"""Cases of one name in several files of a run. They are repeats of one case, or different cases.
+
+In several files of one run, a shared name is a repeat if the inputs are the same. Without inputs, it is one if the
+files share nine tenths of the smaller one's cases. Otherwise each case gets its file's name in brackets.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,9 @@
 
 Three rules make that safe. Only files that are watched now are written. Of the config, only the command is. And what
 is overwritten or deleted has been kept first, or is in the last commit.
+
+It writes no other setting, no ignored file and no submodule, and names any that still differ. A try's results come back
+without their text if `text` is no longer "all", or more is masked now.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Check, by the times and places of files, that results were produced by the version that they are stored under."""
+"""Check, by the times and places of files, that results were produced by the version that they are stored under.
+
+A file is refused if it is over two seconds older than a watched file, or says that its run began before one was last
+edited.
+"""
 
 from __future__ import annotations
 

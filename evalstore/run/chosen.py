@@ -1,4 +1,14 @@
-"""Try only some cases, as `run --case` and `run --type` do while a break is being mended."""
+"""Try only some cases, as `run --case` and `run --type` do while a break is being mended.
+
+`run --case ID` and `run --type GLOB` give just those cases one trial each, with no reruns, and exit 1 if one fails or
+has a score a tenth of its scale worse. A type's cases are those of the last whole run.
+
+The trials are stored, and count towards the version, which cannot land on them alone. `--repeat` adds more, and
+`--again` replaces them.
+
+If the suite has `cases` and you edited only text files outside them, the next `run` makes just the missing calls.
+Otherwise it adds a whole run, since only that shows whether there are new cases.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Run the broken cases on the baseline's files, to see whether the model changed rather than the prompt."""
+"""Run the broken cases on the baseline's files, to see whether the model changed rather than the prompt.
+
+For a case that has drifted, `blame` accuses no commit. Errors excuse nothing. If all fail, another case must pass
+there, to show that the checkout works.
+
+The worktree links to your virtual environments, `node_modules` and `.env` files. Only its first trial gets other
+untracked files. A linked Node workspace package with a changed file is refused. Editable Python installs are pointed at
+the worktree.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,14 @@
-"""Gather what the gate needs to know of a new grader. None of it calls the model."""
+"""Gather what the gate needs to know of a new grader. None of it calls the model.
+
+A lenient rubric may change no verdict today, and pass tomorrow's break. So an edit that flips nothing lands, but the
+last accepted grader keeps a say. Whenever a critical case of the baseline has new outputs, `run` has that grader grade
+them too, in a temporary worktree. If it fails one that the new grader passes, it is asked twice more. Unless it passes
+both times, the push is blocked. So it is if that grader cannot be run.
+
+That costs one more start of the command, and a call of the judge for each such output. It ends when somebody accepts
+the grader, with the same `approve --finding grader-changed`. Without a `command`, the first new output of a critical
+case asks for that approval. So does going back to an earlier grader, other than the last accepted one.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Hand stored outputs to the command in EVALSTORE_OUTPUTS, and take back its verdicts on them."""
+"""Hand stored outputs to the command in EVALSTORE_OUTPUTS, and take back its verdicts on them.
+
+If the model answers exactly as before, and the file system keeps no access times, nothing shows that a command ignored
+the outputs, and no call is counted.
+"""
 
 from __future__ import annotations
 

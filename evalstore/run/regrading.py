@@ -1,4 +1,8 @@
-"""Evaluate a version that differs from an evaluated one only in its grader, by grading that one's outputs."""
+"""Evaluate a version that differs from an evaluated one only in its grader, by grading that one's outputs.
+
+The outputs are those of the nearest evaluated version that differs only in `graders` files. Every stored trial is
+graded again, and keeps its cost and latency. No verdict is taken over from another grader.
+"""
 
 from __future__ import annotations
 

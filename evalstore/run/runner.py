@@ -1,4 +1,18 @@
-"""One suite's starts of its command: what they cost, and that nothing paid for is lost."""
+"""One suite's starts of its command: what they cost, and that nothing paid for is lost.
+
+When the command goes wrong:
+
+- It exits non-zero. The results count if every known case is there, or if pytest or promptfoo only reports failed
+  tests. Otherwise they are partial, and `run` exits 2.
+- It writes nothing. `run` exits 2.
+- It gives only errors. They are recorded, and the next `run` starts afresh.
+- Its output is unreadable, or a watched file changes meanwhile. Nothing is recorded. `run` exits 2, and says where it
+  kept the output. Files are polled every 20 ms or more, up to 64 MB, so a briefer edit is not seen.
+- It ignores the list. `run` says so and makes no more reruns, so suspects may keep blocking. `--repeat K` still works,
+  by starting it K times.
+- `run` is stopped. The command and its children get SIGINT, then SIGTERM after 5 seconds, then SIGKILL after 2 more.
+  What it wrote is recorded as partial. `run` exits 130, or 143 for SIGTERM and 129 for SIGHUP.
+"""
 
 from __future__ import annotations
 

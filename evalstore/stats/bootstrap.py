@@ -1,4 +1,8 @@
-"""The percentile paired bootstrap, for teams that already quote it. The gate never uses it."""
+"""The percentile paired bootstrap, for teams that already quote it. The gate never uses it.
+
+It only reshuffles the flips that it saw, so it is not the default. If 1% of possible cases break, 50 cases show none
+61% of the time, and its interval is 0 to 0.
+"""
 
 from collections.abc import Mapping
 from math import sqrt

@@ -1,4 +1,12 @@
-"""Rates and paired differences, with their intervals. docs/methods.md gives the formulas."""
+"""Rates and paired differences, with their intervals.
+
+- Pass rate: the mean `p` of `n` cases' pass fractions, with variance `v`. Wilson's interval uses the size `n(n·p(1-p) +
+  1) / (n·v + 1)`.
+- Paired difference: Bonett and Price's interval, which adds two imaginary cases of +1 and -1. For per-case differences
+  `d` it is `c ± z·se`, with `c = Σd / (n+2)` and `se² = ((Σd² + 2)/(n+2) - c²) / (n+2)`. The p-value is McNemar's exact
+  test, or `2Φ(-abs(c)/se)` with repeats. Where the two disagree, the wording follows the test. Tables adjust p-values
+  by Holm, but not intervals.
+"""
 
 from __future__ import annotations
 

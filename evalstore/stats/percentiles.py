@@ -1,4 +1,8 @@
-"""Percentiles, and whether one has moved."""
+"""Percentiles, and whether one has moved.
+
+Percentiles are over trials, at most 100 a case. They get the test of the mean, Fisher's test on trials past the old
+percentile, and Woodruff's interval. To be within a margin, p95 needs 20 cases and p50 needs 5.
+"""
 
 from __future__ import annotations
 

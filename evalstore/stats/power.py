@@ -1,4 +1,15 @@
-"""Sample sizes for a paired comparison, at 95% confidence and 80% power."""
+"""Sample sizes for a paired comparison, at 95% confidence and 80% power.
+
+- Cases needed for a change `δ` at disagreement `q` are `(z·sqrt(q) + z'·sqrt(q - δ²))² / δ²`, by Connor's formula. Real
+  edits move more cases than reruns do, so this is the best case.
+- For a score, `power` uses the gate's t test and budget. Noise comes from the last edit that was neither a break nor a
+  fix, else from repeats. With `--variance`, it is `(z + z')² · variance / δ²`.
+
+At `q = 0.15` and `δ = 0.05`, Connor's 469 cases give McNemar's test 78% power; 80% takes 498. The common `q(1-q)`
+formula asks for 400, which give 70%.
+
+Here z is 1.96 and z' is 0.842.
+"""
 
 from math import ceil, sqrt
 

@@ -1,4 +1,17 @@
-"""Approvals: small TOML files that people read in review."""
+"""Approvals: small TOML files that people read in review.
+
+An approval has `reason`, `who` and `when`. It may have `version`, `unevaluated`, `until`, `cases`, `findings` and
+`only`. `only` lists `[case, variant, kind]`, where the kind is `failing`, `erroring`, `removed` or `passing`. Runs from
+its `clock` on were recorded after it. Random comments stop Git from seeing renames.
+
+Parked ones are named `*.parked.toml`. Their `measures` lists `[case, variant, metric]`, with `passed` for the verdict.
+A case with no entry is parked whole.
+
+`seen` lists `[key, case, value, limit]`, with an empty case for a whole group. A finding is covered up to `limit`: its
+value, plus its noise or the smallest move that matters. A key with no entry is not covered, except that of
+`verdict-changed`, which has no value. A grader's agreement with people stands under `grader:agreement`. A case's scores
+stand under `METRIC:cases`, and a score that it lost under `METRIC:missing`, with 0 for both numbers.
+"""
 
 from __future__ import annotations
 

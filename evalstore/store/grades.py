@@ -1,4 +1,11 @@
-"""People's grades: TOML files that hold the graded outputs themselves, so that they outlive the results."""
+"""People's grades: TOML files that hold the graded outputs themselves, so that they outlive the results.
+
+A file has the list `grades`, each with `id`, `passed`, `who`, `when`, `reason`, the trial's text, and the case's
+`fingerprint` in hex. `grader_passes` and `grader_fails` list what the grader `grader` says of graded outputs, also of
+those in other files. Each entry is the digest of the id, the fingerprint and what the model said and called.
+
+A grader's verdicts on graded outputs are stored once. A later `pass_at` does not change them.
+"""
 
 from __future__ import annotations
 

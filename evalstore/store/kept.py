@@ -6,6 +6,9 @@ to a pointer: a blob that spells the commit's id. The commit itself is in that r
 spares it there when it collects garbage, and never sends a reflog.
 
 Earlier releases pointed the ref at the commit or at its tree. Such a ref is read too, and `hide_from_pushes` mends it.
+
+Kept versions hold no ignored file. Two `gc.refs/evalstore/*` settings in `.git/config` stop those reflogs from
+expiring; `git reflog expire --expire=now --all` drops them all.
 """
 
 from __future__ import annotations

@@ -1,6 +1,10 @@
 """The files that hold runs: a run file with one or more of them, and beside it those with their other chunks.
 
 A chunk is a piece of one part of a run, and is known by its digest. The runs of a file share their equal chunks.
+
+`run` stores each round at once, and at its end replaces those files by one pair, even if they were committed meanwhile.
+Rounds that the size cut has split stay apart. A run that is in two files counts once. A whole run drops the uncommitted
+text of the runs that it replaces.
 """
 
 from __future__ import annotations

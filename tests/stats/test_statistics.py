@@ -99,7 +99,7 @@ def test_the_detectable_effect_inverts_the_sample_size():
 
 @pytest.mark.parametrize(("cases", "expected"), [(400, 0.70), (469, 0.78), (498, 0.80)])
 def test_exact_power_at_15_percent_disagreement_and_5_points(cases, expected):
-    """The figures in docs/methods.md."""
+    """The figures in stats/power.py."""
 
     def binomial(k, n, p):
         return comb(n, k) * p**k * (1 - p) ** (n - k)

@@ -1,4 +1,8 @@
-"""Findings about groups of cases, from the built-in rules and the config's."""
+"""Findings about groups of cases, from the built-in rules and the config's.
+
+A type's pass rate gets the one-sided Cochran-Mantel-Haenszel test, at 4% shared among the critical types. It is exact
+below a variance of 25, and corrected for skew above.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,13 @@
-"""What stands out among new failures, and what looks routine, in plain sentences."""
+"""What stands out among new failures, and what looks routine, in plain sentences.
+
+Until a suite has moved both ways, every new failure blocks under `"unusual"` too. It is called unusual if 3 are lost
+net, if five edits in a row lost none, or if only cases were edited. If no case newly passes, the loss of a whole type
+or of most of the suite is unusual, from 2 cases up. Critical losses are never routine. Cleared, flaky and drifted cases
+are not losses. Approvals never change what is unusual.
+
+When most of the suite breaks, and no part of it is spared, there is one finding. Inputs of twice the median length are
+described by their length, unless a word tells the broken ones from the others.
+"""
 
 from __future__ import annotations
 

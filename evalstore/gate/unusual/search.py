@@ -1,4 +1,20 @@
-"""Find the sets of cases whose losses stand out, and explain each loss at most once."""
+"""Find the sets of cases whose losses stand out, and explain each loss at most once.
+
+The thresholds are empirical, and are not p-values. The sets are:
+
+- Named groups: a type, variant, tag or id prefix that loses 3 cases net, and 8% of its passes.
+- Slices: inputs that share a word, stem, phrase, script, symbol, length or rare vocabulary. They need 3 cases and 25%.
+  Only committed inputs are read; over 16 MB, only the ends of each.
+- One text: 3 or more new failures with the same output or reason, which neither the baseline nor a passing case has, an
+  empty one included. Only committed text counts. Beyond 200 failures, a sample of them is searched.
+- The suite: too many losses, mostly of cases with clean records.
+- A slide: a steady fall of 5 points over four or more edits, to a new low. No step is over half of it.
+
+A set is named only if the losses crowd into it: Fisher's test against the other cases, times the number of similar
+sets, must be below 1%. Otherwise the finding is that the suite fell. A type, variant or tag that lost most of its
+passes is named anyway, unless the whole suite fell. A type is preferred to words that stand for it, and ids that are
+hashes have no prefixes. A check's new failures are weighed in the same way, from 3 up.
+"""
 
 from __future__ import annotations
 

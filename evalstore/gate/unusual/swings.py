@@ -1,4 +1,11 @@
-"""How far a suite moves by itself: its swings between recordings of one version."""
+"""How far a suite moves by itself: its swings between recordings of one version.
+
+Swings are the flips between landed recordings of one version. They count as noise once they have gone both ways. They
+add to each case's record, and if cases swing five at a time, five losses are one piece of evidence. Swings excuse no
+edit that breaks over 3 cases more than ever swung at once, or far more that never swung than usually begin to. A rerun
+may lose twice the largest swing. One bad spell, however often it was recorded, is taken for an outage and left out. Two
+like ones are swings, so have your harness report an outage as errors.
+"""
 
 from __future__ import annotations
 

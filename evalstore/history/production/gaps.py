@@ -1,4 +1,8 @@
-"""The difference between two unpaired pass rates, type by type."""
+"""The difference between two unpaired pass rates, type by type.
+
+The comparison is unpaired. It squares and adds each side's continuity-corrected likelihood-ratio bounds, at 5% shared
+among the types.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Read graded production traffic: a row for each sample, or a row of counts for each type."""
+"""Read graded production traffic: a row for each sample, or a row of counts for each type.
+
+The file is CSV, TSV, JSON or JSON Lines, with `type` and one of:
+
+- `passed`, or `score` with `--pass-at`, for each sample;
+- two of `passed`, `failed` and `total`;
+- `rate` and `total`;
+- `passed` (true or false) and `count`.
+"""
 
 from __future__ import annotations
 

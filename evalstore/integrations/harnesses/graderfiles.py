@@ -1,6 +1,14 @@
 """Guess `graders`: the files that only grade. A wrong guess would hide real breaks, so any doubt leaves a file out.
 
 Each harness says what its files would be without their grading. What those no longer lead to is a grader.
+
+- promptfoo: the files that only `assert`, `rubricPrompt`, `assertScoringFunction` or `options.provider` lead to, and a
+  `defaultTest` file with nothing else. The config must be YAML or JSON. A `transform` changes the output, so it is no
+  grader.
+- Inspect: modules and templates that only the task's `scorer=` leads to. None if a solver may see its score.
+- Other: a text among the evals that is named like a rubric, judge or grader, if only code named like one refers to it.
+
+A file in a `prompts` folder, or one whose name the answering side mentions, is never proposed.
 """
 
 from __future__ import annotations

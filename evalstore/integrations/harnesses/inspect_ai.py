@@ -1,4 +1,8 @@
-"""Run Inspect AI on a list of cases, or on stored outputs."""
+"""Run Inspect AI on a list of cases, or on stored outputs.
+
+Without ids, `drive` first starts the task to number its samples. That calls no model, but starts its sandboxes.
+`--limit` and `--sample-shuffle` are dropped for a list of cases.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,17 @@
-"""Have Inspect's scorers grade stored outputs, and keep only the samples that they saw as in a real run."""
+"""Have Inspect's scorers grade stored outputs, and keep only the samples that they saw as in a real run.
+
+`drive` starts the task once to list its samples, and once more for each distinct number of trials that a case has. A
+stand-in solver restores the output, the conversation, and the choices that `multiple_choice` would mark. Sandboxes
+still start, and the task's `setup` still runs. A sample runs again if a scorer fails, or reads:
+
+- the sandbox, the store or the transcript's events;
+- the metadata, the choices or other scores, if the task has a solver of its own, which could have changed them;
+- the output's usage, stop reason or logprobs, or the solver's tools;
+- the prompt of a single exchange, as `include_history=True` does, or an image or a sound in the conversation.
+
+So does a multiple-choice sample whose dataset shuffles the choices with no seed. With fewer than 20 such samples,
+finding that out takes another listing. The whole task runs again if its own solver's file mentions `.scores`.
+"""
 
 from __future__ import annotations
 

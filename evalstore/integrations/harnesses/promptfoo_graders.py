@@ -2,6 +2,9 @@
 
 promptfoo pastes in a `defaultTest` file, and any file that a file of tests refers to. An edit to such a grader would
 count as an edit to each case, and would rename those that go by their assertions.
+
+So `drive` puts the file's name back. Such cases count as edited once, in the first run after the file joins `graders`.
+`evalstore record` of promptfoo's own file keeps the pasted text.
 """
 
 from __future__ import annotations

@@ -1,4 +1,19 @@
-"""Which stored outputs promptfoo's assertions can grade just as they would in a real run."""
+"""Which stored outputs promptfoo's assertions can grade just as they would in a real run.
+
+Each test gets a stand-in provider that answers with the stored output, latency and cost. The transforms of providers
+and tests are skipped, since the stored output has been through them. These run again:
+
+- Assertions that read more than the output: `finish-reason`, `is-refusal`, `guardrails`, `perplexity`, `trace-*`,
+  `trajectory:*`, `skill-used`, `agent-rubric`, red-team graders, `select-best`, `max-score`, and any unknown type.
+- Scripts that mention `metadata` (other than the test's), `providerResponse`, `logProbs` or `trace`, or come from a
+  package. A `contextTransform` in a test that has a `transform`.
+- Assertions that read the prompt or the variables, if `_conversation`, `storeOutputAs` or a script fills those in.
+- JSON that may have been an object, if a script or a comparison of text grades it. An object is stored as text with
+  sorted keys, such as `{"a": 1, "b": 2}`, so text that is spelled just so may have been either. `is-json`,
+  `llm-rubric`, `g-eval` and searches for plain words grade it anyway. A tool call is restored as an object.
+- Images and sounds.
+- The whole suite, if an extension has a `beforeEach` or `afterEach` hook.
+"""
 
 from __future__ import annotations
 

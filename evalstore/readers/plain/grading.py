@@ -1,4 +1,8 @@
-"""Choose what decides a home-made table's outcomes: the map, what decided the last time, or a standard name."""
+"""Choose what decides a home-made table's outcomes: the map, what decided the last time, or a standard name.
+
+`success` may only mean that the call worked. So it yields to `pass_at`, and a file is refused if `success` is true
+beside a score of 0, or fails nothing although a check does.
+"""
 
 from collections.abc import Callable
 from itertools import filterfalse

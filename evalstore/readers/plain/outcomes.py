@@ -1,4 +1,14 @@
-"""The outcome of each row of a home-made table."""
+"""The outcome of each row of a home-made table.
+
+An outage is an error, and its scores do not count. These trials are errors:
+
+- one whose `error` is set, or a field such as `judge_error`. A failure whose `error` is a failed assertion or bad SQL
+  stays a failure;
+- one whose reason starts with a sign of an outage, such as `provider_error`, `judge_error: 429` or `Error code: 529`;
+- one that does not pass, and has such a sign as its status, failure type or output;
+- one with no verdict and no score at all;
+- one that lacks its verdict or deciding score, if the reason reports a mishap such as a timeout.
+"""
 
 from collections.abc import Sequence
 from functools import partial

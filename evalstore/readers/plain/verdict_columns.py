@@ -1,4 +1,8 @@
-"""Which columns of a home-made table are its verdict. Only a standard name says so, or a judge's label."""
+"""Which columns of a home-made table are its verdict. Only a standard name says so, or a judge's label.
+
+A lone check is the verdict if it is about the whole answer, as `answer_correct` is, or if the file has no other result,
+as with a lone `sql_match` or `tone.passed`.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,17 @@
-"""Find the evaluated versions that differ from a tree only in its `cases` files, and what they can give it."""
+"""Find the evaluated versions that differ from a tree only in its `cases` files, and what they can give it.
+
+Committed results are carried first. If an attempt that you never committed gave a case another verdict, that case runs
+again.
+
+Everything runs again if:
+
+- another watched file or the command changes;
+- `map`, `pass_at`, `types`, `mask` or `mask_personal` changes, in the config or by an option;
+- promptfoo tests form a conversation, or share outputs;
+- the rows cannot be matched to the recorded ids, or are in Git LFS;
+- the last 50 commits that touch the suite have no whole results to carry;
+- you give `--again`.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """Cases that block although they are not newly failing: a score lost half its scale, or a new or unsteady case broke.
 
 Such a case may be held to a version other than the baseline, so its old output is read from that version.
+
+A report points at the grader only if the output, calls, messages, contexts and model are all the same, and nothing in
+them is masked.
 """
 
 from __future__ import annotations

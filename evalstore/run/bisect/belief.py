@@ -3,6 +3,11 @@
 A *mixture* is the baseline's files with some of the edits, and is held as a bit for each edit that it has. A *suspect*
 is one edit, or several that cannot be tried apart. Suspects that all tries so far have treated alike form a *bundle*,
 so the work grows with the tries and not with the edits.
+
+It keeps a probability for each explanation of a case: one edit, two together, either of two, failing on every mixture,
+on none, by chance, or by no such pattern. A case has one pass rate where it is sound and one where it is broken. Both
+are unknown, with beta priors that take in its stored trials, less the failure for which it was chosen. Cases count for
+each other as far as they have behaved alike.
 """
 
 from __future__ import annotations

@@ -1,4 +1,14 @@
-"""What changed from the baseline's files to the working ones, as edits that can be mixed."""
+"""What changed from the baseline's files to the working ones, as edits that can be mixed.
+
+- Each added, removed, moved or reworded line of a watched file is a change, and so is a new `command`.
+- A new, removed or binary file is one change. So is a new YAML node, and so are lines of Python, JSON, TOML or YAML
+  that only parse together.
+- Case files, symbolic links and submodules stay as they are now. So does a grader that has graded both versions.
+
+Each try runs in a new temporary worktree, with copies of your files and links to your virtual environments,
+`node_modules` and `.env` files. Files that Git ignores are copied too, unless they exceed 5,000 or 500 MB. A mixture
+that crashes, or only errors, is skipped and is no evidence. Only then do you see the end of what it printed.
+"""
 
 from __future__ import annotations
 

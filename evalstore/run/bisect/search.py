@@ -1,4 +1,9 @@
-"""Explain the broken cases one group after another. Pure, but for the function that makes a try."""
+"""Explain the broken cases one group after another. Pure, but for the function that makes a try.
+
+Each try is the mixture that splits the remaining probability most evenly, weighted by its chance to run. Its number of
+trials gives the most information for the price, with a start counted as 15 calls. An edit is named at 98.5%, and only
+for the cases that passed with it undone. Two that break together must also have been seen to do so alone.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""The cases to explain, and what it means for a trial of each to pass."""
+"""The cases to explain, and what it means for a trial of each to pass.
+
+It takes all broken cases, up to 30 and the critical ones first. Name cases or a `--type` to narrow that: routine flips
+tend to have a cause each, which costs calls. Where a group's score or cost got worse, it takes the 7 cases that moved
+most, and a trial passes if it is nearer to the old value than to the new. For a case that now errors, that same error
+counts as a failure. A case that only a person's grade fails is left out.
+"""
 
 from __future__ import annotations
 

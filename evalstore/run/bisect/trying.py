@@ -1,4 +1,7 @@
-"""Start the command on a mixture, in a temporary worktree, and count what passed. Nothing is stored."""
+"""Start the command on a mixture, in a temporary worktree, and count what passed. Nothing is stored.
+
+`unread` goes by the files' access times. Where the file system keeps none, such a command gives `always`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""What the broken cases do differently that the others do not. It explains a verdict, and never changes one."""
+"""What the broken cases do differently that the others do not. It explains a verdict, and never changes one.
+
+Each case gives one pair of trials: its first pass before and its first failure now, or else its first answers. Edited
+and carried cases are left out, and at most 100 broken cases and 200 others are read. A difference is named if 5 broken
+cases have it, or 3 that are half of them, and Fisher's one-sided test finds it rarer among the others. The test allows
+for every difference that was seen, each by the p-values that it can reach: at 3% for dropped tools, and 1% for all
+else. With under 3 other cases, all broken ones must have it. At most two are named.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Everything in which two trials of a case differ, apart from an output that is prose."""
+"""Everything in which two trials of a case differ, apart from an output that is prose.
+
+Some things are no difference:
+
+- Call ids, the order of one turn's calls, and the system prompt, which the patch shows.
+- Turns before the one that holds the case's `input`, such as examples.
+- Numbers, ids and times at a place where they differ in every run, as a request id does. Repeats show which places
+  those are. Without repeats, it takes a timing or a value of 8 characters that differs in nearly all unbroken cases.
+"""
 
 from __future__ import annotations
 

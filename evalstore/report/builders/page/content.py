@@ -1,4 +1,9 @@
-"""All that the page shows, as data."""
+"""All that the page shows, as data.
+
+A page holds one suite, 24 scores, a million per-case values and 20,000 characters of each text. The newest versions
+come first, and it says what it left out. The page follows a case that was renamed and later edited, where `diff`
+between the two ends says removed and added.
+"""
 
 from __future__ import annotations
 

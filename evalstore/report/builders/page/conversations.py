@@ -1,4 +1,10 @@
-"""Choose the conversations that fit the page. Here that word takes in a trial's checks, contexts and model."""
+"""Choose the conversations that fit the page. Here that word takes in a trial's checks, contexts and model.
+
+An open case lines up an agent's two conversations, folds the equal turns, and marks the words, arguments and turns that
+differ; call ids and reasoning never count as a difference. It also shows each side's checks, the contexts that are gone
+or new, a change of model, and JSON outputs by key. Conversations share `--max-text`, changed and critical cases first,
+and each is cut after 1,000 turns or 400,000 characters: the page says where, and `evalstore show --case ID` has it all.
+"""
 
 from __future__ import annotations
 

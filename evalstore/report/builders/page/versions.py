@@ -1,4 +1,9 @@
-"""What the page says about each version: its name, its rates, and what it changed."""
+"""What the page says about each version: its name, its rates, and what it changed.
+
+The chart's line stops at a change of grader. That step lists the cases that the grader passes or fails anew apart from
+the fixed and broken ones. Versions further apart that have different graders get no counts and no change in points: the
+page only lists the cases that differ.
+"""
 
 from __future__ import annotations
 
