@@ -112,6 +112,7 @@ runs:
         COMMIT: ${{ steps.run.outputs.commit }}
         CODE: ${{ steps.check.outputs.results-code }}
         CHECK_NAME: ${{ inputs.check-name }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         TOKEN: ${{ inputs.token }}
       run: bash "$GITHUB_ACTION_PATH/action/status.sh"
 

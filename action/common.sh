@@ -19,15 +19,14 @@ is_results_commit() { [ -n "$(results_for "$1")" ] && git diff --quiet "$1^" "$1
 
 # Set `baseline` to the options that name it and the suite. evalstore fetches what the checkout lacks.
 choose_baseline() {
+	local base=${STEP_BASE:-${STEP_DEFAULT_BRANCH:+refs/heads/$STEP_DEFAULT_BRANCH}} branch
+	[ "$base" != "${GITHUB_BASE_REF:-}" ] || base=${base:+refs/heads/$base} # A branch, whatever else goes by its name.
+	branch=${base#refs/heads/}
 	baseline=()
-	if [ -n "$STEP_BASE" ] && [ "$STEP_BASE" = "${GITHUB_BASE_REF:-}" ]; then
-		baseline+=("--base=refs/heads/$STEP_BASE") # A branch, whatever else goes by its name.
-	elif [ -n "$STEP_BASE" ]; then
-		baseline+=("--base=$STEP_BASE")
-	elif [ "$GITHUB_EVENT_NAME" = push ] && [ "$GITHUB_REF" = "refs/heads/$STEP_DEFAULT_BRANCH" ] && [ -n "$STEP_BEFORE" ]; then
-		baseline+=("--against=$STEP_BEFORE") # The default branch already contains a push to it.
-	elif [ -n "$STEP_DEFAULT_BRANCH" ]; then
-		baseline+=("--base=refs/heads/$STEP_DEFAULT_BRANCH")
+	if [ "$GITHUB_EVENT_NAME" = push ] && [ "$GITHUB_REF" = "refs/heads/${branch#origin/}" ] && [ -n "$STEP_BEFORE" ]; then
+		baseline+=("--against=$STEP_BEFORE") # The base branch already contains a push to it.
+	elif [ -n "$base" ]; then
+		baseline+=("--base=$base")
 	fi
 	[ -z "$STEP_SUITE" ] || baseline+=("--suite=$STEP_SUITE")
 }

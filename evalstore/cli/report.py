@@ -14,6 +14,7 @@ from evalstore.history.timeline import timelines
 from evalstore.model.text import count, safe
 from evalstore.readers import ReadOptions
 from evalstore.report.builders.page.content import Limits, content
+from evalstore.report.builders.page.findings import present_blocks
 from evalstore.report.renderers import json
 from evalstore.report.renderers.html import page
 from evalstore.store.write import save
@@ -92,6 +93,7 @@ def report(
     gaps = measure(production, options, newest, timeline.suite, variant) if production else None
     limits = Limits(versions=most, text=int(max_text * 1e6), local_text=local_text)
     data = content(project, timeline, limits, gaps)
+    data["blocks"] = None if revisions else present_blocks(project, timeline.suite, quotes=bool(limits.text))
     data["notes"] += [f"The suite {each.suite.name} needs a page of its own: give --suite." for each in found]
     html = page(data).encode()
     if output == "-":

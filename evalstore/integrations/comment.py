@@ -52,11 +52,9 @@ def _has_changed(suite: dict[str, Any]) -> bool:
 
 
 def _has_news(report: str) -> bool:
-    """Whether a JSON report is worth a new comment. It is empty if the gate could not run."""
-    if not report:
-        return True
-    data = json.loads(report)
-    return data["verdict"] != "pass" or any(map(_has_changed, data["suites"]))
+    """Whether a JSON report is worth a new comment. It has no verdict if the gate could not run."""
+    data = json.loads(report or "{}")
+    return data.get("verdict") != "pass" or any(map(_has_changed, data["suites"]))
 
 
 def _update() -> None:

@@ -36,6 +36,8 @@ def _post(commit: str, name: str, state: str, url: str) -> None:
 def _set_own() -> None:
     environment = os.environ
     name = environment["CHECK_NAME"] or environment["GITHUB_JOB"]
+    if environment["GITHUB_REF"] == f"refs/heads/{environment['DEFAULT_BRANCH']}":
+        name += " (push)"  # Else it would stand in for the check of a pull request from that branch.
     url = "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}".format_map(environment)
     _post(environment["COMMIT"], name, _STATES.get(environment["CODE"], "error"), url)
 

@@ -130,6 +130,7 @@ def test_no_pairs(base):
     base.commit()
     assert levels(base, "refs/heads/main")["no-pairs"] == "block"
     assert levels(base, "refs/heads/topic")["no-pairs"] == "warn"
+    assert "did the ids change?" in base.run("check", code=1)
     base.run("approve", "--all", "--type", "refund", "--reason", "new ids")
     base.commit()
     assert list(rules(base.json("check"))) == ["rule-unmatched"]

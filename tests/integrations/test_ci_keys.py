@@ -131,6 +131,7 @@ def test_each_of_three_pushes_to_main_is_judged_and_a_version_is_paid_for_once(g
         events.append(github.push("main"))
     jobs = github.run_burst(events)
     assert [job.code for job in jobs] == [0, 1, 0], jobs[-1].log
+    assert {name for _, name in github.api.statuses} == {"gate (push)"}  # A pull request from main has its own.
     assert (repo.root.parent / "calls").read_text().count("visa-2") == 2
     repo.git("pull", "origin", "main")
     assert repo.json("show")["suites"][0]["failed"] == 1

@@ -103,6 +103,13 @@ def test_an_unrelated_pull_request_gets_no_comment_and_a_branch_name_is_not_code
     assert not api.comments and "No comment" not in job.log and not (job.repo.root / "ran").exists()
 
 
+def test_a_check_that_cannot_run_gets_a_comment(forked, api):
+    forked.write("evalstore.toml", "watch = [")
+    forked.commit()
+    assert pull_request(forked, api).action(comment=True) == 2
+    assert "evalstore.toml" in api.comments[0]["body"]
+
+
 def test_a_tag_as_the_base_of_a_shallow_checkout(repo):
     repo.version("first")
     repo.git("push", "origin", "HEAD:refs/tags/v1.0")
@@ -141,6 +148,27 @@ def test_pushes(repo):
     repo.git("reset", "--hard", "HEAD~3")
     job = push(repo)
     assert job.workflow("Evals") == 1 and "`refund-3`" in job.summary
+
+
+def test_a_push_to_the_branch_that_is_named_as_the_base_is_not_compared_with_itself(repo):
+    repo.version("first")
+    before = repo.git("rev-parse", "HEAD")
+    repo.version("second", {"refund-1": "0"})
+    repo.git("push", "origin", "main")
+    job = push(repo)
+    job.context["github.event.before"] = before
+    assert job.action(base="main") == 1 and "`refund-1`" in job.summary
+
+
+def test_a_release_with_commits_of_its_own_is_also_compared_with_the_default_branch(repo):
+    repo.version("first")
+    repo.git("push", "origin", "main")
+    repo.git("switch", "-c", "hotfix")
+    repo.version("second", {"refund-1": "0"})
+    repo.git("tag", "v1")
+    repo.commit("words")
+    repo.git("push", "--tags", "origin", "hotfix")
+    assert push(repo, "refs/tags/v2", depth=0).workflow("Release evals") == 1
 
 
 def test_releases(repo):

@@ -87,6 +87,8 @@ def check_every_pair(chromium, repo):
     for (i, old), (j, new) in product(enumerate(revisions), repeat=2):
         found, expected = chromium.js(COMPARE % {"old": i, "new": j}), repo.json("diff", old, new)["suites"][0]
         fields = ("id", "type", "change", "critical", "edited", "approved")
+        for change in expected["changes"]:
+            change["approved"] &= found["isStep"]  # Only there does the page know.
         assert sorted(found["changes"]) == sorted([each[key] for key in fields] for each in expected["changes"]), (i, j)
         assert sorted(found["fromTable"]) == sorted([each["id"], each["change"]] for each in expected["changes"])
         for name, delta in [("", expected["delta"]), *((each["type"], each["delta"]) for each in expected["types"])]:
@@ -217,8 +219,8 @@ def test_an_approval_ends_when_its_case_is_fixed_or_its_date_is_past(chromium, r
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2090-03-01T12:00:00Z")
     repo.version("four", {"visa-1": "0", "refund-1": "0"})
     check_every_pair(chromium, repo)
-    approved = "compare(0, %d).cases.filter((each) => each.approval).length"
-    assert [chromium.js(approved % new) for new in (1, 2, 3)] == [2, 1, 0]
+    approved = "compare(parentOf(%(new)d), %(new)d).cases.filter((each) => each.approval).length"
+    assert [chromium.js(approved % {"new": new}) for new in (1, 2, 3)] == [2, 1, 0]
     opened(chromium, repo, "-n", "1")
     assert chromium.text("#parked tbody :is(th, td)")[:4] == ["refund-1", "2090-02-01", "", "✗ fail"]
 

@@ -148,14 +148,35 @@ def test_the_top_names_what_moved_and_what_was_approved(chromium, repo):
     assert chromium.text(".culprit p")[0].startswith("Its correctness went from 0.930 to 0 between")
     assert "Its cost ranged from 1 to 5." in chromium.text(".stretch")[0]
 
+    repo.git("push", "-u", "origin", "main")
     commit("broken", 5, 0, failing="refund-1")
     opened(chromium, repo)
     assert chromium.text("#latest p")[1] == "1 critical case newly fails."
-    assert "would block" in chromium.text("#latest")[0]
+    assert "would be blocked" in chromium.text("#latest")[0]
     repo.run("approve", "refund-1", "--against", "HEAD~", "--reason", "It is expected.")
     opened(chromium, repo)
     assert chromium.text("#latest .badge") == ["Approved"] * 2 and "would pass" in chromium.text("#latest")[0]
     assert chromium.text("#latest p")[1] == "1 critical case was accepted as broken."
+
+
+def test_an_earlier_break_that_has_not_landed_shows_at_the_top_and_between_the_ends(chromium, repo):
+    def commit(prompt, correctness, **outcome):
+        repo.write("prompts/system.txt", prompt)
+        cases = [row | {"correctness": correctness if row["id"] == "refund-1" else 0.9} for row in rows(CASES)]
+        repo.record([row | outcome if row["id"] == "visa-1" else row for row in cases])
+        repo.commit(prompt)
+
+    commit("one", 0.9)
+    repo.git("push", "-u", "origin", "main")
+    commit("wrong", 0, error="timeout")
+    commit("harmless", 0, error="timeout")
+    opened(chromium, repo)
+    top = chromium.text("#latest p")
+    assert top[0] == "The gate blocks the files as they are now, against origin/main" and "critical" in top[1]
+    chromium.js("go({ old: 0, new: 2 })")
+    assert chromium.text("#findings p")[0] == "1 critical case lost half the scale of correctness, or more."
+    chromium.enter_address("#?follow=visa-1")
+    assert re.fullmatch(r"It began to error between \w+ and \w+: wrong", chromium.text(".culprit p")[0])
 
 
 def test_a_version_that_diff_refuses_is_in_the_page_without_findings(chromium, repo):

@@ -222,7 +222,7 @@ def test_filters_and_the_patch_stay_while_the_versions_change(browser, made):
 
 def test_the_top_tells_what_blocks_and_leads_to_the_edit(chromium, made):
     chromium.open(made.page)
-    assert "The gate would" in chromium.text("#latest")[0] and "Draft 6" in chromium.text("#latest")[0]
+    assert "would be blocked" in chromium.text("#latest")[0] and "Draft 6" in chromium.text("#latest")[0]
     chromium.click("#latest a", "See the edit")
     assert chromium.in_view(".patch") and chromium.js("document.activeElement.id") == "patches"
 
@@ -231,6 +231,7 @@ def test_versions_further_apart_have_their_own_facts_and_no_verdict(chromium, ma
     chromium.open(made.page, fragment="#v0..v6")
     assert chromium.text("#findings div p") == [
         "Newly failing: 2 critical cases.",
+        "1 critical case lost half the scale of relevance, or more.",
         "latency rose from 1\xa0s to 4\xa0s (+300.0%).",
         "relevance fell from 5 to 4.76 (\u22120.24).",
     ]

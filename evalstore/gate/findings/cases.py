@@ -200,7 +200,7 @@ def _nothing_paired(comparison: Comparison) -> Iterator[Finding]:
     rows = _rows_where(comparison, lambda state: state.before.answered)
     if rows:
         message = "no case has a result on both sides, so nothing was compared"
-        if comparison.new.has_verdicts and comparison.changes["added"]:
+        if comparison.new.has_verdicts and comparison.changes["added"] and comparison.changes["removed"]:
             message += " (did the ids change?)"
         yield Finding(table.NOTHING_PAIRED, message, rows)
 

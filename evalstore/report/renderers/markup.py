@@ -33,7 +33,7 @@ def code(text: str, width: int = 200) -> str:
 def _word(word: str) -> str:
     if _PLAIN_WORD.fullmatch(word):
         return word
-    name = word.rstrip(".,:;") or word
+    name = word.rstrip(".,:;" if "(" in word else ".,:;)") or word
     punctuation = word[len(name) :]
     return code(name, 600) + punctuation
 

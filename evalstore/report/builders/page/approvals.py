@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from evalstore.baseline.parkings import day_of
 from evalstore.baseline.project import Project
 from evalstore.errors import EvalstoreError
-from evalstore.git.trees import WORK
 from evalstore.history.timeline import Point
 from evalstore.store.approvals import PARKED
-
-
-def _day(project: Project, point: Point) -> str:
-    commit = point.holder or point.commit
-    return day_of(project.work if commit == WORK else project.require_tree(commit))
 
 
 def approvals(project: Project, points: Sequence[Point], notes: list[str]) -> list[dict[str, Any]]:
     """Return the approvals that came within these points or that park cases, newest first.
 
-    `versions` has the places of the points that hold one, and `parkedAt` those at which it parks its cases.
+    `versions` has the places of the points that hold one.
     """
     earlier: set[str] = set()
     for parent in points[0].parents:
@@ -32,7 +25,6 @@ def approvals(project: Project, points: Sequence[Point], notes: list[str]) -> li
         for path in point.store.approval_paths():
             if path not in earlier:
                 holders.setdefault(path, []).append(place)
-    day_at = cache(lambda place: _day(project, points[place]))
     found = []
     for path, places in reversed(holders.items()):
         try:
@@ -40,20 +32,15 @@ def approvals(project: Project, points: Sequence[Point], notes: list[str]) -> li
         except EvalstoreError as error:
             notes.append(f"An approval is left out: {error.cause}")
             continue
-        until, parked_at, expired = approval.until, [], False
-        if until:
-            parked_at = [place for place in places if until >= day_at(place)]
-            expired = until < day_of(project.work)
         entry = {
             "reason": approval.reason,
             "cases": approval.cases,
             "findings": approval.findings,
             "who": approval.name,
             "when": approval.when[:10],
-            "until": until,
+            "until": approval.until,
             "versions": places,
-            "parkedAt": parked_at,
-            "expired": expired,
+            "expired": bool(approval.until) and approval.until < day_of(project.work),
         }
         found.append(entry)
     return found

@@ -7,6 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalstore.baseline.assessment import Assessment
+from evalstore.baseline.project import Project
+from evalstore.baseline.verdicts import strict_outlook
+from evalstore.config import Suite
+from evalstore.errors import EvalstoreError
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding
 from evalstore.model.text import count
@@ -57,6 +61,31 @@ def _approved(assessment: Assessment, comparison: Comparison) -> Iterator[Statem
         if not approval.until or any(comparison.states[row].change for row in rows):
             metric = re.split("[:@]", approval.findings[0])[0] if approval.findings else ""
             yield Statement("approved", approval_sentence(approval), rows, metric)
+
+
+def approved_cases(assessment: Assessment) -> dict[int, dict[str, str]]:
+    """Return the reason and the last day of the approval that covers each changed or parked case."""
+    comparison = assessment.comparison
+    assert comparison is not None
+    found = {}
+    for approval in assessment.approvals:
+        for row in comparison.rows_named(approval.cases):
+            state = comparison.states[row]
+            if state.approved and (state.change or approval.until):
+                found[row] = {"reason": approval.reason, "until": approval.until}
+    return found
+
+
+def present_blocks(project: Project, suite: Suite, *, quotes: bool) -> dict[str, Any] | None:
+    """Return what keeps the working directory from landing, which the newest version's own step may not show."""
+    try:
+        assessment = strict_outlook(project, suite)
+    except EvalstoreError:  # `status` explains those, and history can be shown without it.
+        return None
+    sentences = [
+        each.sentence for each in _found(assessment, quotes=quotes and suite.text == "all") if each.level == "block"
+    ]
+    return {"baseline": assessment.old.name if assessment.old else "", "sentences": sentences} if sentences else None
 
 
 def findings(assessment: Assessment, in_grid: Mapping[int, int], *, quotes: bool) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from evalstore.gate.measures import Metric
 from evalstore.history.regrading import Regrading, regrading_of
 from evalstore.history.steps import COUNTED, Steps
 from evalstore.history.timeline import Point
-from evalstore.report.builders.page.findings import findings
+from evalstore.report.builders.page.findings import approved_cases, findings
 from evalstore.report.builders.page.grid import Grid
 
 
@@ -87,6 +87,7 @@ def step(
         "regraded": _regraded(regrading, comparison, in_grid),
         "notRegraded": len(regrading.not_regraded),
         "verdict": assessment.verdict,
+        "approved": [[in_grid[row], mark] for row, mark in approved_cases(assessment).items()],
         "findings": findings(assessment, in_grid, quotes=quotes),
         "intervals": _intervals(assessment.decision, metrics),
     }

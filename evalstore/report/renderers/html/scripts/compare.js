@@ -102,32 +102,13 @@ function regradeFinder({ oldAt, newAt, old, now }) {
   };
 }
 
-/** Return, by id, the approvals that count for a pair: until they land or their case is fixed, or until their date. */
-function approvalsBetween(grid, oldAt, newAt) {
-  const earlier = ancestry(oldAt);
-  const found = new Map();
-  for (const approval of report.approvals.toReversed()) {
-    const { versions, cases, until, parkedAt } = approval;
-    if (until ? !parkedAt.includes(newAt) : !versions.includes(newAt) || versions.includes(oldAt)) continue;
-    const held = ancestry(newAt).filter((at) => versions.includes(at) && !earlier.includes(at) && at in grid.versions);
-    for (const id of cases) {
-      const outcomes =
-        rowOf(grid, id) === undefined ? [] : held.map((at) => outcomeOf(historyAt(grid, at, rowOf(grid, id))));
-      const passed = outcomes.indexOf("pass");
-      const brokeAgain = !until && passed > 0 && outcomes.slice(passed).some((outcome) => outcome !== "pass");
-      if (!brokeAgain) found.set(id, approval);
-    }
-  }
-  return found;
-}
-
 function compare(oldAt, newAt) {
   const grid = gridOf(oldAt, newAt);
   const pair = gradedAlike(grid, oldAt, newAt);
   const rows = pairedRows(pair);
   const changeOf = changeFinder(pair, rows);
   const regradeOf = regradeFinder(pair);
-  const approved = approvalsBetween(grid, oldAt, newAt);
+  const approved = new Map(stepBetween(oldAt, newAt)?.approved);
   const findings = stepBetween(oldAt, newAt)?.findings ?? [];
   const groups = findings.filter((finding) => finding.unusual);
   const standing = new Map(
@@ -149,8 +130,7 @@ function compare(oldAt, newAt) {
     each.change = changeOf(each);
     Object.assign(each, regradeOf(each));
     each.standing = standing.get(each.row);
-    const approval = approved.size ? approved.get(idAt(grid, each.after.marks ? newAt : oldAt, each.row)) : undefined;
-    each.approval = each.change || approval?.until ? approval : undefined;
+    each.approval = approved.get(each.row);
     if (!found.types.has(each.type)) found.types.set(each.type, { delta: new Delta(), changes: {}, critical: false });
     const slice = found.types.get(each.type);
     slice.critical ||= each.critical;

@@ -17,9 +17,19 @@ function lastBreak(steps) {
     const found = (what) => ({ grid, row, at, good: ancestry(parentOf(at)).find(passes) ?? parentOf(at), what });
     if (made.broken.includes(row)) return found("It last broke");
     const isRegraded = !made.mergeChanges && made.regraded.some(([each]) => each === row);
-    if (isRegraded && passes(parentOf(at)) && !passes(at)) return found("A new grader or a person failed its output");
+    if (isRegraded && passes(parentOf(at)) && !passes(at))
+      return { ...found("A new grader or a person failed its output"), isRegraded };
   }
   return null;
+}
+
+/** Return where the case began to error, if it still does. */
+function firstError(steps) {
+  const changeIn = ({ made, row }) => made.kinds[made.rows.indexOf(row)];
+  const changed = steps.filter(changeIn);
+  const before = changed.findIndex((each) => changeIn(each) !== "newly_erroring");
+  const first = (before < 0 ? changed : changed.slice(0, before)).at(-1);
+  return first && { ...first, good: parentOf(first.at), what: "It began to error" };
 }
 
 /** Return the last steep fall of a score, of those that the case has not made up half of. */
@@ -42,15 +52,15 @@ function lastFall(steps, latestOf) {
 /** `latestOf` gives the case's newest value of a metric. */
 function culpritView(name, id, latestOf) {
   const steps = stepsOfCase(name);
-  const found = lastBreak(steps) ?? lastFall(steps, latestOf);
+  const found = firstError(steps) ?? lastBreak(steps) ?? lastFall(steps, latestOf);
   const more = el("p.muted", null, "The whole account is in ", command("blame", [], id));
   if (!found) return more;
-  const { grid, row, at, good, what } = found;
+  const { grid, row, at, good, what, isRegraded } = found;
   const where = [code(nameOf(good)), " and ", versionLink(at, { ...NO_FILTERS, case: [name], at: "cases" })];
   return el(
     "div.culprit",
     null,
-    el("p", null, el("b", null, what, " between ", where), ": ", about(report.versions[at])),
+    el("p", null, el("b", null, what, " between ", where), !isRegraded && [": ", about(report.versions[at])]),
     factList([["Last good answer", textsAt(grid, good, row)?.best.output]]),
     more,
   );

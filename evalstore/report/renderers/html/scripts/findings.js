@@ -7,7 +7,7 @@ const LEVELS = {
   approved: ["Approved", "accent"],
   note: ["Routine", "plain"],
 };
-const VERDICTS = { block: ["would block", "bad"], warn: ["would warn", "warn"], pass: ["would pass", "good"] };
+const VERDICTS = { block: ["would be blocked", "bad"], warn: ["would get a warning", "warn"], pass: ["would pass", "good"] };
 const LONGEST_QUOTE = 160;
 
 function findingRow([title, tone], text, opener) {
@@ -45,10 +45,20 @@ function gateFindings(at) {
   });
 }
 
+/** An earlier edit that has not landed, or anything since the newest version, can block besides the latest change. */
+function presentBlocks() {
+  const { baseline, sentences = [] } = report.blocks ?? {};
+  const told = report.versions[newest()].step?.findings.map((finding) => finding.sentence) ?? [];
+  if (sentences.every((each) => told.includes(each))) return [];
+  const title = ["The gate ", el("span.tone-bad", null, "blocks"), " the files as they are now"];
+  const heading = el("p", null, el("b", null, title), baseline && [", against ", code(baseline)]);
+  return [el("div.finding", null, heading), sentences.map((each) => findingRow(LEVELS.block, sentenceOf(each)))];
+}
+
 function drawLatestFindings() {
   const last = newest();
   const version = report.versions[last];
-  if (!version.step) return;
+  if (!version.step) return fill(byId("latest"), presentBlocks());
   const opening = { ...step(last), ...UNNARROWED };
   const findings = gateFindings(last);
   if (gradersDiffer(parentOf(last), last)) {
@@ -59,27 +69,33 @@ function drawLatestFindings() {
   const heading = el(
     "div.finding",
     null,
-    el("p", null, el("b", null, "The gate ", el(`span.tone-${tone}`, null, verdict), " the latest change: "), [
+    el("p", null, el("b", null, "By itself, the latest change ", el(`span.tone-${tone}`, null, verdict), ": "), [
       code(version.name),
       " ",
       about(version),
     ]),
     version.patch && link("a", { ...opening, patch: "open", at: "patches" }, "See the edit"),
   );
-  fill(byId("latest"), heading, findingList(findings, 3));
+  fill(byId("latest"), presentBlocks(), heading, findingList(findings, 3));
 }
 
 /** Count the critical cases of each bad kind of change, as the list that it leads to does. */
 function criticalFacts() {
   return ["newly_failing", "newly_erroring", "removed", "not_run"].map((kind) => {
     const cases = chosen.cases.filter((each) => each.critical && each.change === kind);
-    const approved = cases.filter((each) => each.approval).length;
-    const text = [
-      `${kindTitles().get(kind)}: ${count(cases.length, "critical case")}`,
-      approved > 0 && `, ${number(approved)} of them approved or parked`,
-      ".",
-    ];
+    const text = `${kindTitles().get(kind)}: ${count(cases.length, "critical case")}.`;
     const opener = link("a", { ...UNNARROWED, kind, critical: "only" }, `See ${count(cases.length, "case")}`);
+    return cases.length > 0 && findingRow(["Critical", "bad"], text, opener);
+  });
+}
+
+/** Count the critical cases that lost half of a score's scale. */
+function criticalScoreFacts() {
+  const scores = report.metrics.filter((each) => each.kind === "score" && each.better && compares(chosen, each));
+  return scores.map((metric) => {
+    const cases = chosen.cases.filter((each) => each.critical && lossOf(each, metric) >= metric.scale / 2);
+    const text = `${count(cases.length, "critical case")} lost half the scale of ${metric.name}, or more.`;
+    const opener = link("a", { ...UNNARROWED, metric: metric.name, critical: "only" }, "See the cases");
     return cases.length > 0 && findingRow(["Critical", "bad"], text, opener);
   });
 }
@@ -97,7 +113,7 @@ function metricFacts() {
 function drawFindings() {
   if (stepBetween(view.old, view.new)) return fill(byId("findings"), findingList(gateFindings(view.new), 5));
   if (view.old === view.new) return fill(byId("findings"));
-  const facts = [...criticalFacts().filter(Boolean), ...metricFacts()];
+  const facts = [...criticalFacts(), ...criticalScoreFacts(), ...metricFacts()].filter(Boolean);
   const rest = ["The page does not have the gate's verdict on this pair. For that, run ", diffCommand()];
   fill(byId("findings"), findingList(facts, 5), el("p.finding.muted", null, el("span", null, rest)));
 }
