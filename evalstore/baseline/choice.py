@@ -114,11 +114,12 @@ def _from_nearest(project: Project, suite: Suite, target: Target, tip: str, head
     if nearest.tree is None or remote.default is None:
         return nearest
     fork = nearest.tree.commit
-    for ref, commit in remote.branches(containing=fork):
-        if ref != remote.default.ref and ref_matches(ref, suite.protected, tags=False):
+    for name, ref, commit in remote.branches(containing=fork):
+        is_protected = ref == remote.default.ref or ref_matches(ref, suite.protected, tags=False)
+        if is_protected and commit != remote.default.commit:
             base = project.git.ask("merge-base", commit, tip)
             if base and base != fork and project.git.ask("merge-base", base, fork) == fork:
-                nearest, fork = _fork_point(project, remote.label(ref), commit, base), base
+                nearest, fork = _fork_point(project, name, commit, base), base
     return nearest
 
 

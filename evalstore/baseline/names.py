@@ -222,10 +222,12 @@ def _where_known(suites: list[Suite], resolve: Callable[[Suite], T]) -> list[T]:
 
 
 def is_file(name: str) -> bool:
-    """Go by the disk, but take a folder only when it is written as a path: branches share names with folders."""
+    """Go by the disk, but in a repository take a folder only if it is written as a path: it may be a branch too."""
     if name == "-":
         return True
     path = Path(name)
     if name in ("HEAD", WORK) or not path.exists():
         return False
-    return not path.is_dir() or name.endswith("/") or name.startswith((".", "/"))
+    if not path.is_dir() or name.endswith("/") or name.startswith((".", "/")):
+        return True
+    return not any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents))

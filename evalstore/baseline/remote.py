@@ -14,6 +14,8 @@ from evalstore.git.client import Git, GitError
 HEADS = "refs/heads/"
 TAGS = "refs/tags/"
 USUAL_DEFAULTS = ("main", "master")
+_NEAREST = 100
+"""So many releases fit on any command line."""
 
 
 def short(ref: str) -> str:
@@ -101,12 +103,18 @@ class Remote:
             return HEADS + tracking.removeprefix(prefix)
         return branch
 
-    def branches(self, containing: str) -> list[tuple[str, str]]:
-        """Return the ref and the commit of each branch that has a commit, as last fetched. A server has its own."""
-        prefix = f"refs/remotes/{self.name}/" if self.name else HEADS
-        listing = ("for-each-ref", f"--contains={containing}", "--format=%(objectname) %(refname)", prefix)
-        lines = self._git.ask(*listing).splitlines()
-        return [(HEADS + ref.removeprefix(prefix), commit) for commit, ref in map(str.split, lines)]
+    def branches(self, containing: str) -> Iterator[tuple[str, str, str]]:
+        """Yield the name, the ref and the commit of each branch that has a commit, as last fetched.
+
+        A fork's may be behind, so those of `upstream` count too. Any other remote's could be a copy of the candidate.
+        A server has only its own.
+        """
+        remotes = dict.fromkeys([self.name, "upstream"])
+        prefixes = [f"refs/remotes/{name}/" for name in remotes] if self.name else [HEADS]
+        listing = ("for-each-ref", f"--contains={containing}", "--format=%(objectname) %(refname)", *prefixes)
+        for commit, ref in map(str.split, self._git.ask(*listing).splitlines()):
+            branch = ref.removeprefix(next(filter(ref.startswith, prefixes)))
+            yield short(ref).removeprefix("refs/remotes/"), HEADS + branch, commit
 
     def _first_tracked(self, refs: Sequence[str]) -> Branch | None:
         for ref in refs:
@@ -223,7 +231,10 @@ class Remote:
         by_name = sorted(found, key=_version_order, reverse=True)
         ancestors = [name for name in by_name if found[name] in depth]
         ancestors.sort(key=lambda name: depth[found[name]])
-        for name in ancestors:
+        # A hotfix that was merged forward can be nearer than the release before, which then has the higher name.
+        nearest = [found[name] for name in ancestors[:_NEAREST]]
+        latest = self._git.text("merge-base", "--independent", *nearest).split() if len(nearest) > 1 else nearest
+        for name in dict.fromkeys([*(name for name in by_name if found[name] in latest), *ancestors]):
             yield name, found[name]
         # Releases cut from side branches are not ancestors, and then their names give the order.
         for name in by_name:

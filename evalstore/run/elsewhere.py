@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from evalstore.baseline.names import Names
@@ -16,7 +17,7 @@ from evalstore.model.trial import PASS
 from evalstore.run.budget import Asked, Order
 from evalstore.run.command import Command, Output
 from evalstore.run.runner import Runner
-from evalstore.run.worktree import untracked
+from evalstore.run.worktree import checked_out_content, untracked, working_files_with
 
 _CONTROLS = 3
 _MOST_FILES, _MOST_BYTES = 5000, 500 << 20
@@ -53,6 +54,12 @@ def ignored_files(runner: Runner, changed: Collection[str]) -> list[Path]:
         runner.note("The files that Git ignores are too many to copy, so the temporary worktree lacks them.")
         return []
     return files
+
+
+def with_other_files(runner: Runner, blobs: Mapping[str, str]) -> AbstractContextManager[Command]:
+    """Yield the command in a copy of the working files, in which some are these blobs. An empty id leaves one out."""
+    contents = {path: checked_out_content(runner.git, path, blob) if blob else None for path, blob in blobs.items()}
+    return working_files_with(runner.git, runner.suite, contents, ignored_files(runner, blobs))
 
 
 def crashed(output: Output, asked: Asked) -> bool:

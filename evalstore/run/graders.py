@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 
@@ -35,11 +35,10 @@ from evalstore.record.placement import Request
 from evalstore.record.reuse.carrying import reading_like
 from evalstore.record.reuse.evaluated import evaluated_versions
 from evalstore.run.command import Command
-from evalstore.run.elsewhere import ignored_files
+from evalstore.run.elsewhere import with_other_files
 from evalstore.run.handing import Handover, StoredCase
 from evalstore.run.regrading import named_rows, stored_cases
 from evalstore.run.runner import Runner
-from evalstore.run.worktree import checked_out_content, working_files_with
 
 Assess = Callable[[], Assessment]
 
@@ -131,11 +130,6 @@ def _unchecked(review: GraderReview) -> list[StoredCase]:
     return list(stored_cases(review.results, named_rows(review.results, review.unchecked)).values())
 
 
-def _with_other_grader(runner: Runner, blobs: Mapping[str, str]) -> AbstractContextManager[Command]:
-    contents = {path: checked_out_content(runner.git, path, blob) if blob else None for path, blob in blobs.items()}
-    return working_files_with(runner.git, runner.suite, contents, ignored_files(runner, blobs))
-
-
 def _fetched(runner: Runner, blobs: Mapping[str, str]) -> bool:
     """Ask the remote for the files that a shallow clone lacks, or a squash left out. Return whether all are here."""
     lacking = [blob for blob in blobs.values() if blob and not runner.git.read(blob)]
@@ -158,7 +152,7 @@ def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
         request = Request(kind="regrade", grader=graders.second_opinion, outputs_of=recordings_of(review.results))
         with (
             _noting_failure(runner, "The last accepted grader could not be used"),
-            _with_other_grader(runner, graders.accepted_files) as command,
+            with_other_files(runner, graders.accepted_files) as command,
         ):
             own_files = [path for path, blob in graders.accepted_files.items() if blob]
             title += " with the last accepted grader"

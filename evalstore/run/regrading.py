@@ -2,11 +2,17 @@
 
 The outputs are those of the nearest evaluated version that differs only in `graders` files. Every stored trial is
 graded again, and keeps its cost and latency. No verdict is taken over from another grader.
+
+A grader may look at more than is stored, such as what an agent's tools did, and then a regrade would lose a break. So
+where a case does better, the earlier grader must first give its own verdicts again, or else the model runs. The
+baseline's outputs are spared that: people review whatever changes there.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, compress
 
@@ -15,19 +21,24 @@ from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
-from evalstore.git.watch import Files
+from evalstore.git.watch import Files, changed_files
 from evalstore.model.graded import can_be_regraded
+from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count
-from evalstore.model.trial import ERROR, SKIP, Trial
+from evalstore.model.trial import ERROR, FAIL, SKIP, Trial
 from evalstore.record.placement import Request
-from evalstore.record.reuse.evaluated import evaluated_versions
+from evalstore.record.reuse.evaluated import Evaluated, evaluated_versions
 from evalstore.record.reuse.sources import case_paths
 from evalstore.run.budget import Order
+from evalstore.run.elsewhere import with_other_files
 from evalstore.run.handing import Handover, StoredCase
 from evalstore.run.passes import listed_pass, stopped_early
 from evalstore.run.runner import Runner
+
+_FAR = 0.4
+"""A move by this share of a score, or of 1, may be half its scale."""
 
 
 def require_pure_graders(project: Project, suite: Suite) -> None:
@@ -57,8 +68,8 @@ def named_rows(results: Snapshot, rows: Iterable[int]) -> Iterator[tuple[int, st
     return ((row, results.table.ids[row], results.table[row].variant) for row in rows)
 
 
-def _sources(runner: Runner) -> Iterator[Recorded]:
-    """Yield the results of the versions that differ from the working one in nothing but `graders` files."""
+def _sources(runner: Runner) -> list[Evaluated]:
+    """Return the versions that differ from the working one in nothing but `graders` files."""
     project, suite = runner.project, runner.suite
 
     def other_files(tree: Tree) -> Files:
@@ -67,8 +78,44 @@ def _sources(runner: Runner) -> Iterator[Recorded]:
         return {path: blob for path, blob in files.items() if path not in graders}
 
     present = other_files(project.work)
-    for each in evaluated_versions(project, suite, lambda tree: other_files(tree) == present):
-        yield each.results
+    return evaluated_versions(project, suite, lambda tree: other_files(tree) == present)
+
+
+def _mean_scores(trials: Sequence[Trial]) -> dict[str, float]:
+    values = defaultdict(list)
+    for trial in trials:
+        for name, value in {"": trial.score, **(trial.scores or {})}.items():
+            if value is not None:
+                values[name].append(value)
+    return {name: sum(each) / len(each) for name, each in values.items()}
+
+
+def _may_have_gained(handover: Handover, at: int) -> bool:
+    """Whether fewer of a case's outputs fail than were stored so, or a score of any direction has moved far."""
+    stored, graded = handover.cases[at].trials(), handover.trials(at)
+    failed, fails = ([trial.outcome for trial in trials].count(FAIL) for trials in (stored, graded))
+    before, now = _mean_scores(stored), _mean_scores(graded)
+    pairs = ((before[name], now[name]) for name in before.keys() & now.keys())
+    return fails < failed or any(abs(old - new) >= _FAR * max(abs(old), abs(new), 1) for old, new in pairs)
+
+
+def _origin(results: Snapshot, history: History) -> str:
+    """Return the version in which the model gave a case's outputs."""
+    return history.carried or results.version
+
+
+def _reproduced(runner: Runner, source: Evaluated, handover: Handover, positions: list[int]) -> list[int]:
+    """Return those of some cases whose stored outputs get their stored verdicts again, from their own grader."""
+    project, suite = runner.project, runner.suite
+    theirs, ours = (
+        grader_files(project.files(tree, project.as_in(tree, suite)), suite.graders)
+        for tree in (source.tree, project.work)
+    )
+    blobs = {path: theirs.get(path, "") for path in changed_files(theirs, ours)}
+    again = Handover(runner, [handover.cases[at] for at in positions])
+    with suppress(EvalstoreError), with_other_files(runner, blobs) as command:
+        again.grade("Checking that the earlier grader gives its verdicts again", command)
+    return [positions[at] for at in again.finished if not _may_have_gained(again, at)]
 
 
 def _lacking_rows(runner: Runner, source: Recorded) -> list[int]:
@@ -79,15 +126,15 @@ def _lacking_rows(runner: Runner, source: Recorded) -> list[int]:
     return results.aligned(source.table).where(lambda history: not history.ran)
 
 
-def _store(runner: Runner, source: Recorded, rows: list[int], handover: Handover) -> None:
-    """Store the regraded cases, and what the model answered of the others."""
-    first, finished = handover.first, handover.finished
+def _store(runner: Runner, source: Recorded, rows: list[int], handover: Handover, finished: list[int]) -> None:
+    """Store the regraded cases at those positions, and what the model answered of the others."""
+    first = handover.first
     if first is None:
         return
     made_in = {}
     for at in finished:
         case = handover.cases[at]
-        made_in[case.variant, case.id] = source.histories[rows[at]].carried or source.version
+        made_in[case.variant, case.id] = _origin(source, source.histories[rows[at]])
     names = list(zip((trial.variant for trial in first.trials), first.ids, strict=True))
     is_kept = [fresh and name not in made_in for fresh, name in zip(handover.fresh, names, strict=True)]
     if not made_in and not any(is_kept):
@@ -105,20 +152,35 @@ def _store(runner: Runner, source: Recorded, rows: list[int], handover: Handover
     runner.record(reading, Request(add=runner.verdicts is not None, subset=subset, made_in=made_in))
 
 
-def run_stored_outputs(runner: Runner) -> None:
+def run_stored_outputs(runner: Runner, baseline: Snapshot | None) -> None:
     """Give the working version what results it can have with no model call, and run the source's other cases."""
-    for source in _sources(runner):
+    for evaluated in _sources(runner):
+        source = evaluated.results
         cases = stored_cases(source, named_rows(source, _lacking_rows(runner, source)))
         if cases:
             break
     else:
         return
-    handover = Handover(runner, list(cases.values()))
+    handover, rows, confirmed = Handover(runner, list(cases.values())), list(cases), []
+    landed = {_origin(baseline, history) for history in baseline.histories.distinct()} if baseline else set()
+
+    def gains() -> list[int]:
+        unlanded = (at for at in handover.finished if _origin(source, source.histories[rows[at]]) not in landed)
+        return [at for at in unlanded if _may_have_gained(handover, at)]
+
     try:
         whole = source.whole and len(cases) == len(source.table)
         handover.grade(f"Regrading version {source.version[:8]}", as_a_run=True, whole=whole)
+        gained = gains()
+        if gained:
+            confirmed = _reproduced(runner, evaluated, handover, gained)
     finally:
-        _store(runner, source, list(cases), handover)
+        in_doubt = set(gains()).difference(confirmed)
+        _store(runner, source, rows, handover, [at for at in handover.finished if at not in in_doubt])
+    if in_doubt:
+        runner.note(
+            f"The grader of version {source.version[:8]} did not repeat its verdicts on {count(len(in_doubt), 'case')}."
+        )
     if handover.met_an_outage:
         raise EvalstoreError(
             "The grader gave only errors for most outputs.", "Mend that; `evalstore run` goes on from here."

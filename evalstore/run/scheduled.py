@@ -121,7 +121,7 @@ def _goal(runner: Runner, assessment: Assessment, options: Options) -> Goal:
 def run_scheduled(runner: Runner, assessment: Assessment, options: Options) -> None:
     kept = None if options.again else runner.verdicts
     if runner.suite.graders and not options.again and not (kept and kept.whole):
-        run_stored_outputs(runner)
+        run_stored_outputs(runner, assessment.old.results if assessment.old else None)
         kept = runner.verdicts
     if options.chosen:
         run_chosen(runner, options.chosen, options.repeat or 1, again=options.again)

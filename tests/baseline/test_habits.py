@@ -372,6 +372,34 @@ def test_an_approval_covers_only_what_the_person_saw(repo, first):
     assert blocks(repo)["critical-regression"] == ["refund-1"]
 
 
+def test_a_hotfix_that_was_merged_forward_is_not_the_previous_release(pushed):
+    def release(tag):
+        pushed.git("tag", tag)
+        return pushed.try_git("push", "origin", tag)
+
+    release("v1.0")
+    land(pushed, "fixed", {"refund-3": "1"})
+    release("v2.0")
+    pushed.git("switch", "-c", "release/1.0", "v1.0")
+    pushed.version("hotfix", file="other.txt")
+    assert release("v1.0.1")[0] == 0
+    pushed.git("switch", "main")
+    pushed.git("merge", "--no-edit", "release/1.0")
+    pushed.version("broken again")
+    pushed.git("push", "--no-verify")
+    code, printed = release("v2.1")
+    assert code and "at v2.0" in printed
+
+
+@pytest.mark.parametrize(("remote", "is_blocked"), [("upstream", False), ("deployed", True)])
+def test_a_topic_in_a_fork_answers_only_for_what_it_adds_to_upstream(pushed, remote, is_blocked):
+    pushed.git("switch", "-c", "topic")
+    pushed.version("second", {"refund-1": "0"})
+    pushed.git("update-ref", f"refs/remotes/{remote}/main", "HEAD")
+    pushed.commit("words")
+    assert bool(pushed.try_git("push", "origin", "topic")[0]) == is_blocked
+
+
 def test_a_release_may_not_have_a_break_that_the_default_branch_lacks(pushed):
     pushed.git("push", "origin", "main:refs/tags/v1")
     land(pushed, "fixed", {"refund-3": "1"})

@@ -1,5 +1,6 @@
 """`evalstore bisect`, in real repositories."""
 
+import json
 import subprocess
 import sys
 
@@ -83,6 +84,17 @@ def test_only_the_variant_that_broke_counts(unruled):
     unruled.block(breaks=ONE, variants=["steady", "frail"])
     report = unruled.bisect()
     assert found(report) == [("one", [12], 7)] and report["calls"] == 2 * unruled.calls
+
+
+def test_a_case_that_the_baseline_lacks_is_not_called_unbroken(ruled):
+    cases = [*json.loads((ruled.outside / "world.json").read_text())["cases"], "refund-new"]
+    ruled.edit(1)
+    ruled.world(cases=cases)
+    ruled.repo.run("run", code=None)
+    ruled.repo.commit()
+    ruled.block(cases=cases, breaks={"refund-new": [["new12"]]})
+    printed = ruled.repo.run("bisect", "refund-new", code=None)
+    assert "The baseline lacks the cases that broke: refund-new" in printed and "no worse" not in printed
 
 
 def test_over_several_commits_that_have_landed(ruled):

@@ -27,7 +27,13 @@ def result(case, output, *, fresh):
     row = {"id": case, "type": case.rpartition("-")[0], "input": f"Question {case}", "output": output}
     if output in world.get("judge_fails_on", ()) or world.get("judge_is_down"):
         return row | {"error": "the judge timed out"}
-    row |= {"passed": word in rubric["accepts"], "reason": f"It is {word}.", "cost": 0.01 if fresh else 0}
+    # Such a grader looks at what the model's tools did, which a stored output does not show.
+    is_harmless = not (fresh and case in world.get("does_harm", ()))
+    row |= {
+        "passed": word in rubric["accepts"] and is_harmless,
+        "reason": f"It is {word}.",
+        "cost": 0.01 if fresh else 0,
+    }
     if "scores" in rubric:
         row["scores"] = {"correctness": rubric["scores"][word]}
     return row

@@ -156,3 +156,13 @@ def test_a_subset_is_regraded_as_a_subset(judged):
 def test_graders_that_cannot_be_right_are_refused(unjudged, more, graders, cause):
     unjudged.configure(more, graders)
     assert cause in unjudged.repo.run("run", code=2)
+
+
+def test_a_break_that_its_own_grader_cannot_see_again_is_not_regraded_away(judged):
+    judged.answers({"refund-1": "right refunded"})
+    judged.world(does_harm=["refund-1"])
+    assert judged.run()["verdict"] == "block"
+    judged.rubric("right", "terse", note="only a comment")
+    judged.world(does_harm=["refund-1"])
+    assert judged.run()["verdict"] == "block"
+    assert set(judged.log["model"]) == {"refund-1"}

@@ -71,3 +71,10 @@ def test_work_is_done_elsewhere_and_a_process_that_dies_gives_nothing():
         assert result() not in (None, os.getpid())
     with forked(lambda: os._exit(1)) as result:
         assert result() is None
+
+
+def test_outside_a_repository_a_folder_needs_no_slash(tmp_path):
+    for name, passed in (("old", True), ("new", False)):
+        (tmp_path / name).mkdir()
+        write(tmp_path / name, "results.jsonl", [{"id": "a", "passed": passed}])
+    assert "Newly failing (1)" in evalstore(tmp_path, "diff", "old", "new").output

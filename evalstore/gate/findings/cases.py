@@ -64,7 +64,7 @@ _WORDS: dict[Rule, tuple[str, str]] = {
         "critical cases worked before and are now removed or not run",
     ),
     table.GONE.other: ("passing case was removed or skipped", "passing cases were removed or skipped"),
-    table.MANY_GONE: ("", "passing cases were removed or skipped (is a shard or a test file missing?)"),
+    table.MANY_GONE: ("", "passing cases were removed or skipped (is a shard, a test file or the verdict missing?)"),
     table.NOT_REACHED: (
         "passing case was not reached, because the harness stopped early",
         "passing cases were not reached, because the harness stopped early",

@@ -193,6 +193,9 @@ def evalstore_replay(**_arguments_of_the_real_solver: Any) -> Callable[..., Any]
             _restore_choices(state, guard)
         _guard_the_rest(state, guard)
         if own_solvers():
+            guard.hide(state.output, ["message"], "the model's own reply")
+            if not trial["messages"]:
+                guard.hide(state, ["messages"], "the messages of a single exchange")
             guard.hide_what_a_solver_may_change(state)
         return state
 

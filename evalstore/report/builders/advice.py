@@ -272,7 +272,9 @@ def _fixing(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]:
 def _fixing_grader(assessment: Assessment, remedies: set[str]) -> Iterator[Advice]:
     suite, review = assessment.suite, assessment.decision.grader
     if "regrade" in remedies and suite.command and review and review.can_be_checked:
-        yield Advice("Have those outputs graded", evaluate(suite, _against(assessment)))
+        yield Advice(
+            "Unless `run` has said why it cannot, have those outputs graded", evaluate(suite, _against(assessment))
+        )
     if "fix-grader" not in remedies or review is None:
         return
     is_laxer = review.on_new_outputs and review.on_new_outputs.rows

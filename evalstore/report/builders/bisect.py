@@ -162,7 +162,12 @@ class BisectReport:
     def closing(self) -> Iterator[str]:
         bisection = self._bisection
         if not bisection.groups:
-            old = bisection.assessment.old
+            old, comparison = bisection.assessment.old, bisection.assessment.comparison
+            added = comparison.states.where(lambda state: state.new and state.broke) if comparison else []
+            if comparison and added:
+                names = listed((safe(comparison.table.ids[row]) for row in added), len(added), 3)
+                yield f"The baseline lacks the cases that broke: {names}. Name a commit where they passed: --base REV"
+                return
             yield f"No case is broken, compared with {safe(old.name)}." if old else "There is no baseline yet."
             yield "To compare with an earlier commit: --base REV"
             return
