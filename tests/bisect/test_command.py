@@ -92,6 +92,7 @@ def test_a_case_that_the_baseline_lacks_is_not_called_unbroken(ruled):
     ruled.world(cases=cases)
     ruled.repo.run("run", code=None)
     ruled.repo.commit()
+    ruled.edit()
     ruled.block(cases=cases, breaks={"refund-new": [["new12"]]})
     printed = ruled.repo.run("bisect", "refund-new", code=None)
     assert "The baseline lacks the cases that broke: refund-new" in printed and "no worse" not in printed

@@ -31,6 +31,13 @@ from inspect_ai.tool import ToolCall, ToolCallError
 
 _MEDIA = re.compile(r"\[\w+ [0-9a-f]{16}\]")
 """What the store has in the place of an image or a sound."""
+_JUDGE = "inspect_ai.scorer._model"
+"""The module of `model_graded_qa`, which looks at the reply only for images and sounds."""
+
+
+def _reader() -> str:
+    """Return the module that asked for the attribute which the caller is looking up."""
+    return str(sys._getframe(2).f_globals.get("__name__", ""))
 
 
 def _replace_members(target: Any, members: dict[str, Any]) -> None:
@@ -64,12 +71,12 @@ class ScorerGuard:
                 print(json.dumps([*self._sample, reason]), file=file)
             raise RuntimeError(reason)
 
-    def hide(self, target: Any, names: Collection[str], what: str) -> None:
-        """Guard some attributes or methods of an object."""
+    def hide(self, target: Any, names: Collection[str], what: str, *, allowed: str | None = None) -> None:
+        """Guard some attributes or methods of an object, against all but the `allowed` module."""
         base: Any = type(target)
 
         def attribute(own: Any, name: str) -> Any:
-            if name in names:
+            if name in names and _reader() != allowed:
                 self.refuse(what)
             return base.__getattribute__(own, name)
 
@@ -84,8 +91,8 @@ class ScorerGuard:
 
         def attribute(own: Any, name: str) -> Any:
             if name in ("metadata", "choices", "scores"):
-                reader = sys._getframe(1).f_globals.get("__name__", "")
-                if reader == "inspect_ai.scorer._model" and name == "metadata":
+                reader = _reader()
+                if reader == _JUDGE and name == "metadata":
                     return {}  # The judge's template then fails if it names a key.
                 if not reader.startswith("inspect_ai._eval."):
                     self.refuse(f"`state.{name}` as the task's own solver left it")
@@ -193,7 +200,7 @@ def evalstore_replay(**_arguments_of_the_real_solver: Any) -> Callable[..., Any]
             _restore_choices(state, guard)
         _guard_the_rest(state, guard)
         if own_solvers():
-            guard.hide(state.output, ["message"], "the model's own reply")
+            guard.hide(state.output, ["message"], "the model's own reply", allowed=_JUDGE)
             if not trial["messages"]:
                 guard.hide(state, ["messages"], "the messages of a single exchange")
             guard.hide_what_a_solver_may_change(state)
