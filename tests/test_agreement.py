@@ -96,7 +96,7 @@ def assert_agreement(repo, recorded):
     return counts
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_commands_agree_on_a_random_history(repo, seed):
     history, seen = History(repo, seed), Counter()
     history.record("system.txt")

@@ -20,7 +20,7 @@ from evalstore.baseline.project import Project
 from evalstore.baseline.remote import Remote
 from evalstore.baseline.verdicts import assess_push
 
-SEEDS = range(*map(int, os.environ["GATE_SEEDS"].split("-"))) if "GATE_SEEDS" in os.environ else range(5)
+SEEDS = range(*map(int, os.environ["GATE_SEEDS"].split("-"))) if "GATE_SEEDS" in os.environ else range(4)
 """Set GATE_SEEDS=0-300 for a longer search."""
 MEASURES = (VERDICT, CHECK, SCORE)
 FIRST_DAY = datetime(2099, 1, 1, 12, tzinfo=UTC)

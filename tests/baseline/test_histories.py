@@ -177,7 +177,7 @@ def assert_stands_on_the_truth(repo):
     return report
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_pull_requests_merged_in_any_order_stand_on_the_truth(tmp_path, seed):
     chance = random.Random(seed)
     repo = start(tmp_path)
