@@ -60,6 +60,7 @@ def whole_result(row: dict[str, Any], chance: random.Random) -> dict[str, Any]:
     result: dict[str, Any] = json.loads(PASSING_RESULT.replace("book-one-way", row["id"]).replace("Lisbon", row["id"]))
     grading = result["gradingResult"]
     contains, script = grading["componentResults"]
+    result["testIdx"] = int(row["id"].removeprefix("case-"))
     result["testCase"]["metadata"]["type"] = row["type"]
     result["response"]["output"] = row["output"]
     result["latencyMs"] = chance.randrange(200, 2000)
