@@ -1,4 +1,7 @@
-"""How large a version is in Git, and whether a long history or a large repository slows the gate."""
+"""How large a version is in Git, and whether a long history or a large repository slows the gate.
+
+A `watch` pattern that starts with `` looks in every folder.
+"""
 
 import argparse
 import contextlib

@@ -172,7 +172,7 @@ def test_an_earlier_break_that_has_not_landed_shows_at_the_top_and_between_the_e
     commit("harmless", 0, error="timeout")
     opened(chromium, repo)
     top = chromium.text("#latest p")
-    assert top[0] == "The gate blocks the files as they are now, against origin/main" and "critical" in top[1]
+    assert re.match("The gate blocks the files as they are now, against origin/main: .* critical case", top[0])
     chromium.js("go({ old: 0, new: 2 })")
     assert chromium.text("#findings p")[0] == "1 critical case lost half the scale of correctness, or more."
     chromium.enter_address("#?follow=visa-1")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalstore.baseline.assessment import Assessment
@@ -63,6 +63,16 @@ def _approved(assessment: Assessment, comparison: Comparison) -> Iterator[Statem
             yield Statement("approved", approval_sentence(approval), rows, metric)
 
 
+def _gravest_first(statements: Iterable[Statement], comparison: Comparison | None) -> list[Statement]:
+    """What blocks or was approved comes before warnings, and among each, what is about critical cases."""
+
+    def place(statement: Statement) -> tuple[bool, bool]:
+        is_critical = comparison is not None and any(comparison.states[row].critical for row in statement.rows)
+        return statement.level == "warn", not is_critical
+
+    return sorted(statements, key=place)
+
+
 def approved_cases(assessment: Assessment) -> dict[int, dict[str, str]]:
     """Return the reason and the last day of the approval that covers each changed or parked case."""
     comparison = assessment.comparison
@@ -82,22 +92,15 @@ def present_blocks(project: Project, suite: Suite, *, quotes: bool) -> dict[str,
         assessment = strict_outlook(project, suite)
     except EvalstoreError:  # `status` explains those, and history can be shown without it.
         return None
-    sentences = [
-        each.sentence for each in _found(assessment, quotes=quotes and suite.text == "all") if each.level == "block"
-    ]
+    found = _gravest_first(_found(assessment, quotes=quotes and suite.text == "all"), assessment.comparison)
+    sentences = [each.sentence for each in found if each.level == "block"]
     return {"baseline": assessment.old.name if assessment.old else "", "sentences": sentences} if sentences else None
 
 
 def findings(assessment: Assessment, in_grid: Mapping[int, int], *, quotes: bool) -> list[dict[str, Any]]:
-    """What blocks or was approved comes before warnings, and among each, what is about critical cases."""
     comparison, edit = assessment.comparison, assessment.decision.edit
     assert comparison is not None
-
-    def place(statement: Statement) -> tuple[bool, bool]:
-        is_critical = any(comparison.states[row].critical for row in statement.rows)
-        return statement.level == "warn", not is_critical
-
-    statements = sorted([*_found(assessment, quotes=quotes), *_approved(assessment, comparison)], key=place)
+    statements = _gravest_first([*_found(assessment, quotes=quotes), *_approved(assessment, comparison)], comparison)
     if edit and edit.ordinary:
         statements.append(Statement("note", edit.routine_sentence(len(edit.ordinary)), edit.ordinary))
     return [each._asdict() | {"rows": [in_grid[row] for row in each.rows]} for each in statements]

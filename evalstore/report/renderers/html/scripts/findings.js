@@ -7,7 +7,11 @@ const LEVELS = {
   approved: ["Approved", "accent"],
   note: ["Routine", "plain"],
 };
-const VERDICTS = { block: ["would be blocked", "bad"], warn: ["would get a warning", "warn"], pass: ["would pass", "good"] };
+const VERDICTS = {
+  block: ["would be blocked", "bad"],
+  warn: ["would get a warning", "warn"],
+  pass: ["would pass", "good"],
+};
 const LONGEST_QUOTE = 160;
 
 function findingRow([title, tone], text, opener) {
@@ -51,8 +55,9 @@ function presentBlocks() {
   const told = report.versions[newest()].step?.findings.map((finding) => finding.sentence) ?? [];
   if (sentences.every((each) => told.includes(each))) return [];
   const title = ["The gate ", el("span.tone-bad", null, "blocks"), " the files as they are now"];
-  const heading = el("p", null, el("b", null, title), baseline && [", against ", code(baseline)]);
-  return [el("div.finding", null, heading), sentences.map((each) => findingRow(LEVELS.block, sentenceOf(each)))];
+  const more = sentences.length > 1 && ` And ${number(sentences.length - 1)} more.`;
+  const text = [baseline && `, against ${baseline}`, ": ", sentenceOf(sentences[0]), more];
+  return el("div.finding", null, el("p", null, el("b", null, title), text));
 }
 
 function drawLatestFindings() {
