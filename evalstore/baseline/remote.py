@@ -84,10 +84,11 @@ class Remote:
     def find(self, ref: str, *, as_fetched: bool = False) -> str:
         """Return the commit of one of its branches or tags, and fetch it if need be; empty if there is none.
 
-        A branch is taken as last fetched if that is asked for, or if the remote does not answer.
+        With `as_fetched`, the remote is asked only for a name that this clone does not know. If it does not answer, a
+        branch is taken as last fetched.
         """
         tracked = (ref.startswith(HEADS) and self.tracked(ref)) or ""
-        if tracked and (as_fetched or self._as_fetched):
+        if (as_fetched or self._as_fetched) and (tracked or self._git.commit(short(ref))):
             return tracked
         try:
             found = self.tip(ref)

@@ -47,10 +47,8 @@ def _targets(assessment: Assessment, view: View) -> list[BrokenCase]:
     table = comparison.table
     named = [row for row in table.rows_of(view.cases) if comparison.states[row].after.ran]
     targets = targets_of(assessment, _rows_meant(table, view), named)
-    no_worse = {table.ids[row] for row in named if not comparison.states[row].new} - {
-        table.ids[each.row] for each in targets
-    }
-    _note("These cases are no worse than at the baseline", no_worse)
+    known = {table.ids[row] for row in named if not comparison.states[row].new}
+    _note("These cases are no worse than at the baseline", known - {table.ids[each.row] for each in targets})
     graded = [each for each in targets if fails_only_by_a_grade(comparison, each)]
     why = "Only a person fails these cases, and nobody would grade a mixture's outputs, so they are left out"
     _note(why, {table.ids[each.row] for each in graded})
