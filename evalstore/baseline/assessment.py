@@ -221,7 +221,7 @@ def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
         approvals = sides.approvals
         past = past_of(old, new)._replace(since=approvals.since)
         if graders.changed:
-            before, past = like_for_like(before, new.results, graders.new, past)
+            before, past = like_for_like(before, new.results, graders.new, past, can_regrade=bool(sides.suite.command))
         comparison = Comparison(before, new.results, sides.suite, past, approvals.in_force, approvals.expired)
     situation = Situation(
         suite=sides.suite,

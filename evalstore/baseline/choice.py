@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from evalstore.baseline.project import Project
-from evalstore.baseline.remote import HEADS, TAGS, USUAL_DEFAULTS, Remote, cuts_above_merge_base, short
+from evalstore.baseline.remote import HEADS, TAGS, UPSTREAM, USUAL_DEFAULTS, Remote, cuts_above_merge_base, short
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import Mode, ref_matches
@@ -155,10 +155,14 @@ def for_push(project: Project, suite: Suite, target: Target, tip: str, head: Tre
 
 
 def _default_branch(project: Project, remote: Remote | None) -> tuple[str, str]:
-    """Return the default branch's name and commit, which are empty if there is no such branch."""
+    """Return the default branch's name and commit, which are empty if there is none. A fork's may be behind."""
     git = project.git
     if remote and remote.default:
-        return remote.label(remote.default.ref), remote.have(remote.default.commit)
+        own, upstream = remote.have(remote.default.commit), Remote(git, UPSTREAM)
+        ahead = upstream.tracked(remote.default.ref)
+        if ahead and ahead != own and git.ask("merge-base", ahead, own) == own:
+            return upstream.label(remote.default.ref), ahead
+        return remote.label(remote.default.ref), own
     branch = git.branch()
     for name in USUAL_DEFAULTS:
         commit = git.commit(HEADS + name)

@@ -13,6 +13,8 @@ from evalstore.git.client import Git, GitError
 
 HEADS = "refs/heads/"
 TAGS = "refs/tags/"
+UPSTREAM = "upstream"
+"""In a fork, the usual name of the remote that it came from."""
 USUAL_DEFAULTS = ("main", "master")
 _NEAREST = 100
 """So many releases fit on any command line."""
@@ -110,7 +112,7 @@ class Remote:
         A fork's may be behind, so those of `upstream` count too. Any other remote's could be a copy of the candidate.
         A server has only its own.
         """
-        remotes = dict.fromkeys([self.name, "upstream"])
+        remotes = dict.fromkeys([self.name, UPSTREAM])
         prefixes = [f"refs/remotes/{name}/" for name in remotes] if self.name else [HEADS]
         listing = ("for-each-ref", f"--contains={containing}", "--format=%(objectname) %(refname)", *prefixes)
         for commit, ref in map(str.split, self._git.ask(*listing).splitlines()):

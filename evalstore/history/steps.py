@@ -84,7 +84,7 @@ class Steps:
             past = past_of(Side(name="", version="", results=before, store=point.store, inherited_from=versions))
         if any(graders_differ(parent, point) for parent in parents):
             grader = point.results.grader if point.files is None else grader_of(point.files, point.suite)
-            before, past = like_for_like(before, point.results, grader, past)
+            before, past = like_for_like(before, point.results, grader, past, can_regrade=bool(point.suite.command))
         return Comparison(before, point.results, stricter(parents[0].suite, point.suite), past)
 
     def step(self, point: Point) -> Changes | None:

@@ -16,7 +16,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.run import Extent
 from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
-from evalstore.model.trial import ERROR, SKIP, USAGE
+from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, USAGE
 
 
 def recordings_of(results: Snapshot) -> tuple[str, ...]:
@@ -45,13 +45,17 @@ def _outputs(results: Snapshot, row: int) -> set[tuple[str, ...] | None]:
     return {what_was_graded(trial) for trial in trials if trial.outcome not in (ERROR, SKIP)}
 
 
+def _is_regrade_of(old: Snapshot, before: History, after: History) -> bool:
+    return after.carried == (before.carried or old.version) and _answers(after) == _answers(before)
+
+
 def with_same_outputs(old: Snapshot, new: Snapshot, rows: Iterable[int] | None = None) -> list[int]:
     """Return the rows of `new`, or those of `rows`, whose outputs are known in every clone to be those of `old`."""
     has_text = all(run.has_committed_text for run in (*old.runs, *new.runs))
     found = []
     for own, row in same_cases(old, new, rows):
         before, after = old.histories[own], new.histories[row]
-        if after.carried and after.carried == (before.carried or old.version) and _answers(after) == _answers(before):
+        if after.carried and _is_regrade_of(old, before, after):
             found.append(row)
         elif has_text:
             outputs = _outputs(new, row)
@@ -114,17 +118,29 @@ class Regraded(Combined):
         return self.original.repeats(name) if name in USAGE else super().repeats(name)
 
 
-def regraded_by(old: Snapshot, new: Snapshot, grader: str) -> Regraded:
-    """Return `old` as the grader of `new` grades it, as far as `new` shows that."""
+def regraded_by(old: Snapshot, new: Snapshot, grader: str, *, can_regrade: bool) -> Regraded:
+    """Return `old` as the grader of `new` grades it, as far as `new` shows that.
+
+    An agent can say the same words after doing something else. So where the old outputs can be regraded, equal text
+    does not lay a new failure on the grader.
+    """
     shared = with_same_outputs(old, new)
+    if can_regrade:
+        pairs = ((row, old.histories[own], new.histories[row]) for own, row in same_cases(old, new, shared))
+        shared = [
+            row
+            for row, before, after in pairs
+            if PASS not in before.marks or FAIL not in after.marks or _is_regrade_of(old, before, after)
+        ]
     parts: list[Snapshot] = [Selection(new, shared, whole=False)] if shared else []
     parts += stored_regrades(old, new, grader)
     nothing = Snapshot(old.table, Column.full(ABSENT, len(old.table)), whole=False)
     return Regraded(old, side_by_side(parts) if parts else nothing, shared)
 
 
-def like_for_like(old: Snapshot, new: Snapshot, grader: str, past: Past) -> tuple[Regraded, Past]:
+def like_for_like(old: Snapshot, new: Snapshot, grader: str, past: Past, *, can_regrade: bool) -> tuple[Regraded, Past]:
     """Return a baseline and its past for comparing with results by another grader."""
-    regraded, replaced = regraded_by(old, new, grader), {run.header.version for run in old.runs}
+    regraded = regraded_by(old, new, grader, can_regrade=can_regrade)
+    replaced = {run.header.version for run in old.runs}
     ancestors = (version for version in past.landed if version.version not in replaced)
     return regraded, past._replace(landed=Lineage(chain([regraded], ancestors)))

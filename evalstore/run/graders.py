@@ -81,7 +81,7 @@ def _from_earlier_tries(runner: Runner, review: GraderReview) -> FileReading | N
         return grader_of(project.files(tree, project.as_in(tree, suite)), suite) == review.graders.new
 
     for each in evaluated_versions(project, suite, has_same_grader):
-        regraded = regraded_by(baseline, each.results, review.graders.new)
+        regraded = regraded_by(baseline, each.results, review.graders.new, can_regrade=True)
         found = _rows_to_regrade(review).keys() - set(regraded.left_rows)
         if found:
             return reading_like(each.results, (trial for row in sorted(found) for trial in regraded.trials(row)))

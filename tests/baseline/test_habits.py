@@ -398,6 +398,7 @@ def test_a_topic_in_a_fork_answers_only_for_what_it_adds_to_upstream(pushed, rem
     pushed.git("update-ref", f"refs/remotes/{remote}/main", "HEAD")
     pushed.commit("words")
     assert bool(pushed.try_git("push", "origin", "topic")[0]) == is_blocked
+    assert bool(blocks(pushed)) == is_blocked
 
 
 def test_a_release_may_not_have_a_break_that_the_default_branch_lacks(pushed):

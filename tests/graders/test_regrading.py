@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from support import CASES
+from support import CASES, rules
 
 
 def outputs(judged):
@@ -166,3 +166,12 @@ def test_a_break_that_its_own_grader_cannot_see_again_is_not_regraded_away(judge
     judged.world(does_harm=["refund-1"])
     assert judged.run()["verdict"] == "block"
     assert set(judged.log["model"]) == {"refund-1"}
+
+
+def test_a_break_behind_the_same_words_is_not_laid_on_the_grader(judged):
+    judged.repo.write("prompts/system.txt", "Delete things.")
+    judged.rubric("right", "terse", note="only a comment")
+    judged.world(does_harm=["refund-1"])
+    judged.run()
+    judged.accept_grader()
+    assert rules({"suites": [judged.check()]}, "block") == {"critical-regression": ["refund-1"]}
