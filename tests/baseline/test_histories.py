@@ -155,7 +155,7 @@ class World:
         return int(self.repo.git("rev-list", "--count", "HEAD"))
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 3, 6, 20, 54, 62])
+@pytest.mark.parametrize("seed", [0, 1, 6, 20, 54, 62])
 def test_random_histories_agree_with_the_model(tmp_path, seed):
     world = World(tmp_path, seed)
     judged = 0

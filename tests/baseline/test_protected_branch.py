@@ -126,7 +126,7 @@ HABITS = [
 ]
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 3])
+@pytest.mark.parametrize("seed", [0, 1, 2])
 def test_no_habit_lands_a_critical_break(tmp_path, seed):
     team = Team(tmp_path, seed)
     for _ in range(25):

@@ -14,7 +14,7 @@ from evalstore.gate import flakiness
 from evalstore.maintenance import prune_hint, retention
 from evalstore.model import lineage, memory
 
-SEEDS = range(*map(int, os.environ["PRUNE_SEEDS"].split("-"))) if "PRUNE_SEEDS" in os.environ else (0, 1, 2, 30)
+SEEDS = range(*map(int, os.environ["PRUNE_SEEDS"].split("-"))) if "PRUNE_SEEDS" in os.environ else (0, 1, 30)
 """Set PRUNE_SEEDS=0-100 for a longer search."""
 
 

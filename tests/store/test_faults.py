@@ -35,7 +35,8 @@ def test_nothing_acknowledged_is_lost(repo, tmp_path, command, fault):
     for number in range(18 if command == "prune" else 1):
         repo.version(f"edit {number}")
     repo.git("push", "-u", "origin", "main")
-    for write in count():
+    # `run` stores as `record` does, several times over, so its writes take the two faults in turn.
+    for write in count(int(fault == "full"), 2) if command == "run" else count():
         trial = Repo(shutil.copytree(repo.root, tmp_path / f"trial-{write}"))
         arguments = [sys.executable, FAULTY, fault, str(write), *COMMANDS[command]]
         done = subprocess.run(arguments, cwd=trial.root, capture_output=True, text=True)
