@@ -45,8 +45,13 @@ def _outputs(results: Snapshot, row: int) -> set[tuple[str, ...] | None]:
     return {what_was_graded(trial) for trial in trials if trial.outcome not in (ERROR, SKIP)}
 
 
+def origin(results: Snapshot, history: History) -> str:
+    """Return the version in which the model gave a case's outputs."""
+    return history.carried or results.version
+
+
 def _is_regrade_of(old: Snapshot, before: History, after: History) -> bool:
-    return after.carried == (before.carried or old.version) and _answers(after) == _answers(before)
+    return after.carried == origin(old, before) and _answers(after) == _answers(before)
 
 
 def with_same_outputs(old: Snapshot, new: Snapshot, rows: Iterable[int] | None = None) -> list[int]:

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import chain, compress
 
 from evalstore.baseline.graders import grader_files
@@ -23,8 +23,8 @@ from evalstore.errors import EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.git.watch import Files, changed_files
 from evalstore.model.graded import can_be_regraded
-from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
+from evalstore.model.regraded import origin
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count
 from evalstore.model.trial import ERROR, FAIL, SKIP, Trial
@@ -99,11 +99,6 @@ def _may_have_gained(handover: Handover, at: int) -> bool:
     return fails < failed or any(abs(old - new) >= _FAR * max(abs(old), abs(new), 1) for old, new in pairs)
 
 
-def _origin(results: Snapshot, history: History) -> str:
-    """Return the version in which the model gave a case's outputs."""
-    return history.carried or results.version
-
-
 def _reproduced(runner: Runner, source: Evaluated, handover: Handover, positions: list[int]) -> list[int]:
     """Return those of some cases whose stored outputs get their stored verdicts again, from their own grader."""
     project, suite = runner.project, runner.suite
@@ -134,7 +129,7 @@ def _store(runner: Runner, source: Recorded, rows: list[int], handover: Handover
     made_in = {}
     for at in finished:
         case = handover.cases[at]
-        made_in[case.variant, case.id] = _origin(source, source.histories[rows[at]])
+        made_in[case.variant, case.id] = origin(source, source.histories[rows[at]])
     names = list(zip((trial.variant for trial in first.trials), first.ids, strict=True))
     is_kept = [fresh and name not in made_in for fresh, name in zip(handover.fresh, names, strict=True)]
     if not made_in and not any(is_kept):
@@ -162,18 +157,18 @@ def run_stored_outputs(runner: Runner, baseline: Snapshot | None) -> None:
     else:
         return
     handover, rows, confirmed = Handover(runner, list(cases.values())), list(cases), []
-    landed = {_origin(baseline, history) for history in baseline.histories.distinct()} if baseline else set()
+    landed = {origin(baseline, history) for history in baseline.histories.distinct()} if baseline else set()
 
+    @cache
     def gains() -> list[int]:
-        unlanded = (at for at in handover.finished if _origin(source, source.histories[rows[at]]) not in landed)
+        unlanded = (at for at in handover.finished if origin(source, source.histories[rows[at]]) not in landed)
         return [at for at in unlanded if _may_have_gained(handover, at)]
 
     try:
         whole = source.whole and len(cases) == len(source.table)
         handover.grade(f"Regrading version {source.version[:8]}", as_a_run=True, whole=whole)
-        gained = gains()
-        if gained:
-            confirmed = _reproduced(runner, evaluated, handover, gained)
+        if gains():
+            confirmed = _reproduced(runner, evaluated, handover, gains())
     finally:
         in_doubt = set(gains()).difference(confirmed)
         _store(runner, source, rows, handover, [at for at in handover.finished if at not in in_doubt])
