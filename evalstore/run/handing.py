@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count, listed
 from evalstore.model.transcript import as_given, calls_of, calls_text
-from evalstore.model.trial import COST_FIELDS, ERROR, SKIP, Trial
+from evalstore.model.trial import COST_FIELDS, ERROR, FAIL, SKIP, Trial
 from evalstore.readers import FileReading
 from evalstore.record.masking import harness_ids
 from evalstore.run import markers
@@ -211,6 +211,10 @@ class Handover:
     def met_an_outage(self) -> bool:
         """Whether the grader's errors have left most of the last start's cases without a verdict."""
         return self._errors > len(self.finished)
+
+    def only_fails(self, at: int) -> bool:
+        """Whether the grader fails every output of a finished case."""
+        return all(self._graded[_Place(at, number)].outcome == FAIL for number in range(self.cases[at].size))
 
     def trials(self, at: int) -> list[Trial]:
         """Return a finished case's trials with their new verdicts."""

@@ -6,6 +6,10 @@ graded again, and keeps its cost and latency. No verdict is taken over from anot
 A grader may look at more than is stored, such as what an agent's tools did, and then a regrade would lose a break. So
 where a case does better, the earlier grader must first give its own verdicts again, or else the model runs. The
 baseline's outputs are spared that: people review whatever changes there.
+
+Such a grader may also fail whatever it is handed, and to accept that would leave no pass to protect. So the same check
+is made where a case type has lost all its passes. Fewer losses are not checked, since a judge's slips would then cost
+model calls.
 """
 
 from __future__ import annotations
@@ -27,7 +31,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.regraded import origin
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count
-from evalstore.model.trial import ERROR, FAIL, SKIP, Trial
+from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Trial
 from evalstore.record.placement import Request
 from evalstore.record.reuse.evaluated import Evaluated, evaluated_versions
 from evalstore.record.reuse.sources import case_paths
@@ -99,6 +103,20 @@ def _may_have_gained(handover: Handover, at: int) -> bool:
     return fails < failed or any(abs(old - new) >= _FAR * max(abs(old), abs(new), 1) for old, new in pairs)
 
 
+def _has_lost(handover: Handover, at: int) -> bool:
+    """Whether all of a case's outputs fail, though some were stored as passes."""
+    return handover.only_fails(at) and any(trial.outcome == PASS for trial in handover.cases[at].trials())
+
+
+def _of_lost_types(source: Recorded, rows: Sequence[int], handover: Handover) -> set[int]:
+    """Return the positions of the cases that passed, in the types of which every such case now fails."""
+    passed = defaultdict(list)
+    for at in handover.finished:
+        if source.histories[rows[at]].passes:
+            passed[source.table[rows[at]].type].append(at)
+    return {at for cases in passed.values() if all(map(handover.only_fails, cases)) for at in cases}
+
+
 def _reproduced(runner: Runner, source: Evaluated, handover: Handover, positions: list[int]) -> list[int]:
     """Return those of some cases whose stored outputs get their stored verdicts again, from their own grader."""
     project, suite = runner.project, runner.suite
@@ -110,7 +128,7 @@ def _reproduced(runner: Runner, source: Evaluated, handover: Handover, positions
     again = Handover(runner, [handover.cases[at] for at in positions])
     with suppress(EvalstoreError), with_other_files(runner, blobs) as command:
         again.grade("Checking that the earlier grader gives its verdicts again", command)
-    return [positions[at] for at in again.finished if not _may_have_gained(again, at)]
+    return [positions[at] for at in again.finished if not (_may_have_gained(again, at) or _has_lost(again, at))]
 
 
 def _lacking_rows(runner: Runner, source: Recorded) -> list[int]:
@@ -160,17 +178,18 @@ def run_stored_outputs(runner: Runner, baseline: Snapshot | None) -> None:
     landed = {origin(baseline, history) for history in baseline.histories.distinct()} if baseline else set()
 
     @cache
-    def gains() -> list[int]:
+    def to_check() -> list[int]:
         unlanded = (at for at in handover.finished if origin(source, source.histories[rows[at]]) not in landed)
-        return [at for at in unlanded if _may_have_gained(handover, at)]
+        gains = {at for at in unlanded if _may_have_gained(handover, at)}
+        return sorted(gains | _of_lost_types(source, rows, handover))
 
     try:
         whole = source.whole and len(cases) == len(source.table)
         handover.grade(f"Regrading version {source.version[:8]}", as_a_run=True, whole=whole)
-        if gains():
-            confirmed = _reproduced(runner, evaluated, handover, gains())
+        if to_check():
+            confirmed = _reproduced(runner, evaluated, handover, to_check())
     finally:
-        in_doubt = set(gains()).difference(confirmed)
+        in_doubt = set(to_check()).difference(confirmed)
         _store(runner, source, rows, handover, [at for at in handover.finished if at not in in_doubt])
     if in_doubt:
         runner.note(

@@ -29,8 +29,9 @@ def result(case, output, *, fresh):
         return row | {"error": "the judge timed out"}
     # Such a grader looks at what the model's tools did, which a stored output does not show.
     is_harmless = not (fresh and case in world.get("does_harm", ()))
+    has_acted = fresh or not case.startswith(tuple(world.get("must_act", ())))
     row |= {
-        "passed": word in rubric["accepts"] and is_harmless,
+        "passed": word in rubric["accepts"] and is_harmless and has_acted,
         "reason": f"It is {word}.",
         "cost": 0.01 if fresh else 0,
     }

@@ -175,3 +175,22 @@ def test_a_break_behind_the_same_words_is_not_laid_on_the_grader(judged):
     judged.run()
     judged.accept_grader()
     assert rules({"suites": [judged.check()]}, "block") == {"critical-regression": ["refund-1"]}
+
+
+@pytest.mark.parametrize("types", [["refund"], ["refund", "visa"]])
+def test_a_grader_that_cannot_pass_stored_outputs_does_not_lower_the_baseline(judged, types):
+    judged.world(must_act=types)
+    judged.rubric("right", "terse", note="only a comment")
+    report = judged.run()
+    assert report["new"]["passed"] == report["old"]["passed"]
+    assert {case.partition("-")[0] for case in judged.log["model"]} == set(types)
+    judged.accept_grader()
+    judged.land()
+    judged.answers({"refund-1": "wrong refund"})
+    assert rules({"suites": [judged.run()]}, "block") == {"critical-regression": ["refund-1"]}
+
+
+def test_a_rubric_that_really_fails_a_whole_type_costs_no_model_call(judged):
+    judged.rubric("terse")
+    assert judged.run()["grader"]["now_fail"] == ["refund-1", "refund-2", "visa-1"]
+    assert judged.log["model"] == []
