@@ -182,6 +182,39 @@ def test_releases(repo):
     assert "From `v1`" in job.summary and "`refund-1`" in job.summary
 
 
+def test_a_blocked_tag_does_not_excuse_the_next_release(repo):
+    def release(tag):
+        repo.commit(tag)
+        repo.git("push", "origin", "main")
+        return push(repo, f"refs/tags/{tag}", depth=0).workflow("Release evals")
+
+    repo.git("rm", "--cached", "--ignore-unmatch", "evalstore.toml")
+    repo.git("commit", "--allow-empty", "-m", "Before evalstore")
+    repo.git("push", "origin", "main", "HEAD:refs/tags/v0")
+    repo.version("first")
+    assert release("v1") == 0
+    repo.version("second", {"refund-1": "0"})
+    assert [release("v2"), release("v3")] == [1, 1]
+    repo.run("approve", "refund-1", "--against", "HEAD~3", "--reason", "new policy")
+    assert [release("v4"), release("v5")] == [0, 0]
+
+
+def test_a_release_cannot_lose_a_hotfix_that_was_never_merged(repo):
+    repo.version("first", {"refund-1": "0"})
+    repo.git("push", "origin", "main", "HEAD:refs/tags/v1.0")
+    repo.git("switch", "-c", "hotfix")
+    repo.version("mended")
+    repo.git("push", "origin", "HEAD:refs/tags/v1.0.1")
+    repo.git("switch", "main")
+    repo.version("second", {"refund-1": "0"})
+    repo.git("push", "origin", "main")
+    job = push(repo, "refs/tags/v1.1", depth=0)
+    assert job.workflow("Release evals") == 1 and "refund-1" in job.log
+    repo.git("switch", "hotfix")
+    repo.commit("words")
+    assert push(repo, "refs/tags/v1.0.2", depth=0).workflow("Release evals") == 0
+
+
 def test_gitlab(forked):
     def run(commit, **variables):
         job, script = checkout(forked, commit), "\n".join(recipe("evalstore:")["evalstore"]["script"])
