@@ -8,7 +8,7 @@ where a case does better, the earlier grader must first give its own verdicts ag
 baseline's outputs are spared that: people review whatever changes there.
 
 Such a grader may also fail whatever it is handed, and to accept that would leave no pass to protect. So the same check
-is made where a case type has lost all its passes. Fewer losses are not checked, since a judge's slips would then cost
+is made where a case type is left with no pass. Fewer losses are not checked, since a judge's slips would then cost
 model calls.
 """
 
@@ -109,12 +109,12 @@ def _has_lost(handover: Handover, at: int) -> bool:
 
 
 def _of_lost_types(source: Recorded, rows: Sequence[int], handover: Handover) -> set[int]:
-    """Return the positions of the cases that passed, in the types of which every such case now fails."""
-    passed = defaultdict(list)
+    """Return the positions of the cases that passed, in the types of which every case now fails."""
+    by_type = defaultdict(list)
     for at in handover.finished:
-        if source.histories[rows[at]].passes:
-            passed[source.table[rows[at]].type].append(at)
-    return {at for cases in passed.values() if all(map(handover.only_fails, cases)) for at in cases}
+        by_type[source.table[rows[at]].type].append(at)
+    failing = (at for cases in by_type.values() if all(map(handover.only_fails, cases)) for at in cases)
+    return {at for at in failing if source.histories[rows[at]].passes}
 
 
 def _reproduced(runner: Runner, source: Evaluated, handover: Handover, positions: list[int]) -> list[int]:
