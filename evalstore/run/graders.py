@@ -13,7 +13,7 @@ case asks for that approval. So does going back to an earlier grader, other than
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
@@ -34,8 +34,8 @@ from evalstore.record.grading import write_grades
 from evalstore.record.placement import Request
 from evalstore.record.reuse.carrying import reading_like
 from evalstore.record.reuse.evaluated import evaluated_versions
-from evalstore.run.command import Command
-from evalstore.run.elsewhere import with_other_files
+from evalstore.run.confirming import Confirmation
+from evalstore.run.elsewhere import baseline_files, with_other_files
 from evalstore.run.handing import Handover, StoredCase
 from evalstore.run.regrading import named_rows, stored_cases
 from evalstore.run.runner import Runner
@@ -52,16 +52,9 @@ def _noting_failure(runner: Runner, what: str) -> Iterator[None]:
         runner.note(f"{what}: {safe(error.cause)}")
 
 
-def _regrade(
-    runner: Runner, title: str, cases: Iterable[StoredCase], request: Request, command: Command | None
-) -> None:
-    handover = Handover(runner, list(cases))
-    try:
-        handover.grade(title, command)
-    finally:
-        finished = handover.finished
-        if finished:
-            runner.record(handover.reading(chain.from_iterable(map(handover.trials, finished))), request)
+def _record(runner: Runner, handover: Handover, positions: list[int], request: Request) -> None:
+    if positions:
+        runner.record(handover.reading(chain.from_iterable(map(handover.trials, positions))), request)
 
 
 def _rows_to_regrade(review: GraderReview) -> dict[int, int]:
@@ -93,8 +86,9 @@ def regrade_baseline(runner: Runner, assess: Assess, tried: set[int]) -> bool:
 
     `tried` has the baseline's rows that were handed over before, and gains these.
     """
-    review = assess().decision.grader
-    if review is None or review.regraded is None or not _rows_to_regrade(review):
+    assessment = assess()
+    review = assessment.decision.grader
+    if assessment.old is None or review is None or review.regraded is None or not _rows_to_regrade(review):
         return False
     baseline = review.regraded.original
     request = Request(kind="regrade", grader=review.graders.new, outputs_of=recordings_of(baseline))
@@ -108,8 +102,15 @@ def regrade_baseline(runner: Runner, assess: Assess, tried: set[int]) -> bool:
     )
     cases = stored_cases(baseline, rows)
     tried.update(cases)
+    handover = Handover(runner, list(cases.values()))
+    confirmation = Confirmation(runner, handover, baseline, list(cases))
     with _noting_failure(runner, "The baseline could not be regraded"):
-        _regrade(runner, "Regrading the baseline", cases.values(), request, None)
+        try:
+            handover.grade("Regrading the baseline")
+            if confirmation.is_needed:
+                confirmation.ask(*baseline_files(runner, assessment.old))
+        finally:
+            _record(runner, handover, confirmation.trusted, request)
     return bool(cases)
 
 
@@ -155,8 +156,11 @@ def check_with_accepted_grader(runner: Runner, assess: Assess) -> None:
             with_other_files(runner, graders.accepted_files) as command,
         ):
             own_files = [path for path, blob in graders.accepted_files.items() if blob]
-            title += " with the last accepted grader"
-            _regrade(runner, title, cases, request, command._replace(traced=own_files))
+            handover = Handover(runner, cases)
+            try:
+                handover.grade(f"{title} with the last accepted grader", command._replace(traced=own_files))
+            finally:
+                _record(runner, handover, handover.finished, request)
 
 
 def _graded_outputs(review: GraderReview) -> list[tuple[Grade, StoredCase]]:

@@ -194,3 +194,19 @@ def test_a_rubric_that_really_fails_a_whole_type_costs_no_model_call(judged):
     judged.rubric("terse")
     assert judged.run()["grader"]["now_fail"] == ["refund-1", "refund-2", "visa-1"]
     assert judged.log["model"] == []
+
+
+def test_a_critical_pass_is_kept_although_its_type_has_others(judged):
+    judged.world(must_act=["refund-1"])
+    judged.rubric("right", "terse", note="only a comment")
+    report = judged.run()
+    assert (report["grader"]["now_fail"], report["verdict"], judged.log["model"]) == ([], "pass", ["refund-1"])
+
+
+def test_a_break_is_not_laid_on_a_grader_that_cannot_pass_the_baselines_outputs(judged):
+    judged.world(must_act=["refund"])
+    judged.rubric("right", "terse", note="only a comment")
+    judged.answers({"refund-1": "wrong refund"})
+    assert judged.run()["grader"]["not_regraded"] == ["refund-1"]
+    judged.accept_grader()
+    assert rules({"suites": [judged.check()]}, "block") == {"critical-regression": ["refund-1"]}
