@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalstore.masking import environment, labels, personal, project_files, protocols, shapes
+from evalstore.masking.hashing import for_hashing
 from evalstore.masking.scan import MASK, SEPARATOR, Found, Text, regex
 
 _CREDENTIAL, _PATTERN, _FROM_ENVIRONMENT = b"credential", b"pattern", b"environment"
@@ -110,6 +111,10 @@ def has_unmasked_match(patterns: Sequence[str], texts: Collection[str]) -> bool:
 
 def _digest(name: str, length: int) -> str:
     return sha256(name.encode(errors="replace")).hexdigest()[:length]
+
+
+def _private_digest(name: str) -> str:
+    return sha256(for_hashing(name.encode(errors="replace"))).hexdigest()[:_PRIVATE_DIGEST]
 
 
 def _without_digest(name: str) -> str:
@@ -289,11 +294,12 @@ class Masker:
         for row, cell in holding.items():
             text = self.masked(cell, {})
             if text != cell.original:
-                spellings[new[row]] = f"{text.decode()}#{_digest(new[row], _PRIVATE_DIGEST)}"
+                spellings[new[row]] = f"{text.decode()}#{_private_digest(new[row])}"
         stored_by_digest = _masked_by_digest(stored)
         if stored_by_digest:
             for name in set(names) - stored:
-                digest = _digest(name, _PRIVATE_DIGEST)
-                if digest in stored_by_digest:
-                    spellings[name] = stored_by_digest[digest]
+                # Format 2 has a digest of the whole name.
+                for digest in (_private_digest(name), _digest(name, _PRIVATE_DIGEST)):
+                    if digest in stored_by_digest:
+                        spellings[name] = stored_by_digest[digest]
         return spellings

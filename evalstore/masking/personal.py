@@ -141,5 +141,9 @@ def _ibans(text: Text) -> Iterator[Found]:
                 yield Found(start, whole.end(), b"iban", number)
 
 
+def numbers(text: Text) -> list[Found]:
+    return [*_phones(text), *_social_security_numbers(text), *_ibans(text)]
+
+
 def details(text: Text) -> list[Found]:
-    return [*_emails(text), *_phones(text), *_social_security_numbers(text), *_ibans(text)]
+    return [*_emails(text), *numbers(text)]

@@ -1,10 +1,12 @@
 """What a reader is told, and what it hands back."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from hashlib import sha256
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from evalstore.errors import EvalstoreError
+from evalstore.masking.hashing import for_hashing
 from evalstore.model.grades import Opinion
 from evalstore.model.run import AND, MAPPED
 from evalstore.model.trial import FAIL, PASS, Outcome, Trial
@@ -113,8 +115,18 @@ class FileReading:
         return PASS if score >= threshold else FAIL
 
 
+_TEXT_BY_ID: dict[str, int] = {}
+"""A hash of each text with a masked number that has been given an id."""
+
+
 def case_id(input: str) -> str:
     """Return the id of an unnamed case."""
-    import hashlib
-
-    return hashlib.sha256(input.encode("utf-8", "replace")).hexdigest()[:16]
+    text = input.encode("utf-8", "replace")
+    hashed = for_hashing(text)
+    case = sha256(hashed).hexdigest()[:16]
+    if hashed != text and _TEXT_BY_ID.setdefault(case, hash(text)) != hash(text):
+        raise EvalstoreError(
+            f"Two cases with no name differ only in a masked number, and would both be stored as {case}.",
+            "Give the cases ids of their own.",
+        )
+    return case

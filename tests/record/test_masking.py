@@ -1,5 +1,6 @@
 import json
 import sys
+from hashlib import sha256
 
 import pytest
 from support import CONFIG, changes, rules
@@ -161,3 +162,31 @@ def test_scores_that_few_cases_share_are_kept_as_text(repo):
     assert (first["scores"], first["reason"]) == ({"all": 1}, "own0: 0.5")
     repo.write("evalstore.toml", CONFIG + 'text = "none"\n')
     assert 'text = "local"' in repo.record(rows, code=2)
+
+
+def _two_that_fit(form):
+    """Return two numbers, written in a form, that share the 20 bits by which they enter an id."""
+    seen = {}
+    for number in range(123_450_001, 124_000_000):
+        other = seen.setdefault(sha256(b"%d" % number).hexdigest()[:5], number)
+        if other != number:
+            break
+    return [form.format(text[:3], text[3:5], text[5:]) for text in map(str, (other, number))]
+
+
+@pytest.mark.parametrize(("field", "form"), [("id", "{}-{}-{}"), ("input", "My number is {}-{}-{}.")])
+def test_an_id_does_not_tell_which_number_was_masked(repo, field, form):
+    one, other = _two_that_fit(form)
+    assert "would both be stored as" in repo.record([{field: text, "passed": True} for text in (one, other)], code=2)
+    record(repo, "one", {field: one}, {field: one.replace("123", "124")})
+    assert len({row["id"] for row in exported(repo)}) == 2
+
+
+def test_a_masked_id_keeps_the_digest_that_format_2_gave_it():
+    stored = "[ssn-1]#" + sha256(b"123-45-6789").hexdigest()[:12]
+    assert Masker().names(["123-45-6789"], {stored}) == [stored] != Masker().names(["123-45-6789"], set())
+
+
+def test_numbers_that_are_only_written_differently_are_different_cases(repo):
+    record(repo, "one", {"input": "+1 415 555 0123"}, {"input": "+14155550123"}, {"input": "4242 4242 4242 4242"})
+    assert len({row["id"] for row in exported(repo)}) == 3
