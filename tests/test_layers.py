@@ -83,7 +83,7 @@ def test_imports_point_down():
     [
         ("from evalstore.baseline.project import Project", "evalstore.baseline.project"),
         ("def f():\n from evalstore import baseline", "evalstore.baseline"),
-        ("if TYPE_CHECKING:\n from evalstore.baseline import sides", "evalstore.baseline.sides"),
+        ("if TYPE_CHECKING:\n from evalstore.baseline import resolving", "evalstore.baseline.resolving"),
         ("import evalstore.baseline", "evalstore.baseline"),
     ],
 )

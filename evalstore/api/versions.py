@@ -15,7 +15,7 @@ from evalstore.baseline.verdicts import assess_merge
 from evalstore.gate.finding import Verdict
 from evalstore.gate.levels import metric_data
 from evalstore.gate.scopes import whole_suite
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.maintenance import exporting
 from evalstore.model.recorded import Recorded
 from evalstore.model.summary import Summary

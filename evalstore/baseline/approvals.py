@@ -7,12 +7,12 @@ committed. Each variant counts by itself. Its cases are left out of the tests of
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.parkings import day_of, ended_parkings, not_since_approved
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Approvals, Side
 from evalstore.baseline.spending import Given, unspent
 from evalstore.config import STORE, Suite
 from evalstore.git.client import split_records
@@ -23,16 +23,6 @@ from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.approvals import file_name
 from evalstore.store.suite import APPROVALS, SuiteStore
-
-
-class Approvals(NamedTuple):
-    in_force: Sequence[Approval] = ()
-    expired: Sequence[Approval] = ()
-    """Those that parked something until a day that has passed."""
-    fixed: Sequence[str] = ()
-    """The cases whose approval no longer counts, because the break that it accepted has been fixed."""
-    since: Mapping[str, Lineage] = {}
-    """By an approval's path, the versions that were evaluated after it and before the candidate."""
 
 
 def _versions_since(approval: Approval, store: SuiteStore, side: Side, base: Tree | None) -> Iterator[Snapshot]:

@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from evalstore.baseline.graders import graders_between
 from evalstore.baseline.overrides import Overrides, may_have_overrides, overrides
-from evalstore.baseline.project import Side
-from evalstore.baseline.references import past_of
-from evalstore.baseline.sides import Sides, patterns_without_cases
+from evalstore.baseline.side import Side, Sides, patterns_without_cases
 from evalstore.baseline.verdict_map import changed_map
 from evalstore.config import Suite
 from evalstore.gate import table
@@ -18,9 +15,9 @@ from evalstore.gate.decision import Decision, at_levels, decide
 from evalstore.gate.finding import Finding, Verdict, verdict_of
 from evalstore.gate.findings.versions import can_inherit
 from evalstore.gate.policy import Mode
-from evalstore.gate.situation import Situation, Version
-from evalstore.git.watch import changed_files
+from evalstore.gate.situation import Graders, Situation, Version
 from evalstore.model.approval import Approval
+from evalstore.model.lineage import Lineage, Past
 from evalstore.model.recorded import Recorded
 from evalstore.model.regraded import like_for_like
 from evalstore.model.snapshot import Snapshot
@@ -96,6 +93,8 @@ class Assessment(NamedTuple):
         """The watched files that changed, where both sides' are known."""
         if self.old is None or self.old.files is None or self.new.files is None:
             return {}
+        from evalstore.git.watch import changed_files
+
         return changed_files(self.old.files, self.new.files)
 
     @property
@@ -207,19 +206,32 @@ def _overrides(situation: Situation, decision: Decision) -> Overrides:
     return overrides(decision, decide(situation._replace(comparison=approved.without_approvals())))
 
 
+def _graders_and_past(sides: Sides, new: Side) -> tuple[Graders, Past]:
+    """Two result files have no history, and are compared sooner without the modules that would read one."""
+    old = sides.old
+    if old and old.store is None and new.store is None:
+        return Graders(), Past(landed=old.lineage())
+    from evalstore.baseline.graders import graders_between
+    from evalstore.baseline.references import past_of
+
+    graders = graders_between(old, new, sides.landed, sides.own or sides.suite)
+    return graders, past_of(old, new) if old else Past(landed=Lineage())
+
+
 def assess(sides: Sides, mode: Mode = "strict") -> Assessment:
     """Compare two sides, and apply the gate."""
     old, new = sides.old, sides.new
     if old and old.results and new.results and new.store is None:
         new = new._replace(results=new.results.corrected(old.results.grades))  # A result file has no grades.
     same_results = _same_results(old, new)
-    graders, comparison = graders_between(old, new, sides.landed, sides.own or sides.suite), None
+    graders, past = _graders_and_past(sides, new)
+    comparison = None
     if same_results or sides.retired:
         graders = graders._replace(changed=False)
     if old and old.results and new.results:
         before = new.results if same_results else old.results
         approvals = sides.approvals
-        past = past_of(old, new)._replace(since=approvals.since)
+        past = past._replace(since=approvals.since)
         if graders.changed:
             before, past = like_for_like(before, new.results, graders.new, past, can_regrade=bool(sides.suite.command))
         comparison = Comparison(before, new.results, sides.suite, past, approvals.in_force, approvals.expired)

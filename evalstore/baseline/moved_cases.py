@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Side
 from evalstore.config import STORE, Suite
 from evalstore.gate.policy import matching
 from evalstore.git.trees import Tree

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import TypeVar
 
 from evalstore.baseline.assessment import Assessment, Report, assess
 from evalstore.baseline.moved_cases import Moves
-from evalstore.baseline.project import Project, Side, chosen, one_suite
-from evalstore.baseline.sides import Sides, between_trees
-from evalstore.config import CONFIG, Config, Suite
+from evalstore.baseline.project import Project, one_suite
+from evalstore.baseline.resolving import between_trees
+from evalstore.baseline.side import Side, Sides
+from evalstore.config import CONFIG, Config, Suite, chosen
 from evalstore.errors import EvalstoreError, suggestion
+from evalstore.git import WORK
 from evalstore.git.client import GitError
 from evalstore.git.edits import graph_of_all_refs
-from evalstore.git.trees import WORK, GitTree, Tree
+from evalstore.git.trees import GitTree, Tree
 from evalstore.model.recorded import Recorded
 from evalstore.store.kept import kept_commits
 from evalstore.store.past import StoreLog, store_with_results
@@ -219,15 +220,3 @@ def _where_known(suites: list[Suite], resolve: Callable[[Suite], T]) -> list[T]:
     if not found:
         raise unknown[0]
     return found
-
-
-def is_file(name: str) -> bool:
-    """Go by the disk, but in a repository take a folder only if it is written as a path: it may be a branch too."""
-    if name == "-":
-        return True
-    path = Path(name)
-    if name in ("HEAD", WORK) or not path.exists():
-        return False
-    if not path.is_dir() or name.endswith("/") or name.startswith((".", "/")):
-        return True
-    return not any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents))

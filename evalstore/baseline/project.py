@@ -2,68 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from evalstore import config
 from evalstore.baseline import ancestry
-from evalstore.config import CONFIG, STORE, Config, Suite
-from evalstore.errors import EvalstoreError, suggestion
+from evalstore.baseline.side import Side
+from evalstore.config import CONFIG, STORE, Config, Suite, chosen
+from evalstore.errors import EvalstoreError
 from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, Tree, WorkTree
 from evalstore.git.watch import Files, WatchedFiles, prefixes_of, sketch_of, version_of, with_command, without_command
-from evalstore.model.combine import completed
 from evalstore.model.globs import path_matcher
 from evalstore.model.grading import thresholds_of
-from evalstore.model.lineage import Lineage, Loaded
-from evalstore.model.snapshot import Snapshot
+from evalstore.model.lineage import Loaded
 from evalstore.store.stored import Cache
 from evalstore.store.suite import SuiteStore
 
 _LONGEST_WALK = 20
 """The unevaluated edits through which a tree looks back for the last version that was evaluated."""
-
-
-class Side(NamedTuple):
-    """One side of a comparison, for one suite."""
-
-    name: str
-    version: str
-    results: Snapshot | None
-    store: SuiteStore | None = None
-    """Where the results and their lineage are; None for a result file."""
-    tree: Tree | None = None
-    """The tree that has this version, if one is known."""
-    files: Files | None = None
-    inherited_from: tuple[str, ...] = ()
-    """The versions whose results stand in, because nobody evaluated this one."""
-    renamed_from: Suite | None = None
-    """For a baseline: the suite under its old name, if this change renames it."""
-    sources: tuple[Suite, ...] = ()
-    """For a baseline: the other suites from which this change moves cases."""
-    neighbours: Iterable[Side] = ()
-    """The other suites in the tree's config, each read when it is first needed."""
-
-    @property
-    def evaluated(self) -> bool:
-        return self.results is not None and not self.inherited_from
-
-    @property
-    def versions(self) -> tuple[str, ...]:
-        """The versions whose results it has: its own, or those it stands on."""
-        return self.inherited_from or (self.version,)
-
-    def lineage(self) -> Lineage:
-        """Return those versions' results, and then their ancestors'."""
-        if self.store is None:
-            return Lineage(filter(None, [self.results]))
-        return Lineage(ancestry.snapshots(self.store, self.versions))
-
-    def all_cases(self) -> Snapshot | None:
-        """Return its results; for a subset, with the other cases from its ancestors."""
-        return completed(self.results, self.lineage()) if self.results else None
 
 
 class Project:
@@ -250,11 +208,3 @@ def one_suite(names: list[str]) -> int:
     if len(names) > 1 and config.DEFAULT not in names:
         raise EvalstoreError(f"There are several suites: {', '.join(names)}.", "Choose one with --suite.")
     return names.index(config.DEFAULT) if config.DEFAULT in names else 0
-
-
-def chosen(suites: Config, name: str | None) -> list[str]:
-    """Return the names of all suites, or just the one that the user asked for."""
-    if name is not None and name not in suites:
-        remedy = f"{suggestion(name, suites)}The suites are: {', '.join(suites)}."
-        raise EvalstoreError(f"There is no suite {name!r}.", remedy)
-    return [name] if name else list(suites)

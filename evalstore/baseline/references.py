@@ -9,7 +9,7 @@ from itertools import chain
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.moved_cases import are_twins, lacking
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.errors import EvalstoreError
 from evalstore.gate.finding import GRADER
 from evalstore.model.approval import Approval

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import ref_matches
+from evalstore.git import short
 from evalstore.git.client import Git, GitError
 
 HEADS = "refs/heads/"
@@ -18,10 +19,6 @@ UPSTREAM = "upstream"
 USUAL_DEFAULTS = ("main", "master")
 _NEAREST = 100
 """So many releases fit on any command line."""
-
-
-def short(ref: str) -> str:
-    return re.sub(r"^refs/(heads|tags|remotes)/", "", ref)
 
 
 def _version_order(ref: str) -> list[tuple[int, str]]:

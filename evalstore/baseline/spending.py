@@ -7,7 +7,8 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from evalstore.baseline.moved_cases import are_twins
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Side
 from evalstore.config import STORE, Suite
 from evalstore.git.trees import GitTree, Tree
 from evalstore.model.approval import Approval

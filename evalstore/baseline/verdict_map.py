@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.model.run import MAPPED, Header, Run
 
 

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment, Report, assess
 from evalstore.baseline.choice import Baseline, Target, exactly, for_merge, for_push, own_or_named, remote_tip, upcoming
-from evalstore.baseline.project import Project, Side, chosen
+from evalstore.baseline.project import Project
 from evalstore.baseline.remote import TAGS, Remote, is_shallow
-from evalstore.baseline.sides import resolve
-from evalstore.config import CONFIG, Config, Suite
+from evalstore.baseline.resolving import resolve
+from evalstore.baseline.side import Side
+from evalstore.config import CONFIG, Config, Suite, chosen
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import ref_matches, stricter
-from evalstore.git.trees import WORK, Tree
+from evalstore.git import WORK
+from evalstore.git.trees import Tree
 
 
 def assess_suite(

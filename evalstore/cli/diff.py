@@ -1,26 +1,35 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from evalstore.baseline.assessment import Report, assess
-from evalstore.baseline.names import Names, is_file
-from evalstore.baseline.project import Project, Side
-from evalstore.baseline.sides import Sides
+from evalstore.baseline.side import Side, Sides, is_file
 from evalstore.cli.common import check_report, exit_with, say, screen, show_report, view_options
 from evalstore.cli.reading import asking, reading_options
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.report.view import View
+
+if TYPE_CHECKING:
+    from evalstore.baseline.names import Names
+
+
+def _names() -> Names:
+    """Two files are compared sooner without the modules that read a repository."""
+    from evalstore.baseline.names import Names
+    from evalstore.baseline.project import Project
+
+    return Names(Project())
 
 
 def _version_side(name: str, suite: Suite) -> Side:
     """Return the stored version that a result file is compared with."""
     try:
-        side = Names(Project()).side(name, suite)
+        side = _names().side(name, suite)
     except EvalstoreError as error:
         raise EvalstoreError(f"{name} is not a file, and as a version: {error.cause}", error.remedy) from None
     if side.results is None:
@@ -108,7 +117,7 @@ def diff(
     if is_file(old) or is_file(new):
         report = _compare_files(old, new, suite, {"format": source_format, "map": mapping, "pass_at": pass_at})
     else:
-        report = Names(Project()).compare(old, new, suite)
+        report = _names().compare(old, new, suite)
     if patch:
         _show_with_patch(report, screen(gate=False, **view), format)
     else:

@@ -8,7 +8,7 @@ import click
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
 from evalstore.cli.common import say, suite_option
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.maintenance import exporting
 from evalstore.model.history import trial_count
 from evalstore.model.text import count, safe, safe_lines

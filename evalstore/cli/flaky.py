@@ -3,12 +3,13 @@ from __future__ import annotations
 import click
 
 from evalstore.baseline.names import Names
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Side
 from evalstore.cli.common import json_option, paragraphs, say, suite_option
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.flakiness import Flakiness
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.history.graders import graded_alike
 from evalstore.report.builders.advice import evaluate
 from evalstore.report.builders.flaky import flaky_data, flaky_report

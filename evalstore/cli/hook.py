@@ -13,11 +13,12 @@ import click
 from evalstore.baseline.assessment import Report
 from evalstore.baseline.choice import Baseline, for_merge
 from evalstore.baseline.project import Project
-from evalstore.baseline.remote import HEADS, Remote, short
+from evalstore.baseline.remote import HEADS, Remote
 from evalstore.baseline.verdicts import assess_push, assess_trees
 from evalstore.cli import complain
 from evalstore.cli.common import exit_with, say, screen
 from evalstore.errors import EvalstoreError
+from evalstore.git import short
 from evalstore.git.trees import GitTree
 from evalstore.maintenance.verifying import verify_store
 from evalstore.model.text import safe

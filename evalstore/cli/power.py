@@ -4,7 +4,7 @@ import click
 
 from evalstore.cli.common import json_option, paragraphs, say, suite_option
 from evalstore.cli.flaky import measured
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.report.builders.power import USUAL_EFFECT, SuitePower, rate_data, score_data
 from evalstore.report.renderers import json
 from evalstore.report.renderers.power import TERMS, power_lines, rate_lines, score_lines

@@ -3,12 +3,13 @@ from __future__ import annotations
 import click
 
 from evalstore.baseline.names import Names
-from evalstore.baseline.project import Project, Side, one_suite
+from evalstore.baseline.project import Project, one_suite
+from evalstore.baseline.side import Side
 from evalstore.cli.common import json_option, say, screen, suite_option
 from evalstore.cli.reading import reading_options
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.history.production.gaps import Gaps, gaps
 from evalstore.history.production.samples import read_samples
 from evalstore.readers import ReadOptions

@@ -8,13 +8,14 @@ import click
 
 from evalstore.baseline.assessment import Assessment, Report
 from evalstore.baseline.choice import last_commit, upcoming
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Side
 from evalstore.baseline.verdicts import assess_suite, outlook, retired_outlooks, strict_outlook
 from evalstore.cli.common import json_option, may_ask_unprompted, say, screen, suite_option
 from evalstore.cli.reading import asking, reading_options
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.model.text import count, listed, safe
 from evalstore.readers import FileReading, ReadOptions, read
 from evalstore.record import attempts, recording

@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 from evalstore.baseline.names import Names
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Side
 from evalstore.cli.common import by_option, case_option, json_option, paragraphs, say, suite_option, type_option
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.model.snapshot import Snapshot
 from evalstore.report.builders.advice import evaluate
 from evalstore.report.builders.show import named_cases, version_data, version_heading, version_results

@@ -5,7 +5,8 @@ import click
 from evalstore.baseline.project import Project
 from evalstore.cli import COULD_NOT_RUN, complain
 from evalstore.cli.common import json_option, say
-from evalstore.git.trees import WORK, Tree
+from evalstore.git import WORK
+from evalstore.git.trees import Tree
 from evalstore.maintenance.verifying import verify_store
 from evalstore.report.builders import verify as shown
 from evalstore.report.renderers import json

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from evalstore.config.values import Parser, expect, number, one_of, parse_keys, score_range, strings, table
-from evalstore.errors import EvalstoreError
+from evalstore.errors import EvalstoreError, suggestion
 from evalstore.model.globs import path_matcher
 from evalstore.model.metrics import MetricRule, MetricSettings
 from evalstore.model.run import AND
@@ -232,3 +232,11 @@ def parse(data: bytes, where: str = CONFIG) -> Config:
                 'List the files that decide the results, such as watch = ["prompts/**", "evals/**"].',
             )
     return config
+
+
+def chosen(suites: Config, name: str | None) -> list[str]:
+    """Return the names of all suites, or just the one that the user asked for."""
+    if name is not None and name not in suites:
+        remedy = f"{suggestion(name, suites)}The suites are: {', '.join(suites)}."
+        raise EvalstoreError(f"There is no suite {name!r}.", remedy)
+    return [name] if name else list(suites)

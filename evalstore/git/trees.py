@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalstore.errors import DamageError, EvalstoreError
+from evalstore.git import WORK
 from evalstore.git.client import LARGEST_OBJECT, Git, GitError, as_records, split_records
 from evalstore.model.globs import folder_matcher, path_matcher
 
-WORK = "WORK"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 FOLDER = "40000"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from evalstore.baseline.names import Names
 from evalstore.errors import EvalstoreError
+from evalstore.git import WORK
 from evalstore.git.client import Git, as_lines
 from evalstore.git.edits import Parents, graph
-from evalstore.git.trees import WORK
 
 
 class Commit(NamedTuple):

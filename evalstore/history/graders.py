@@ -11,8 +11,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import takewhile
 
 from evalstore.baseline.graders import grader_files, has_other_grader
-from evalstore.baseline.project import Side
-from evalstore.git.trees import WORK, GitTree
+from evalstore.baseline.side import Side
+from evalstore.git import WORK
+from evalstore.git.trees import GitTree
 from evalstore.history.walk import Point
 from evalstore.model.snapshot import Snapshot
 

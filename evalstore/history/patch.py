@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evalstore.baseline.graders import grader_files
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.config import Suite
 from evalstore.git.client import Git
 from evalstore.git.trees import SUBMODULE, Tree, fill_index

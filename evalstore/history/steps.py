@@ -8,8 +8,8 @@ from functools import reduce
 from typing import NamedTuple
 
 from evalstore.baseline.graders import grader_of
-from evalstore.baseline.project import Side
 from evalstore.baseline.references import past_of
+from evalstore.baseline.side import Side
 from evalstore.gate.casestate import Change
 from evalstore.gate.compare import Comparison
 from evalstore.gate.policy import stricter

@@ -20,8 +20,8 @@ from typing import NamedTuple
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
+from evalstore.git import WORK
 from evalstore.git.edits import Parents, graph
-from evalstore.git.trees import WORK
 from evalstore.history import commits
 from evalstore.history.commits import Commit, Span, Stretch
 from evalstore.history.states import SuiteHistory, SuiteState, suite_histories, working_state

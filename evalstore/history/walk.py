@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Side
 from evalstore.config import Suite
 from evalstore.errors import DamageError
+from evalstore.git import WORK
 from evalstore.git.edits import Parents
-from evalstore.git.trees import WORK, GitTree
+from evalstore.git.trees import GitTree
 from evalstore.git.watch import Files, with_command
 from evalstore.history.states import SuiteHistory, SuiteState
 from evalstore.model.grading import thresholds_of

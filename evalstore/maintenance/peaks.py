@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import isnan
 from statistics import fmean
 
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.config import Suite
 from evalstore.gate.measures import metrics_of
 from evalstore.gate.policy import matching

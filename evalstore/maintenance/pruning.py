@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from evalstore.baseline.choice import for_merge
 from evalstore.baseline.project import Project
-from evalstore.baseline.remote import is_shallow, short
+from evalstore.baseline.remote import is_shallow
 from evalstore.config import STORE, Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import ref_matches
+from evalstore.git import short
 from evalstore.git.client import Git
 from evalstore.git.trees import GitTree, Tree
 from evalstore.maintenance import retention

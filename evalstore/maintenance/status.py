@@ -8,7 +8,8 @@ from typing import NamedTuple
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.choice import upcoming
 from evalstore.baseline.names import Names
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Side
 from evalstore.baseline.verdicts import outlook, retired_outlooks
 from evalstore.config import CONFIG, STORE, Suite
 from evalstore.errors import EvalstoreError

@@ -80,7 +80,7 @@ class Cell(NamedTuple):
         return spellings
 
 
-def _encoded(texts: Iterable[str]) -> list[bytes]:
+def encoded(texts: Iterable[str]) -> list[bytes]:
     return [text.encode("utf-8", "backslashreplace") for text in texts]
 
 
@@ -89,7 +89,7 @@ def _matches_of(pattern: re.Pattern[str], text: str) -> Iterator[Found]:
     masks = [mask.span() for mask in re.finditer(rf"\[masked\]|{_NUMBERED}", text)]
     done = stop = 0
     for match in pattern.finditer(text):
-        before, found = _encoded([text[done : match.start()], match[0]])
+        before, found = encoded([text[done : match.start()], match[0]])
         start = stop + len(before)
         stop = start + len(found)
         done = match.end()
@@ -212,7 +212,7 @@ class Masker:
 
     def search(self, texts: Sequence[str]) -> tuple[list[bytes], dict[int, Cell]]:
         """Return the texts as UTF-8, not yet masked, and by position those in which something was found."""
-        cells = _encoded(texts)
+        cells = encoded(texts)
         found = self._find(Text(SEPARATOR.join(cells)))
         holding: dict[int, Cell] = {}
         if found:

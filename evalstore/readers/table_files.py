@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 from evalstore.errors import EvalstoreError
@@ -44,9 +44,14 @@ def syntax(source: SourceFile) -> str:
     return "JSON Lines" if _has_an_object_a_line(source) else "JSON"
 
 
+def _lines_in(line: bytes) -> list[bytes]:
+    """Split at carriage returns. Most files have none, and one line may be the whole file."""
+    return line.splitlines(keepends=True) if b"\r" in line else [line]
+
+
 def _has_an_object_a_line(source: SourceFile) -> bool:
     source.file.seek(0)
-    lines = list(islice(filter(bytes.strip, chain.from_iterable(map(bytes.splitlines, source.file))), 2))
+    lines = list(islice(filterfalse(bytes.isspace, chain.from_iterable(map(_lines_in, source.file))), 2))
     if len(lines) < 2:
         return False
     # An indented document's first line leaves its brace open, or its second starts with a comma.

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
-from evalstore.git.trees import WORK, Tree
+from evalstore.git import WORK
+from evalstore.git.trees import Tree
 from evalstore.model.column import Column
 from evalstore.model.fresh import FreshRun
 from evalstore.model.recorded import Recorded
-from evalstore.model.run import Header
 from evalstore.model.text import listed
 from evalstore.readers import FileReading
-from evalstore.readers.shards import Shard, join_shards, refuse_overlap, tell_namesakes_apart
+from evalstore.readers.shards import Shard
 from evalstore.record.build import Builder
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.placement import Request
-from evalstore.record.settled import to_remember
+from evalstore.record.readings import finish, take_in, to_remember
 
 
 class Assembled(NamedTuple):
@@ -26,36 +26,6 @@ class Assembled(NamedTuple):
     masked: int
     carries: bool = False
     warnings: Sequence[str] = ()
-
-
-def take_in(builder: Builder, readings: Sequence[FileReading]) -> None:
-    """Give the builder the trials of files that belong to one run."""
-    refuse_overlap(readings)
-    tell_namesakes_apart(readings)
-    for reading in readings:
-        builder.add(reading.trials, reading.name)
-    join_shards(readings)
-    # A harness's files are shards or repeats, and its reader has named their cases.
-    tables = [reading.name for reading in readings if reading.roles.get("format") == "plain"]
-    if len(tables) > 1:
-        builder.tell_namesakes_apart(tables)
-
-
-def finish(builder: Builder, readings: Sequence[FileReading]) -> FreshRun:
-    """Return the run, with what its readings say of it."""
-    run = builder.finish()
-    readings[0].notes += builder.notes
-    thresholds = [reading.pass_at for reading in readings if reading.pass_at is not None]
-    directions: dict[str, str] = {}
-    for reading in readings:
-        directions.update(reading.better)
-    run.header = Header(
-        partial=any(reading.partial for reading in readings),
-        pass_at=float(thresholds[0]) if len(thresholds) == len(readings) else None,
-        better=tuple(sorted(directions.items())),
-        reading=to_remember(readings, builder.suite, builder.masker),
-    )
-    return run
 
 
 def _with_carried(

@@ -8,24 +8,27 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, compress, groupby, pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.trees import Tree
 from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import Column, differing, gather
 from evalstore.model.fresh import FreshRun
 from evalstore.model.globs import name_matches
 from evalstore.model.history import History
-from evalstore.model.spool import batches
+from evalstore.model.spool import Held, batches
 from evalstore.model.text import count, listed
 from evalstore.model.trial import COUNTS, TEXT_FIELDS, Tags, Trial, text_size
 from evalstore.record.masking import Masking
 from evalstore.record.namesakes import told_apart
 from evalstore.record.number_columns import NumberColumns
-from evalstore.record.text_columns import TextColumns
+from evalstore.record.text_columns import LATER_FIELDS, TextColumns
+from evalstore.record.unmasked import Answers, RunWithLateMasking
+
+if TYPE_CHECKING:
+    from evalstore.baseline.project import Project
+    from evalstore.git.trees import Tree
 
 UNTYPED = "untyped"
 _PLAIN_FIELDS = ("id", "outcome", "type", "variant", "tags", "trial", "rerun", "row")
@@ -79,19 +82,28 @@ def _counts(chunk: list[Trial], columns: Mapping[str, Sequence[Any]]) -> dict[st
 
 
 class Builder:
-    """Collects trials from one or more sources, a chunk at a time. `tree` has the files that gave the results."""
+    """Collects trials from one or more sources, a chunk at a time. `tree` has the files that gave the results.
+
+    With `masks_late`, the run is only for reading: it masks an answer when that is asked for.
+    """
 
     def __init__(
-        self, suite: Suite, *, rerun: bool = False, project: Project | None = None, tree: Tree | None = None
+        self,
+        suite: Suite,
+        *,
+        rerun: bool = False,
+        project: Project | None = None,
+        tree: Tree | None = None,
+        masks_late: bool = False,
     ) -> None:
         self.suite = suite
-        self._rerun = rerun
+        self._rerun, self._masks_late = rerun, masks_late
         self._project = project
         self._masking = Masking(suite, project, tree)
         self.masker = self._masking.masker
         self.notes: list[str] = []
         self._fields: dict[str, list[Any]] = {name: [] for name in _PLAIN_FIELDS}
-        self._texts = TextColumns(self.masker)
+        self._texts = TextColumns(self.masker, masks_answers=not masks_late)
         self._numbers = NumberColumns()
         self._source_names: list[str] = []
         self._source_starts: list[int] = []
@@ -302,7 +314,9 @@ class Builder:
             sources = ", ".join(self._source_names)
             raise EvalstoreError(f"There are no results in {sources}.", "Check that the eval ran any cases.")
         self._move_rare_scores()
-        texts = {field: self._texts.column(field, size) for field in TEXT_FIELDS if field in self._texts.cells}
+        texts: dict[str, list[Held]] = {
+            field: self._texts.column(field, size) for field in TEXT_FIELDS if field in self._texts.cells
+        }
         repeats = len(set(fields["id"])) < size
         ids = self._stored_names(fields["id"], "id")
         if self._project:
@@ -315,10 +329,11 @@ class Builder:
         firsts = layout.firsts
         groups = _groups(gather(variants, firsts), gather(types, firsts))
         tags = self._stored_tags(Column.of(gather(fields["tags"], firsts)))
-        return FreshRun(
-            table=self._table(groups, list(gather(ids, firsts)), tags, layout),
-            histories=self._histories(layout, reruns),
-            numbers=self._stored_numbers(layout),
-            texts={field: gather(cells, layout.order) for field, cells in texts.items()},
-            source_order=layout.order,
-        )
+        table = self._table(groups, list(gather(ids, firsts)), tags, layout)
+        histories, numbers = self._histories(layout, reruns), self._stored_numbers(layout)
+        unmasked = {field: texts.pop(field) for field in LATER_FIELDS if self._masks_late and field in texts}
+        ordered = {field: gather(cells, layout.order) for field, cells in texts.items()}
+        if not unmasked:
+            return FreshRun(table, histories, numbers, ordered, layout.order)
+        answers = Answers(unmasked, fields["id"], self.masker, self._texts.numberings)
+        return RunWithLateMasking(table, histories, numbers, ordered, layout.order, answers)

@@ -9,12 +9,12 @@ from typing import Any
 
 from evalstore.baseline.approvals import approvals_between
 from evalstore.baseline.assessment import Assessment, assess
-from evalstore.baseline.names import Names, UnknownName, is_file
-from evalstore.baseline.project import Project, Side, one_suite
-from evalstore.baseline.sides import Sides
+from evalstore.baseline.names import Names, UnknownName
+from evalstore.baseline.project import Project, one_suite
+from evalstore.baseline.side import Side, Sides, is_file
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.model.selection import Variant
 from evalstore.model.text import listed
 from evalstore.record.options import read_options

@@ -7,19 +7,30 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
-from evalstore.git.client import Git
-from evalstore.git.trees import Tree
 from evalstore.masking import Masker
 from evalstore.model.run import Run
+
+if TYPE_CHECKING:
+    from evalstore.baseline.project import Project
+    from evalstore.git.trees import Tree
 
 _SPELLINGS = "evalstore/masked-ids.jsonl"
 """Pairs of a stored id and the harness's. It is below the Git directory, from where nothing can be committed."""
 _NO_SEPARATORS = str.maketrans("\0\x1f", "\u2400\u241f")
 """The store joins names with these two, so a name gets their printable symbols."""
+
+
+@contextmanager
+def _opened(folder: Path | None) -> Iterator[Project]:
+    from evalstore.baseline.project import Project
+
+    project = Project(folder)
+    with closing(project.git):
+        yield project
 
 
 class Masking:
@@ -32,16 +43,16 @@ class Masking:
         self._suite = suite
         self._where = where
         self._tree = tree
-        folder = where.git.root if isinstance(where, Project) else where
+        folder = where if where is None or isinstance(where, Path) else where.git.root
         self.masker = Masker(suite.mask, personal=suite.mask_personal, watched=self._watched, folder=folder)
 
     @contextmanager
     def _project(self) -> Iterator[Project]:
-        if isinstance(self._where, Project):
-            yield self._where
+        if self._where is None or isinstance(self._where, Path):
+            with _opened(self._where) as project:
+                yield project
         else:
-            with closing(Git(self._where)) as git:
-                yield Project(git=git)
+            yield self._where
 
     def _watched(self) -> Iterator[bytes]:
         """Yield the content of each watched file."""
@@ -132,6 +143,6 @@ def stored_ids(suite: Suite, root: Path, ids: Iterable[str]) -> list[str]:
 
 def harness_ids(root: Path, ids: Iterable[str]) -> list[str]:
     """Return stored ids as the harness spells them, as far as this clone has seen it do so."""
-    with closing(Git(root)) as git:
-        spellings = _spellings(git.common_directory / _SPELLINGS)
+    with _opened(root) as project:
+        spellings = _spellings(project.git.common_directory / _SPELLINGS)
     return [spellings.get(case, case) for case in ids]

@@ -9,7 +9,8 @@ from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
 from evalstore.config import STORE, Suite, is_reserved
 from evalstore.errors import DamageError, EvalstoreError
-from evalstore.git.trees import WORK, Tree
+from evalstore.git import WORK
+from evalstore.git.trees import Tree
 from evalstore.model.fresh import FreshRun
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded

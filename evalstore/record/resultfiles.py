@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalstore import config
-from evalstore.baseline.project import Side, chosen
-from evalstore.config import CONFIG, DEFAULT, Suite
+from evalstore.baseline.side import Side
+from evalstore.config import CONFIG, DEFAULT, Suite, chosen
 from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.readers import ReadOptions, read
-from evalstore.record.assembling import finish, take_in
 from evalstore.record.build import Builder
-from evalstore.record.forked import forked
-from evalstore.record.settled import settled_by
+from evalstore.record.readings import finish, settled_by, take_in
 
-_QUICKLY_READ = 500_000
+_QUICKLY_READ = 2_000_000
 """In bytes."""
 
 
@@ -46,7 +44,7 @@ def file_side(path: str, suite: Suite, options: ReadOptions, like: Side | None =
     if like:
         options = options._replace(settled=settled_by(like.lineage()))
     reading = read(path, options._replace(is_for_recording=False))
-    builder = Builder(suite)
+    builder = Builder(suite, masks_late=True)
     take_in(builder, [reading])
     run = finish(builder, [reading])
     return FileSide(Side(reading.name, "", Recorded([run], thresholds=thresholds_of(suite.metrics))), reading.notes)
@@ -61,6 +59,8 @@ def file_sides(old: str, new: str, suite: Suite, options: ReadOptions) -> tuple[
     if not _is_worth_a_process(new):
         first = file_side(old, suite, options)
         return first, file_side(new, suite, options, like=first.side)
+    from evalstore.record.forked import forked
+
     with forked(lambda: file_side(new, suite, options)) as read_new:
         first = file_side(old, suite, options)
         second = read_new()

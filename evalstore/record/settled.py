@@ -2,50 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdict_map import last_to_choose
 from evalstore.config import Suite
-from evalstore.masking import Masker
-from evalstore.model.run import MAPPED, VERDICT_TURN, Header, Run
-from evalstore.model.snapshot import Snapshot
-from evalstore.readers import FileReading, Settled, fields
+from evalstore.model.run import VERDICT_TURN, Header
+from evalstore.readers import Settled
 from evalstore.readers.remembered import given_in
-from evalstore.record.options import TURN, Choices
+from evalstore.record.options import Choices
 from evalstore.record.predecessor import predecessor_of
+from evalstore.record.readings import settled_by
 from evalstore.store.suite import SuiteStore
-
-CARRIED = "carried"
-"""The format of the trials that a run takes over from an earlier version."""
-
-
-def settled_by(newest_first: Iterable[Snapshot]) -> Settled:
-    """The newest results with answers decide. Where those are a subset, so do the others back to a whole run."""
-    versions = []
-    for version in newest_first:
-        if version.has_answers:
-            versions.append(version)
-            if version.whole:
-                break
-    if not versions:
-        return Settled()
-    answered = [run for version in versions for run in _newest_first(version) if _has_answers(run)]
-    readings = [run.header.reading for run in answered if run.header.kind == "scheduled" and run.header.reading]
-    return Settled(
-        roles=dict(readings[0]) if readings else {},
-        scores_only=not all(run.has_verdicts for run in answered),
-        columns=set(versions[0].extents),
-    )
-
-
-def _newest_first(version: Snapshot) -> list[Run]:
-    return sorted(version.runs, key=lambda run: run.header.clock, reverse=True)
-
-
-def _has_answers(run: Run) -> bool:
-    return any(history.answered for history in run.histories.distinct())
 
 
 def _newest_choices(store: SuiteStore) -> tuple[str, Choices]:
@@ -90,21 +57,3 @@ def with_turns(header: Header, store: SuiteStore) -> Header:
         roles[VERDICT_TURN] = str(turn)
     _, newest = _newest_choices(store)
     return header._replace(reading=tuple(sorted(newest.followed_by(given_in(roles)).put_in(roles).items())))
-
-
-def to_remember(readings: Sequence[FileReading], suite: Suite, masker: Masker) -> tuple[tuple[str, str], ...]:
-    """Return what a run's files were all read with.
-
-    What the config says is not held on to, so that removing it there has an effect. Nor is anything like a secret.
-    """
-    own = [reading for reading in readings if reading.format != CARRIED] or readings
-    shared = set.intersection(*(set(reading.roles.items()) for reading in own))
-    configured = set(fields.checked_map(suite.map))
-    if suite.pass_at is not None:
-        configured.add("pass_at")
-    mapped = {key.removeprefix(MAPPED) for key, _ in shared if key.startswith(MAPPED)}
-    roles = dict(shared) | {"given": fields.AND.join(sorted(mapped - configured))}
-    if "metric" in configured:
-        configured.add("score")
-    kept = [(key, path) for key, path in roles.items() if path and key not in configured and not key.startswith(TURN)]
-    return tuple(sorted((key, path) for key, path in kept if masker.text(path) == path))

@@ -14,8 +14,8 @@ from pathlib import Path
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
+from evalstore.git import WORK
 from evalstore.git.client import Git
-from evalstore.git.trees import WORK
 from evalstore.git.watch import NEVER, prefixes_of, without_command
 from evalstore.model.globs import path_matcher
 from evalstore.model.text import listed

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import repeat
 from zlib import crc32
 
-from evalstore.masking import Cell, Masker, Numbering
+from evalstore.masking import Cell, Masker, Numbering, encoded
 from evalstore.masking.scan import MASK, Found
 from evalstore.model.cases import CaseTable, edited_rows, pair
 from evalstore.model.run import Run
@@ -17,8 +17,9 @@ from evalstore.model.trial import AGENT_FIELDS, JSON_FIELDS
 
 _SHIFTS = {"input": 32, "expected": 0}
 """Where each field's CRC-32 is in a case's fingerprint."""
-_IN_ORDER_OF_TIME = ("input", "expected", *AGENT_FIELDS, "output", "reason")
-"""Personal details are numbered as they come. In this order, an address keeps its number if only the answer changes."""
+LATER_FIELDS = (*AGENT_FIELDS, "output", "reason")
+"""Personal details are numbered as they come, from the input on. In this order, an address keeps its number if only
+the output changes."""
 _CHECKSUM_BITS = 0xFFFFFFFF
 
 
@@ -51,36 +52,49 @@ def _could_be_masked(masked: bytes, original: bytes) -> bool:
     return True
 
 
+def masked_cells(
+    masker: Masker, field: str, texts: Sequence[str], numbering_of: Callable[[int], Numbering]
+) -> list[bytes]:
+    """Return a field's texts, masked. `numbering_of` is given a text's position."""
+
+    def masked(row: int, cell: Cell) -> bytes:
+        return masker.masked(cell, numbering_of(row))
+
+    if field in JSON_FIELDS:
+        from evalstore.masking.documents import masked_documents
+
+        return masked_documents(masker, texts, masked)
+    cells, holding = masker.search(texts)
+    for row, cell in holding.items():
+        cells[row] = masked(row, cell)
+    return cells
+
+
 class TextColumns:
     """Collects and masks text. A cell is one field of one trial; trials are numbered as they came."""
 
-    def __init__(self, masker: Masker) -> None:
-        self._masker = masker
+    def __init__(self, masker: Masker, *, masks_answers: bool = True) -> None:
+        self._masker, self._masks_answers = masker, masks_answers
         self._spool = Spool()
         self.cells: dict[str, list[Held]] = {}
         self._unmasked: dict[str, dict[int, tuple[Held, list[Found]]]] = {field: {} for field in _SHIFTS}
         self._checksums = {field: array("I") for field in _SHIFTS}
-        self._numberings: dict[str, Numbering] = defaultdict(dict)
+        self.numberings: dict[str, Numbering] = defaultdict(dict)
 
     def add(self, start: int, ids: Sequence[str], columns: Mapping[str, Sequence[str]]) -> None:
         """Take a chunk of trials, as a column for each field. `start` is the number of its first trial."""
-
-        def masked(row: int, cell: Cell) -> bytes:
-            return self._masker.masked(cell, self._numberings[ids[row]])
-
-        for field in _IN_ORDER_OF_TIME:
+        for field in (*_SHIFTS, *LATER_FIELDS):
             if not any(columns[field]):
                 continue
-            if field in JSON_FIELDS:
-                from evalstore.masking.documents import masked_documents
-
-                cells = masked_documents(self._masker, columns[field], masked)
-            else:
+            if field in _SHIFTS:
                 cells, holding = self._masker.search(columns[field])
-                if field in _SHIFTS:
-                    self._add_checksums(field, start, cells, holding)
+                self._add_checksums(field, start, cells, holding)
                 for row, cell in holding.items():
-                    cells[row] = masked(row, cell)
+                    cells[row] = self._masker.masked(cell, self.numberings[ids[row]])
+            elif self._masks_answers:
+                cells = masked_cells(self._masker, field, columns[field], lambda row: self.numberings[ids[row]])
+            else:
+                cells = encoded(columns[field])
             self.column(field, start).extend(self._spool.hold_all(cells))
 
     def _add_checksums(self, field: str, start: int, cells: list[bytes], holding: Mapping[int, Cell]) -> None:
@@ -97,7 +111,7 @@ class TextColumns:
         for row, trial in enumerate(lines):
             line = cells[row]
             if row in holding:
-                line = self._masker.masked(holding[row], self._numberings[ids[trial]])
+                line = self._masker.masked(holding[row], self.numberings[ids[trial]])
             column[trial] = self._spool.hold(b"\n".join(filter(None, [bytes(column[trial]), line])))
 
     def column(self, field: str, size: int) -> list[Held]:

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from evalstore.git import short
+
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
 
 
 def _text(report: Report, view: View) -> str:
-    from evalstore.baseline.remote import short
     from evalstore.report.builders.screen import for_terminal
     from evalstore.report.builders.suite import worst_first
     from evalstore.report.renderers import text
@@ -76,7 +77,6 @@ def render_brief(
     reports: Sequence[Report], view: View, layout: Layout, after: Mapping[str, Sequence[str]] | None = None
 ) -> str:
     """Return several reports in the few lines of one layout. `after` has further lines of advice, by pushed ref."""
-    from evalstore.baseline.remote import short
     from evalstore.report.builders.screen import for_brief
     from evalstore.report.builders.suite import gravity, suite_builders
     from evalstore.report.renderers import brief

@@ -12,7 +12,7 @@ from math import hypot, log
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.gate.policy import matching

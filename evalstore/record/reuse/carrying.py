@@ -11,8 +11,8 @@ from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import Trial
 from evalstore.readers import FileReading
+from evalstore.record.readings import CARRIED, settled_by
 from evalstore.record.reuse.matching import Carried, Reuse
-from evalstore.record.settled import CARRIED, settled_by
 
 
 def to_carry(reuse: Reuse, recorded: Collection[str]) -> list[Carried]:

@@ -27,10 +27,11 @@ from evalstore.model.run import AND, MAPPED
 from evalstore.readers.remembered import standing
 from evalstore.record.masking import harness_ids
 from evalstore.record.options import read_options
+from evalstore.record.readings import settled_by
 from evalstore.record.reuse.evaluated import Evaluated, evaluated_versions
 from evalstore.record.reuse.matching import CarrySource, Reuse, match
 from evalstore.record.reuse.rows import CaseFile, parse
-from evalstore.record.settled import settled_by, settled_in
+from evalstore.record.settled import settled_in
 
 ROWS_INTERACT = re.compile(r"\b_conversation\b|storeOutputAs|conversationId")
 """With these, promptfoo gives a test the answers to earlier ones."""

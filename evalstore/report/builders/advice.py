@@ -7,15 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from shlex import quote
 
 from evalstore.baseline.assessment import Assessment
-from evalstore.baseline.choice import REMOTE_TIP
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import REMOTE_TIP, Side
 from evalstore.config import CONFIG, DEFAULT, Suite
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding
 from evalstore.gate.noise import UNEXPLAINED
 from evalstore.gate.table import ONLY_CHOSEN
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.model.approval import PLACEHOLDERS
 from evalstore.model.globs import path_matcher
 from evalstore.model.graded import answer_of

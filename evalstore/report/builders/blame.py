@@ -14,7 +14,7 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.findings.wording import movement
 from evalstore.gate.levels import shown_metrics
 from evalstore.gate.measures import Metric
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.history.blaming import Regrade, TrackedCase, blame
 from evalstore.history.falls import scores_along, steepest_fall
 from evalstore.history.graders import graders_differ

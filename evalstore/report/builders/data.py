@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from evalstore.baseline.assessment import Assessment, Report
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.finding import Finding
 from evalstore.model.history import History

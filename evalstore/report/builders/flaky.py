@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.config import Suite
 from evalstore.gate.flakiness import Flakiness, disagreement, pass_all
 from evalstore.model.cases import Case

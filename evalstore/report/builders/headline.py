@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment
-from evalstore.baseline.graders import grader_files
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding
 from evalstore.gate.table import AGREEMENT, GRADER_HELD
@@ -137,6 +136,7 @@ def explanation(assessment: Assessment, shared: Sequence[str]) -> Iterator[str]:
     first, edit = lead(assessment), assessment.decision.edit
     yield from (f"{each.message[0].upper()}{each.message[1:]}." for each in told_of_grader(assessment))
     if assessment.decision.grader:
+        from evalstore.baseline.graders import grader_files
         from evalstore.report.builders import grader
 
         graders = grader_files(dict.fromkeys(assessment.files, ""), assessment.suite.graders)

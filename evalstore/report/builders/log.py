@@ -11,7 +11,7 @@ from typing import Any
 from evalstore.gate.levels import levels, metric_data, shown_metrics
 from evalstore.gate.measures import PASSED, Metric
 from evalstore.gate.scopes import Scope, joined, scopes_by
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.history.graders import graders_differ
 from evalstore.history.steps import COUNTED, Changes, Steps
 from evalstore.history.timeline import Point, Timeline

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.config import Suite
 from evalstore.gate.flakiness import CasePast, Flakiness, disagreement
 from evalstore.gate.sensitivity import Sensitivity, noise_sample, sensitivities

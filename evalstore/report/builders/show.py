@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import Any
 
-from evalstore.baseline.project import Side
+from evalstore.baseline.side import Side
 from evalstore.config import Suite
 from evalstore.gate.levels import levels, metric_data, shown_metrics
 from evalstore.gate.measures import Metric

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from evalstore.git.trees import WORK
+from evalstore.git import WORK
 from evalstore.history.graders import graders_differ
 from evalstore.history.timeline import Point, Timeline
 from evalstore.model.history import History

@@ -13,7 +13,8 @@ from typing import Any
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.names import Names
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Side
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.measures import Metric

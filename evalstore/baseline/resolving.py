@@ -23,41 +23,21 @@ Where results are missing or have moved:
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from evalstore.baseline import ancestry
-from evalstore.baseline.approvals import Approvals, approvals_between, approves_unevaluated, was_approved_unevaluated
+from evalstore.baseline.approvals import approvals_between, approves_unevaluated, was_approved_unevaluated
 from evalstore.baseline.moved_cases import Moves
-from evalstore.baseline.project import Project, Side
+from evalstore.baseline.project import Project
+from evalstore.baseline.side import Approvals, Side, Sides, patterns_without_cases
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
-from evalstore.gate.policy import stricter, unmatched, weakenings
+from evalstore.gate.policy import stricter, weakenings
 from evalstore.git.client import split_records
 from evalstore.git.trees import Tree
 from evalstore.model.column import Column
 from evalstore.model.history import ABSENT
 from evalstore.model.snapshot import Snapshot
-
-
-class Sides(NamedTuple):
-    """What the gate's `Situation` is made from. Two result files need only the first three."""
-
-    suite: Suite
-    """The policy that applies: the stricter of both sides'."""
-    old: Side | None
-    new: Side
-    approvals: Approvals = Approvals()
-    weakenings: Sequence[str] = ()
-    retired: bool = False
-    has_landed: bool = False
-    needs_baseline: bool = False
-    may_go_unevaluated: bool = False
-    unmatched_critical: Sequence[str] = ()
-    landed: Suite = Suite()
-    """The suite's settings at the baseline."""
-    own: Suite | None = None
-    """Its settings at the candidate, if `suite` may differ from them."""
 
 
 def _moved_out(project: Project, base: Tree, head: Tree, old: Suite, new: Suite) -> set[str]:
@@ -98,14 +78,6 @@ def _policy(project: Project, name: str, base: Tree | None, head: Tree, side: Si
     if old is None:
         return new, []
     return stricter(old, new), [*weakenings(old, new), *unwatched]
-
-
-def patterns_without_cases(side: Side, patterns: Sequence[str]) -> list[str]:
-    """Return the patterns that match none of a suite's cases; none at all if its cases are not known."""
-    if side.results is None or not unmatched(side.results.table, patterns):
-        return []
-    every_case = side.all_cases()
-    return unmatched(every_case.table, patterns) if every_case and every_case.whole else []
 
 
 def _unmatched_critical(project: Project, head: Tree, name: str, new: Side) -> list[str]:
