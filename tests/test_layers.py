@@ -21,6 +21,7 @@ LAYERS = [
     ["config"],
     ["model", "stats", "errors"],
     ["masking"],
+    ["tuples"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -93,7 +94,7 @@ def test_an_upward_import_is_noticed(source, module):
 
 def test_the_gate_is_pure():
     used = set(map(package_of, reached_from(modules_in("gate"))))
-    assert used <= {"gate", "model", "stats", "config", "errors", "masking"}
+    assert used <= {"gate", "model", "stats", "config", "errors", "masking", "tuples"}
 
 
 def test_a_renderer_imports_no_gate():

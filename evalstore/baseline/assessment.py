@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from evalstore.baseline.overrides import Overrides, may_have_overrides, overrides
 from evalstore.baseline.side import Side, Sides, patterns_without_cases
@@ -22,6 +21,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.regraded import like_for_like
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import listed
+from evalstore.tuples import NamedTuple
 
 _MAY_BE_ROUTINE = (table.BROKE.other, table.BROKE_UNEXPLAINED, table.SCORE_BROKE.other)
 

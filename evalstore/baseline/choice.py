@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.baseline.remote import HEADS, TAGS, UPSTREAM, USUAL_DEFAULTS, Remote, cuts_above_merge_base
@@ -13,6 +12,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import Mode, ref_matches
 from evalstore.git import short
 from evalstore.git.trees import GitTree, Tree
+from evalstore.tuples import NamedTuple
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _NOT_A_BRANCH = re.compile(r"^HEAD$|^refs/(?!heads/)|[~^:]|@\{")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from evalstore.config import Suite
 from evalstore.gate.policy import unmatched
@@ -13,6 +13,7 @@ from evalstore.model.approval import Approval
 from evalstore.model.combine import completed
 from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
+from evalstore.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from evalstore.git.trees import Tree

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
-from typing import NamedTuple
 
 from evalstore.baseline.moved_cases import are_twins
 from evalstore.baseline.project import Project
@@ -15,6 +14,7 @@ from evalstore.model.approval import Approval
 from evalstore.model.cases import pair
 from evalstore.model.lineage import Lineage, Loaded
 from evalstore.model.snapshot import Snapshot
+from evalstore.tuples import NamedTuple
 
 _Pass = tuple[str, str | None]
 """A case under its approved id, and the variant in which it passes; None for all of them."""

@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from shlex import quote
-from typing import NamedTuple
 
 import click
 
@@ -27,6 +26,7 @@ from evalstore.record.staging import misplaced_results, refuse_unstaged
 from evalstore.report import render_brief
 from evalstore.report.renderers.brief import COMMIT_ROWS, Layout
 from evalstore.report.renderers.terminal import rows_taken
+from evalstore.tuples import NamedTuple
 
 framework_option = click.option("--framework", is_flag=True, help="Called by pre-commit or prek.")
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from evalstore.config.values import Parser, expect, number, one_of, parse_keys, score_range, strings, table
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.model.globs import path_matcher
 from evalstore.model.metrics import MetricRule, MetricSettings
 from evalstore.model.run import AND
+from evalstore.tuples import NamedTuple
 
 CONFIG = "evalstore.toml"
 STORE = ".evalstore"

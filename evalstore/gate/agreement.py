@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from evalstore.model.graded import ANSWER_FIELDS, answer_of
 from evalstore.model.grades import NO_GRADES, Grade, Grades, Verdicts
@@ -11,6 +10,7 @@ from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, PASS
 from evalstore.stats.estimates import Interval, wilson
 from evalstore.stats.significance import mcnemar
+from evalstore.tuples import NamedTuple
 
 _ALPHA = 0.05
 

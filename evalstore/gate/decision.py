@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, get_args
 
 from evalstore.config import Suite
 from evalstore.gate import table
@@ -15,6 +15,7 @@ from evalstore.gate.policy import Mode
 from evalstore.gate.situation import Situation
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR
+from evalstore.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from evalstore.gate.graders import GraderReview

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from math import inf, sqrt
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.gate.finding import Key
 from evalstore.gate.measures import LARGE_FALL, ORDINARY_FALL
@@ -26,6 +26,7 @@ from evalstore.model.metrics import MetricRule
 from evalstore.stats.distributions import student_above
 from evalstore.stats.means import Spread
 from evalstore.stats.significance import excess_p
+from evalstore.tuples import NamedTuple
 
 CheckOutcome = Literal["worse", "unsure", "within", "unmeasured"]
 """Worst first. Unmeasured is a group with nothing to compare, as when a metric is new."""

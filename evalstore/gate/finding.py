@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.model.approval import Reading
+from evalstore.tuples import NamedTuple
 
 Level = Literal["block", "warn", "note"]
 """Worst first. A note is for information, and leaves the verdict as it is."""

@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 from math import comb
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.model.cases import Case, pair_unedited
 from evalstore.model.column import Column, Index
@@ -23,6 +23,7 @@ from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import LOOKBACK
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, PASS
+from evalstore.tuples import NamedTuple
 
 LARGEST_K = 20
 CasePast = tuple[History, ...]

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from evalstore.gate.compare import Comparison
 from evalstore.model.column import Column
@@ -17,6 +17,7 @@ from evalstore.model.graded import GRADED_FIELDS, what_was_graded
 from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, PASS, USAGE
+from evalstore.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from evalstore.gate.measures import Metric

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from math import inf, nan
-from typing import NamedTuple, cast
+from typing import cast
 
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
@@ -25,6 +25,7 @@ from evalstore.model.run import NAMED_SCORE
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import listed
 from evalstore.model.trial import COUNTS, USAGE
+from evalstore.tuples import NamedTuple
 
 SMALLEST_FALL, ORDINARY_FALL, LARGE_FALL = 0.02, 0.05, 0.1
 """Shares of the scale. Harmless edits really do move a score by amounts between the first two."""

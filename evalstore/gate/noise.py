@@ -36,12 +36,13 @@ Without a `command`, the trials at hand decide. One failure then blocks, and a c
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.model.history import ABSENT, ENOUGH_PASSES, History, remembered
 from evalstore.model.lineage import LOOKBACK
 from evalstore.model.trial import FAIL, PASS
 from evalstore.stats.significance import fisher
+from evalstore.tuples import NamedTuple
 
 WINDOW = 10
 """The scheduled trials that make a case's track record."""

@@ -6,11 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress
-from typing import NamedTuple
 
 from evalstore.gate.policy import matching, tag_pattern
 from evalstore.model.cases import CaseTable
 from evalstore.model.globs import name_matches
+from evalstore.tuples import NamedTuple
 
 _KEPT = re.compile(b"\x01+")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
-from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
@@ -18,6 +17,7 @@ from evalstore.gate.situation import Situation
 from evalstore.model.metrics import MetricRule
 from evalstore.model.snapshot import Snapshot
 from evalstore.stats.means import MeanChange, fewest_cases
+from evalstore.tuples import NamedTuple
 
 USUAL_EFFECT = 0.1
 """Of a score's scale, or of the baseline for time, tokens and money."""

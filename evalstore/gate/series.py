@@ -26,7 +26,6 @@ from functools import cached_property
 from itertools import compress
 from math import ceil, fsum, sqrt
 from operator import add, ne, sub
-from typing import NamedTuple
 
 from evalstore.gate.levels import SHARES, level_of, pooled
 from evalstore.gate.measurements import ENOUGH_REPEATS, Measurements, RepeatNoise, Repeats, Shares
@@ -39,6 +38,7 @@ from evalstore.stats.estimates import Interval, paired_centre, paired_interval
 from evalstore.stats.means import MeanChange, Spread, fewest_cases, signed_rank_p
 from evalstore.stats.percentiles import Percentiles, beyond, percentile, precedence_p
 from evalstore.stats.significance import excess_p, type_p
+from evalstore.tuples import NamedTuple
 
 STEEP = 0.25 - 1e-9
 """The share of the scale by which a case moves steeply."""

@@ -9,9 +9,10 @@ import os
 import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.errors import EvalstoreError
+from evalstore.tuples import NamedTuple
 
 LARGEST_OBJECT = 64 << 20
 _PIPELINE = 50

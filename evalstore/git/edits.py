@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 from evalstore.config import STORE
 from evalstore.git.client import Git, as_lines, split_records
+from evalstore.tuples import NamedTuple
 
 Parents = Mapping[str, Sequence[str]]
 """The parents of each commit, oldest commit first."""

@@ -8,12 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git import WORK
 from evalstore.git.client import LARGEST_OBJECT, Git, GitError, as_records, split_records
 from evalstore.model.globs import folder_matcher, path_matcher
+from evalstore.tuples import NamedTuple
 
 SYMLINK = "120000"
 SUBMODULE = "160000"

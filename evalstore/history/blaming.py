@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from math import isnan
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.gate.casestate import CaseState, Change, shows_drift
 from evalstore.gate.grader_effect import GraderEffect
@@ -19,6 +19,7 @@ from evalstore.model.cases import CaseTable, pair
 from evalstore.model.history import ABSENT, History
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, USAGE
+from evalstore.tuples import NamedTuple
 
 Standing = Literal["passing", "broken", "regraded", "erroring", "flaky", "never_passed", "no_verdict"]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison
 from evalstore.gate.grader_effect import GraderEffect, grader_effect
@@ -12,6 +11,7 @@ from evalstore.gate.situation import Situation
 from evalstore.model.combine import completed
 from evalstore.model.grades import Grades
 from evalstore.model.regraded import Regraded
+from evalstore.tuples import NamedTuple
 
 
 class Regrading(NamedTuple):

@@ -7,7 +7,6 @@ changed them, and hands it trees that are quick to read.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
@@ -22,6 +21,7 @@ from evalstore.store.past import StoreLog
 from evalstore.store.run_files import RUN_FILE
 from evalstore.store.stored import DIGEST
 from evalstore.store.suite import APPROVALS, SuiteStore
+from evalstore.tuples import NamedTuple
 
 
 class SuiteState(NamedTuple):

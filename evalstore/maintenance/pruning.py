@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from math import inf
-from typing import NamedTuple
 
 from evalstore.baseline.choice import for_merge
 from evalstore.baseline.project import Project
@@ -20,6 +19,7 @@ from evalstore.git.trees import GitTree, Tree
 from evalstore.maintenance import retention
 from evalstore.store import write
 from evalstore.store.suite import SuiteStore
+from evalstore.tuples import NamedTuple
 
 
 class PrunePlan(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.choice import upcoming
@@ -18,6 +17,7 @@ from evalstore.git.watch import changed_files
 from evalstore.maintenance.prune_hint import prune_hint
 from evalstore.model.lineage import window
 from evalstore.store.stored import RUNNING
+from evalstore.tuples import NamedTuple
 
 
 class Status(NamedTuple):

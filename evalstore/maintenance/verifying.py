@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import STORE
@@ -13,6 +12,7 @@ from evalstore.git.trees import Tree
 from evalstore.store.run_files import is_text
 from evalstore.store.stored import StoredRun
 from evalstore.store.suite import LABELS, SuiteStore, label_file
+from evalstore.tuples import NamedTuple
 
 
 class Audit(NamedTuple):

@@ -13,14 +13,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from hashlib import sha256
 from itertools import accumulate, compress
 from pathlib import Path
-from typing import NamedTuple
 
 from evalstore.masking import environment, labels, personal, project_files, protocols, shapes
-from evalstore.masking.hashing import for_hashing
+from evalstore.masking.hashing import digest, for_hashing
 from evalstore.masking.scan import MASK, SEPARATOR, Found, Text, regex
+from evalstore.tuples import NamedTuple
 
 _CREDENTIAL, _PATTERN, _FROM_ENVIRONMENT = b"credential", b"pattern", b"environment"
 _EVERYWHERE = (_CREDENTIAL, _PATTERN)
@@ -67,7 +66,7 @@ class Cell(NamedTuple):
         def hint(detail: Found) -> bytes | None:
             if detail.kind in _SECRETS:
                 return MASK if detail.kind in kinds else None
-            return MASK + sha256(detail.value).hexdigest()[:_HINT_DIGITS].encode()
+            return MASK + digest(detail.value, _HINT_DIGITS).encode()
 
         return self.replaced(hint)
 
@@ -110,11 +109,11 @@ def has_unmasked_match(patterns: Sequence[str], texts: Collection[str]) -> bool:
 
 
 def _digest(name: str, length: int) -> str:
-    return sha256(name.encode(errors="replace")).hexdigest()[:length]
+    return digest(name.encode(errors="replace"), length)
 
 
 def _private_digest(name: str) -> str:
-    return sha256(for_hashing(name.encode(errors="replace"))).hexdigest()[:_PRIVATE_DIGEST]
+    return digest(for_hashing(name.encode(errors="replace")), _PRIVATE_DIGEST)
 
 
 def _without_digest(name: str) -> str:
@@ -299,7 +298,7 @@ class Masker:
         if stored_by_digest:
             for name in set(names) - stored:
                 # Format 2 has a digest of the whole name.
-                for digest in (_private_digest(name), _digest(name, _PRIVATE_DIGEST)):
-                    if digest in stored_by_digest:
-                        spellings[name] = stored_by_digest[digest]
+                for each in (_private_digest(name), _digest(name, _PRIVATE_DIGEST)):
+                    if each in stored_by_digest:
+                        spellings[name] = stored_by_digest[each]
         return spellings

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from hashlib import sha256
-
 from evalstore.masking import personal, shapes
 from evalstore.masking.scan import SEPARATOR, Text, regex
 
 _DIGITS = b"0123456789"
 _FEWEST_DIGITS = 9
 _HINT_DIGITS = 5
+
+
+def digest(data: bytes, length: int) -> str:
+    from hashlib import sha256  # It loads OpenSSL, which most comparisons of two files can do without.
+
+    return sha256(data).hexdigest()[:length]
 
 
 def for_hashing(text: bytes) -> bytes:
@@ -26,5 +30,5 @@ def for_hashing(text: bytes) -> bytes:
     blanked, hints = bytearray(text), b""
     for start, stop, value in sorted(numbers):
         blanked[start:stop] = regex("[0-9]").sub(b"0", text[start:stop])
-        hints += SEPARATOR + sha256(value).hexdigest()[:_HINT_DIGITS].encode()
+        hints += SEPARATOR + digest(value, _HINT_DIGITS).encode()
     return bytes(blanked) + hints

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import lru_cache
-from typing import NamedTuple
 
 from evalstore.masking.scan import Span, Text, regex
 from evalstore.masking.values import COMMON, has_uuid, is_code, is_generated, is_path, is_placeholder, is_words
+from evalstore.tuples import NamedTuple
 
 
 class Label(Enum):
@@ -96,8 +96,7 @@ _FORMS = {
     "said": rf" is (?={_NO_ADJECTIVE}(?:[.!\n\xff]|\Z))",
 }
 """How a value can follow its label: `key=V`, `("key", "V")`, `KEY_STAGING=V`, "key for you is V", "is a word"."""
-_AFTER_LABEL = _SUFFIX + "(?![a-z])(?=" + "|".join(f"(?P<{name}>{pattern})" for name, pattern in _FORMS.items()) + ")"
-_AFTER_STEM = {stem: f"{ending}(?P<end>){_AFTER_LABEL}" for stem, ending in _STEMS.items()}
+_BEFORE_VALUE = "(?=" + "|".join(f"(?P<{name}>{pattern})" for name, pattern in _FORMS.items()) + ")"
 _LINK = r"(?:.*\W)?(?:is|was|to|be|now|provided|value|ist|est|es)\W+|.*[:=]\W*|[^\w,)\n]+"
 """What, between a label and a later word, says that the word is its value."""
 
@@ -331,10 +330,18 @@ def _name_around(text: Text, stem: re.Match[bytes]) -> bytes:
     return before + text.exact[stem.start() : stem.end("end")]
 
 
+def _labels_before_values(text: Text, stem: str, ending: str) -> Iterable[re.Match[bytes]]:
+    """The whole pattern takes 2 ms to compile, which is saved where the stem is only part of other words."""
+    rest = f"{ending}(?P<end>){_SUFFIX}(?=[^a-z\\xff])"
+    if not any(text.any_case(stem, rest)):
+        return ()
+    return text.any_case(stem, rest + _BEFORE_VALUE)
+
+
 def spans(text: Text) -> Iterator[Span]:
-    for stem, rest in _AFTER_STEM.items():
+    for stem, ending in _STEMS.items():
         done = 0
-        for match in text.any_case(stem, rest):
+        for match in _labels_before_values(text, stem, ending):
             if match.start() < done:
                 continue
             name = _name_around(text, match)

@@ -11,7 +11,8 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from string import ascii_letters, digits
-from typing import NamedTuple
+
+from evalstore.tuples import NamedTuple
 
 SEPARATOR = b"\xff"
 MASK = b"[masked]"

@@ -1,10 +1,10 @@
 """A person's decision to accept something that the gate holds against a change."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
 
 from evalstore.model.history import History
 from evalstore.model.trial import FAIL
+from evalstore.tuples import NamedTuple
 
 PLACEHOLDERS = ("why this is acceptable", "why no eval is needed", "why the grader is wrong")
 """What the commands in our own advice have where the reason goes."""

@@ -9,11 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, compress, repeat
-from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.model.column import Column, Index, U, differing, gather, marked
 from evalstore.model.trial import Tags
+from evalstore.tuples import NamedTuple
 
 UNTAGGED = "(none)"
 _NAMESAKE = re.compile(r" #[0-9a-f]{8}$")

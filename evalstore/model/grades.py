@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.model.cases import CaseTable, is_edited, tells_input
 from evalstore.model.column import Column
@@ -14,6 +13,7 @@ from evalstore.model.graded import ANSWER_FIELDS, answer_of
 from evalstore.model.history import History
 from evalstore.model.run import Run
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome, Trial
+from evalstore.tuples import NamedTuple
 
 
 class Opinion(NamedTuple):
@@ -47,6 +47,8 @@ class Grade(NamedTuple):
 
     @staticmethod
     def of(trial: Trial, fingerprint: int, who: str, when: str) -> Grade:
+        from hashlib import sha256
+
         answer = answer_of(trial)
         key = sha256(f"{trial.id}\0{fingerprint}\0{answer}".encode(errors="replace")).hexdigest()[:16]
         return Grade(trial, fingerprint, who, when, answer, key)

@@ -1,10 +1,10 @@
 """The outcomes of one case in one version."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from evalstore.model.column import Column
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP
+from evalstore.tuples import NamedTuple
 
 _NO_VERDICT = str.maketrans("", "", ERROR + SKIP + SCORED)
 

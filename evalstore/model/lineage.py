@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from itertools import chain, tee
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from evalstore.model.snapshot import Snapshot
+from evalstore.tuples import NamedTuple
 
 T = TypeVar("T")
 

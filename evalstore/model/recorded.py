@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial, reduce
 from itertools import zip_longest
 from math import inf, isnan, nan
-from typing import NamedTuple
 
 from evalstore.model.cases import CaseTable, link, union
 from evalstore.model.column import Column, Index
@@ -21,6 +20,7 @@ from evalstore.model.history import ABSENT, History, remembered
 from evalstore.model.run import Run
 from evalstore.model.snapshot import Grader, Snapshot, take_numbers
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, USAGE, Trial
+from evalstore.tuples import NamedTuple
 
 _MOST_REPEATS, _MOST_DRAWS = 100, 20
 

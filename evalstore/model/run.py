@@ -38,12 +38,13 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from math import isnan, nan
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, cast
 
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column
 from evalstore.model.history import History, trial_count
 from evalstore.model.trial import COUNTS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, USAGE, Outcome, Trial
+from evalstore.tuples import NamedTuple
 
 Kind = Literal["scheduled", "rerun", "drift", "regrade"]
 NAMED_SCORE = "scores."

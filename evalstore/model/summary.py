@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 from math import dist, isnan
 from operator import sub
-from typing import NamedTuple
 
 from evalstore.model.column import is_number
 from evalstore.model.history import History
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP
 from evalstore.stats.estimates import Interval, rate
+from evalstore.tuples import NamedTuple
 
 
 class Summary(NamedTuple):

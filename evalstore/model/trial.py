@@ -1,7 +1,9 @@
 """One result of one case: what every reader yields and every run stores."""
 
 from collections.abc import Mapping
-from typing import Final, Literal, NamedTuple
+from typing import Final, Literal
+
+from evalstore.tuples import NamedTuple
 
 Outcome = Literal["1", "0", "e", "s", "n"]
 PASS: Final = "1"

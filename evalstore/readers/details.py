@@ -38,11 +38,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from evalstore.model.trial import ERROR, SKIP, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers.reading import ReadOptions
+from evalstore.tuples import NamedTuple
 
 NO_CALLS: Final = "[]"
 
@@ -56,8 +57,10 @@ class ScorerResult(NamedTuple):
     score: float | None = None
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, repr=False, eq=False)
 class Details:
+    """The part of a result that agents have."""
+
     messages: str = ""
     """This and the next three are what readers/transcripts.py returns."""
     tool_calls: str = ""

@@ -21,8 +21,10 @@ _LONG = 4096
 """A result with more characters than this is worth the time that parking it takes."""
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, repr=False, eq=False)
 class Result(Details):
+    """One trial, while it is being read."""
+
     record: dict[str, Any]
     """What the map's paths start from."""
     row: int

@@ -15,7 +15,7 @@ A summary of the run is never read as cases. The layouts:
 import re
 import shlex
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
@@ -24,6 +24,7 @@ from evalstore.readers import vocabulary as words
 from evalstore.readers.json_likeness import SAMPLE, case_signs, holds_cases, is_wrapper, likeness
 from evalstore.readers.json_shapes import RowSet, as_rows
 from evalstore.readers.reading import MapEntry, UnclearError
+from evalstore.tuples import NamedTuple
 
 _DEPTH = 5
 _GROUP_LABELS = ("name", "suite", "category", "model", "label", "id")

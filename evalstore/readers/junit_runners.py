@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 from xml.etree.ElementTree import Element
 
 from evalstore.errors import EvalstoreError
@@ -19,6 +19,7 @@ from evalstore.model.trial import ERROR, SKIP, Outcome
 from evalstore.readers import fields
 from evalstore.readers.reading import FileReading
 from evalstore.readers.shards import placed_name
+from evalstore.tuples import NamedTuple
 
 Key = TypeVar("Key")
 _SCRIPT = re.compile(r"\S.*\.[cm]?[jt]sx?")

@@ -2,12 +2,13 @@
 
 import re
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.readers import promptfoo_judges, values
 from evalstore.readers.details import Details, ScorerResult
 from evalstore.readers.promptfoo_judges import Component
 from evalstore.readers.values import finite, obj, objects, text
+from evalstore.tuples import NamedTuple
 
 _MAY_HOLD_CALL = re.compile(r'"(tool_use|tool_calls|function_call|functionCall|function|toolUse)"')
 _MODEL_PROVIDER = re.compile(r"(?!(file|exec|python|golang|ruby|package|webhook|promptfoo|https?|wss?):)[\w-]+:")

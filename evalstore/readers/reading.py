@@ -1,15 +1,15 @@
 """What a reader is told, and what it hands back."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from hashlib import sha256
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.errors import EvalstoreError
-from evalstore.masking.hashing import for_hashing
+from evalstore.masking.hashing import digest, for_hashing
 from evalstore.model.grades import Opinion
 from evalstore.model.run import AND, MAPPED
 from evalstore.model.trial import FAIL, PASS, Outcome, Trial
+from evalstore.tuples import NamedTuple
 
 Direction = Literal["higher", "lower"]
 """Which way is better for a score."""
@@ -123,7 +123,7 @@ def case_id(input: str) -> str:
     """Return the id of an unnamed case."""
     text = input.encode("utf-8", "replace")
     hashed = for_hashing(text)
-    case = sha256(hashed).hexdigest()[:16]
+    case = digest(hashed, 16)
     if hashed != text and _TEXT_BY_ID.setdefault(case, hash(text)) != hash(text):
         raise EvalstoreError(
             f"Two cases with no name differ only in a masked number, and would both be stored as {case}.",

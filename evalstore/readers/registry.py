@@ -26,11 +26,12 @@ import re
 from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
-from typing import Final, NamedTuple
+from typing import Final
 
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.readers import fields, values, vocabulary
 from evalstore.readers.tables import Chunk
+from evalstore.tuples import NamedTuple
 
 TABLE: Final = ("CSV", "JSON", "JSON Lines", "Excel")
 JSON: Final = ("JSON", "JSON Lines")

@@ -8,13 +8,13 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.spool import batches
 from evalstore.readers import fields, values
 from evalstore.readers.source import SourceFile
 from evalstore.readers.tables import CHUNK_ROWS, EXPORT_MARKER, MAX_COLUMNS, Chunk, Table
+from evalstore.tuples import NamedTuple
 
 _CHUNK_SIZE = 16 << 20
 """Characters in a chunk of long rows."""

@@ -164,7 +164,7 @@ class SourceFile:
 
 
 def _open(path: str) -> BinaryIO:
-    file = open(path, "rb")  # noqa: SIM115
+    file = open(path, "rb", buffering=1 << 18)  # noqa: SIM115
     if file.seekable():
         return file
     with file:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, repeat
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.readers import values
 from evalstore.readers.source import explained
 from evalstore.readers.totals import Totals
+from evalstore.tuples import NamedTuple
 
 MAX_COLUMNS = 2000
 CHUNK_ROWS = 1000

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -19,6 +18,7 @@ from evalstore.record.build import Builder
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.placement import Request
 from evalstore.record.readings import finish, take_in, to_remember
+from evalstore.tuples import NamedTuple
 
 
 class Assembled(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, compress, groupby, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
@@ -25,6 +25,7 @@ from evalstore.record.namesakes import told_apart
 from evalstore.record.number_columns import NumberColumns
 from evalstore.record.text_columns import LATER_FIELDS, TextColumns
 from evalstore.record.unmasked import Answers, RunWithLateMasking
+from evalstore.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from evalstore.baseline.project import Project

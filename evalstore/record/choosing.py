@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.choice import Baseline
@@ -18,6 +17,7 @@ from evalstore.gate.finding import Finding, Key
 from evalstore.gate.table import PARKING_OVER
 from evalstore.model.cases import unknown_case
 from evalstore.model.globs import name_matches
+from evalstore.tuples import NamedTuple
 
 
 class Choice(NamedTuple):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import isnan
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -20,6 +19,7 @@ from evalstore.record.placement import Request
 from evalstore.record.staleness import SAY_WHICH
 from evalstore.store.kept import kept_versions
 from evalstore.store.suite import SuiteStore
+from evalstore.tuples import NamedTuple
 
 _ANSWERS = ("output", "tool_calls", "messages")
 _PROBED_CASES = 20

@@ -13,7 +13,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from evalstore.baseline.graders import grader_of
 from evalstore.baseline.project import Project
@@ -33,6 +32,7 @@ from evalstore.record.masking import masker_for, stored_ids
 from evalstore.store import grades as grade_files
 from evalstore.store import write
 from evalstore.store.suite import GRADES
+from evalstore.tuples import NamedTuple
 
 
 class GradedOutput(NamedTuple):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple
 
 from evalstore.config import DEFAULT, Suite
 from evalstore.model.run import AND, DECIDING, MAPPED
 from evalstore.readers import ReadOptions, fields
 from evalstore.readers.remembered import given_in
+from evalstore.tuples import NamedTuple
 
 TURN = "turn."
 """Ahead of a field, in a run's `reading`, it stands for how often the option for that field has changed."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.graders import accepted_before, grader_of
@@ -18,6 +17,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Kind, Run
 from evalstore.record.predecessor import predecessor_of
 from evalstore.store.suite import SuiteStore
+from evalstore.tuples import NamedTuple
 
 
 class Request(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, SupportsBytes
+from typing import SupportsBytes
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
@@ -31,6 +31,7 @@ from evalstore.store.readback import require_readable
 from evalstore.store.run_files import run_file_of
 from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id
 from evalstore.store.suite import label_file
+from evalstore.tuples import NamedTuple
 
 _LONGEST_LABEL_PATH = 110
 

@@ -13,7 +13,6 @@ import os
 import stat
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
@@ -28,6 +27,7 @@ from evalstore.record.command_setting import with_command
 from evalstore.record.recording import reaffirm
 from evalstore.store import write
 from evalstore.store.kept import kept_versions
+from evalstore.tuples import NamedTuple
 
 _SHORTEST_PREFIX = 4
 

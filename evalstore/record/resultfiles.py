@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from evalstore import config
 from evalstore.baseline.side import Side
@@ -14,6 +13,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.readers import ReadOptions, read
 from evalstore.record.build import Builder
 from evalstore.record.readings import finish, settled_by, take_in
+from evalstore.tuples import NamedTuple
 
 _QUICKLY_READ = 2_000_000
 """In bytes."""

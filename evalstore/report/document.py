@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from os.path import commonprefix
-from typing import NamedTuple
 
 from evalstore.model.approval import Approval
 from evalstore.model.summary import Summary
 from evalstore.stats.estimates import Delta, Interval
+from evalstore.tuples import NamedTuple
 
 DIFFERS = "differs"
 ARROW = "\N{RIGHTWARDS ARROW}"

@@ -13,7 +13,6 @@ Otherwise it adds a whole run, since only that shows whether there are new cases
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -25,6 +24,7 @@ from evalstore.run.budget import Order
 from evalstore.run.passes import listed_pass
 from evalstore.run.runner import Runner
 from evalstore.run.subsets import chosen_rows
+from evalstore.tuples import NamedTuple
 
 
 class ChosenCases(NamedTuple):

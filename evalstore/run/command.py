@@ -15,7 +15,7 @@ from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 from threading import Thread
-from typing import IO, NamedTuple
+from typing import IO
 
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
@@ -28,6 +28,7 @@ from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.options import read_options
 from evalstore.run import signals
 from evalstore.run.budget import Asked
+from evalstore.tuples import NamedTuple
 
 _OUTPUT = "results.json"
 """Readers go by content. Harnesses go by the extension, and this one gets the most out of them."""

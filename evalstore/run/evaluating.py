@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from evalstore.baseline.approvals import was_approved_unevaluated
 from evalstore.baseline.assessment import Assessment
@@ -26,6 +25,7 @@ from evalstore.run.rounds import settle
 from evalstore.run.runner import Runner
 from evalstore.run.scheduled import Options, run_scheduled
 from evalstore.store import write
+from evalstore.tuples import NamedTuple
 
 
 class Gates(NamedTuple):

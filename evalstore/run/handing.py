@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count, listed
@@ -21,6 +21,7 @@ from evalstore.record.masking import harness_ids
 from evalstore.run import markers
 from evalstore.run.command import Command, Output
 from evalstore.run.runner import Runner
+from evalstore.tuples import NamedTuple
 
 _TRIED_FIRST = 3
 """The cases with which a command shows that it grades stored outputs, if ignoring them would be a waste."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.git.client import Git
 from evalstore.store.frames import digest
+from evalstore.tuples import NamedTuple
 
 
 def local_folder(git: Git) -> Path:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 from math import ceil
-from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.policy import matching
@@ -16,6 +15,7 @@ from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL
 from evalstore.run.budget import Order
 from evalstore.run.subsets import members
+from evalstore.tuples import NamedTuple
 
 FIRST_REPEAT = 5
 """A first version has no ancestors to show how much its cases vary, so it must show that itself."""

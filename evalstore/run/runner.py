@@ -23,7 +23,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
@@ -46,6 +45,7 @@ from evalstore.run import markers, signals
 from evalstore.run.budget import Asked, Budget, Order
 from evalstore.run.command import Command, Output, written
 from evalstore.run.watcher import Watcher
+from evalstore.tuples import NamedTuple
 
 
 class Console(NamedTuple):

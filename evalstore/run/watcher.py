@@ -6,13 +6,13 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.git.trees import GitTree
 from evalstore.git.watch import NEVER, changed_files
 from evalstore.model.globs import path_matcher
+from evalstore.tuples import NamedTuple
 
 _WRITING_SECONDS = 1
 """How long a file may stay missing or half written, while the command writes it again as it was."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from math import log, log1p
-from typing import NamedTuple
+
+from evalstore.tuples import NamedTuple
 
 
 class Failures(NamedTuple):

@@ -15,10 +15,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
-from typing import NamedTuple
 
 from evalstore.git.client import Git, GitError
 from evalstore.git.trees import GitTree, fill_index
+from evalstore.tuples import NamedTuple
 
 _REFS = "refs/evalstore/"
 _IDENTITY = {

@@ -12,11 +12,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, SupportsBytes, TypeVar
+from typing import TYPE_CHECKING, Any, SupportsBytes, TypeVar
 
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.store import frames
+from evalstore.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from evalstore.model.spool import Held

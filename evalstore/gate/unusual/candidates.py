@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from math import log
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
 from evalstore.gate.unusual.rowsets import RowSet, from_range, rows_in
+from evalstore.tuples import NamedTuple
 
 T = TypeVar("T")
 U = TypeVar("U")

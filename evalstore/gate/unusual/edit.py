@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from evalstore.gate.unusual.rowsets import RowSet
 from evalstore.model.trial import FAIL, PASS
+from evalstore.tuples import NamedTuple
 
 NO_VERDICT = "-"
 

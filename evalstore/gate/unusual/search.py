@@ -21,7 +21,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import exp
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from evalstore.gate.unusual import labels, slices
 from evalstore.gate.unusual.candidates import FEWEST_LOSSES, CandidateSet, Kind, Label, SampledCases
@@ -32,6 +32,7 @@ from evalstore.gate.unusual.weighing import Weigher, Weight
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import gather
 from evalstore.stats.significance import excess_p
+from evalstore.tuples import NamedTuple
 
 _LABELS = get_args(Label)
 _DECLARED = ("type", "variant", "tag")

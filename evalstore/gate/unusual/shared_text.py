@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.gate.compare import Comparison
 from evalstore.gate.unusual.candidates import FEWEST_LOSSES, in_stretches
@@ -12,6 +12,7 @@ from evalstore.gate.unusual.rowsets import RowSet, from_rows, rows_in
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL
+from evalstore.tuples import NamedTuple
 
 _MOST_TEXTS = 3
 

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from math import hypot, log
 from statistics import NormalDist
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.baseline.side import Side
 from evalstore.config import Suite
@@ -22,6 +22,7 @@ from evalstore.model.summary import Summary, summarize
 from evalstore.record.build import UNTYPED
 from evalstore.stats.distributions import Z
 from evalstore.stats.estimates import Interval
+from evalstore.tuples import NamedTuple
 
 Flag = Literal["worse", "not_covered", "better", "", "not_sampled"]
 _ORDER: tuple[Flag, ...] = ("worse", "not_covered", "better", "", "not_sampled")

@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.history import History
@@ -23,6 +23,7 @@ from evalstore.readers import ReadOptions, fields, plain, read, table_files, val
 from evalstore.readers.reading import FileReading
 from evalstore.readers.tables import Chunk, Table
 from evalstore.record.build import UNTYPED
+from evalstore.tuples import NamedTuple
 
 _COUNTS = {
     "total": ("total", "samples", "count", "n", "requests", "cases"),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -13,6 +12,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.record.attempts import recent_trees
 from evalstore.store.kept import kept_versions
 from evalstore.store.suite import SuiteStore
+from evalstore.tuples import NamedTuple
 
 
 class Evaluated(NamedTuple):

@@ -11,11 +11,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, combinations
-from typing import NamedTuple
 
 from evalstore.model.cases import shared_name
 from evalstore.readers import case_id, chat, fields, promptfoo, values
 from evalstore.record.reuse.rows import Row
+from evalstore.tuples import NamedTuple
 
 Naming = Callable[[Row], str]
 """One way to give a row its name."""

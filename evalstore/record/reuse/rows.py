@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import PurePosixPath
 from statistics import median_low
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.errors import EvalstoreError
+from evalstore.tuples import NamedTuple
 
 Row = dict[str, Any]
 _SEPARATORS = ",\t;|"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.errors import DamageError
 from evalstore.gate.agreement import Agreement
@@ -17,6 +17,7 @@ from evalstore.model.trial import FAIL, PASS, Trial
 from evalstore.report import words
 from evalstore.report.builders import cases
 from evalstore.report.document import CaseReport, CaseText
+from evalstore.tuples import NamedTuple
 
 _NAMED_GRADES = 3
 

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from math import isnan
 from shlex import quote
-from typing import NamedTuple
 
 from evalstore.gate.measures import Metric
 from evalstore.gate.review import MetricReview
@@ -21,6 +20,7 @@ from evalstore.report.document import CaseList, CaseReport, MetricReport, Metric
 from evalstore.report.view import View
 from evalstore.stats.estimates import Interval
 from evalstore.stats.significance import holm
+from evalstore.tuples import NamedTuple
 
 _WITH_TEXT = 3
 _CHANCE = 0.05

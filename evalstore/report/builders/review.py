@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.gate.finding import Finding
@@ -19,6 +19,7 @@ from evalstore.report.builders.grader import ShownOutput
 from evalstore.report.builders.headline import headline
 from evalstore.report.builders.suite import sides
 from evalstore.report.document import CaseReport
+from evalstore.tuples import NamedTuple
 
 _MOST_COMMANDS = 50
 

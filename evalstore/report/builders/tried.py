@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.config import DEFAULT
@@ -16,6 +15,7 @@ from evalstore.report.builders.advice import evaluate
 from evalstore.report.view import View
 from evalstore.report.words import case_name
 from evalstore.run.bisect.targets import targets_of
+from evalstore.tuples import NamedTuple
 
 _MOST_SHOWN = 10
 

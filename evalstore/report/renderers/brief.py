@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from typing import NamedTuple
 
 from evalstore.model.text import clip, count, listed, safe
 from evalstore.report import words
@@ -13,6 +12,7 @@ from evalstore.report.renderers import text
 from evalstore.report.renderers.excerpt import brief_lines
 from evalstore.report.renderers.terminal import paint, rows_taken, wrap
 from evalstore.report.view import View
+from evalstore.tuples import NamedTuple
 
 PUSH_ROWS, COMMIT_ROWS = 22, 9
 """Of 24 and 10 lines, these leave room for what Git adds."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.model.cases import Case
 from evalstore.model.text import count, listed, safe
 from evalstore.report.renderers.terminal import table
 from evalstore.report.words import case_name, percent
+from evalstore.tuples import NamedTuple
 
 
 class FlakyReport(NamedTuple):

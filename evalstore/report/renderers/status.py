@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from evalstore.model.text import safe
+from evalstore.tuples import NamedTuple
 
 
 class StatusReport(NamedTuple):

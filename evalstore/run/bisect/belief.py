@@ -17,7 +17,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
 from math import comb, exp, lgamma, prod
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from evalstore.tuples import NamedTuple
 
 CauseKind = Literal["one", "together", "each", "always", "never", "chance", "tangled"]
 """One suspect; two that break only together; two that each suffice. Or none: the case fails on all mixtures, on none,

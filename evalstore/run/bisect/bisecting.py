@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Literal, NamedTuple, cast
+from typing import Literal, cast
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.config import CONFIG
@@ -23,6 +23,7 @@ from evalstore.run.elsewhere import baseline_files
 from evalstore.run.runner import Runner
 from evalstore.run.worktree import edited_since
 from evalstore.store.frames import digest
+from evalstore.tuples import NamedTuple
 
 _FEWEST_STARTS = 8
 Outcome = Ending | Literal["unread", "unrunnable"]

@@ -12,9 +12,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from difflib import SequenceMatcher
 from itertools import islice, takewhile
 from pathlib import PurePosixPath
-from typing import AnyStr, Literal, NamedTuple
+from typing import AnyStr, Literal
 
 import yaml
+
+from evalstore.tuples import NamedTuple
 
 _ALIKE = 0.5
 """So much must two lines have in common to be one that was reworded, or two files to be one that was renamed."""

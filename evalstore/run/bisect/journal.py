@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from evalstore.run.bisect.belief import Tally
 from evalstore.store.write import write_file
+from evalstore.tuples import NamedTuple
 
 
 class Tried(NamedTuple):

@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalstore.run.bisect.belief import Belief, Hypothesis, StoredTrials, Tally, Trials
 from evalstore.run.bisect.next_try import Try, most_telling, trials_for
+from evalstore.tuples import NamedTuple
 
 _WORTH_CONFIRMING, _SURE = 0.8, 0.985
 _SURE_OF_NO_CAUSE = 0.9

@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import isnan
-from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.gate.compare import Comparison
@@ -24,6 +23,7 @@ from evalstore.model.grades import NO_GRADES
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR, FAIL, PASS
 from evalstore.run.bisect.belief import StoredTrials, Tally
+from evalstore.tuples import NamedTuple
 
 MOST_TARGETS = 30
 """Each costs a call to confirm."""

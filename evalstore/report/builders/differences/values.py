@@ -6,9 +6,10 @@ import json
 import re
 from collections.abc import Iterator
 from os.path import commonprefix
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.report.document import ARROW
+from evalstore.tuples import NamedTuple
 
 _WIDTH, _LEAD = 60, 8
 _DEEPEST = 12

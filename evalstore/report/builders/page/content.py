@@ -8,7 +8,7 @@ between the two ends says removed and added.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.baseline.project import Project
 from evalstore.history.graders import by_grader, graders_differ
@@ -27,6 +27,7 @@ from evalstore.report.builders.page.numbers import Numbers
 from evalstore.report.builders.page.texts import Texts
 from evalstore.report.builders.page.versions import names, summary, versions
 from evalstore.report.renderers.production import FLAGS
+from evalstore.tuples import NamedTuple
 
 
 class Limits(NamedTuple):

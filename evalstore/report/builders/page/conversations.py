@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -24,6 +24,7 @@ from evalstore.report.builders.page import entries
 from evalstore.report.builders.page.grid import Grid
 from evalstore.report.builders.page.pool import Pool
 from evalstore.report.builders.page.texts import LONGEST, PER_CASE, Reader, Texts, changes, differences, failing
+from evalstore.tuples import NamedTuple
 
 MOST_ENTRIES = 1000
 """Of one trial's turns, checks or contexts. worddiff.js lines up no longer lists than this."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -19,6 +19,7 @@ from evalstore.model.transcript import (
     messages_of,
 )
 from evalstore.model.trial import Trial
+from evalstore.tuples import NamedTuple
 
 _CHECK_STATES = {True: "passed", False: "failed", None: ""}
 

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from evalstore.gate import noise
 from evalstore.gate.casestate import CaseState, Change, observed
 from evalstore.model.history import History
 from evalstore.model.trial import FAIL
 from evalstore.report.builders.page.pool import Pool
+from evalstore.tuples import NamedTuple
 
 Ladder = tuple[tuple[int, Change], ...]
 """(the fewest suspects, the change from there on), ascending."""
