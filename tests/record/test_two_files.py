@@ -2,13 +2,19 @@
 
 import json
 import os
+import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from support import evalstore
 
+from evalstore.config import Suite
 from evalstore.model import spool
+from evalstore.model.trial import TEXT_FIELDS, Trial
 from evalstore.record import resultfiles
+from evalstore.record.build import Builder
 from evalstore.record.forked import forked
 
 pytestmark = [
@@ -78,3 +84,37 @@ def test_outside_a_repository_a_folder_needs_no_slash(tmp_path):
         (tmp_path / name).mkdir()
         write(tmp_path / name, "results.jsonl", [{"id": "a", "passed": passed}])
     assert "Newly failing (1)" in evalstore(tmp_path, "diff", "old", "new").output
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_answers_that_are_masked_late_read_as_they_would_be_stored(seed):
+    chance = random.Random(seed)
+    pieces = ["plain", "", "password=hunter2", *(f"{name}@example.com" for name in ("ann", "bob", "cy"))]
+
+    def text():
+        return " ".join(chance.sample(pieces, chance.randrange(3)))
+
+    inputs = {case: text() for case in "abcdef"}
+    trials = [
+        Trial(case, "1", "", variant, (), inputs[case], "", text(), text(), contexts=json.dumps([text()]))
+        for case in chance.choices("abcdef", k=12)
+        for variant in "xy"
+    ]
+    builders = [Builder(Suite(), masks_late=late) for late in (False, True)]
+    for builder in builders:
+        builder.add(trials, "results")
+    stored, late = (builder.finish() for builder in builders)
+    assert "output" not in late.texts and set(late.text_fields) == set(stored.text_fields)
+    for field in chance.sample(TEXT_FIELDS, len(TEXT_FIELDS)):
+        some = sorted(chance.sample(range(len(trials)), 3))
+        assert late.text(field, some[0]) == stored.text(field, some[0])
+        assert late.committed_text(field, some) == stored.committed_text(field, some)
+        assert late.committed_text(field) == stored.committed_text(field)
+
+
+def test_two_files_need_neither_git_nor_the_store(tmp_path):
+    files = [HARNESS / "promptfoo" / name for name in ("before.json", "after.json")]
+    command = [sys.executable, "-X", "importtime", "-m", "evalstore", "diff", *files]
+    imports = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert "evalstore.gate.compare" in imports
+    assert "evalstore.store" not in imports and "evalstore.git.client" not in imports
