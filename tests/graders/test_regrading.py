@@ -210,3 +210,12 @@ def test_a_break_is_not_laid_on_a_grader_that_cannot_pass_the_baselines_outputs(
     assert judged.run()["grader"]["not_regraded"] == ["refund-1"]
     judged.accept_grader()
     assert rules({"suites": [judged.check()]}, "block") == {"critical-regression": ["refund-1"]}
+
+
+def test_a_tried_prompt_is_regraded_after_it_was_committed_with_another_rubric(judged):
+    judged.answers({"visa-1": "right again"})
+    judged.run()
+    judged.rubric("right", "terse", note="typo")
+    judged.repo.git("restore", "--staged", "--worktree", ".evalstore")
+    judged.repo.commit()
+    assert judged.run()["calls"] == 0

@@ -22,17 +22,13 @@ class Evaluated(NamedTuple):
     committed: bool
 
 
-def _attempts_on_head(project: Project, suite: Suite) -> list[GitTree]:
-    """Return what was tried on top of HEAD and never committed, newest first."""
-    head = project.git.commit("HEAD")
-    parents_on_head = [head] if head else []
+def _attempts(project: Project, suite: Suite) -> list[GitTree]:
+    """Return what was tried and never committed, newest first."""
     commits = recent_trees(project, suite, "--branches", "--remotes")
     stores = [project.store(tree, suite.name) for tree in commits]
     attempts = []
     for kept in kept_versions(project.git, suite.name).values():
-        if not kept.tree.commit or project.git.parents(kept.tree.commit) != parents_on_head:
-            continue
-        if not any(store.has_runs(kept.version) for store in stores):
+        if kept.tree.commit and not any(store.has_runs(kept.version) for store in stores):
             attempts.append(kept.tree)
     return attempts
 
@@ -52,9 +48,15 @@ def evaluated_versions(project: Project, suite: Suite, is_wanted: Callable[[Tree
     Another branch's results say nothing of this one, and are left out.
     """
     at_hand = project.store(project.work, suite.name)
-    attempts = _attempts_on_head(project, suite)
+    tried = {tree: project.git.parents(tree.commit) for tree in _attempts(project, suite)}
+    head = project.git.commit("HEAD")
+    attempts = [tree for tree, parents in tried.items() if parents == ([head] if head else [])]
     commits = recent_trees(project, suite, "HEAD", "MERGE_HEAD")
-    own_trees = [*attempts, *commits]
+    # The last commit may have been made from one of these, with one more edit and no eval.
+    before_last = [
+        tree for tree, parents in tried.items() if commits and parents == project.git.parents(commits[0].commit)
+    ]
+    own_trees = [*attempts, *commits, *before_last]
     stores = [project.store(tree, suite.name) for tree in commits]
 
     found: dict[str, Evaluated] = {}
