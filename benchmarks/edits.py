@@ -13,6 +13,8 @@ Every suite that is large enough weighs the same. All figures are percentages of
 - A subject needs a shared word in about 4 of 7 inputs. With 3, 31% are caught, or 84% with history.
 - Large suites are sampled. Among 100,000 cases a 7-case slice was missed, and a 30-case one found.
 
+Sampling error is about 0.5 for *harmless*. History moves the two rivals by less than 3 points.
+
 At 1,000 cases, with 100 pushes on each of 5 or 6 suites:
 
 | Cases, history | Rule | Harmless | Small type | Slice | Type | Unrelated | Suite |

@@ -10,6 +10,9 @@ For the reruns of a critical score, the data has no repeats, so each rerun is th
 harmless edit away. That flatters reruns. A case that the edit really broke stays broken, so expect a rate between the
 two rows.
 
+Of the critical cases, 0.3 to 2.2% lose half a scale in a harmless edit, which takes 1 to 10 reruns a push. In the
+noisiest suite it is 12.6%, and 65 reruns. After 12 such versions, at most 0.9% of pushes are blocked for a slide.
+
 Taking a quarter of the scale off half the critical cases was caught as a group's fall at least 99% of the time for 11
 of 12 scores. For the noisiest it was 60%.
 

@@ -9,6 +9,8 @@ result files with repeats, the script fits the pass chances to them.
 The worst stretch of four pushes blocked 2.8% at 200 cases, and 4.4% (±1.3) at 2,000. In every suite, a critical case
 that ended up never passing was blocked at some push, whether it decayed, had been flaky, or had been fixed.
 
+- A broken critical type of 7 cases, and three broken cases that are not critical, were always caught.
+- At 15%, blocking any new failure stops every harmless push.
 - A third of the cases are critical, and flaky critical cases take many reruns.
 - After a first version with one trial, the next harmless push blocks 8% (200 cases) or 40% (2,000) at 15%.
 - With one trial a case and no reruns, any new failure blocks. Set `command`.
