@@ -11,6 +11,7 @@ import json
 import os
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, compress
@@ -197,6 +198,10 @@ class Masker:
             return True
         return self._personal and detail.value not in self._public
 
+    def hides_a_number(self, found: Iterable[Found]) -> bool:
+        """Whether a personal number is masked among some finds. There are few enough of those to try them all."""
+        return any(detail.kind in personal.NUMBERS and self._is_private(detail) for detail in found)
+
     def _find(self, text: Text) -> list[Found]:
         credentials = [*shapes.spans(text), *labels.spans(text), *protocols.spans(text)]
         found = [Found(start, stop, _CREDENTIAL, b"") for start, stop in credentials]
@@ -288,7 +293,7 @@ class Masker:
     def _private_names(self, names: Sequence[str], suspects: Sequence[str], stored: set[str]) -> Mapping[str, str]:
         """Return a new spelling for each name that has a private value, or that the store has in masked form."""
         spellings = {}
-        new = [name for name in suspects if name not in stored]
+        new = [name for name in dict.fromkeys(suspects) if name not in stored]
         _, holding = self.search(_without_digests(new))
         for row, cell in holding.items():
             text = self.masked(cell, {})
@@ -297,8 +302,12 @@ class Masker:
         stored_by_digest = _masked_by_digest(stored)
         if stored_by_digest:
             for name in set(names) - stored:
-                # Format 2 has a digest of the whole name.
                 for each in (_private_digest(name), _digest(name, _PRIVATE_DIGEST)):
                     if each in stored_by_digest:
                         spellings[name] = stored_by_digest[each]
+        # The rare names that 20 bits do not keep apart get a digest of the whole name, as all did in format 2.
+        uses = Counter(spellings.values())
+        for name, spelling in spellings.items():
+            if uses[spelling] > 1:
+                spellings[name] = f"{_without_digest(spelling)}#{_digest(name, _PRIVATE_DIGEST)}"
         return spellings

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from evalstore.masking.scan import Found, Text, regex, starts_word
 
+NUMBERS = (b"phone", b"ssn", b"iban")
 _LETTER = r"[a-z0-9]|[\xc3-\xc5\xd0\xd1][\x80-\xbf]|\\u0(?:0[c-f]|1[0-7]|4[0-7])[0-9a-f]"
 """Latin and Cyrillic, also as JSON escapes them."""
 _DOMAIN = rf"((?:(?:{_LETTER}|-){{1,63}}+\.){{1,8}}([a-z]{{2,24}}+))(?![0-9(])"

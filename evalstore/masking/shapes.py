@@ -87,7 +87,7 @@ def _is_inside_hash(text: Text, start: int, stop: int) -> bool:
     return _looks_like_hex(before) or _looks_like_hex(after)
 
 
-def cards(text: Text) -> Iterator[Span]:
+def _cards(text: Text) -> Iterator[Span]:
     if b"0" * 13 not in text.outline.translate(None, _GAPS):
         return
     for long_number in text.outlined("0000", r"(?:(?:[ -]|\xc2\xa0)?0){9,}+"):
@@ -110,4 +110,4 @@ def spans(text: Text) -> Iterator[Span]:
             secret = match[group]
             if secret.isalpha() or not is_placeholder(secret):
                 yield match.span(group)
-    yield from cards(text)
+    yield from _cards(text)

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Literal
 
 from evalstore.errors import EvalstoreError
-from evalstore.masking.hashing import digest, for_hashing
+from evalstore.masking.hashing import digest
 from evalstore.model.grades import Opinion
 from evalstore.model.run import AND, MAPPED
 from evalstore.model.trial import FAIL, PASS, Outcome, Trial
@@ -115,18 +115,6 @@ class FileReading:
         return PASS if score >= threshold else FAIL
 
 
-_TEXT_BY_ID: dict[str, int] = {}
-"""A hash of each text with a masked number that has been given an id."""
-
-
 def case_id(input: str) -> str:
     """Return the id of an unnamed case."""
-    text = input.encode("utf-8", "replace")
-    hashed = for_hashing(text)
-    case = digest(hashed, 16)
-    if hashed != text and _TEXT_BY_ID.setdefault(case, hash(text)) != hash(text):
-        raise EvalstoreError(
-            f"Two cases with no name differ only in a masked number, and would both be stored as {case}.",
-            "Give the cases ids of their own.",
-        )
-    return case
+    return digest(input.encode("utf-8", "replace"), 16)

@@ -20,6 +20,7 @@ from evalstore.model.history import History
 from evalstore.model.spool import Held, batches
 from evalstore.model.text import count, listed
 from evalstore.model.trial import COUNTS, TEXT_FIELDS, Tags, Trial, text_size
+from evalstore.readers import case_id
 from evalstore.record.masking import Masking
 from evalstore.record.namesakes import told_apart
 from evalstore.record.number_columns import NumberColumns
@@ -211,6 +212,17 @@ class Builder:
             )
         return stored
 
+    def _refuse_telling_ids(self, ids: Sequence[str]) -> None:
+        """Beside the masked input, its hash lets anyone try every number until the id comes out."""
+        for trial, text in self._texts.inputs_with_masked_numbers():
+            if case_id(text)[:8] in ids[trial] and not self._masking.is_stored(ids[trial]):
+                raise EvalstoreError(
+                    f"{self._place(trial)}: the case's id is a hash of its input, from which the phone, social "
+                    "security or IBAN number that is masked there could be found again.",
+                    "Give such cases ids of their own. If the numbers are no secret, add their file to `watch`, or "
+                    f"set mask_personal = false in {CONFIG}.",
+                )
+
     def _stored_column(self, names: list[str], what: str) -> list[str]:
         """Like `_stored_names`, for a column with few different values."""
         distinct = sorted(set(names))
@@ -322,6 +334,8 @@ class Builder:
         ids = self._stored_names(fields["id"], "id")
         if self._project:
             self._masking.remember(fields["id"], ids)
+            if self.suite.text == "all":
+                self._refuse_telling_ids(ids)
         types = self._stored_column(self._types(repeats=repeats), "type")
         variants = self._stored_column(fields["variant"], "variant")
         reruns = [True] * size if self._rerun else fields["rerun"]

@@ -88,6 +88,9 @@ class Masking:
                     names.update(f"{key}={value}" for key, value in tags)
         return names
 
+    def is_stored(self, name: str) -> bool:
+        return name in self._stored_names
+
     def names(self, names: Sequence[str]) -> list[str]:
         """Return ids, types, variants or tags as the store spells them."""
         joined = "".join(names)

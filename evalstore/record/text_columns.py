@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import repeat
 from zlib import crc32
 
@@ -103,6 +103,12 @@ class TextColumns:
         for row, cell in holding.items():
             checksums[start + row] = crc32(cell.neutral())
             self._unmasked[field][start + row] = self._spool.hold(cell.original), cell.found
+
+    def inputs_with_masked_numbers(self) -> Iterator[tuple[int, str]]:
+        """Yield each such trial, with its input as it came."""
+        for trial, (original, found) in self._unmasked["input"].items():
+            if self._masker.hides_a_number(found):
+                yield trial, bytes(original).decode()
 
     def append(self, field: str, lines: Mapping[int, str], ids: Sequence[str]) -> None:
         """Add lines, by trial, to a field that has no fingerprint."""

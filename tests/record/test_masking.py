@@ -164,22 +164,22 @@ def test_scores_that_few_cases_share_are_kept_as_text(repo):
     assert 'text = "local"' in repo.record(rows, code=2)
 
 
-def _two_that_fit(form):
-    """Return two numbers, written in a form, that share the 20 bits by which they enter an id."""
+def _two_that_fit():
+    """Return two social security numbers that share the 20 bits by which they enter a digest."""
     seen = {}
     for number in range(123_450_001, 124_000_000):
         other = seen.setdefault(sha256(b"%d" % number).hexdigest()[:5], number)
         if other != number:
             break
-    return [form.format(text[:3], text[3:5], text[5:]) for text in map(str, (other, number))]
+    return [f"{text[:3]}-{text[3:5]}-{text[5:]}" for text in map(str, (other, number))]
 
 
-@pytest.mark.parametrize(("field", "form"), [("id", "{}-{}-{}"), ("input", "My number is {}-{}-{}.")])
-def test_an_id_does_not_tell_which_number_was_masked(repo, field, form):
-    one, other = _two_that_fit(form)
-    assert "would both be stored as" in repo.record([{field: text, "passed": True} for text in (one, other)], code=2)
-    record(repo, "one", {field: one}, {field: one.replace("123", "124")})
-    assert len({row["id"] for row in exported(repo)}) == 2
+def test_a_masked_id_fits_other_numbers_and_still_keeps_cases_apart():
+    one, other = _two_that_fit()
+    assert Masker().names([one], set()) == Masker().names([other], set())
+    both = Masker().names([one, other, one], set())
+    assert both[0] == both[2] != both[1] and Masker().names([other], set(both)) == [both[1]]
+    assert len(set(Masker().names(["+1 415 555 0123", "+14155550123"], set()))) == 2
 
 
 def test_a_masked_id_keeps_the_digest_that_format_2_gave_it():
@@ -187,6 +187,10 @@ def test_a_masked_id_keeps_the_digest_that_format_2_gave_it():
     assert Masker().names(["123-45-6789"], {stored}) == [stored] != Masker().names(["123-45-6789"], set())
 
 
-def test_numbers_that_are_only_written_differently_are_different_cases(repo):
-    record(repo, "one", {"input": "+1 415 555 0123"}, {"input": "+14155550123"}, {"input": "4242 4242 4242 4242"})
-    assert len({row["id"] for row in exported(repo)}) == 3
+def test_an_unnamed_case_is_refused_if_its_id_would_give_away_a_masked_number(repo):
+    row = {"input": "Call +1 415 555 0123", "passed": True}
+    assert "could be found again" in repo.record([row], code=2) and not repo.stored()
+    record(repo, "one", row | {"id": "named"})
+    record(repo, "We are at +1 415 555 0123", row)
+    repo.commit()
+    record(repo, "The id is in the store by now", row)
