@@ -109,9 +109,12 @@ def accepted_before(
     found: dict[str, str] = {}
     for name in names:
         named = suite._replace(name=name)
-        for earlier, _ in project.last_evaluated(at, named):
-            suites = (suite, project.as_in(earlier.tree, named))
-            found |= _accepted_files(project.side(earlier.tree, named), files, suites, store)
+        trees = [earlier.tree for earlier, _ in project.last_evaluated(at, named)]
+        head = None if trees or at.commit else project.tree("HEAD")
+        if head and project.side(head, named).inherited_from:  # A shallow clone may not reach the evaluated commit.
+            trees = [head]
+        for tree in trees:
+            found |= _accepted_files(project.side(tree, named), files, (suite, project.as_in(tree, named)), store)
     return {} if found and is_accepted(store, grader_of(files, suite)) else found
 
 

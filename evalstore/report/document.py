@@ -84,12 +84,14 @@ class CaseText(NamedTuple):
     regraded: bool = False
     old_reason: str = ""
     """For one output that two graders graded, what the earlier said."""
+    present: str = ""
+    """If that output is the baseline's, the one that the case gives now, where that is another."""
 
     @property
     def by_label(self) -> dict[str, str]:
         if self.regraded:
             texts = {"input": self.input, "expected": self.expected, "output": self.new, "reason": self.reason}
-            return texts | {"earlier": self.old_reason if self.old_reason != self.reason else ""}
+            return texts | {"earlier": self.old_reason if self.old_reason != self.reason else "", "now": self.present}
         return {
             "input": self.input,
             "expected": self.expected,

@@ -2,7 +2,7 @@
 
 A grader may look at more than is stored, such as what an agent's tools did to a database. A regrade could then let a
 break through in two ways: by passing a failure that has not landed, or by failing a pass that the gate protects. Such a
-change counts only if the earlier grader, given the same stored outputs, repeats its own verdicts.
+change counts only if the earlier grader, given the same stored outputs, does not make it too.
 
 The protected passes are those of critical cases, and of a type that would be left with none. Other changes go to review
 unchecked, since every slip of a judge would otherwise cost a model call.
@@ -16,7 +16,6 @@ from contextlib import suppress
 from functools import cached_property
 
 from evalstore.baseline.graders import grader_files
-from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import matching
 from evalstore.git.trees import Tree
@@ -41,15 +40,17 @@ def _mean_scores(trials: Sequence[Trial]) -> dict[str, float]:
     return {name: sum(each) / len(each) for name, each in values.items()}
 
 
-def _changes(handover: Handover, at: int) -> tuple[bool, bool]:
-    """Return whether a case may have gained, and whether it may have lost. A score's direction is not known here."""
+def _changes(handover: Handover, at: int) -> set[str]:
+    """Return "gain", "loss", both or neither, for what a regrade may have done. A score's direction is not known."""
     stored, graded = handover.cases[at].trials(), handover.trials(at)
     before, now = _mean_scores(stored), _mean_scores(graded)
     pairs = [(before[name], now[name]) for name in before.keys() & now.keys()]
     if any(abs(old - new) >= _FAR * max(abs(old), abs(new), 1) for old, new in pairs):
-        return True, True
+        return {"gain", "loss"}
     had, has = [trial.outcome for trial in stored], [trial.outcome for trial in graded]
-    return has.count(FAIL) < had.count(FAIL), PASS in had and handover.only_fails(at)
+    if has.count(FAIL) < had.count(FAIL):
+        return {"gain"}
+    return {"loss"} if PASS in had and handover.only_fails(at) else set()
 
 
 class Confirmation:
@@ -62,19 +63,21 @@ class Confirmation:
         self._source, self._rows, self._unlanded = source, rows, unlanded
 
     @cached_property
-    def _in_doubt(self) -> list[int]:
-        """The positions of the finished cases whose change needs the earlier grader's word."""
+    def _in_doubt(self) -> dict[int, set[str]]:
+        """By the position of a finished case, the changes that need the earlier grader's word."""
         handover, table, finished = self._handover, self._source.table, self._handover.finished
         critical = matching(table, self._runner.suite.critical)
         passing_types = {table[self._rows[at]].type for at in finished if not handover.only_fails(at)}
-        found = []
+        found = {}
         for at in finished:
-            row = self._rows[at]
-            is_unlanded, is_protected = row in self._unlanded, critical[row] or table[row].type not in passing_types
-            if is_unlanded or is_protected:
-                gained, lost = _changes(handover, at)
-                if (gained and is_unlanded) or (lost and is_protected):
-                    found.append(at)
+            row, risks = self._rows[at], set()
+            if row in self._unlanded:
+                risks.add("gain")
+            if critical[row] or table[row].type not in passing_types:
+                risks.add("loss")
+            changes = risks and risks & _changes(handover, at)
+            if changes:
+                found[at] = changes
         return found
 
     @property
@@ -84,22 +87,29 @@ class Confirmation:
     @property
     def trusted(self) -> list[int]:
         """The positions of the finished cases that may be stored."""
-        in_doubt = set(self._in_doubt)
-        return [at for at in self._handover.finished if at not in in_doubt]
+        return [at for at in self._handover.finished if at not in self._in_doubt]
 
-    def ask(self, tree: Tree, its_suite: Suite) -> None:
+    def _earlier_files(self, tree: Tree) -> dict[str, str]:
+        """Return a tree's blobs of the watched files that have changed since. Its grader may need its own script."""
+        project, suite = self._runner.project, self._runner.suite
+        its_suite = project.as_in(tree, suite)
+        theirs, ours = project.watched(tree, its_suite), project.watched(project.work, suite)
+        blobs = {path: tree.token(path) or "" for path in changed_files(theirs, ours)}
+        # A script from before the suite had `graders` would call the model.
+        return blobs if its_suite.graders else dict(grader_files(blobs, suite.graders))
+
+    def ask(self, tree: Tree) -> None:
         """Hand the cases in doubt to the grader that `tree` has, in a temporary worktree."""
-        runner, asked = self._runner, self._in_doubt
-        theirs = grader_files(runner.project.files(tree, its_suite), runner.suite.graders)
-        ours = grader_files(runner.project.files(runner.project.work, runner.suite), runner.suite.graders)
-        blobs = {path: theirs.get(path, "") for path in changed_files(theirs, ours)}
-        again = Handover(runner, [self._handover.cases[at] for at in asked])
-        with suppress(EvalstoreError), with_other_files(runner, blobs) as command:
+        runner, asked = self._runner, list(self._in_doubt)
+        again = Handover(runner, [self._handover.cases[at] for at in asked], is_present_script=False)
+        with suppress(EvalstoreError), with_other_files(runner, self._earlier_files(tree)) as command:
             again.grade("Checking that the earlier grader gives its verdicts again", command)
-        repeated = {asked[at] for at in again.finished if not any(_changes(again, at))}
-        self._in_doubt = [at for at in asked if at not in repeated]
+        for at in again.finished:
+            if self._in_doubt[asked[at]].isdisjoint(_changes(again, at)):
+                del self._in_doubt[asked[at]]
         if self._in_doubt:
+            how = "did not repeat its verdicts" if again.finished else "could not be run"
             runner.note(
-                f"The grader of version {self._source.version[:8]} did not repeat its verdicts on the stored outputs "
-                f"of {count(len(self._in_doubt), 'case')}, so the regrade of those does not count."
+                f"The earlier grader {how} on the stored outputs of {count(len(self._in_doubt), 'case')}, so their "
+                "regrade does not count."
             )

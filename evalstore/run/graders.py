@@ -108,7 +108,7 @@ def regrade_baseline(runner: Runner, assess: Assess, tried: set[int]) -> bool:
         try:
             handover.grade("Regrading the baseline")
             if confirmation.is_needed:
-                confirmation.ask(*baseline_files(runner, assessment.old))
+                confirmation.ask(assessment.old.tree or baseline_files(runner, assessment.old)[0])
         finally:
             _record(runner, handover, confirmation.trusted, request)
     return bool(cases)

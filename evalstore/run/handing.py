@@ -68,8 +68,8 @@ def _with_verdict(stored: Trial, graded: Trial) -> Trial:
 class Handover:
     """The outputs that wait for a verdict, and the verdicts so far. A case counts once all its outputs have one."""
 
-    def __init__(self, runner: Runner, cases: Sequence[StoredCase]) -> None:
-        self._runner, self.cases = runner, cases
+    def __init__(self, runner: Runner, cases: Sequence[StoredCase], *, is_present_script: bool = True) -> None:
+        self._runner, self.cases, self._is_present_script = runner, cases, is_present_script
         self._tries = [0] * len(cases)
         """By case, the starts that gave it no verdict."""
         self._errors = self._calls = 0
@@ -190,7 +190,7 @@ class Handover:
         most_a_case = None
         while wanted:
             self._start(title, wanted, command or runner.command, by_list=not (whole and self.first is None))
-            if self.ignored:
+            if self.ignored and self._is_present_script:
                 ignores.set()
                 grades.clear()
                 runner.note(_IGNORED)

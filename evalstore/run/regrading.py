@@ -123,7 +123,7 @@ def run_stored_outputs(runner: Runner, baseline: Snapshot | None) -> None:
         whole = source.whole and len(cases) == len(source.table)
         handover.grade(f"Regrading version {source.version[:8]}", as_a_run=True, whole=whole)
         if confirmation.is_needed:
-            confirmation.ask(evaluated.tree, runner.project.as_in(evaluated.tree, runner.suite))
+            confirmation.ask(evaluated.tree)
     finally:
         _store(runner, source, rows, handover, confirmation.trusted)
     if handover.met_an_outage:

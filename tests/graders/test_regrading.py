@@ -219,3 +219,28 @@ def test_a_tried_prompt_is_regraded_after_it_was_committed_with_another_rubric(j
     judged.repo.git("restore", "--staged", "--worktree", ".evalstore")
     judged.repo.commit()
     assert judged.run()["calls"] == 0
+
+
+def test_a_slip_of_the_earlier_grader_does_not_make_a_stricter_rubric_a_break(unjudged):
+    unjudged.world(odd_verdicts=[1])
+    unjudged.land("--repeat", "3")
+    unjudged.rubric("terse")
+    assert "refund-1" in unjudged.run()["grader"]["now_fail"] and unjudged.log["model"] == []
+
+
+def test_the_report_shows_a_new_output_whose_failure_is_laid_on_the_grader(judged):
+    judged.rubric("terse")
+    judged.answers({"refund-1": "wrong go away"})
+    printed = judged.repo.run("run", code=1)
+    assert "the new outputs of refund-1: those fail too" in printed and "wrong go away" in printed
+
+
+def test_a_shallow_clone_knows_the_accepted_grader_behind_an_unevaluated_edit(judged):
+    judged.repo.write("prompts/system.txt", "A typo, mended.")
+    judged.repo.run("approve", "--unevaluated", "--reason", "A typo")
+    judged.repo.commit()
+    judged.repo.git("push")
+    clone = judged.repo.clone("shallow", "--depth", "1")
+    clone.write("prompts/rubric.json", json.dumps({"accepts": ["terse"]}))
+    report = clone.json("run")
+    assert list(rules(report, "block")) == ["grader-changed"] and "earlier grader again" not in json.dumps(report)

@@ -11,6 +11,7 @@ from evalstore.gate.agreement import Agreement
 from evalstore.gate.grader_effect import GraderEffect
 from evalstore.gate.graders import GraderReview
 from evalstore.model.grades import NO_GRADES, Grade
+from evalstore.model.regraded import with_same_outputs
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import clip, count, listed
 from evalstore.model.trial import FAIL, PASS, Trial
@@ -106,12 +107,29 @@ class RegradedCases:
         text = CaseText(
             input=new.input, expected=new.expected, new=new.output, reason=new.reason, old_reason=old.reason
         )
-        return case._replace(text=text._replace(regraded=True)) if with_text else case
+        return case._replace(text=text._replace(regraded=True, present=self._present(row, new))) if with_text else case
+
+    def _present(self, row: int, shown: Trial) -> str:
+        """Return the candidate's output, a failing one first, unless it has the one that is shown."""
+        trials = self._comparison.trials_in(self._review.results, row)
+        if any(trial.output == shown.output for trial in trials):
+            return ""
+        return min(trials, key=lambda trial: trial.outcome != FAIL).output if trials else ""
 
 
 def _grade_sentence(grade: Grade) -> str:
     did = f"{grade.name or 'A person'} {'passed' if grade.passed else 'failed'}"
     return f'{did} an output of {grade.trial.id} against the grader: "{clip(grade.trial.reason, 200)}"'
+
+
+def _failing_with_new_outputs(review: GraderReview) -> list[str]:
+    """Return the cases whose failure is laid on the grader, although an edit may have made them worse as well."""
+    if review.on_baseline is None or review.regraded is None or review.comparison is None:
+        return []
+    states = review.comparison.states
+    rows = {row for row in review.on_baseline.now_fail if states[row].after.only_fails}
+    rows.difference_update(with_same_outputs(review.regraded.original, review.results, sorted(rows)))
+    return [review.comparison.table.ids[row] for row in sorted(rows, key=lambda row: (not states[row].critical, row))]
 
 
 def explanation(review: GraderReview, *, has_other_edits: bool) -> Iterator[str]:
@@ -124,6 +142,9 @@ def explanation(review: GraderReview, *, has_other_edits: bool) -> Iterator[str]
             yield f"The baseline is shown as the new grader grades it{rates}, so any other change is the edit's."
         elif review.on_baseline and (review.on_baseline.rows or review.on_baseline.shifts):
             yield f"The baseline is shown as the new grader grades it{rates}."
+    failing = _failing_with_new_outputs(review)
+    if failing:
+        yield f"Look also at the new outputs of {listed(failing, len(failing), 3)}: those fail too."
     if review.not_regraded:
         cases_left = count(len(review.not_regraded), "case of the baseline was", "cases of the baseline were")
         yield f"{cases_left} not regraded, so a change there may be the grader's doing."

@@ -28,7 +28,7 @@ def case_screen(case: CaseReport, view: View, height: int | None) -> list[str]:
     most = _FEW_LINES if height else None
     asked = _field("input", [("", text.input)], view, most) + _field("expected", [("", text.expected)], view, most)
     reason = []
-    for label in ("reason", "earlier"):
+    for label in ("reason", "earlier", "now") if text.regraded else ("reason",):
         reason += _field(label, [("", text.by_label.get(label, ""))], view, most)
     reason += _field(DIFFERS, [("", text.by_label.get(DIFFERS, ""))], view, most and 2 * most)
     changes, room = worddiff.pieces(text.new if text.regraded else text.old, text.new), None
