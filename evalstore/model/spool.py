@@ -79,8 +79,13 @@ class Spool:
         return Spooled(self, start, len(data))
 
     def hold_all(self, cells: list[bytes]) -> list[bytes] | list[Held]:
-        if max(map(len, cells), default=0) < _LONG:
+        sizes = list(map(len, cells))
+        if max(sizes, default=0) < _LONG:
             return cells
+        with self._lock:
+            if sum(sizes) <= self._room:
+                self._room -= sum(sizes)
+                return cells
         return list(map(self.hold, cells))
 
     def read(self, start: int, size: int) -> bytes:

@@ -67,9 +67,10 @@ def _mapped(found: Iterable[Result], mapper: ResultMapper, *, drop_verdicts: boo
     spool = Spool()
     for batch in values.batched(found, _BATCH):
         for result in batch:
-            case_type, tags = fields.traits(result.metadata)
-            result.type = case_type or result.type
-            result.tags = tags | result.tags
+            if result.metadata:
+                case_type, tags = fields.traits(result.metadata)
+                result.type = case_type or result.type
+                result.tags = tags | result.tags
             if drop_verdicts and result.outcome not in (ERROR, SKIP):
                 result.outcome = result.score = None
         mapper.apply(batch)
@@ -284,27 +285,28 @@ def _reason(result: Result) -> str:
 def _trial(result: Result, *, has_tools: bool, maps_checks: bool) -> Trial:
     assert result.outcome is not None
     reason = _reason(result)
+    # With so many keywords, the call alone would take a tenth of the time that reading a result does.
     return Trial(
-        id=result.id,
-        outcome=result.outcome,
-        type=result.type,
-        variant=result.variant,
-        tags=tuple(sorted(result.tags.items())),
-        input=result.input,
-        expected=result.expected,
-        output=result.output,
-        reason=reason,
-        score=None if result.outcome in (ERROR, SKIP) else result.score,
-        scores=result.scores or None,
-        latency=result.latency,
-        tokens=result.tokens,
-        cost=result.cost,
-        trial=result.trial,
-        rerun=result.rerun,
-        row=result.row,
-        messages=result.messages,
-        tool_calls=result.calls_text(result.outcome, suite_has_tools=has_tools),
-        checks=result.checks if maps_checks else details.checks_text(result.check_results, reason),
-        contexts=result.contexts,
-        model=result.model,
+        result.id,
+        result.outcome,
+        result.type,
+        result.variant,
+        tuple(sorted(result.tags.items())) if result.tags else (),
+        result.input,
+        result.expected,
+        result.output,
+        reason,
+        None if result.outcome in (ERROR, SKIP) else result.score,
+        result.scores or None,
+        result.latency,
+        result.tokens,
+        result.cost,
+        result.trial,
+        result.rerun,
+        result.row,
+        result.messages,
+        result.calls_text(result.outcome, suite_has_tools=has_tools),
+        result.checks if maps_checks else details.checks_text(result.check_results, reason),
+        result.contexts,
+        result.model,
     )

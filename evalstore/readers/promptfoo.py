@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
@@ -27,6 +28,7 @@ _EARLIER_TURN = "_evalstoreEarlierTurn"
 _FAILED_BY_ERROR = 2
 """The `failureReason` of a result whose call failed, rather than an assertion."""
 _NOT_THE_CASES_OWN = ("sessionid", "sessionids", "conversationid", "systemprompt")
+_verdict_of = attrgetter("passed")
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
@@ -91,13 +93,15 @@ def _results(
         row = parts_of(record)
         if _EARLIER_TURN in row.metadata:
             continue
-        column = _provider_name(row.provider), _prompt_label(row.prompt)
         index = repeat_number(record.get("promptIdx"))
-        if index is None:
-            index = unnumbered.setdefault(column, len(unnumbered))
-        columns.setdefault(index, column)
+        if index is None or index not in columns:
+            column = _provider_name(row.provider), _prompt_label(row.prompt)
+            if index is None:
+                index = unnumbered.setdefault(column, len(unnumbered))
+            columns.setdefault(index, column)
         result = _result(number, row, shared)
-        promptfoo_details.add(result, row, result.output, provider_has_tools=column[0] in with_tools)
+        has_tools = bool(with_tools) and _provider_name(row.provider) in with_tools
+        promptfoo_details.add(result, row, result.output, provider_has_tools=has_tools)
         if result.scores:
             # An assertion scores 1 when it holds, even one whose metric is called toxicity.
             for component in row.components:
@@ -117,8 +121,7 @@ def _results(
 
 def _allow_for_outage(result: Result, row: RowParts) -> None:
     """A judge that gave no verdict makes the result an error, unless it fails whatever that judge would have said."""
-    verdicts = [check.passed for check in result.check_results]
-    if None not in verdicts and not promptfoo_judges.is_outage(row.grading):
+    if None not in map(_verdict_of, result.check_results) and not promptfoo_judges.is_outage(row.grading):
         return
     could_pass, _ = promptfoo_judges.best_case(row.grading, row.test.get("threshold"))
     if could_pass or result.outcome == PASS:
@@ -151,25 +154,21 @@ def _result(number: int, row: RowParts, shared: Mapping[str, object]) -> Result:
     assertions = "\n".join(_assertions(checks, own))
     # An errored row has no grading, so assertions taken from there would come and go.
     stable_assertions = assertions if test else ""
-    return Result(
-        record=record,
-        row=number,
-        id=own_name(label(test.get("description") or record.get("description"))),
-        identity=input or expected or assertions,
-        detail=stable_assertions + file_references(own),
-        outcome=_outcome(record),
-        metadata=type_variables(variables) | row.metadata,
-        input=input,
-        expected=expected or stable_assertions,
-        output=text(row.response.get("output")),
-        reason=text(record.get("error") or row.grading.get("reason")),
-        score=or_none(values.number, record.get("score")),
-        scores=named_numbers(record.get("namedScores")),
-        latency=_seconds(record.get("latencyMs")),
-        tokens=_tokens(record.get("tokenUsage") or row.response.get("tokenUsage")),
-        cost=finite(record.get("cost")),
-        trial=repeat_number(record.get("repeatIndex")),
-    )
+    result = Result(record=record, row=number, outcome=_outcome(record), input=input)
+    result.id = own_name(label(test.get("description") or record.get("description")))
+    result.identity = input or expected or assertions
+    result.detail = stable_assertions + file_references(own)
+    result.metadata = type_variables(variables) | row.metadata
+    result.expected = expected or stable_assertions
+    result.output = text(row.response.get("output"))
+    result.reason = text(record.get("error") or row.grading.get("reason"))
+    result.score = or_none(values.number, record.get("score"))
+    result.scores = named_numbers(record.get("namedScores"))
+    result.latency = _seconds(record.get("latencyMs"))
+    result.tokens = _tokens(record.get("tokenUsage") or row.response.get("tokenUsage"))
+    result.cost = finite(record.get("cost"))
+    result.trial = repeat_number(record.get("repeatIndex"))
+    return result
 
 
 def _without_defaults(variables: Mapping[str, object], shared: Mapping[str, object]) -> dict[str, object]:
@@ -223,13 +222,21 @@ def _answer_key(keys: tuple[str, ...]) -> str | None:
     return fields.key_of("expected", set(keys) - {"target", "reference"})
 
 
+@lru_cache(maxsize=64)
+def _own_keys(keys: tuple[str, ...]) -> list[str]:
+    return [key for key in keys if not key.startswith("_") and fields.squash(key) not in _NOT_THE_CASES_OWN]
+
+
+@lru_cache(maxsize=64)
+def _type_keys(keys: tuple[str, ...]) -> list[str]:
+    return [key for key in keys if fields.squash(key) in ("type", "category")]
+
+
 def case_text(variables: Mapping[str, object]) -> tuple[str, str]:
     """Return the input and the expected answer. Values become text, as they do in promptfoo's CSV."""
     kept = {}
-    for key, value in variables.items():
-        if key.startswith("_") or fields.squash(key) in _NOT_THE_CASES_OWN:
-            continue
-        spelled = portable(text(value).strip())
+    for key in _own_keys(tuple(variables)):
+        spelled = portable(text(variables[key]).strip())
         if spelled:
             kept[key] = spelled
     answer_key = _answer_key(tuple(kept))
@@ -248,7 +255,8 @@ def file_references(variables: Mapping[str, object]) -> str:
 
 def type_variables(variables: Mapping[str, object]) -> dict[str, object]:
     """Tests kept in a spreadsheet have their type among the variables."""
-    return {key: value for key, value in variables.items() if fields.squash(key) in ("type", "category")}
+    keys = _type_keys(tuple(variables))
+    return {key: variables[key] for key in keys} if keys else {}
 
 
 def _prompt_label(prompt: dict[str, Any]) -> str:

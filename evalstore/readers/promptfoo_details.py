@@ -119,7 +119,7 @@ def portable(value: str) -> str:
 def _context(row: RowParts) -> object:
     """An assertion keeps the context that it judged, which may come from `contextTransform` or from a file."""
     for component in row.components:
-        judged = obj(component.get("metadata")).get("context")
+        judged = "metadata" in component and obj(component["metadata"]).get("context")
         if judged:
             return judged
     context = obj(row.test.get("vars")).get("context")

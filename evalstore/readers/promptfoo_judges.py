@@ -34,7 +34,8 @@ def spoiled_metrics(grading: Component) -> set[str]:
 
 def settings(component: Component) -> dict[str, Any]:
     """Return the assertion or the set of them as it was configured."""
-    return obj(obj(component.get("metadata")).get("assertionSet")) or obj(component.get("assertion"))
+    of_set = "metadata" in component and obj(obj(component["metadata"]).get("assertionSet"))
+    return of_set or obj(component.get("assertion"))
 
 
 def best_case(grading: Component, threshold: object) -> tuple[bool, float]:
@@ -62,7 +63,7 @@ def best_case(grading: Component, threshold: object) -> tuple[bool, float]:
 
 
 def is_outage(component: Component) -> bool:
-    if obj(component.get("metadata")).get("graderError"):
+    if "metadata" in component and obj(component["metadata"]).get("graderError"):
         return True
     # Early releases have no such tag.
     return component.get("pass") is False and reports_outage(text(component.get("reason")))
