@@ -1,4 +1,8 @@
-"""Count, in the harness, the model calls that `evalstore run` makes after everyday changes to a 200-case suite."""
+"""Count, in the harness, the model calls that `evalstore run` makes after everyday changes to a 200-case suite.
+
+An ordinary edit flips about 4% of cases each way, and cost at most 302 calls, or 269 under "unusual". Renaming a case
+and a type of 25 costs 26, a prompt that ruins everything 260, and a typo that is approved as unevaluated none.
+"""
 
 import argparse
 import json

@@ -3,6 +3,14 @@
 python benchmarks/history.py [--versions 500] [--cases 2000] [--commits 5000] [--trials 1] [--keep DIR]
 
 To see how the time grows, run it with --versions 1500 --commits 1500 --cases 100, and with 15000 of both.
+
+In CPU seconds, with 100 cases, 3 rounds, and no pruning:
+
+| Versions | `diff` | `log -n 10` | `status`, unevaluated | `log` | `blame` | `report` |
+| 1,500 | 0.10 | 0.11 | 0.30 | 1.2 | 0.72 | 1.3 |
+
+At 6,000, `log -n 10` takes 0.18, that `status` 1.3, and `report` 4.7. A report on 100 versions of 2,000 cases with text
+is 2.1 MB, and opens in Chromium in about 0.4 s.
 """
 
 import argparse

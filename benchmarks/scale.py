@@ -1,6 +1,9 @@
 """How large a version is in Git, and whether a long history or a large repository slows the gate.
 
 A `watch` pattern that starts with `` looks in every folder.
+
+Without text, a version adds 0.25 bytes a case to a pack. Git packs a file as a difference only if half of it is the
+same, so a version whose outputs or timings are all new also stores its inputs and ids anew.
 """
 
 import argparse
