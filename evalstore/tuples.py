@@ -5,7 +5,7 @@ Before Python 3.14, the standard one compiles each annotation only to check it, 
 
 import sys
 from collections import namedtuple
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 __all__ = ["NamedTuple"]
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING or sys.version_info >= (3, 14):
 else:
 
     class _NamedTupleMaker(type):
-        def __new__(cls, name, bases, namespace):
+        def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> type:
             if not bases:
                 return super().__new__(cls, name, bases, namespace)
             fields = namespace.get("__annotations__", {})
