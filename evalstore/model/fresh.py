@@ -5,15 +5,24 @@ from __future__ import annotations
 from array import array
 from collections.abc import Collection, Mapping, Sequence
 from math import isnan, nan
+from typing import Protocol
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.cases import CaseTable
-from evalstore.model.column import Column, numbers_among
+from evalstore.model.column import Column, gather, numbers_among
 from evalstore.model.history import History, trial_count
 from evalstore.model.run import Extent, Header, Run
 from evalstore.model.spool import Held
 
 _LARGEST_NUMBER = 1e100
+
+
+class LateText(Protocol):
+    """Text that is masked only when it is read. Trials go by their positions among the rows as they were read."""
+
+    fields: list[str]
+
+    def masked(self, field: str, trials: Sequence[int]) -> list[bytes]: ...
 
 
 class FreshRun(Run):
@@ -26,7 +35,10 @@ class FreshRun(Run):
         numbers: Mapping[str, array[float]],
         texts: Mapping[str, Sequence[Held]],
         source_order: Sequence[int] = (),
+        late: LateText | None = None,
     ) -> None:
+        self._late = late
+        """`texts` lacks its fields, so nothing unmasked can be stored."""
         self.source_order = source_order
         """For each trial, its position among the rows as they were read."""
         self.id, self.header = "", Header()
@@ -61,17 +73,23 @@ class FreshRun(Run):
 
     @property
     def text_fields(self) -> Collection[str]:
-        return self.texts.keys()
+        return [*self.texts, *self._late.fields] if self._late else self.texts.keys()
+
+    def _cells(self, field: str, trials: Sequence[int]) -> list[bytes]:
+        if self._late and field in self._late.fields:
+            return self._late.masked(field, gather(self.source_order, trials))
+        return list(map(bytes, gather(self.texts[field], trials)))
 
     def committed_text(self, field: str, trials: Sequence[int] | None = None) -> Sequence[bytes]:
         cells = [b""] * trial_count(self._histories)
-        if field in self.texts:
-            for trial in range(len(cells)) if trials is None else trials:
-                cells[trial] = bytes(self.texts[field][trial])
+        if field in self.text_fields:
+            wanted = range(len(cells)) if trials is None else trials
+            for trial, cell in zip(wanted, self._cells(field, wanted), strict=True):
+                cells[trial] = cell
         return cells
 
     def text(self, field: str, trial: int) -> str:
-        return bytes(self.texts[field][trial]).decode() if field in self.texts else ""
+        return self._cells(field, [trial])[0].decode() if field in self.text_fields else ""
 
 
 def _mean(values: Sequence[float]) -> float:

@@ -25,7 +25,7 @@ from evalstore.record.masking import Masking
 from evalstore.record.namesakes import told_apart
 from evalstore.record.number_columns import NumberColumns
 from evalstore.record.text_columns import LATER_FIELDS, TextColumns
-from evalstore.record.unmasked import Answers, RunWithLateMasking
+from evalstore.record.unmasked import Answers
 from evalstore.tuples import NamedTuple
 
 if TYPE_CHECKING:
@@ -348,7 +348,5 @@ class Builder:
         histories, numbers = self._histories(layout, reruns), self._stored_numbers(layout)
         unmasked = {field: texts.pop(field) for field in LATER_FIELDS if self._masks_late and field in texts}
         ordered = {field: gather(cells, layout.order) for field, cells in texts.items()}
-        if not unmasked:
-            return FreshRun(table, histories, numbers, ordered, layout.order)
-        answers = Answers(unmasked, fields["id"], self.masker, self._texts.numberings)
-        return RunWithLateMasking(table, histories, numbers, ordered, layout.order, answers)
+        late = Answers(unmasked, fields["id"], self.masker, self._texts.numberings) if unmasked else None
+        return FreshRun(table, histories, numbers, ordered, layout.order, late)

@@ -1,17 +1,12 @@
-"""A run whose answers are masked when they are read. A comparison of two files prints few of them, and stores none."""
+"""Answers that are masked when they are read. A comparison of two files prints few of them, and stores none."""
 
 from __future__ import annotations
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from evalstore.masking import Masker, Numbering
-from evalstore.model.cases import CaseTable
-from evalstore.model.column import Column
-from evalstore.model.fresh import FreshRun
-from evalstore.model.history import History
 from evalstore.model.spool import Held
 from evalstore.model.trial import JSON_FIELDS
 from evalstore.record.text_columns import LATER_FIELDS, masked_cells
@@ -58,39 +53,3 @@ class Answers:
             self._mask_cases({self._ids[trial] for trial in suspects})
         self._safe[field].update(unseen)
         return [bytes(cells[trial]) for trial in trials]
-
-
-class RunWithLateMasking(FreshRun):
-    """`texts` lacks the answers, so nothing unmasked can be stored."""
-
-    def __init__(
-        self,
-        table: CaseTable,
-        histories: Column[History],
-        numbers: Mapping[str, array[float]],
-        texts: Mapping[str, Sequence[Held]],
-        source_order: Sequence[int],
-        answers: Answers,
-    ) -> None:
-        super().__init__(table, histories, numbers, texts, source_order)
-        self._answers = answers
-
-    @property
-    def text_fields(self) -> list[str]:
-        return [*self.texts, *self._answers.fields]
-
-    def committed_text(self, field: str, trials: Sequence[int] | None = None) -> Sequence[bytes]:
-        if field not in self._answers.fields:
-            return super().committed_text(field, trials)
-        if trials is None:
-            return self._answers.masked(field, self.source_order)
-        cells = [b""] * len(self.source_order)
-        masked = self._answers.masked(field, [self.source_order[trial] for trial in trials])
-        for trial, cell in zip(trials, masked, strict=True):
-            cells[trial] = cell
-        return cells
-
-    def text(self, field: str, trial: int) -> str:
-        if field not in self._answers.fields:
-            return super().text(field, trial)
-        return self._answers.masked(field, [self.source_order[trial]])[0].decode()

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from evalstore.model.column import Column
 from evalstore.model.fresh import FreshRun
 from evalstore.model.history import History
+from evalstore.model.regraded import origin
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import Trial
 from evalstore.readers import FileReading
@@ -59,6 +60,6 @@ def mark(run: FreshRun, carried: Sequence[Carried], stored_ids: Sequence[str]) -
     for case, stored_id in zip(carried, stored_ids, strict=True):
         source = case.source
         row = rows[case.variant, stored_id]
-        origins[row] = source.histories[case.row].carried or source.version
+        origins[row] = origin(source, source.histories[case.row])
         table.fingerprints[row] = source.table.fingerprints[case.row]
     run.histories = run.histories.zip(Column.of(origins), _carried_from)

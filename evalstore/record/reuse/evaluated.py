@@ -22,14 +22,15 @@ class Evaluated(NamedTuple):
     committed: bool
 
 
-def _attempts(project: Project, suite: Suite) -> list[GitTree]:
-    """Return what was tried and never committed, newest first."""
+def _attempts_on(project: Project, suite: Suite, *bases: list[str]) -> list[list[GitTree]]:
+    """Return, for each list of parents, what was tried on top of those and never committed, newest first."""
     commits = recent_trees(project, suite, "--branches", "--remotes")
     stores = [project.store(tree, suite.name) for tree in commits]
-    attempts = []
+    attempts: list[list[GitTree]] = [[] for _ in bases]
     for kept in kept_versions(project.git, suite.name).values():
-        if kept.tree.commit and not any(store.has_runs(kept.version) for store in stores):
-            attempts.append(kept.tree)
+        parents = project.git.parents(kept.tree.commit) if kept.tree.commit else None
+        if parents in bases and not any(store.has_runs(kept.version) for store in stores):
+            attempts[bases.index(parents)].append(kept.tree)
     return attempts
 
 
@@ -48,14 +49,11 @@ def evaluated_versions(project: Project, suite: Suite, is_wanted: Callable[[Tree
     Another branch's results say nothing of this one, and are left out.
     """
     at_hand = project.store(project.work, suite.name)
-    tried = {tree: project.git.parents(tree.commit) for tree in _attempts(project, suite)}
-    head = project.git.commit("HEAD")
-    attempts = [tree for tree, parents in tried.items() if parents == ([head] if head else [])]
-    commits = recent_trees(project, suite, "HEAD", "MERGE_HEAD")
-    # The last commit may have been made from one of these, with one more edit and no eval.
-    before_last = [
-        tree for tree, parents in tried.items() if commits and parents == project.git.parents(commits[0].commit)
-    ]
+    head, commits = project.git.commit("HEAD"), recent_trees(project, suite, "HEAD", "MERGE_HEAD")
+    on_head = [head] if head else []
+    # The last commit may have been made from an attempt, with one more edit and no eval.
+    beside_last = project.git.parents(commits[0].commit) if commits else on_head
+    attempts, before_last = _attempts_on(project, suite, on_head, beside_last)
     own_trees = [*attempts, *commits, *before_last]
     stores = [project.store(tree, suite.name) for tree in commits]
 

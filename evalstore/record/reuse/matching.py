@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from evalstore.model.regraded import origin
 from evalstore.model.snapshot import Snapshot
 from evalstore.record.reuse.naming import Origins, Scheme, learn
 from evalstore.record.reuse.rows import CaseFile, Row, content
@@ -94,7 +95,7 @@ class _IndexedSource:
         cases = self.cases_of(name)
         if not cases:
             return results.version
-        return results.histories[cases[0].row].carried or results.version
+        return origin(results, results.histories[cases[0].row])
 
 
 def _only_known_rows_changed(earlier: _IndexedSource, files: CaseFiles) -> bool:
