@@ -198,9 +198,21 @@ class Masker:
             return True
         return self._personal and detail.value not in self._public
 
-    def hides_a_number(self, found: Iterable[Found]) -> bool:
-        """Whether a personal number is masked among some finds. There are few enough of those to try them all."""
-        return any(detail.kind in personal.NUMBERS and self._is_private(detail) for detail in found)
+    @cached_property
+    def _watched_text(self) -> bytes:
+        return SEPARATOR.join(self._watched() if self._watched else ())
+
+    def hides_a_number(self, cell: Cell) -> bool:
+        """Whether a number that no watched file has is masked in a text. There are few enough to try them all."""
+        for detail in cell.found if self._personal else ():
+            if detail.kind in personal.NUMBERS:
+                if self._is_private(detail):
+                    return True
+            elif detail.kind in _SECRETS:  # Such as a card's, or a PIN.
+                written = cell.original[detail.start : detail.stop]
+                if written.translate(None, shapes.GAPS).isdigit() and written not in self._watched_text:
+                    return True
+        return False
 
     def _find(self, text: Text) -> list[Found]:
         credentials = [*shapes.spans(text), *labels.spans(text), *protocols.spans(text)]

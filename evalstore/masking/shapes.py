@@ -37,7 +37,7 @@ _CARD = (
     r"(?=([0-9]{12,18}|[0-9]{3}([ -]|\xc2\xa0)(?:[0-9]{4}\2[0-9]{4}\2[0-9]{4}|[0-9]{6}\2[0-9]{4,5}))(?![0-9]))"
 )
 _ISSUED = r"4\d{12}|[2-6]\d{15}|3[47]\d{13}|3[0689]\d{12}|[46]\d{18}"
-_GAPS = " -\N{NO-BREAK SPACE}".encode()
+GAPS = " -\N{NO-BREAK SPACE}".encode()
 
 
 def _prefixed_keys(text: Text) -> Iterator[Span]:
@@ -88,12 +88,12 @@ def _is_inside_hash(text: Text, start: int, stop: int) -> bool:
 
 
 def _cards(text: Text) -> Iterator[Span]:
-    if b"0" * 13 not in text.outline.translate(None, _GAPS):
+    if b"0" * 13 not in text.outline.translate(None, GAPS):
         return
     for long_number in text.outlined("0000", r"(?:(?:[ -]|\xc2\xa0)?0){9,}+"):
         for match in regex(_CARD).finditer(text.exact, *long_number.span()):
             start, stop = match.start(), match.end(1)
-            number = text.exact[start:stop].translate(None, _GAPS)
+            number = text.exact[start:stop].translate(None, GAPS)
             if regex(_ISSUED).fullmatch(number) and _passes_luhn(number) and not _is_inside_hash(text, start, stop):
                 yield start, stop
 

@@ -214,11 +214,12 @@ class Builder:
 
     def _refuse_telling_ids(self, ids: Sequence[str]) -> None:
         """Beside the masked input, its hash lets anyone try every number until the id comes out."""
-        for trial, text in self._texts.inputs_with_masked_numbers():
-            if case_id(text)[:8] in ids[trial] and not self._masking.is_stored(ids[trial]):
+        for trial, cell in self._texts.inputs_with_finds():
+            is_new_hash = case_id(cell.original.decode())[:8] in ids[trial] and not self._masking.is_stored(ids[trial])
+            if is_new_hash and self.masker.hides_a_number(cell):
                 raise EvalstoreError(
-                    f"{self._place(trial)}: the case's id is a hash of its input, from which the phone, social "
-                    "security or IBAN number that is masked there could be found again.",
+                    f"{self._place(trial)}: the case's id is a hash of its input, from which the phone, card or other "
+                    "number that is masked there could be found again.",
                     "Give such cases ids of their own. If the numbers are no secret, add their file to `watch`, or "
                     f"set mask_personal = false in {CONFIG}.",
                 )

@@ -104,11 +104,10 @@ class TextColumns:
             checksums[start + row] = crc32(cell.neutral())
             self._unmasked[field][start + row] = self._spool.hold(cell.original), cell.found
 
-    def inputs_with_masked_numbers(self) -> Iterator[tuple[int, str]]:
+    def inputs_with_finds(self) -> Iterator[tuple[int, Cell]]:
         """Yield each such trial, with its input as it came."""
         for trial, (original, found) in self._unmasked["input"].items():
-            if self._masker.hides_a_number(found):
-                yield trial, bytes(original).decode()
+            yield trial, Cell(bytes(original), found)
 
     def append(self, field: str, lines: Mapping[int, str], ids: Sequence[str]) -> None:
         """Add lines, by trial, to a field that has no fingerprint."""

@@ -187,10 +187,11 @@ def test_a_masked_id_keeps_the_digest_that_format_2_gave_it():
     assert Masker().names(["123-45-6789"], {stored}) == [stored] != Masker().names(["123-45-6789"], set())
 
 
-def test_an_unnamed_case_is_refused_if_its_id_would_give_away_a_masked_number(repo):
-    row = {"input": "Call +1 415 555 0123", "passed": True}
+@pytest.mark.parametrize("number", ["+1 415 555 0123", "4242 4242 4242 4242", "PIN: 4821"])
+def test_an_unnamed_case_is_refused_if_its_id_would_give_away_a_masked_number(repo, number):
+    row = {"input": f"Use {number}", "passed": True}
     assert "could be found again" in repo.record([row], code=2) and not repo.stored()
     record(repo, "one", row | {"id": "named"})
-    record(repo, "We are at +1 415 555 0123", row)
+    record(repo, f"We use {number}", row)
     repo.commit()
     record(repo, "The id is in the store by now", row)
