@@ -110,8 +110,8 @@ def _notes(setups: Sequence[Setup], watch: Sequence[str], critical: Sequence[str
         notes.append("The watch list is a guess. Check that it covers all that can change a result, the model too.")
     if any(setup.graders for setup in setups):
         notes.append(
-            "The graders are a guess. Take out any file that can change an output, or that grades by a database or "
-            "the like: an edit to one is tried only on the stored outputs."
+            "The graders are a guess. Take out any file that can change an output: an edit to one is tried only on the "
+            "stored outputs."
         )
     if not all(setup.command for setup in setups):
         notes.append(f'To let `evalstore run` start your eval, add it to {CONFIG}: command = "python YOUR_EVAL.py"')

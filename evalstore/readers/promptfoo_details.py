@@ -43,7 +43,7 @@ def offers_tools(config: object) -> bool:
 
 
 def add(details: Details, row: RowParts, output: str, *, provider_has_tools: bool) -> None:
-    details.model = _model(text(row.provider.get("id")))
+    details.model = model_of(text(row.provider.get("id")))
     details.check_results = _checks(row.components)
     details.add_contexts(_context(row))
     if row.response.get("output") is None:
@@ -57,7 +57,7 @@ def add(details: Details, row: RowParts, output: str, *, provider_has_tools: boo
 
 
 @lru_cache(maxsize=64)
-def _model(provider: str) -> str:
+def model_of(provider: str) -> str:
     return provider if _MODEL_PROVIDER.match(provider) else ""
 
 

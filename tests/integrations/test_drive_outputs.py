@@ -79,6 +79,7 @@ def test_promptfoo_grades_a_matrix_of_stored_outputs_and_declines_what_it_cannot
     repo.write("model.cjs", PROVIDER)
     repo.write("check.cjs", 'module.exports = require("./helper.cjs");')
     repo.write("helper.cjs", "module.exports = (output, context) => context.metadata.sure;")
+    repo.write("ledger.py", "import sqlite3")
     repo.write(
         "promptfooconfig.yaml",
         """\
@@ -98,6 +99,7 @@ tests:
   - {description: agent, vars: {q: d}, assert: [{type: contains, value: found}]}
   - {description: stops, vars: {q: e}, assert: [{type: assert-set, assert: [{type: finish-reason, value: stop}]}]}
   - {description: script, vars: {q: f}, assert: [{type: javascript, value: file://check.cjs}]}
+  - {description: state, vars: {q: h}, assert: [{type: python, value: file://ledger.py}]}
   - {description: keeps, vars: {q: g}, options: {storeOutputAs: fruit}}
   - {description: uses, vars: {q: "eat {{fruit}}"}, assert: [{type: contains, value: "{{fruit}}"}]}
   - {description: follows, vars: {q: "peel {{fruit}}"}, assert: [{type: contains, value: peeled}]}
@@ -116,7 +118,8 @@ tests:
         ("follows", big, "peeled", True, {}),
     ]
     rows = [{"id": case, "variant": variant, "output": output, **more} for case, variant, output, _, more in graded]
-    rows += [{"id": case, "variant": small, "output": "x"} for case in ("stops", "script", "uses", "usage", "gone")]
+    for case in ("stops", "script", "state", "uses", "usage", "gone"):
+        rows.append({"id": case, "variant": small, "output": "x"})
     trials, declined = regrade("promptfoo eval", rows)
     assert verdicts(trials) == Counter(each[:4] for each in graded)
     assert called(trials) == {case: [LOOKUP] for case in ["call", "agent"]}
@@ -124,6 +127,7 @@ tests:
     assert declined == {
         f"stops [{small}]": "its finish-reason assertion needs more than the output.",
         f"script [{small}]": "its javascript assertion mentions `metadata`, which is not stored.",
+        f"state [{small}]": "its python assertion imports sqlite3, and so may grade what the agent left behind.",
         f"uses [{small}]": "its contains assertion reads a prompt or variables that differ from run to run.",
         f"usage [{small}]": "its latency is not stored.",
     }
@@ -292,6 +296,13 @@ def test_inspect_declines_what_a_tasks_own_solver_could_have_changed(repo, regra
         assert verdicts(trials) == {(case_id("judged"), "", "good", True): 1}
         assert "`state.metadata` as the task's own solver left it" in declined[case_id("tools")]
         assert "`state.choices`" in declined[case_id("pick 0")]
+
+
+def test_inspect_is_not_started_for_a_scorer_that_may_read_what_tools_did(repo, regrade):
+    repo.write("evalstore.toml", 'watch = ["support.py"]')
+    repo.write("support.py", TASK.replace("    judge = ", "    import sqlite3\n    judge = "))
+    trials, declined = regrade("inspect eval support.py", [{"id": "a", "output": "x", "tool_calls": [LOOKUP]}])
+    assert trials is None and declined["The task"].startswith("a scorer imports sqlite3")
 
 
 PROMPTFOO_SUITE = {

@@ -15,6 +15,7 @@ from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import safe
 from evalstore.readers import ReadOptions
+from evalstore.readers.values import obj
 from evalstore.record.resultfiles import nearby_suite
 
 
@@ -36,6 +37,10 @@ def trials_to_replay() -> list[StoredTrial] | None:
         decline("The suite", "its map takes the output from another place than the model's answer")
         return []
     return trials
+
+
+def made_calls(trial: StoredTrial) -> bool:
+    return bool(trial.tool_calls) or any(obj(message).get("tool_calls") for message in trial.messages or ())
 
 
 def naming_options() -> ReadOptions:

@@ -10,7 +10,8 @@ still start, and the task's `setup` still runs. A sample runs again if a scorer 
 - the prompt of a single exchange, as `include_history=True` does, or an image or a sound in the conversation.
 
 So does a multiple-choice sample whose dataset shuffles the choices with no seed. With fewer than 20 such samples,
-finding that out takes another listing. The whole task runs again if its own solver's file mentions `.scores`.
+finding that out takes another listing. The whole task runs again if its own solver's file mentions `.scores`, or if a
+scorer may read what tools or such a solver left behind; `leftovers.py` says when.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import chain, dropwhile, pairwise
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,12 @@ from typing import Any
 import msgspec
 
 from evalstore.api.outputs import StoredTrial
+from evalstore.git.client import Git
 from evalstore.integrations.harnesses import inspect_samples
-from evalstore.integrations.harnesses.driving import decline
+from evalstore.integrations.harnesses.driving import decline, made_calls, own_suite
 from evalstore.integrations.harnesses.inspect_samples import list_samples, samples_in
+from evalstore.integrations.harnesses.leftovers import Leftovers
+from evalstore.integrations.harnesses.setups import WorkingFiles
 from evalstore.readers import chat
 from evalstore.readers.values import obj, objects, text
 
@@ -143,8 +147,18 @@ def _faithful(logs: Sequence[Path], trials: BySample, scratch: Path, *, shuffled
             yield _as_stored(sample, trial)
 
 
+def _reads_leftovers(trials: Sequence[StoredTrial]) -> str:
+    with closing(Git()) as git:
+        leftovers = Leftovers(WorkingFiles(git), own_suite().watch)
+    can_act = leftovers.has_own_solver_or_tool() or any(map(made_calls, trials))
+    return leftovers.in_scorers() if can_act else ""
+
+
 def replay(words: Sequence[str], options: list[str], trials: Sequence[StoredTrial], output: Path, scratch: Path) -> int:
-    if not trials:
+    reason = _reads_leftovers(trials) if trials else ""
+    if reason:
+        decline("The task", f"a scorer {reason}, and so may grade what the agent left behind")
+    if reason or not trials:
         return 0
     listing = list_samples(words, scratch)
     by_sample = _by_sample(trials, listing)

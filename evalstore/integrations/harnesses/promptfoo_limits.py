@@ -11,6 +11,7 @@ and tests are skipped, since the stored output has been through them. These run 
 - JSON that may have been an object, if a script or a comparison of text grades it. An object is stored as text with
   sorted keys, such as `{"a": 1, "b": 2}`, so text that is spelled just so may have been either. `is-json`,
   `llm-rubric`, `g-eval` and searches for plain words grade it anyway. A tool call is restored as an object.
+- Scripts and webhooks that may read what the provider left behind, unless that only asks a model. See `leftovers.py`.
 - Images and sounds.
 - The whole suite, if an extension has a `beforeEach` or `afterEach` hook.
 """
@@ -92,6 +93,14 @@ def _check_assertion(assertion: Assertion, grading: CaseGrading, source: Source)
         templates = "\n".join(map(source, [*assertion.values, assertion.rubric_prompt]))
         if _PROMPT_READERS.fullmatch(kind) or _READS_PROMPT.search(code) or _TEMPLATE.search(templates):
             raise UnfaithfulError(f"its {kind} assertion reads a prompt or variables that differ from run to run")
+
+
+def refuse_leftovers(grading: CaseGrading, reads_leftovers: Callable[[str], str]) -> None:
+    """`reads_leftovers` says how a script may get at what the provider left behind, if it may."""
+    for assertion in grading.assertions:
+        ways = ["asks a server"] if assertion.kind == "webhook" else map(reads_leftovers, assertion.scripts)
+        for way in filter(None, ways):
+            raise UnfaithfulError(f"its {assertion.kind} assertion {way}, and so may grade what the agent left behind")
 
 
 def _as_object(output: str) -> object:

@@ -17,8 +17,10 @@ function columns(suite) {
     const prompts = suite.prompts.filter((prompt) => allowed.some((reference) => matches(reference, prompt)));
     return prompts.map(({ label, raw }) => ({
       provider: provider.label || provider.id(),
+      id: provider.id(),
       label,
       raw,
+      runsTools: Boolean(provider.config?.functionToolCallbacks || provider.config?.mcp),
       transformed: Boolean(provider.transform),
     }));
   });

@@ -15,30 +15,58 @@ import msgspec
 
 from evalstore.api.outputs import StoredTrial
 from evalstore.git.client import Git
-from evalstore.integrations.harnesses.driving import decline
-from evalstore.integrations.harnesses.promptfoo_limits import CaseGrading, Source, UnfaithfulError, response_for
+from evalstore.integrations.harnesses.driving import decline, made_calls, own_suite
+from evalstore.integrations.harnesses.leftovers import Leftovers
+from evalstore.integrations.harnesses.promptfoo_limits import (
+    CaseGrading,
+    Source,
+    UnfaithfulError,
+    refuse_leftovers,
+    response_for,
+)
 from evalstore.integrations.harnesses.setups import WorkingFiles
 from evalstore.readers import promptfoo
+from evalstore.readers.promptfoo_details import model_of
 from evalstore.readers.values import obj, text
 
 _STORED = "_evalstoreStored"
 """In the metadata of a replayed response. It holds the transcript, out of the assertions' sight."""
 _NO_OUTPUT = "evalstore has no stored output"
+_AGENT = re.compile(r"agent|codex|code:|assistant|mcp|browser")
+"""In the id of a built-in provider that does more than ask a model."""
 _HOOK_FOR_EACH = re.compile(r"(before|after)_?each", re.IGNORECASE)
 
 PlannedTest = tuple[int, str, dict[int, object]]
 """A test's position, its id, and a response for some of the columns."""
 
 
+def _path(folder: Path, setting: str) -> Path:
+    return folder / re.sub(r"(?<=\w\w):[\w.:]+$", "", setting.removeprefix("file://"))
+
+
+def _inside(files: WorkingFiles, path: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), files.root.resolve())).as_posix()
+
+
 def _source(files: WorkingFiles, folder: Path, setting: str) -> str:
     if not setting.startswith("file://"):
         return setting
-    path = folder / re.sub(r"(?<=\w\w):[\w.:]+$", "", setting.removeprefix("file://"))
-    inside = Path(os.path.relpath(path.resolve(), files.root.resolve())).as_posix()
-    texts = list(map(files.text, files.references.sources([inside])))
+    path = _path(folder, setting)
+    texts = list(map(files.text, files.references.sources([_inside(files, path)])))
     if not texts and path.is_file():  # Git ignores it, or it is outside the repository.
         return path.read_text("utf-8", errors="replace")
     return "\n".join(texts)
+
+
+def _can_act(column: Mapping[str, Any], trial: StoredTrial) -> bool:
+    """Whether answering may have done more than to ask a model."""
+    is_model = model_of(column["id"]) and not _AGENT.search(column["id"])
+    return not is_model or column["runsTools"] or made_calls(trial)
+
+
+def _reads_leftovers(files: WorkingFiles, leftovers: Leftovers, folder: Path, script: str) -> str:
+    path = _inside(files, _path(folder, script)) if script.startswith("file://") else ""
+    return leftovers.in_script(path) if path in files.paths else leftovers.in_code(_source(files, folder, script))
 
 
 def _has_hook_for_each_test(extensions: Sequence[str], source: Source) -> bool:
@@ -49,7 +77,9 @@ def _has_hook_for_each_test(extensions: Sequence[str], source: Source) -> bool:
 def plan(trials: Sequence[StoredTrial], positions: Mapping[str, int], suite: dict[str, Any]) -> list[PlannedTest]:
     """`positions` has each test's by its id, and `suite` is what the extension tells of them."""
     with closing(Git()) as git:
-        source = cache(partial(_source, WorkingFiles(git), Path(suite["folder"])))
+        files, folder = WorkingFiles(git), Path(suite["folder"])
+    source = cache(partial(_source, files, folder))
+    reads_leftovers = cache(partial(_reads_leftovers, files, Leftovers(files, own_suite().watch), folder))
     if _has_hook_for_each_test(suite["extensions"], source):
         decline("The suite", "an extension has a hook for each test, which may need the model's whole response")
         return []
@@ -64,8 +94,11 @@ def plan(trials: Sequence[StoredTrial], positions: Mapping[str, int], suite: dic
             continue
         column = names.index(trial.variant)
         transformed = suite["columns"][column]["transformed"]
+        grading = gradings[positions[trial.id]]
         try:
-            response = response_for(trial, gradings[positions[trial.id]], source, transformed=transformed)
+            response = response_for(trial, grading, source, transformed=transformed)
+            if _can_act(suite["columns"][column], trial):
+                refuse_leftovers(grading, reads_leftovers)
         except UnfaithfulError as error:
             decline(trial.id, str(error), trial.variant)
             continue
