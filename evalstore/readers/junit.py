@@ -166,6 +166,9 @@ def _promptfoo(cases: list[JUnitCase], reading: FileReading) -> Iterator[Result]
         description = re.sub(r"^test \d+(: |$)", "", case.name)
         result = _result(promptfoo.own_name(description), case.row, [case.element])
         result.variant = variants[case.group]
+        failed = re.findall(r"^- (.+)", case.element.findtext("failure", ""), re.MULTILINE)
+        if failed:
+            result.reason = f"Failed, or gave no verdict: {', '.join(failed)}"
         results.append(result)
     counts = Counter((result.variant, result.id) for result in results)
     repeats = math.gcd(*counts.values())

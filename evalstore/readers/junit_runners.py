@@ -2,8 +2,9 @@
 
 Namesakes get their suite, file or project in brackets. Across reports, that holds for JavaScript runners' files that
 are recorded in one command. A test file that cannot load makes the run partial; jest-junit writes it only with
-`JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true`. `pytest -x` leaves no mark of a partial run. jest-junit writes `todo` as a
-pass, so use `test.skip`. Node's reporter omits the failure of a parent whose subtests pass.
+`JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true`. A runner that stops at a failure, as `pytest -x` does, leaves no mark of
+that. So any test that such a report lacks needs review. Node's reporter omits the failure of a parent whose subtests
+pass.
 """
 
 import re
@@ -221,4 +222,5 @@ def true_outcomes(root: Element, cases: list[JUnitCase], reading: FileReading) -
             reading.notes.append(
                 "jest-junit leaves out a test file that cannot load, unless JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true."
             )
+    reading.may_omit = root.get("name") == "jest tests" or any(case.problem is not None for case in cases)
     return outcomes

@@ -20,7 +20,9 @@ def read(table: Table, options: ReadOptions) -> FileReading:
         for name in names:
             case.grades.setdefault(name, scorers.raised(name))
     scorers.fill_in_lost_checks(cases, options)
-    return scorers.read(table, cases, options, format="Langfuse")
+    reading = scorers.read(table, cases, options, format="Langfuse")
+    reading.may_omit = True  # It leaves out an item whose task raised.
+    return reading
 
 
 def _case(number: int, result: dict[str, Any]) -> GradedCase:

@@ -2,7 +2,7 @@
 
 JSON keeps the most. CSV has no metadata, and JUnit has no inputs either. A matrix gives variants; label your prompts if
 you reorder them. A judge's outage is an error, unless the result would have failed even with full marks from that
-judge. CSV shows only some outages, and JUnit none.
+judge. CSV shows only some outages, and JUnit none: there they are failures, and block as such.
 """
 
 import re

@@ -90,6 +90,8 @@ class FileReading:
         """What was chosen or ignored, and how to choose otherwise."""
         self.partial = False
         """The run was cut short, so a missing case was not run rather than removed."""
+        self.may_omit = False
+        """The harness leaves out a case that crashed or was not reached, so a missing one need not be removed."""
         self.pass_at: float | None = None
         """Set only if verdicts came from comparing scores with it."""
         self.began: float | None = None

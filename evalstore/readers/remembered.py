@@ -19,7 +19,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from evalstore.errors import EvalstoreError
-from evalstore.model.run import DECIDING, MAPPED, NAMED_SCORE
+from evalstore.model.run import DECIDING, MAPPED, MAY_OMIT, NAMED_SCORE
 from evalstore.model.trial import Trial
 from evalstore.readers import fields, values
 from evalstore.readers.columns import ROW_NUMBER
@@ -219,6 +219,6 @@ def read_recorded(read: Callable[[ReadOptions], FileReading], options: ReadOptio
 def read_exported(read: Callable[[ReadOptions], FileReading], options: ReadOptions) -> FileReading:
     """Read an export. It says nothing of the harness's columns, so those keep their roles."""
     reading = read(options._replace(map={}))
-    columns = {key: path for key, path in options.settled.roles.items() if not key.startswith(MAPPED)}
+    columns = {key: path for key, path in options.settled.roles.items() if not key.startswith((MAPPED, MAY_OMIT))}
     reading.roles |= columns | _left_standing(options)
     return reading

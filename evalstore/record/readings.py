@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from evalstore.config import Suite
 from evalstore.masking import Masker
 from evalstore.model.fresh import FreshRun
-from evalstore.model.run import MAPPED, Header, Run
+from evalstore.model.run import MAPPED, MAY_OMIT, Header, Run
 from evalstore.model.snapshot import Snapshot
 from evalstore.readers import FileReading, Settled, fields
 from evalstore.readers.shards import join_shards, refuse_overlap, tell_namesakes_apart
@@ -57,6 +57,8 @@ def to_remember(readings: Sequence[FileReading], suite: Suite, masker: Masker) -
         configured.add("pass_at")
     mapped = {key.removeprefix(MAPPED) for key, _ in shared if key.startswith(MAPPED)}
     roles = dict(shared) | {"given": fields.AND.join(sorted(mapped - configured))}
+    if any(reading.may_omit for reading in own):
+        roles[MAY_OMIT] = "true"
     if "metric" in configured:
         configured.add("score")
     kept = [(key, path) for key, path in roles.items() if path and key not in configured and not key.startswith(TURN)]

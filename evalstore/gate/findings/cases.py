@@ -64,7 +64,10 @@ _WORDS: dict[Rule, tuple[str, str]] = {
         "critical cases worked before and are now removed or not run",
     ),
     table.GONE.other: ("passing case was removed or skipped", "passing cases were removed or skipped"),
-    table.MANY_GONE: ("", "passing cases were removed or skipped (is a shard, a test file or the verdict missing?)"),
+    table.MANY_GONE: (
+        "passing case is missing (was it removed, or did the harness crash on it or stop before it?)",
+        "passing cases were removed or skipped (is a shard, a test file or the verdict missing, or did they crash?)",
+    ),
     table.NOT_REACHED: (
         "passing case was not reached, because the harness stopped early",
         "passing cases were not reached, because the harness stopped early",
@@ -134,7 +137,9 @@ def _rows_by_cell(comparison: Comparison) -> dict[Rule, list[int]]:
             for cell in filter(None, (_cell_of(state, comparison), *_remarks_on(state))):
                 states[cell].add(state)
     rows = {cell: comparison.states.where(found.__contains__) for cell, found in states.items()}
-    if len(rows.get(table.GONE.other, ())) >= MANY:
+    gone = rows.get(table.GONE.other, ())
+    may_omit = any(run.header.may_omit for run in comparison.new.runs)
+    if len(gone) >= MANY or (may_omit and any(comparison.states[row].change == "removed" for row in gone)):
         rows[table.MANY_GONE] = rows.pop(table.GONE.other)
     return rows
 
