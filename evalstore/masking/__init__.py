@@ -25,6 +25,8 @@ from evalstore.tuples import NamedTuple
 _CREDENTIAL, _PATTERN, _FROM_ENVIRONMENT = b"credential", b"pattern", b"environment"
 _EVERYWHERE = (_CREDENTIAL, _PATTERN)
 _SECRETS = (*_EVERYWHERE, _FROM_ENVIRONMENT)
+_KNOWN_SECRETS = (_CREDENTIAL, _FROM_ENVIRONMENT)
+_TOO_LONG_TO_GUESS = 12
 _NUMBERED = r"\[(email|phone|ssn|iban)-([0-9]{1,9})\]"
 _PRIVATE_DIGEST = 12
 _HINT_DIGITS = 3
@@ -202,17 +204,27 @@ class Masker:
     def _watched_text(self) -> bytes:
         return SEPARATOR.join(self._watched() if self._watched else ())
 
-    def hides_a_number(self, cell: Cell) -> bool:
-        """Whether a number that no watched file has is masked in a text. There are few enough to try them all."""
+    def hides_something_short(self, cell: Cell) -> bool:
+        """Whether a number or a short password that no watched file has is masked in a text. One could try them all."""
         for detail in cell.found if self._personal else ():
             if detail.kind in personal.NUMBERS:
                 if self._is_private(detail):
                     return True
-            elif detail.kind in _SECRETS:  # Such as a card's, or a PIN.
-                written = cell.original[detail.start : detail.stop]
-                if written.translate(None, shapes.GAPS).isdigit() and written not in self._watched_text:
-                    return True
+            elif detail.kind in _SECRETS and self._is_guessable(cell, detail):
+                return True
         return False
+
+    def has_short_secret(self, name: str) -> bool:
+        """Whether the digest of a masked name would give away a password. It has little of a personal number."""
+        cells = self.search([name])[1].values() if self._personal else ()
+        return any(
+            each.kind in _KNOWN_SECRETS and self._is_guessable(cell, each) for cell in cells for each in cell.found
+        )
+
+    def _is_guessable(self, cell: Cell, secret: Found) -> bool:
+        written = cell.original[secret.start : secret.stop]
+        is_short = secret.kind in _KNOWN_SECRETS and len(written) < _TOO_LONG_TO_GUESS
+        return (is_short or written.translate(None, shapes.GAPS).isdigit()) and written not in self._watched_text
 
     def _find(self, text: Text) -> list[Found]:
         credentials = [*shapes.spans(text), *labels.spans(text), *protocols.spans(text)]

@@ -213,14 +213,19 @@ class Builder:
         return stored
 
     def _refuse_telling_ids(self, ids: Sequence[str]) -> None:
-        """Beside the masked input, its hash lets anyone try every number until the id comes out."""
-        for trial, cell in self._texts.inputs_with_finds():
-            is_new_hash = case_id(cell.original.decode())[:8] in ids[trial] and not self._masking.is_stored(ids[trial])
-            if is_new_hash and self.masker.hides_a_number(cell):
+        """Beside the masked text, its hash lets anyone try every number or password until the id comes out."""
+        telling = []
+        for trial, cell in self._texts.inputs_with_finds() if self.suite.text == "all" else ():
+            if case_id(cell.original.decode())[:8] in ids[trial] and self.masker.hides_something_short(cell):
+                telling.append(trial)
+        own = self._fields["id"]
+        telling += [trial for trial in differing(own, ids) if self.masker.has_short_secret(own[trial])]
+        for trial in telling:
+            if not self._masking.is_stored(ids[trial]):
                 raise EvalstoreError(
-                    f"{self._place(trial)}: the case's id is a hash of its input, from which the phone, card or other "
-                    "number that is masked there could be found again.",
-                    "Give such cases ids of their own. If the numbers are no secret, add their file to `watch`, or "
+                    f"{self._place(trial)}: the case's id holds a hash, from which a number or a short password that "
+                    "is masked in its input or name could be found again.",
+                    "Give such cases ids that do not depend on it. If it is no secret, add its file to `watch`, or "
                     f"set mask_personal = false in {CONFIG}.",
                 )
 
@@ -335,8 +340,7 @@ class Builder:
         ids = self._stored_names(fields["id"], "id")
         if self._project:
             self._masking.remember(fields["id"], ids)
-            if self.suite.text == "all":
-                self._refuse_telling_ids(ids)
+            self._refuse_telling_ids(ids)
         types = self._stored_column(self._types(repeats=repeats), "type")
         variants = self._stored_column(fields["variant"], "variant")
         reruns = [True] * size if self._rerun else fields["rerun"]

@@ -187,7 +187,7 @@ def test_a_masked_id_keeps_the_digest_that_format_2_gave_it():
     assert Masker().names(["123-45-6789"], {stored}) == [stored] != Masker().names(["123-45-6789"], set())
 
 
-@pytest.mark.parametrize("number", ["+1 415 555 0123", "4242 4242 4242 4242", "PIN: 4821"])
+@pytest.mark.parametrize("number", ["+1 415 555 0123", "4242 4242 4242 4242", "PIN: 4821", "password=hunter2"])
 def test_an_unnamed_case_is_refused_if_its_id_would_give_away_a_masked_number(repo, number):
     row = {"input": f"Use {number}", "passed": True}
     assert "could be found again" in repo.record([row], code=2) and not repo.stored()
@@ -195,3 +195,9 @@ def test_an_unnamed_case_is_refused_if_its_id_would_give_away_a_masked_number(re
     record(repo, f"We use {number}", row)
     repo.commit()
     record(repo, "The id is in the store by now", row)
+
+
+def test_an_id_is_refused_if_its_digest_would_give_away_a_short_password(repo):
+    row = {"id": "login password=hunter2", "passed": True}
+    assert "could be found again" in repo.record([row], code=2) and not repo.stored()
+    record(repo, "Log in with hunter2", row)
