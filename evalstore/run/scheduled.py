@@ -62,9 +62,11 @@ def _first_pass(runner: Runner, goal: Goal, *, add: bool) -> Output:
 
 
 def _completed_by_list(runner: Runner, assessment: Assessment, goal: Goal, kept: Snapshot) -> bool:
-    """Run only the cases that a subset left out, if that must give the whole suite. Return whether it did."""
+    """Run only the cases that `kept` lacks, if that must give the whole suite. Return whether it did."""
     known = goal.known
-    if kept.partial or not (runner.selects and known and has_same_cases(assessment)):
+    if not (runner.selects and known and has_same_cases(assessment)):
+        return False
+    if kept.partial and not set(known.table.ids).issuperset(kept.table.ids):  # It misnamed a case that has a namesake.
         return False
     order = plan.rest_of(known, kept)
     runner.budget.require(order.calls)

@@ -1,6 +1,9 @@
 """`evalstore drive` with a list of cases, on the real harnesses: each listed case is asked what a whole run asks."""
 
 import json
+import os
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -136,3 +139,41 @@ def test_no_argument_is_too_long_and_none_is_lost():
 def test_options_that_choose_by_number_are_left_out_with_their_values():
     words = ["eval", "--limit", "10-20", "--sample-shuffle", "task.py", "--limit=3", "--epochs", "2"]
     assert without(words, "--limit", "--sample-shuffle") == ["eval", "task.py", "--epochs", "2"]
+
+
+@needs("promptfoo")
+@pytest.mark.skipif(os.name == "nt", reason="needs process groups")
+def test_ctrl_c_keeps_promptfoos_trials_and_the_next_run_makes_only_the_rest(repo, quiet_harnesses):
+    model = """const fs = require("fs");
+module.exports = class {
+  id() { return "echoing"; }
+  async callApi(prompt) {
+    if (prompt === "stop c" && !fs.existsSync("../stopped")) {
+      fs.writeFileSync("../stopped", "");
+      process.kill(0, "SIGINT");
+      await new Promise((done) => setTimeout(done, 300));
+    }
+    return { output: prompt };
+  }
+};"""
+    config = "prompts: [file://prompt.txt]\nproviders: [file://model.cjs]\ntests: file://cases.yaml\n"
+    config += "defaultTest: {vars: {shared: x}}\nevaluateOptions: {maxConcurrency: 1}"
+    cases = "".join(f"- vars: {{q: {question}}}\n" for question in "abcde")
+    files = {"model.cjs": model, "promptfooconfig.yaml": config, "cases.yaml": cases, "prompt.txt": "go {{q}}"}
+    (repo.root / "evalstore.toml").unlink()
+    for path, text in files.items():
+        repo.write(path, text)
+    repo.run("init")
+    repo.run("run", "--repeat", "1")
+    repo.commit()
+    repo.git("push", "--no-verify", "-u", "origin", "main")
+    repo.write("prompt.txt", "stop {{q}}")
+    done = subprocess.run(
+        [sys.executable, "-m", "evalstore", "run"], cwd=repo.root, start_new_session=True, capture_output=True
+    )
+    assert done.returncode == 130, done.stderr
+    kept = repo.json("show")["suites"][0]["trials"]
+    assert 2 <= kept <= 3
+    assert repo.json("run")["calls"] == 5 - kept
+    whole = repo.json("show")["suites"][0]
+    assert (whole["trials"], whole["full"]) == (5, True)

@@ -2,14 +2,18 @@
 
 `--filter-range` is dropped for a list of cases. A rerun first replays the tests that it depends on: earlier turns of a
 conversation, and `storeOutputAs` tests. Those calls are printed, but not recorded or counted. Rerunning a `file://`
-glob in a variable needs Node 22. On Ctrl-C promptfoo writes no file, so those trials are lost.
+glob in a variable needs Node 22. On Ctrl-C promptfoo writes no file, so its trials are taken from its own history.
 """
 
 from __future__ import annotations
 
 import json
+import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +24,7 @@ from evalstore.integrations.harnesses.driving import call, naming_options, trial
 from evalstore.integrations.harnesses.promptfoo_graders import GraderFiles, suites_graders
 from evalstore.readers import promptfoo
 
-_TESTS_FAILED = 100
+_TESTS_FAILED, _INTERRUPTED = 100, 130
 
 
 def _unpaste(rows: Sequence[dict[str, Any]], graders: GraderFiles | None) -> None:
@@ -44,6 +48,19 @@ def _revise(output: Path, graders: GraderFiles | None, *, replaying: bool) -> No
         output.write_text(json.dumps(document), "utf-8")
 
 
+def _export_paused(words: Sequence[str], output: str) -> bool:
+    """Write what promptfoo saved of an evaluation that was interrupted. Return whether there was one."""
+    if "eval" not in words:
+        return False
+    with tempfile.TemporaryDirectory(prefix="evalstore-") as scratch, suppress(OSError, ValueError, KeyError):
+        exported = Path(scratch, "latest.json")
+        call([*words[: words.index("eval")], "export", "eval", "latest", "--output", str(exported)], {}, quiet=True)
+        document = json.loads(exported.read_bytes())
+        if output in document["config"]["outputPath"] and document["results"]["results"]:  # It may be another's.
+            shutil.move(exported, output)
+    return os.path.exists(output)
+
+
 def drive(words: Sequence[str], output: str) -> int:
     trials = trials_to_replay()
     if trials == []:
@@ -55,6 +72,8 @@ def drive(words: Sequence[str], output: str) -> int:
         words = [*without(words, "--filter-range"), "--repeat", "1", "--extension", extension]
     graders = suites_graders()
     status = call(words, {"EVALSTORE_PYTHON": sys.executable})
+    if status == 0 and not os.path.exists(output) and _export_paused(words, output):
+        status = _INTERRUPTED
     if trials or graders:
         _revise(Path(output), graders, replaying=bool(trials))
     return 0 if status == _TESTS_FAILED else status
