@@ -14,7 +14,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate, compress
+from itertools import accumulate, compress, repeat
 from pathlib import Path
 
 from evalstore.masking import environment, labels, personal, project_files, protocols, shapes
@@ -83,7 +83,7 @@ class Cell(NamedTuple):
 
 
 def encoded(texts: Iterable[str]) -> list[bytes]:
-    return [text.encode("utf-8", "backslashreplace") for text in texts]
+    return list(map(str.encode, texts, repeat("utf-8"), repeat("backslashreplace")))
 
 
 def _matches_of(pattern: re.Pattern[str], text: str) -> Iterator[Found]:

@@ -20,6 +20,7 @@ MASK = b"[masked]"
 Span = tuple[int, int]
 
 _OUTLINE = bytes.maketrans((digits + ascii_letters).encode(), b"0" * len(digits) + b"a" * len(ascii_letters))
+_WORD_BREAKS = bytes.maketrans(digits.encode() + SEPARATOR, b" " * (len(digits) + 1))
 
 
 class Found(NamedTuple):
@@ -43,9 +44,14 @@ def _after_literal(literal: str, rest: str) -> re.Pattern[bytes]:
     return regex(re.escape(literal) + rest)
 
 
+def _words_of(text: bytes) -> list[bytes]:
+    """Split at digits too, so that numbered names have few different words."""
+    return text.translate(_WORD_BREAKS).split()
+
+
 @cache
 def _longest_word(literal: str) -> bytes:
-    return max(literal.encode().lower().split(), key=len)
+    return max(_words_of(literal.encode().lower()), key=len, default=b"")
 
 
 class Text:
@@ -56,7 +62,7 @@ class Text:
         self.lower = exact.lower()
         self.outline = exact.translate(_OUTLINE)
         """Each digit is 0 and each letter is a."""
-        self._words = b" ".join(set(self.lower.split()))
+        self._words = b" ".join(set(_words_of(self.lower)))
         """Far shorter than the text, and enough to tell that most literals are not in it."""
 
     def _search(self, view: bytes, literal: str, rest: str) -> Iterable[re.Match[bytes]]:

@@ -1,7 +1,7 @@
 """One result of one case: what every reader yields and every run stores."""
 
 from collections.abc import Mapping
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
 from evalstore.tuples import NamedTuple
 
@@ -65,7 +65,7 @@ class Trial(NamedTuple):
     """Its COUNTS as they were stored, which outlive its text."""
 
 
-def text_size(trial: Trial) -> int:
-    """Return the length of the fields that can be long."""
+def text_size(trial: Any) -> int:
+    """Return the length of the fields that can be long, in a trial or in something with the same fields."""
     prose = len(trial.input) + len(trial.expected) + len(trial.output) + len(trial.reason)
     return prose + len(trial.messages) + len(trial.tool_calls) + len(trial.checks) + len(trial.contexts)

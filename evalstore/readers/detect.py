@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,6 +15,7 @@ from evalstore.readers.registry import FormatReader
 from evalstore.readers.source import SourceFile, explained
 
 _RESULT_SUFFIXES = (".eval", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml")
+_PROMPTFOO_START = rb'\{[^{[]*"results": ?\{\s*"version"'
 _INDEX_FILES = ("logs.json", "listing.json", "eval-set.json")
 
 
@@ -152,8 +154,18 @@ def _harness_reader(record: object, readers: list[FormatReader]) -> FormatReader
     return None
 
 
+def _large_promptfoo_document(source: SourceFile, readers: list[FormatReader]) -> object:
+    if source.is_small or not re.match(_PROMPTFOO_START, source.head):
+        return None
+    from evalstore.readers.promptfoo_file import outline
+
+    document = source.document(outline)
+    reader = _harness_reader(document, readers)
+    return document if reader and reader.name == "promptfoo" else None
+
+
 def _read_document(source: SourceFile, readers: list[FormatReader], options: ReadOptions) -> FileReading:
-    document = source.document()
+    document = _large_promptfoo_document(source, readers) or source.document()
     reader = _harness_reader(document, readers)
     if reader is None and isinstance(document, dict) and any(one.recognises(document) for one in readers):
         # JSON Lines with a single line, whose lists are that one case's own.

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.grades import Opinion
@@ -56,8 +57,8 @@ def finish(
     mapped_tags = {name.removeprefix("tags.") for name in mapping if name.startswith("tags.")}
     _drop_loose_tags(results, keep=mapped_tags)
     has_tools = details.has_tools(results, options)
-    trials = (_trial(result.unparked(), has_tools=has_tools, maps_checks="checks" in mapping) for result in results)
-    reading.trials = trials if any(result.parked for result in results) else list(trials)
+    trials = _trials(results, has_tools=has_tools, maps_checks="checks" in mapping)
+    reading.trials = trials if any(map(attrgetter("parked"), results)) else list(trials)
     return reading
 
 
@@ -179,7 +180,7 @@ def _take_metric_verdicts(results: list[Result], metric: str) -> list[Result]:
 
 def _corrections(reading: FileReading, results: list[Result], unit: str) -> Iterator[Opinion]:
     """Yield the corrections that decided a verdict."""
-    for result in results:
+    for result in filter(attrgetter("corrections"), results):
         found = result.corrections and result.corrections.get(result.decided_by or "")
         if found and result.outcome == (PASS if found.passed else FAIL):
             place = f"{reading.name}, {unit} {result.row}"
@@ -220,7 +221,9 @@ def _suffix_namesakes(reading: FileReading, results: list[Result]) -> None:
 
     Each suffix rests on as little as it can, so that it survives edits and other namesakes.
     """
-    uses = Counter(result.id for result in results)
+    uses = Counter(map(attrgetter("id"), results))
+    if len(uses) == len(results):
+        return
     repeated = [result for result in results if uses[result.id] > 1]
     # Hashes stand for the texts, which may not all fit in memory.
     by_id: defaultdict[str, dict[int, set[int]]] = defaultdict(dict)
@@ -255,7 +258,7 @@ def _drop_loose_tags(results: list[Result], keep: set[str]) -> None:
     """Drop tags that differ between repeats, or for nearly every case: they are no way to slice a report."""
     seen: defaultdict[str, dict[str, str]] = defaultdict(dict)
     loose = set()
-    for result in results:
+    for result in filter(attrgetter("tags"), results):
         for key, value in result.tags.items():
             first_value = seen[key].setdefault(result.id, value)
             if value != first_value:
@@ -270,9 +273,7 @@ def _drop_loose_tags(results: list[Result], keep: set[str]) -> None:
 
 
 def _reason(result: Result) -> str:
-    """Return the result's own reason, else the deciding metric's, else those of the checks that made it fail."""
-    if result.reason:
-        return result.reason
+    """Return the deciding metric's reason, else those of the checks that made the result fail."""
     for check in result.check_results:
         if check.name == result.decided_by and check.reason:
             return check.reason
@@ -282,31 +283,32 @@ def _reason(result: Result) -> str:
     return "Not scored." if result.lacks_score else ""
 
 
-def _trial(result: Result, *, has_tools: bool, maps_checks: bool) -> Trial:
-    assert result.outcome is not None
-    reason = _reason(result)
-    # With so many keywords, the call alone would take a tenth of the time that reading a result does.
-    return Trial(
-        result.id,
-        result.outcome,
-        result.type,
-        result.variant,
-        tuple(sorted(result.tags.items())) if result.tags else (),
-        result.input,
-        result.expected,
-        result.output,
-        reason,
-        None if result.outcome in (ERROR, SKIP) else result.score,
-        result.scores or None,
-        result.latency,
-        result.tokens,
-        result.cost,
-        result.trial,
-        result.rerun,
-        result.row,
-        result.messages,
-        result.calls_text(result.outcome, suite_has_tools=has_tools),
-        result.checks if maps_checks else details.checks_text(result.check_results, reason),
-        result.contexts,
-        result.model,
-    )
+def _trials(results: list[Result], *, has_tools: bool, maps_checks: bool) -> Iterator[Trial]:
+    for result in map(Result.unparked, results):
+        assert result.outcome is not None
+        reason = result.reason or _reason(result)
+        # With so many keywords, the call alone would take a tenth of the time that reading a result does.
+        yield Trial(
+            result.id,
+            result.outcome,
+            result.type,
+            result.variant,
+            tuple(sorted(result.tags.items())) if result.tags else (),
+            result.input,
+            result.expected,
+            result.output,
+            reason,
+            None if result.outcome in (ERROR, SKIP) else result.score,
+            result.scores or None,
+            result.latency,
+            result.tokens,
+            result.cost,
+            result.trial,
+            result.rerun,
+            result.row,
+            result.messages,
+            result.calls_text(result.outcome, suite_has_tools=True) if has_tools else result.tool_calls,
+            result.checks if maps_checks else details.checks_text(result.check_results, reason),
+            result.contexts,
+            result.model,
+        )

@@ -3,20 +3,18 @@
 import pickle
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
 from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.grades import Opinion
 from evalstore.model.spool import Held, Spool
-from evalstore.model.trial import COST_FIELDS, ERROR, SKIP, TEXT_FIELDS, Outcome
+from evalstore.model.trial import COST_FIELDS, ERROR, SKIP, TEXT_FIELDS, Outcome, text_size
 from evalstore.readers import fields, values
 from evalstore.readers.columns import HARNESS, Columns
 from evalstore.readers.details import Details
 from evalstore.readers.tables import Table, chunk_of
 
 _TEXTS = ("identity", "detail", *TEXT_FIELDS)
-_texts_of = attrgetter(*_TEXTS)
 _LONG = 4096
 """A result with more characters than this is worth the time that parking it takes."""
 
@@ -65,7 +63,7 @@ class Result(Details):
 
     def park(self, spool: Spool) -> None:
         """Move long texts out of memory. From here on, only `unparked` has them."""
-        size = sum(map(len, _texts_of(self)))
+        size = len(self.identity) + len(self.detail) + text_size(self)
         for check in self.check_results:
             size += len(check.reason)
         if size < _LONG or self.parked is not None:

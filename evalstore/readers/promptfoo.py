@@ -36,7 +36,19 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     reading = Shard(name, "promptfoo JSON")
     summary = obj(obj(document).get("results")) or obj(document)
     rows = document if isinstance(document, list) else summary.get("results", [document])
-    found = records_in(rows, f"{name}, result", "success")
+    if not isinstance(rows, list):
+        records_in(rows, f"{name}, result", "success")
+        rows = []
+    indexes: set[str] = set()
+
+    def found() -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, row in enumerate(rows, 1):
+            if not isinstance(row, dict) or "success" not in row:
+                record_at(row, f"{name}, result {number}", "success")
+            if configured:  # Each repeat of a test has an index of its own, and is no further test.
+                indexes.add(str(row.get("repeatGroupId", row.get("testIdx", number - 1))))
+            yield number, row
+
     config = obj(obj(document).get("config"))
     columns = {}
     for index, prompt in enumerate(objects(summary.get("prompts"))):
@@ -45,11 +57,16 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
         summary.get("timestamp"), obj(obj(document).get("metadata")).get("evaluationCreatedAt")
     )
     configured = objects(config.get("tests"))
-    if configured:
-        _count_tests(reading, [row for _, row in found], configured)
     shared = obj(obj(config.get("defaultTest")).get("vars"))
-    results = _results(found, columns, shared, reading, _providers_with_tools(config))
-    return harness.finish(reading, results, options, "result")
+    harness.finish(
+        reading, _results(found(), columns, shared, reading, _providers_with_tools(config)), options, "result"
+    )
+    if len(indexes) < len(configured):  # The run was filtered.
+        # Each shard numbers its tests from 0, so only their content tells those of two shards apart.
+        ran = {text(row.get("testCase")) for row in rows}
+        distinct = set(map(text, configured))
+        reading.holds(ran, of=len(distinct), suite=frozenset(distinct))
+    return reading
 
 
 def _providers_with_tools(config: dict[str, Any]) -> set[str]:
@@ -57,16 +74,6 @@ def _providers_with_tools(config: dict[str, Any]) -> set[str]:
         each for each in objects(config.get("providers")) if promptfoo_details.offers_tools(each.get("config"))
     ]
     return set(map(_provider_name, providers))
-
-
-def _count_tests(reading: Shard, rows: list[dict[str, Any]], configured: list[dict[str, Any]]) -> None:
-    """Notice a run that was filtered. Each repeat of a test has an index of its own, and is no further test."""
-    indexes = {text(row.get("repeatGroupId", row.get("testIdx", number))) for number, row in enumerate(rows)}
-    if len(indexes) < len(configured):
-        # Each shard numbers its tests from 0, so only their content tells those of two shards apart.
-        ran = {text(row.get("testCase")) for row in rows}
-        distinct = set(map(text, configured))
-        reading.holds(ran, of=len(distinct), suite=frozenset(distinct))
 
 
 def read_lines(source: SourceFile, options: ReadOptions) -> FileReading:
@@ -150,25 +157,38 @@ def _result(number: int, row: RowParts, shared: Mapping[str, object]) -> Result:
     variables = obj(test.get("vars") or record.get("vars"))
     own = _without_defaults(variables, shared) if shared else variables
     input, expected = case_text(own or variables)
-    checks = objects(test.get("assert")) or [obj(component.get("assertion")) for component in row.components]
-    assertions = "\n".join(_assertions(checks, own))
+    name = own_name(label(test.get("description") or record.get("description")))
+    result = Result(record=record, row=number, id=name, outcome=_outcome(record), input=input)
+    checks = objects(test["assert"]) if "assert" in test else None
+    assertions = "\n".join(_assertions(checks or [obj(each.get("assertion")) for each in row.components], own))
     # An errored row has no grading, so assertions taken from there would come and go.
-    stable_assertions = assertions if test else ""
-    result = Result(record=record, row=number, outcome=_outcome(record), input=input)
-    result.id = own_name(label(test.get("description") or record.get("description")))
+    result.detail = assertions if test else ""
+    result.expected = expected or result.detail
     result.identity = input or expected or assertions
-    result.detail = stable_assertions + file_references(own)
-    result.metadata = type_variables(variables) | row.metadata
-    result.expected = expected or stable_assertions
+    if "file://" in input or "file://" in expected:
+        result.detail += file_references(own)
+    type_keys = _type_keys(tuple(variables))
+    result.metadata = type_variables(variables) | row.metadata if type_keys else row.metadata
     result.output = text(row.response.get("output"))
     result.reason = text(record.get("error") or row.grading.get("reason"))
-    result.score = or_none(values.number, record.get("score"))
-    result.scores = named_numbers(record.get("namedScores"))
-    result.latency = _seconds(record.get("latencyMs"))
-    result.tokens = _tokens(record.get("tokenUsage") or row.response.get("tokenUsage"))
-    result.cost = finite(record.get("cost"))
-    result.trial = repeat_number(record.get("repeatIndex"))
+    score = record.get("score")
+    result.score = or_none(values.number, score) if isinstance(score, str) else finite(score)
+    _add_numbers(result, record, row.response)
     return result
+
+
+def _add_numbers(result: Result, record: dict[str, Any], response: dict[str, Any]) -> None:
+    if record.get("namedScores"):
+        result.scores = named_numbers(record["namedScores"])
+    if "latencyMs" in record:
+        result.latency = _seconds(record["latencyMs"])
+    usage = record.get("tokenUsage") or response.get("tokenUsage")
+    if isinstance(usage, dict):
+        result.tokens = finite(usage.get("total")) or total(usage.get("prompt"), usage.get("completion"))
+    if "cost" in record:
+        result.cost = finite(record["cost"])
+    if "repeatIndex" in record:
+        result.trial = repeat_number(record["repeatIndex"])
 
 
 def _without_defaults(variables: Mapping[str, object], shared: Mapping[str, object]) -> dict[str, object]:
@@ -183,12 +203,6 @@ def _without_defaults(variables: Mapping[str, object], shared: Mapping[str, obje
 def _seconds(milliseconds: object) -> float | None:
     found = finite(milliseconds)
     return None if found is None else found / 1000
-
-
-def _tokens(usage: object) -> float | None:
-    if not isinstance(usage, dict):
-        return None
-    return finite(usage.get("total")) or total(usage.get("prompt"), usage.get("completion"))
 
 
 def _outcome(row: dict[str, Any]) -> Outcome:
@@ -208,7 +222,7 @@ def _assertions(checks: list[dict[str, Any]], variables: Mapping[str, object]) -
     """Return a line for each assertion, nested ones too, with its {{variables}} filled in."""
     lines = []
     for check in checks:
-        kind, value = text(check.get("type")), portable(text(check.get("value")))
+        kind, value = text(check.get("type")), portable(text(check["value"])) if "value" in check else ""
         if "{{" in value:
             value = _PLACEHOLDER.sub(lambda found: text(variables.get(found[1], found[0])), value)
         lines.append(f"{kind}: {value}" if value else kind)

@@ -45,14 +45,19 @@ def offers_tools(config: object) -> bool:
 def add(details: Details, row: RowParts, output: str, *, provider_has_tools: bool) -> None:
     details.model = model_of(text(row.provider.get("id")))
     details.check_results = _checks(row.components)
-    details.add_contexts(_context(row))
+    context = _context(row)
+    if context is not None:
+        details.add_contexts(context)
     if row.response.get("output") is None:
         return
     details.made_calls = False
-    _add_conversation(details, text(row.prompt.get("raw")), row.response["output"], output)
+    prompt = text(row.prompt.get("raw"))
+    if '"' in output or prompt.startswith("["):  # Otherwise it is one exchange of plain text.
+        _add_conversation(details, prompt, row.response["output"], output)
     if "metadata" in row.response:
         details.add_named(obj(row.response["metadata"]))
-    if provider_has_tools or offers_tools(row.prompt.get("config")) or offers_tools(row.test.get("options")):
+    settings = row.prompt.get("config"), row.test.get("options")
+    if provider_has_tools or (any(settings) and any(map(offers_tools, settings))):
         details.had_tools()
 
 
@@ -62,7 +67,6 @@ def model_of(provider: str) -> str:
 
 
 def _add_conversation(details: Details, prompt: str, output: object, spelled: str) -> None:
-    """Most results are one exchange of plain text, which shows without parsing either side."""
     is_chat = prompt.startswith("[") and '"role"' in prompt
     is_bare_call = isinstance(output, dict) and output.keys() == {"name", "arguments"}
     if is_bare_call:
@@ -91,7 +95,8 @@ def _checks(listed: list[Component], prefix: str = "") -> list[ScorerResult]:
     checks = []
     for component in promptfoo_judges.outermost(listed):
         settings = promptfoo_judges.settings(component)
-        name = prefix + (text(settings.get("metric")) or _name(text(settings.get("type")), text(settings.get("value"))))
+        metric = text(settings["metric"]) if "metric" in settings else ""
+        name = prefix + (metric or _name(text(settings.get("type")), text(settings.get("value"))))
         reason = text(component.get("reason"))
         passed = None if promptfoo_judges.is_outage(component) else component.get("pass") is True
         checks.append(

@@ -32,7 +32,7 @@ def loads(data: str | bytes) -> Any:
 
 def _loads_slowly(data: str | bytes) -> Any:
     """Python writes bare NaN and JavaScript writes half an emoji. Only this parser takes those."""
-    text = data if isinstance(data, str) else data.decode()
+    text = data if isinstance(data, str) else str(data, "utf-8")
     value = json.loads(text)
     if re.search(r"\\u[dD][89a-fA-F]", text):
         return json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
@@ -70,8 +70,8 @@ class SourceFile:
             self.file = _spool(sys.stdin.buffer) if path == "-" else _open(path)
             self.head = self.file.read(_HEAD_BYTES)
         # The fast parser takes longer to import than the slow one takes over a small file.
-        self._is_small = len(self.head) < _HEAD_BYTES
-        self._loads: Callable[[str | bytes], Any] = _loads_slowly if self._is_small else loads
+        self.is_small = len(self.head) < _HEAD_BYTES
+        self._loads: Callable[[str | bytes], Any] = _loads_slowly if self.is_small else loads
 
     def advance(self) -> None:
         """Report the bytes that were read since the last report."""
@@ -93,13 +93,14 @@ class SourceFile:
                 if not self.file.closed:
                     stream.detach()
 
-    def document(self) -> Any:
+    def document(self, outline: Callable[[bytes], Any] | None = None) -> Any:
+        """`outline` is a quicker way to parse it, which gives None if it cannot."""
         with explained(self.name):
             self.file.seek(0)
             data = self.file.read().removeprefix(BOM_UTF8)
             self.advance()
             try:
-                return self._loads(data)
+                return (outline and outline(data)) or self._loads(data)
             except UnicodeDecodeError:
                 raise not_utf8(self.name) from None
             except ValueError as error:
@@ -107,7 +108,7 @@ class SourceFile:
 
     def lines(self, cut_short: Callable[[str], None] | None = None) -> Iterator[tuple[Sequence[int], list[Any]]]:
         """Yield JSON Lines in chunks, with their numbers. `cut_short` forgives a half-written last line."""
-        parse = _loads_slowly if self._is_small else _fast_parser()
+        parse = _loads_slowly if self.is_small else _fast_parser()
         with self.text() as stream:
             start = 1
             while True:

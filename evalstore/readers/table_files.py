@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import chain, filterfalse, islice
 from typing import Any
 
@@ -49,7 +50,18 @@ def _lines_in(line: bytes) -> list[bytes]:
     return line.splitlines(keepends=True) if b"\r" in line else [line]
 
 
+def _is_one_line(source: SourceFile) -> bool:
+    """Look a piece at a time, since the line may be the whole of a large file."""
+    source.file.seek(0)
+    for piece in iter(partial(source.file.read, 1 << 16), b""):
+        if b"\n" in piece or b"\r" in piece:
+            return len(piece.splitlines()) == 1 and not source.file.read(1)
+    return True
+
+
 def _has_an_object_a_line(source: SourceFile) -> bool:
+    if _is_one_line(source):
+        return False
     source.file.seek(0)
     lines = list(islice(filterfalse(bytes.isspace, chain.from_iterable(map(_lines_in, source.file))), 2))
     if len(lines) < 2:
