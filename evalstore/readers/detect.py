@@ -16,6 +16,7 @@ from evalstore.readers.source import SourceFile, explained
 
 _RESULT_SUFFIXES = (".eval", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml")
 _PROMPTFOO_START = rb'\{[^{[]*"results": ?\{\s*"version"'
+_LARGE = 2_000_000
 _INDEX_FILES = ("logs.json", "listing.json", "eval-set.json")
 
 
@@ -155,7 +156,7 @@ def _harness_reader(record: object, readers: list[FormatReader]) -> FormatReader
 
 
 def _large_promptfoo_document(source: SourceFile, readers: list[FormatReader]) -> object:
-    if source.is_small or not re.match(_PROMPTFOO_START, source.head):
+    if source.file.seek(0, os.SEEK_END) < _LARGE or not re.match(_PROMPTFOO_START, source.head):
         return None
     from evalstore.readers.promptfoo_file import outline
 

@@ -70,8 +70,8 @@ class SourceFile:
             self.file = _spool(sys.stdin.buffer) if path == "-" else _open(path)
             self.head = self.file.read(_HEAD_BYTES)
         # The fast parser takes longer to import than the slow one takes over a small file.
-        self.is_small = len(self.head) < _HEAD_BYTES
-        self._loads: Callable[[str | bytes], Any] = _loads_slowly if self.is_small else loads
+        self._is_small = len(self.head) < _HEAD_BYTES
+        self._loads: Callable[[str | bytes], Any] = _loads_slowly if self._is_small else loads
 
     def advance(self) -> None:
         """Report the bytes that were read since the last report."""
@@ -108,7 +108,7 @@ class SourceFile:
 
     def lines(self, cut_short: Callable[[str], None] | None = None) -> Iterator[tuple[Sequence[int], list[Any]]]:
         """Yield JSON Lines in chunks, with their numbers. `cut_short` forgives a half-written last line."""
-        parse = _loads_slowly if self.is_small else _fast_parser()
+        parse = _loads_slowly if self._is_small else _fast_parser()
         with self.text() as stream:
             start = 1
             while True:
