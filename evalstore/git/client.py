@@ -1,12 +1,15 @@
 """The one module that talks to Git.
 
 It uses GitPython's command layer only: the object layer fails on SHA-256, on reftable and during `commit -a`.
+Finding the repository and reading its objects is all that most comparisons do. Those two start Git directly, since
+importing GitPython would be a tenth of their time.
 """
 
 from __future__ import annotations
 
 import os
 import time
+import weakref
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,10 +24,6 @@ _PIPELINE = 50
 
 class GitError(EvalstoreError):
     """Git itself refused."""
-
-
-def _not_installed() -> EvalstoreError:
-    return EvalstoreError("Git was not found.", "Install Git 2.31 or later and put it on PATH.")
 
 
 class GitObject(NamedTuple):
@@ -55,28 +54,47 @@ def _subcommand(arguments: Sequence[str]) -> str:
     return ""
 
 
+def _output(process: Any, arguments: Sequence[str], stdin: bytes = b"") -> bytes:
+    output, errors = process.communicate(stdin)
+    if process.returncode:
+        raise GitError(f"git {_subcommand(arguments)} failed: {errors.decode(errors='replace').strip()}")
+    return bytes(output)
+
+
+def _as_text(output: bytes) -> str:
+    return os.fsdecode(output).rstrip("\r\n")
+
+
+def _end(process: Any) -> None:
+    with process:
+        process.kill()
+
+
 class Git:
     """A repository. Git's own variables are left alone: in a hook they name the index and the pushed objects."""
 
     def __init__(self, start: Path | None = None) -> None:
         import shutil
 
-        try:
-            from git.cmd import Git as Commands
-        except ImportError:
-            raise _not_installed() from None
-        self._program = shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git"))
-        if self._program is None:
-            raise _not_installed()
+        program = shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git"))
+        if program is None:
+            raise EvalstoreError("Git was not found.", "Install Git 2.31 or later and put it on PATH.")
+        self._program = [program, "--no-replace-objects", "--literal-pathspecs"]
         self.root = (start or Path.cwd()).resolve()
-        self._commands = Commands(self.root)
         self._batch: Any = None
         self._ahead: dict[str, GitObject | None] = {}
         self.walked: dict[Hashable, Any] = {}
         """What walks have found below each folder. The trees of a repository have most folders in common."""
-        asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--is-inside-work-tree", "--show-cdup"]
+        asked = [
+            "rev-parse",
+            "--path-format=absolute",
+            "--git-dir",
+            "--git-common-dir",
+            "--is-inside-work-tree",
+            "--show-cdup",
+        ]
         try:
-            own, common, inside, *up = self.text("rev-parse", *asked).split("\n")
+            own, common, inside, *up = _as_text(_output(self._start(asked), asked)).split("\n")
         except GitError as error:
             if "not a git repository" not in error.cause:
                 raise
@@ -88,24 +106,23 @@ class Git:
         self.has_worktree = inside == "true"
         if self.has_worktree and up:
             self.root = (self.root / up[0]).resolve()
-            self._commands = Commands(self.root)
 
-    def _start(self, arguments: Sequence[str], env: Mapping[str, str] | None = None) -> Any:
-        import subprocess
+    def _start(self, arguments: Sequence[str]) -> Any:
+        from subprocess import PIPE, Popen
 
-        command = [self._program, "--no-replace-objects", "--literal-pathspecs"]
-        execute: Any = self._commands.execute
-        return execute([*command, *arguments], istream=subprocess.PIPE, as_process=True, env=env)
+        in_english = os.environ | {"LANGUAGE": "C", "LC_ALL": "C"}
+        return Popen([*self._program, *arguments], cwd=self.root, env=in_english, stdin=PIPE, stdout=PIPE, stderr=PIPE)
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        process = self._start(arguments, env)
-        output, errors = process.communicate(stdin)
-        if process.returncode:
-            raise GitError(f"git {_subcommand(arguments)} failed: {errors.decode(errors='replace').strip()}")
-        return bytes(output)
+        from subprocess import PIPE
+
+        from git.cmd import Git as Commands
+
+        execute: Any = Commands(self.root).execute
+        return _output(execute([*self._program, *arguments], istream=PIPE, as_process=True, env=env), arguments, stdin)
 
     def text(self, *arguments: str) -> str:
-        return os.fsdecode(self.run(*arguments)).rstrip("\r\n")
+        return _as_text(self.run(*arguments))
 
     def ask(self, *arguments: str) -> str:
         """Like `text`, for questions that Git answers with "no" by failing."""
@@ -117,6 +134,7 @@ class Git:
     def _objects(self, names: Sequence[str]) -> list[GitObject | None]:
         if self._batch is None:
             self._batch = self._start(["cat-file", "--batch"])
+            self._end_batch = weakref.finalize(self, _end, self._batch)
         self._batch.stdin.write(as_lines(names))
         self._batch.stdin.flush()
         return [self._next_answer(name) for name in names]
@@ -126,13 +144,13 @@ class Git:
         header = self._batch.stdout.readline().split()
         if not header:
             problem = self._batch.stderr.read().decode(errors="replace").strip()
-            self._batch = None
+            self.close()
             raise GitError(f"Git could not read {name}: {problem}", "Check the name, or run `git fetch`.")
         if not header[-1].isdigit():
             return None
         size = int(header[-1])
         if size > LARGEST_OBJECT:
-            self._batch = None
+            self.close()
             raise GitError(f"The Git object {name} is over {LARGEST_OBJECT >> 20} MB.", "Remove that file.")
         data = self._batch.stdout.read(size)
         self._batch.stdout.read(1)  # The newline after the content.
@@ -156,7 +174,7 @@ class Git:
     def close(self) -> None:
         """End the process that reads objects. A program that goes on running should; reading starts another."""
         if self._batch:
-            self._batch.communicate()
+            self._end_batch()
             self._batch = None
 
     def commit(self, revision: str) -> str | None:
