@@ -28,7 +28,8 @@ _MESSAGE = LazyPattern(
     rf"(\w+\.)*({_NAMED})(\s*[:(\]-]| to (parse|respond|connect)| after )"
     # `Error code: 429`, `Error generating answer: 429 Resource exhausted`
     rf"|(?=([\w.]+\W+){{0,2}}[\w.]*(error|exception)\b).{{0,200}}?({_SERVER_SAID})"
-    r"|(429|50[0234]|529)\W+(too many|resource|service|internal|bad gateway)|rate limit reached|request timed out\W*$)"
+    r"|(429|50[0234]|529)\W+(too many|resource|service|internal|bad gateway)|rate limit reached|request timed out\W*$"
+    r"|failed to (generate|get) (an? )?(response|answer|reply|completion)\s*(:|\W*$))"
 )
 """Only a text that starts like an error counts: a reason may well go on to speak of an error in the answer."""
 _HINTS = "error exception fail timeout timed unavailable crashed limit quota exhausted requests gateway"
