@@ -21,9 +21,11 @@ def with_choices(error: UnclearError, choices: Sequence[MapEntry], name: str, op
     if not choices:
         return error
     lines = [error.remedy, "These are the choices for --map:"]
-    lines += [f"  {line}" for line in described(choices[:_MOST_CHOICES])]
-    if len(choices) > _MOST_CHOICES:
-        lines.append(f"  and {len(choices) - _MOST_CHOICES} more")
+    shown = list(choices[:_MOST_CHOICES])
+    shown += [choice for choice in choices[_MOST_CHOICES:] if choice.path.startswith("@")]  # No column suggests these.
+    lines += [f"  {line}" for line in described(shown)]
+    if len(choices) > len(shown):
+        lines.append(f"  and {len(choices) - len(shown)} more")
     if error.field == "passed":
         lines.append("If none is what your eval means by a pass, have it write `passed`.")
     lines += [f"Put yours in place of {PLACEHOLDER}, or keep it under [map] in {CONFIG}:"]

@@ -16,10 +16,10 @@ What they were tested on:
 
 Exports from the platforms' web pages were not tried.
 
-Of 74 public projects' result files, with model-labelled true counts, 47 give those counts with no option and 23 are
-refused. Three read as scores where the label has a verdict, or the reverse. One has outages that only its script
-reveals. The rules were adjusted on these files, so expect more misses on others, and check the counts of a first
-`record`.
+Of 42 public projects' result files, with model-labelled true counts, 24 give those counts with no option, and 16 are
+refused with a choice that gives them. In two, a column with a standard name (`exact_match`, `accuracy`) becomes the
+verdict where the label has only scores; the other scores are still gated. Two rules were added for files among these,
+so expect more misses on others, and check the counts of a first `record`.
 """
 
 import re

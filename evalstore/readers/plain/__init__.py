@@ -218,7 +218,7 @@ class _PlainReader:
         return has_checks and len(self.columns.rows) > 1
 
     def refuse_doubt(self) -> None:
-        doubt = self.grading.doubt()
+        doubt = self.grading.doubt() or self.grading.unstated_verdict()
         if doubt:
             self.columns.check_map()
             remedy = "Say what decides. Give --map passed= once for each check that must hold."

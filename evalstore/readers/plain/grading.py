@@ -12,6 +12,7 @@ from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import key_of
 from evalstore.readers.plain.measures import Measures
+from evalstore.readers.plain.predictions import possible_verdict
 from evalstore.readers.plain.roles import Roles
 from evalstore.readers.plain.survey import TableColumn
 from evalstore.readers.plain.verdict_columns import (
@@ -25,6 +26,7 @@ from evalstore.readers.plain.verdict_columns import (
     standard_verdict,
 )
 from evalstore.readers.reading import ReadOptions, UnclearError
+from evalstore.readers.tables import RECORDER_MARKER
 
 _OWN_NAMES = ("passed", "outcome")
 """The plain format's own, which any row may have or lack."""
@@ -284,6 +286,16 @@ class Grading:
         if is_lone or any(check not in self._measures.scores for check in checks):
             return "nothing says which columns make the verdict"
         return ""
+
+    def unstated_verdict(self) -> str:
+        """Return why a suite's first table may have a verdict, although it seems to have only scores."""
+        roles = self._roles
+        is_known_format = roles.exported or roles.preset or roles.columns.has(RECORDER_MARKER)
+        is_settled = self._had_only_scores or roles.earlier.keys() & {"passed", "score"} or "passed" in roles.mapped
+        is_decided = self.score_wins or self.has_verdict() or self.has_deciding_score
+        if is_known_format or is_settled or is_decided or not self._measures.exist:
+            return ""
+        return possible_verdict(roles)
 
     def what_decides(self) -> dict[str, str]:
         """Return the entries of a map that would decide as this did."""

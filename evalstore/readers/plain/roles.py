@@ -1,6 +1,7 @@
 """Which column of a home-made table holds which field. The verdict's own rules are in grading.py."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
@@ -26,6 +27,8 @@ _TRIAL_NUMBERS = ("run", "run_index", "rep", "trial_number", "repeat_id")
 _TOTALS = ("total", "total_checks", "total_tests", "total_assertions", "n_checks", "num_checks")
 _FEW_CHECKS = 3
 """A total that is always larger, beside only 0 and 1, is more likely that of a bill."""
+_FEWEST_CROSSED_CASES = 3
+"""The repeats of fewer cases may well differ in the same way by chance."""
 _CLOSED = ("input", "expected", "output", "tags", "error", "reason", "metadata")
 """What is nested in these fields belongs to the case or to the model, and so is no verdict or score."""
 
@@ -310,7 +313,26 @@ class Roles:
         if self.columns.get("variant"):
             return []
         flat = [column for column in self.free() if not column.parents]
-        return [column.path for column in flat if words.SYSTEM.search(column.name)]
+        named = [column for column in flat if words.SYSTEM.search(column.name)]
+        return [column.path for column in named or self._crossed_with_cases(flat)]
+
+    def _crossed_with_cases(self, among: list[TableColumn]) -> list[TableColumn]:
+        """Return the columns of text in which the cases go through the same few values, with one row for each."""
+        if "trial" in self.columns.roles or self.exported or self.columns.has(RECORDER_MARKER):
+            return []
+        cases = self.columns.texts("id" if "id" in self.columns.roles else "input")
+        repeats = [count for count in Counter(cases).values() if count > 1]
+        if len(repeats) < _FEWEST_CROSSED_CASES:
+            return []
+        crossed = []
+        for column in among:
+            if column.kind != "text" or not fields.is_trait(column.name) or len(column.cells) != len(cases):
+                continue
+            labels = list(map(values.text, column.cells))
+            differs_within_cases = len(set(zip(cases, labels, strict=True))) == len(cases)
+            if differs_within_cases and len(set(labels)) == max(repeats) and all(map(_is_lasting_text, labels)):
+                crossed.append(column)
+        return crossed
 
     def unique_texts(self) -> list[TableColumn]:
         """Return the free columns of text that differ in every row, and that a run would not have written."""
