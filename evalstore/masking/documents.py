@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from json.encoder import encode_basestring as _quoted
 from typing import Any
 
 import msgspec
@@ -45,12 +45,15 @@ def _collect(node: object, label: str, found: set[_Value], has_patterns: bool) -
     """A suite's own pattern may match only a whole value, so with patterns all JSON inside a value is opened."""
     if type(node) is str:
         found.add((label, node))
-        if has_patterns or _may_hide_something(node):
+        if not node[:1].isalpha() and (has_patterns or _may_hide_something(node)):
             _collect(_document_in(node), "", found, has_patterns)
     elif type(node) is dict:
         for key, inner in node.items():
             found.add(("", key))
-            _collect(inner, _label(key, node, label), found, has_patterns)
+            if key in _PROSE and type(inner) is str and inner[:1].isalpha():  # Most are, and none is JSON.
+                found.add(("", inner))
+            else:
+                _collect(inner, _label(key, node, label), found, has_patterns)
     elif type(node) is list:
         for inner in node:
             _collect(inner, label, found, has_patterns)
@@ -74,11 +77,11 @@ def _holding(masker: Masker, values: set[_Value]) -> dict[_Value, Cell]:
     holding = {value: alone[value[1]] for value in values if value[1] in alone}
 
     labelled = [value for value in values if value[0]]
-    _, cells = masker.search([json.dumps({label: text}, ensure_ascii=False) for label, text in labelled])
+    _, cells = masker.search([f"{{{_quoted(label)}: {_quoted(text)}}}" for label, text in labelled])
     for row, cell in cells.items():
         label, text = labelled[row]
         known = {detail.kind for detail in alone[text].found} if text in alone else set()
-        key_ends = len(json.dumps(label, ensure_ascii=False).encode())
+        key_ends = len(_quoted(label).encode())
         for detail in cell.found:
             if detail.kind not in known and detail.stop > key_ends + len(':"{ '):
                 whole = text.encode()

@@ -180,7 +180,9 @@ def _result(row: int, sample: dict[str, Any], *, letters_by_threshold: bool) -> 
 
 def _add_conversation(result: Result, sample: dict[str, Any]) -> None:
     attachments = obj(sample.get("attachments"))
-    messages = _resolved(objects(sample.get("messages")), attachments)
+    messages = objects(sample.get("messages"))
+    if attachments and "attachment://" in values.spelling(messages):
+        messages = _resolved(messages, attachments)
     given = list(takewhile(lambda each: each.get("role") != "assistant" or each.get("source") == "input", messages))
     result.add_conversation(messages[len(given) :], given=given)
     # A judge may have tools too.

@@ -9,7 +9,9 @@ A hash stands for an image or a sound. In a file with a `tool_calls` column, a b
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Final
+from typing import Annotated, Any, Final, Literal
+
+import msgspec
 
 from evalstore.model.transcript import Call, CheckResult, Context, Message, as_text
 from evalstore.readers import chat, fields, values
@@ -42,7 +44,6 @@ _RESULT_KEYS: Final = ("result", "output", "response", "observation", "tool_resu
 _ERROR_KEYS: Final = ("error", "is_error", "isError", "tool_error")
 _FAILURE_KEYS: Final = frozenset(["status", "outcome", "part_kind", *_ERROR_KEYS])
 _NOT_ARGUMENTS: Final = frozenset(["type", "status", "error", *_NAME_KEYS, *_ID_KEYS, *_RESULT_KEYS, *_CALL_WRAPPERS])
-_PLAIN_KEYS: Final = frozenset(["role", "content", "tool_call_id", "name"])
 _CITATION_KEYS: Final = ("citations", "annotations")
 _CHECK_NAME_KEYS: Final = ("name", "check", "criterion", "key", "metric", "type", "text", "description")
 _CHECK_REASON_KEYS: Final = ("reason", "explanation", "message", "detail", "details", "comment", "evidence", "error")
@@ -207,11 +208,43 @@ def _turns(entry: object) -> list[Message]:
     return [message, *turns] if role == "assistant" else [*turns, message]
 
 
-def _is_plain(entry: object) -> bool:
-    """Whether an entry is a message of text that already has the stored shape."""
-    if not isinstance(entry, dict) or entry.get("role") not in ("system", "user", "assistant", "tool"):
-        return False
-    return entry.keys() <= _PLAIN_KEYS and set(map(type, entry.values())) == {str}
+class _ChatFunction(msgspec.Struct, forbid_unknown_fields=True):
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+    arguments: Any
+
+
+class _ChatCall(msgspec.Struct, forbid_unknown_fields=True):
+    function: _ChatFunction
+    id: str = ""
+    type: str = ""
+
+
+class _ChatMessage(msgspec.Struct, forbid_unknown_fields=True):
+    """OpenAI's chat shape, with nothing else but Inspect's notes of where a message came from."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str | None = None
+    tool_calls: list[_ChatCall] | None = None
+    tool_call_id: str = ""
+    name: str = ""
+    id: str = ""
+    source: str = ""
+    model: str = ""
+
+
+def _in_chat_shape(entry: object) -> Message | None:
+    """Read the usual kind of message as `_turns` would, but several times sooner."""
+    try:
+        said = msgspec.convert(entry, _ChatMessage)
+    except msgspec.ValidationError:
+        return None
+    if said.role == "tool":
+        is_only_a_result = not (said.id or said.tool_calls)
+        return Message("tool", said.content or "", [], said.tool_call_id, said.name) if is_only_a_result else None
+    message = Message(said.role, said.content or "", name=said.name)
+    for each in said.tool_calls or ():
+        message.tool_calls.append(Call(each.function.name, _arguments(each.function.arguments), each.id))
+    return message
 
 
 def _is_item(entry: object) -> bool:
@@ -237,8 +270,9 @@ def conversation(value: object) -> list[Message]:
     found: list[Message] = []
     follows_item = False
     for entry in _entries(value):
-        if not follows_item and _is_plain(entry):  # Most are, and this is several times quicker.
-            found.append(Message(**entry))
+        usual = None if follows_item else _in_chat_shape(entry)
+        if usual is not None:
+            found.append(usual)
             continue
         for turn in _turns(entry):
             is_same_answer = found and found[-1].role == turn.role == "assistant" and (follows_item or _is_item(entry))

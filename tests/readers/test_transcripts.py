@@ -4,6 +4,7 @@ sdks/messages.json is from openai 3.77, anthropic 2.25, langchain-core 1.9, pyda
 """
 
 import json
+import random
 import re
 from pathlib import Path
 
@@ -70,3 +71,20 @@ def test_a_request_brings_its_system_text():
 def test_arguments_beside_the_name_count_only_where_there_are_no_others():
     assert transcripts.call({"tool": "search", "query": "refunds"}) == Call("search", {"query": "refunds"})
     assert transcripts.call({"name": "search", "args": None, "provider": "x"}) == Call("search")
+
+
+def test_the_quick_way_reads_a_chat_message_as_the_general_one_does():
+    chance, quick = random.Random(0), 0
+    functions = [
+        {"name": name, "arguments": given} for name in ("find", "") for given in ('{"a": 1}', "{", "", None, [])
+    ]
+    calls = [{"function": function} | more for function in functions for more in ({}, {"id": "1", "type": "function"})]
+    for _ in range(2000):
+        choices = {"content": ["", "hello", None, ["part"]], "tool_calls": [None, [], chance.sample(calls, 2)]}
+        choices |= {key: ["", "x"] for key in ("tool_call_id", "name", "id", "source", "refusal")}
+        entry = {key: chance.choice(values) for key, values in choices.items() if chance.random() < 0.4}
+        entry["role"] = chance.choice(["system", "user", "assistant", "tool"])
+        message = transcripts._in_chat_shape(entry)
+        quick += message is not None
+        assert message is None or [message] == transcripts._turns(entry), entry
+    assert quick > 500
