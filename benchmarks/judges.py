@@ -14,6 +14,8 @@ import random
 import subprocess
 import tempfile
 from collections.abc import Callable
+from itertools import product
+from math import comb, prod
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +85,26 @@ def _draw(graded: list[tuple[Item, Grade]], judges: tuple[Judge, Judge], chance:
     return change.is_clearly_lower, (change.now.agrees - change.before.agrees) / len(graded)
 
 
+def _best_power(grades: int, old: float, new: float) -> float:
+    """Return the most that any test could catch of two judges with unrelated errors, given their agreements.
+
+    It may block 5% of the pairs in which both have the mean agreement. By Neyman and Pearson, the best one blocks the
+    counts that the difference makes likeliest.
+    """
+
+    def chances(agreement: float) -> list[float]:
+        return [comb(grades, n) * agreement**n * (1 - agreement) ** (grades - n) for n in range(grades + 1)]
+
+    equal = chances((old + new) / 2)
+    if_equal, if_worse = map(prod, product(equal, equal)), map(prod, product(chances(old), chances(new)))
+    counts = [pair for pair in zip(if_equal, if_worse, strict=True) if pair[0]]
+    blocked = caught = 0.0
+    for wrongly, rightly in sorted(counts, key=lambda pair: pair[1] / pair[0], reverse=True):
+        if blocked < 0.05:
+            blocked, caught = blocked + wrongly, caught + rightly
+    return caught
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
@@ -101,6 +123,9 @@ def main() -> None:
         draws = [_draw(chance.sample(graded, options.grades), judges, chance) for _ in range(options.draws)]
         blocked, change = (sum(column) / len(draws) for column in zip(*draws, strict=True))
         print(f"{name:40} {100 * change:+5.1f} points, blocked in {blocked:.1%}")
+    right = sum(item["gpt-4"] == item["human"] for item in items) / len(items)
+    best = _best_power(options.grades, right, right - WORSE_BY)
+    print(f"No 5% test can block the worse judge with unrelated errors in more than {best:.0%}")
 
 
 if __name__ == "__main__":

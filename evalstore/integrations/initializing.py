@@ -117,8 +117,8 @@ def _notes(setups: Sequence[Setup], watch: Sequence[str], critical: Sequence[str
         notes.append(f'To let `evalstore run` start your eval, add it to {CONFIG}: command = "python YOUR_EVAL.py"')
     if not critical:
         notes.append("No type is critical yet. List in `critical` those that must never break.")
-    notes.append("Inputs, outputs and reasons will be committed to Git, with credentials and personal data masked.")
-    notes.append('To keep them out of Git, set text = "local" or "none".')
+    notes.append("Inputs, outputs and reasons will be committed to Git, with credentials and e-mail addresses masked.")
+    notes.append('Names and street addresses are not masked. To keep all text out of Git, set text = "local".')
     owned = f"/{STORE}/*/approvals/, /{STORE}/*/grades/ and /{CONFIG}"
     notes.append(f"To have approvals, grades and policy reviewed, add to CODEOWNERS: {owned}")
     return list(dict.fromkeys(notes))
