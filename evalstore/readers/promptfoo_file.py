@@ -18,7 +18,7 @@ class _Summary(msgspec.Struct):
     timestamp: Any = None
 
 
-class _File(msgspec.Struct):
+class _Outline(msgspec.Struct):
     results: _Summary
     config: Any = None
     metadata: Any = None
@@ -37,7 +37,7 @@ class _Results(list[Any]):
 def outline(data: bytes) -> dict[str, Any] | None:
     """Return the parts of the document that the reader uses, or None if it has another shape."""
     try:
-        file = msgspec.json.decode(data, type=_File)
+        file = msgspec.json.decode(data, type=_Outline)
     except ValueError:
         return None
     summary = msgspec.structs.asdict(file.results) | {"results": _Results(file.results.results)}
