@@ -188,6 +188,8 @@ class GraderReview:
     @cached_property
     def can_be_checked(self) -> bool:
         """Whether any output that a grader has yet to see is kept whole in this clone."""
+        if self.results.grades_more:
+            return False
         cases = (self.results.trials(row, numbers=False) for row in self.unchecked if self.graders.is_at_hand)
         answers = ([trial for trial in trials if trial.outcome not in (ERROR, SKIP)] for trials in cases)
         return bool(self.ungraded) or any(all(map(can_be_regraded, trials)) for trials in answers)

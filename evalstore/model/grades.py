@@ -135,8 +135,12 @@ class Grades:
             texts: dict[str, Any] = {field: cells[field][at].decode(errors="replace") for field in ANSWER_FIELDS}
             answer = answer_of(Trial("", PASS, **texts))
             for grade in by_row[rows[at]]:
-                if answer == grade.answer:
+                if answer == grade.answer and not (run.header.grades_more and self._only_agreed(grade)):
                     yield rows[at], at, grade
+
+    def _only_agreed(self, grade: Grade) -> bool:
+        """Whether a pass never overruled a grader. It then says nothing for the same words after other deeds."""
+        return grade.passed and all(verdicts.get(grade.key, True) for verdicts in self.by_grader.values())
 
 
 NO_GRADES = Grades()

@@ -56,13 +56,13 @@ def _is_regrade_of(old: Snapshot, before: History, after: History) -> bool:
 
 def with_same_outputs(old: Snapshot, new: Snapshot, rows: Iterable[int] | None = None) -> list[int]:
     """Return the rows of `new`, or those of `rows`, whose outputs are known in every clone to be those of `old`."""
-    has_text = all(run.has_committed_text for run in (*old.runs, *new.runs))
+    text_tells = all(run.has_committed_text for run in (*old.runs, *new.runs)) and not new.grades_more
     found = []
     for own, row in same_cases(old, new, rows):
         before, after = old.histories[own], new.histories[row]
         if after.carried and _is_regrade_of(old, before, after):
             found.append(row)
-        elif has_text:
+        elif text_tells:
             outputs = _outputs(new, row)
             if None not in outputs and outputs == _outputs(old, own):
                 found.append(row)

@@ -24,7 +24,8 @@ A run's header is stored with these fields. `RUN` is a run's id, and `VERSION` a
   highest in the store stands. `verdict_turn` counts those to the entries that decide, from the config too. `id`,
   `input`, `variant`, `passed`, `score` and `metric` are the columns that had these roles. `reader` and `format` name
   the reader, and `checks` a platform's scorers that gave verdicts. `may_omit` says that the harness may have left out
-  cases without a sign. A reader must allow for the field's absence.
+  cases without a sign, and `grades_more` that the grader may have read more than is stored. A reader must allow
+  for the field's absence.
 - `grader`: a digest like `VERSION` of the `graders` files, if the suite names any. In a regrade it says whose verdicts
   those are.
 - `accepted_grader`: the paths in which the last accepted grader differs, each with its blob id, or empty for none.
@@ -58,7 +59,7 @@ DECIDING = ("passed", "score", "metric", "pass_at")
 """The entries of a map, with its threshold, that bear on what passes."""
 CHOSEN = "chosen cases"
 """The subset under which `run --case` and `run --type` store their trials."""
-MAY_OMIT = "may_omit"
+MAY_OMIT, GRADES_MORE = "may_omit", "grades_more"
 VERDICT_TURN = "verdict_turn"
 _DECIDERS = ("map.passed", "map.metric", "passed", "checks", "map.score", "score", "metric", "reader")
 """The keys of a `reading` that may name what gave the verdicts. The first that it has does."""
@@ -100,6 +101,11 @@ class Header(NamedTuple):
     @property
     def may_omit(self) -> bool:
         return MAY_OMIT in dict(self.reading)
+
+    @property
+    def grades_more(self) -> bool:
+        """Whether equal text may not have been all the same to the grader."""
+        return GRADES_MORE in dict(self.reading)
 
     @property
     def verdict_map(self) -> str:

@@ -89,6 +89,11 @@ class Snapshot:
         return self.runs[-1].header.grader if self.runs else ""
 
     @property
+    def grades_more(self) -> bool:
+        """Whether its grader may have read more than is stored, such as what an agent did to a database."""
+        return any(run.header.grades_more for run in self.runs)
+
+    @property
     def partial(self) -> bool:
         """Whether cases are missing because a harness stopped early, rather than by choice."""
         return not self.whole and any(run.header.partial for run in self.runs)

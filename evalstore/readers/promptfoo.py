@@ -25,7 +25,7 @@ MatrixColumn = tuple[str, str]
 """A provider and a prompt's label."""
 _EARLIER_TURN = "_evalstoreEarlierTurn"
 """In the metadata of a test that `evalstore drive` ran only for what a later test needs from it."""
-_FAILED_BY_ERROR = 2
+FAILED_BY_ERROR = 2
 """The `failureReason` of a result whose call failed, rather than an assertion."""
 _NOT_THE_CASES_OWN = ("sessionid", "sessionids", "conversationid", "systemprompt")
 _verdict_of = attrgetter("passed")
@@ -212,7 +212,7 @@ def _outcome(row: dict[str, Any]) -> Outcome:
         return ERROR
     # Ordinary failed assertions fill `error` too. Early releases have no failureReason to tell them by.
     if row.get("failureReason"):
-        errored = row["failureReason"] == _FAILED_BY_ERROR
+        errored = row["failureReason"] == FAILED_BY_ERROR
     else:
         errored = bool(row.get("error")) and not obj(row.get("gradingResult"))
     return ERROR if errored else FAIL

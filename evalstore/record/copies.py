@@ -222,6 +222,6 @@ def repeated_results(project: Project, suite: Suite, run: FreshRun, header: Head
         likely = is_last and scheduled and len(run.table) == len(old.table)
         if request.refuse_stale:
             _refuse_copy(old, overlap, likely=likely)
-        if likely and overlap.same_outputs:
+        if likely and overlap.same_outputs and header.grader == old.header.grader:
             warnings.append(_same_outputs_warning(old, overlap, request))
     return warnings[:1]

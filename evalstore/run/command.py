@@ -19,6 +19,7 @@ from typing import IO
 
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
+from evalstore.model.run import GRADES_MORE
 from evalstore.model.spool import SpooledList, batches
 from evalstore.model.text import count
 from evalstore.model.trial import Trial, text_size
@@ -216,6 +217,8 @@ class Command(NamedTuple):
         except EvalstoreError as error:
             exited = f" The command exited with status {status}." if status else ""
             raise EvalstoreError(error.cause + exited, remedy_for_config(error, options.suite)) from None
+        if (folder / GRADES_MORE).exists():  # `evalstore drive` leaves it.
+            reading.roles[GRADES_MORE] = "true"
         reading.notes[:] = [for_config(note, options.suite) for note in reading.notes]
         return reading
 

@@ -1,8 +1,9 @@
 """Evaluate the working version of one suite: its scheduled trials, then the reruns, then drift.
 
-`run` records each start of the command, so it resumes after Ctrl-C. Only a version's first run starts over if it was
-cut short. After `kill -9`, the start that was under way is made again, and what it wrote stays in
-`.git/evalstore/run/`. Results that any commit has for the version are taken from there.
+`run` records each start of the command, so it resumes after Ctrl-C. A whole run that was cut short starts over only
+if its cases may have changed, and its trials then count as repeats. After `kill -9`, the start that was under way is
+made again, and what it wrote stays in `.git/evalstore/run/`. Results that any commit has for the version are taken from
+there.
 """
 
 from __future__ import annotations

@@ -57,7 +57,7 @@ def _possible_subset(runner: Runner, assessment: Assessment, goal: Goal) -> str:
 def _first_pass(runner: Runner, goal: Goal, *, add: bool) -> Output:
     calls = plan.pass_size(goal.known) if goal.known else 0
     runner.budget.require(max(calls, 1))
-    about = f": about {count(calls, 'call')}" if calls else ""
+    about = f": about {count(calls, 'call')}" if calls and goal.known and goal.known.whole else ""
     return whole_pass(runner, f"Running the whole suite for version {runner.version[:8]}{about}", goal.known, add=add)
 
 

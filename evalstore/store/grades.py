@@ -73,7 +73,7 @@ def _grade(table: Any, place: str) -> Grade:
 
 
 def parse(files: Iterable[tuple[str, bytes]]) -> Grades:
-    """Read files, given by path and content. Of a grader's verdicts on one output, that in the first file stands."""
+    """Read files, given by path and content. Of a grader's verdicts on one output, a failure stands."""
     grades: list[Grade] = []
     by_grader: dict[str, dict[str, bool]] = defaultdict(dict)
     for path, data in files:
@@ -88,5 +88,5 @@ def parse(files: Iterable[tuple[str, bytes]]) -> Grades:
         verdicts = by_grader[str(table.get("grader", ""))]
         for keys, verdict in ((passes, True), (fails, False)):
             for key in keys:
-                verdicts.setdefault(key, verdict)
+                verdicts[key] = verdict and verdicts.get(key, True)
     return Grades(grades, dict(by_grader))

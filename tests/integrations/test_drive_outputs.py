@@ -154,6 +154,8 @@ def test_promptfoo_writes_nothing_if_a_hook_could_change_each_test(repo, regrade
         ("42", None, "equals", "42", True),
         ("42", None, "python", "output == 42", False),
         ("42", "openai:gpt", "python", "context['test']['metadata']['answer'] == output", True),
+        ("42", "openai:gpt", "python", "context['test'].get('metadata') != 'stack trace'  # No trace.", True),
+        ("42", "openai:gpt", "javascript", "(output, { test, metadata }) => metadata.sure", False),
         ("42", "openai:gpt", "python", "context['metadata']", False),
         ("42", "openai:gpt", "a-future-assertion", "", False),
     ],
@@ -358,3 +360,15 @@ def test_an_edit_to_a_rubric_costs_no_call_of_the_model(repo, calls, quiet_harne
     before, after = (load(version, root=repo.root).rows for version in ("HEAD", "WORK"))
     assert {row["output"]: row["passed"] for row in after} == {"apple": False, "pear": True}
     assert [(row["id"], row.get("expected")) for row in after] == [(row["id"], row.get("expected")) for row in before]
+
+
+@needs("promptfoo")
+def test_a_whole_promptfoo_run_tells_if_its_grader_reads_more(repo, calls, quiet_harnesses, monkeypatch, tmp_path):
+    monkeypatch.setenv("EVALSTORE_OUTPUT", str(tmp_path / "results.json"))
+    repo.write("evalstore.toml", 'watch = ["*.cjs"]\ngraders = ["check.cjs"]')
+    repo.write("model.cjs", PROVIDER)
+    repo.write("check.cjs", 'module.exports = () => !require("fs").existsSync("outbox");')
+    tests = "tests: [{vars: {q: [a, b]}, assert: [{type: javascript, value: file://check.cjs}]}]"
+    repo.write("promptfooconfig.yaml", 'prompts: ["{{q}}"]\nproviders: [file://model.cjs]\n' + tests)
+    repo.run("drive", "promptfoo", "eval")
+    assert (tmp_path / "grades_more").exists() and calls() == {"model": 2}

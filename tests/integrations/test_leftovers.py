@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from evalstore.config import Suite
 from evalstore.git.client import Git
 from evalstore.integrations.harnesses.leftovers import Leftovers
 from evalstore.integrations.harnesses.setups import WorkingFiles
@@ -11,8 +12,10 @@ from evalstore.integrations.harnesses.setups import WorkingFiles
 FILES = {
     "rubric.md": "import this",
     "rubrics/refund.txt": "",
-    "agent.js": 'const orders = require("./orders.js"); exports.callApi = () => orders.push(1);',
+    "agent.js": 'const orders = require("./orders.js"); exports.callApi = (_, { vars }) => (vars.paid = 1);',
     "orders.js": "module.exports = [];",
+    "data/ledger.json": "[]",
+    "settings.py": 'LIMIT = 5\nLOG = logging.getLogger("shop")',
     "words.py": "import re",
     "bank.py": "import psycopg",
     "shop.py": "ORDERS = {}",
@@ -23,7 +26,7 @@ def leftovers(repo, files):
     for path, text in (FILES | files).items():
         repo.write(path, text)
     with closing(Git(repo.root)) as git:
-        return Leftovers(WorkingFiles(git), [*FILES, *files])
+        return Leftovers(WorkingFiles(git), Suite(watch=(*FILES, *files), graders=("rubric*", "judge.py")))
 
 
 def test_an_assertion_may_only_compute_and_read_watched_files(repo):
@@ -32,6 +35,15 @@ def test_an_assertion_may_only_compute_and_read_watched_files(repo):
         ("py", 'RUBRIC = Path(__file__).with_name("rubric.md")\ntext = RUBRIC.read_text()', ""),
         ("py", 'open(HERE / "rubrics" / name)\nopen(os.environ["LOG"], "a").write("asked")', ""),
         ("js", 'const fs = require("node:fs");\nfs.readFileSync(__dirname + "/rubric.md");', ""),
+        ("py", 'def load(name):\n    with open(join(HERE, name)) as f: ...\nload("rubric.md")', ""),
+        ("py", '''"""From \'policy\'."""\nPATH = join(\n    HERE, "data", "ledger.json"\n)\nopen(PATH)''', ""),
+        ("js", "fs.readFileSync(\n  path.join(__dirname, `rubrics/${kind}.txt`),\n  'utf8',\n);", ""),
+        ("py", 'import requests\nrequests.post(HOST + "/v1/chat/completions")', ""),
+        ("py", 'import requests\nrequests.get(SHOP + "/orders")', "imports requests"),
+        ("py", 'copy = Path("work") / row["order"] / "ledger.json"\ncopy.exists()', "reads a file"),
+        ("py", 'WORK = tempfile.mkdtemp()\nopen(join(WORK, "ledger.json"))', "reads a file"),
+        ("py", 'open(f"data/{order}.json")', "reads a file"),
+        ("js", "context.vars.paid < 2", "reads `vars`"),
         ("py", "import json, sqlite3 as db", "imports sqlite3"),
         ("py", "def check():\n    from urllib.request import (\n        urlopen)", "imports urllib.request"),
         ("py", "import bank", "imports psycopg"),
@@ -40,7 +52,7 @@ def test_an_assertion_may_only_compute_and_read_watched_files(repo):
         ("py", "not os.path.exists(f'outbox/{order}')", "reads a file"),
         ("js", 'import pg from "pg";', "imports pg"),
         ("js", "await fetch(shop);", "uses fetch"),
-        ("js", 'require("./orders").length < 2;', "shares orders.js"),
+        ("js", 'require("./orders").length < 2;', "shares the variables of orders.js"),
     ]
     found = leftovers(repo, {f"check{at}.{kind}": code for at, (kind, code, _) in enumerate(scripts)})
     for at, (kind, code, reason) in enumerate(scripts):
@@ -48,10 +60,15 @@ def test_an_assertion_may_only_compute_and_read_watched_files(repo):
         assert said.startswith(reason) and bool(said) == bool(reason), (code, said)
 
 
+def test_a_judge_of_ones_own_may_use_http_but_no_database(repo):
+    assert leftovers(repo, {"judge.py": "import httpx\ndef call_api(): ..."}).in_judges() == ""
+    assert leftovers(repo, {"judge.py": "import sqlite3\ndef call_api(): ..."}).in_judges() == "imports sqlite3"
+
+
 TASK = """\
 import json, os
 import sqlite3
-import shop, words
+import shop, words, settings
 from inspect_ai import Task, task
 LIMIT = 5
 RUBRIC = open("rubric.md").read()
@@ -62,7 +79,11 @@ made = 0
 def refund():
     global made
     made += 1
-    sqlite3.connect("bank.db"), refunds.append(LIMIT), shop.ORDERS.clear()
+    sqlite3.connect("bank.db"), refunds.append(LIMIT), shop.ORDERS.clear(), book_of(), settings.LIMIT
+
+@cache
+def book_of():
+    return []
 
 def helper():
     return CHECK
@@ -83,11 +104,12 @@ def support():
 @pytest.mark.parametrize(
     ("check", "argument", "reason"),
     [
-        ("words.count(RUBRIC) < LIMIT", "", ""),
+        ("words.count(RUBRIC) < LIMIT < settings.LIMIT", "", ""),
+        ("book_of()", "", "shares `@cache def book_of"),
         ("sqlite3.connect('bank.db')", "", "imports sqlite3"),
         ("len(refunds) < 2", "", "shares `refunds = []`"),
         ("made < 2", "", "shares `made = 0`"),
-        ("shop.ORDERS", "", "shares shop.py"),
+        ("shop.ORDERS", "", "shares the variables of shop.py"),
         ("True", "ledger", "shares `ledger = {}`"),
     ],
 )

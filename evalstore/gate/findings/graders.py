@@ -120,7 +120,10 @@ def _grader_changed(review: GraderReview) -> Iterator[Finding]:
     against_people, not_shown = list(_against_people(review)), list(_not_shown(review))
     rule = on_baseline and _rule_for(review, on_baseline)
     # That it flips nothing is worth saying only of a version that was evaluated, and if nothing else speaks against it.
-    is_told = rule or against_people or review.graders.is_back or (review.is_evaluated and not (laxer or not_shown))
+    has_regraded = review.regraded is not None and review.regraded.regrades.has_answers
+    has_effect = rule and (has_regraded or not not_shown)
+    is_harmless = review.is_evaluated and not (laxer or not_shown)
+    is_told = has_effect or against_people or review.graders.is_back or is_harmless
     clauses = [*laxer, *([_on_same_outputs(review, on_baseline)] if on_baseline and is_told else []), *against_people]
     is_back = review.graders.is_back and review.is_unaccepted
     if is_back:

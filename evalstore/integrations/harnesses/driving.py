@@ -8,15 +8,21 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from evalstore.api.outputs import StoredTrial, mark_as_used, stored_trials
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
+from evalstore.model.run import GRADES_MORE
 from evalstore.model.text import safe
 from evalstore.readers import ReadOptions
 from evalstore.readers.values import obj
 from evalstore.record.resultfiles import nearby_suite
+
+_NAMED_CASES = 3
+_declined: Counter[str] = Counter()
 
 
 def own_suite() -> Suite:
@@ -25,8 +31,17 @@ def own_suite() -> Suite:
 
 def decline(case: str, reason: str, variant: str = "") -> None:
     """Say why a stored output is left out of the results, after which `run` asks the model again."""
+    _declined[reason] += 1
     name = f"{case} [{variant}]" if variant else case
-    print(safe(f"evalstore: {name} cannot be regraded: {reason}."), file=sys.stderr)
+    if _declined[reason] <= _NAMED_CASES:
+        print(safe(f"evalstore: {name} cannot be regraded: {reason}."), file=sys.stderr)
+    elif _declined[reason] == _NAMED_CASES + 1:
+        print("evalstore: Nor can more cases, for the same reason.", file=sys.stderr)
+
+
+def mark_grading_of_more() -> None:
+    """Tell `run` that the grader may read more than is stored, so that equal text proves nothing."""
+    Path(os.environ["EVALSTORE_OUTPUT"]).with_name(GRADES_MORE).touch()
 
 
 def trials_to_replay() -> list[StoredTrial] | None:

@@ -16,10 +16,10 @@ from __future__ import annotations
 import ast
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from evalstore.integrations.harnesses.casefiles import parsed
-from evalstore.integrations.harnesses.references import CODE, FileReferences, may_be_read
+from evalstore.integrations.harnesses.references import CODE, FileReferences
 
 _GRADING_KEYS = ("assert", "assertScoringFunction", "rubricPrompt", "threshold")
 _INSPECT_PART = re.compile(r"^\s*@[\w.]*\b(task|solver|agent|tool|modelapi|hooks|approver|sandboxenv)\b", re.MULTILINE)
@@ -31,12 +31,20 @@ _IN_EVAL_FOLDER = re.compile(r"(^|/)(evals?|evaluations?|tests?)/")
 _IN_PROMPT_FOLDER = re.compile(r"(^|/)prompts?/", re.IGNORECASE)
 
 
+def _may_be_read(path: str, texts: Mapping[str, str]) -> bool:
+    """Whether a text has the file's name, or code has a piece from which it could build the path."""
+    folder, name = posixpath.split(path)
+    pieces = [re.escape(piece) for piece in (name.partition(".")[0], posixpath.basename(folder)) if piece]
+    quoted = re.compile(rf"""["'`/]({"|".join(pieces)})/?["'`{{$]""")
+    return any(name in text or (other.endswith(CODE) and quoted.search(text)) for other, text in texts.items())
+
+
 def _unreached(references: FileReferences, starts: Sequence[str], candidates: Collection[str]) -> list[str]:
     """Return the candidates to which `references`, which lack the grading, do not lead from the starts."""
     while True:
         texts = {path: references.text(path) for path in references.sources(starts)}
         rest = [path for path in candidates if path not in texts]
-        doubtful = [path for path in rest if _IN_PROMPT_FOLDER.search(path) or may_be_read(path, texts)]
+        doubtful = [path for path in rest if _IN_PROMPT_FOLDER.search(path) or _may_be_read(path, texts)]
         if not doubtful:
             return sorted(rest)
         starts = [*starts, *doubtful]

@@ -5,7 +5,7 @@ stand-in solver restores the output, the conversation, and the choices that `mul
 still start, and the task's `setup` still runs. A sample runs again if a scorer fails, or reads:
 
 - the sandbox, the store or the transcript's events;
-- the metadata, the choices or other scores, if the task has a solver of its own, which could have changed them;
+- the choices or other scores, if the task has a solver of its own, or the metadata if that solver's file uses it;
 - the output's usage, stop reason or logprobs, or the solver's tools;
 - the prompt of a single exchange, as `include_history=True` does, or an image or a sound in the conversation.
 
@@ -33,7 +33,7 @@ from evalstore.git.client import Git
 from evalstore.integrations.harnesses import inspect_samples
 from evalstore.integrations.harnesses.driving import decline, made_calls, own_suite
 from evalstore.integrations.harnesses.inspect_samples import list_samples, samples_in
-from evalstore.integrations.harnesses.leftovers import Leftovers
+from evalstore.integrations.harnesses.leftovers import MAY_GRADE_LEFTOVERS, Leftovers
 from evalstore.integrations.harnesses.setups import WorkingFiles
 from evalstore.readers import chat
 from evalstore.readers.values import obj, objects, text
@@ -147,17 +147,18 @@ def _faithful(logs: Sequence[Path], trials: BySample, scratch: Path, *, shuffled
             yield _as_stored(sample, trial)
 
 
-def _reads_leftovers(trials: Sequence[StoredTrial]) -> str:
+def reads_leftovers(trials: Sequence[StoredTrial] = ()) -> str:
+    """Return how a scorer may get at what the agent left behind, if it may."""
     with closing(Git()) as git:
-        leftovers = Leftovers(WorkingFiles(git), own_suite().watch)
+        leftovers = Leftovers(WorkingFiles(git), own_suite())
     can_act = leftovers.has_own_solver_or_tool() or any(map(made_calls, trials))
     return leftovers.in_scorers() if can_act else ""
 
 
 def replay(words: Sequence[str], options: list[str], trials: Sequence[StoredTrial], output: Path, scratch: Path) -> int:
-    reason = _reads_leftovers(trials) if trials else ""
+    reason = reads_leftovers(trials) if trials else ""
     if reason:
-        decline("The task", f"a scorer {reason}, and so may grade what the agent left behind")
+        decline("The task", f"a scorer {reason}, {MAY_GRADE_LEFTOVERS}")
     if reason or not trials:
         return 0
     listing = list_samples(words, scratch)

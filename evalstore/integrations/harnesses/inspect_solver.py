@@ -85,12 +85,12 @@ class ScorerGuard:
             members["__contains__"] = lambda own, key: attribute(own, "__contains__")(key)
         _replace_members(target, members)
 
-    def hide_what_a_solver_may_change(self, state: Any) -> None:
-        """Guard the metadata, the choices and the scores against all but the code of Inspect that runs the scorers."""
+    def hide_what_a_solver_may_change(self, state: Any, names: Collection[str]) -> None:
+        """Guard some attributes of the state against all but the code of Inspect that runs the scorers."""
         base: Any = type(state)
 
         def attribute(own: Any, name: str) -> Any:
-            if name in ("metadata", "choices", "scores"):
+            if name in names:
                 reader = _reader()
                 if reader == _JUDGE and name == "metadata":
                     return {}  # The judge's template then fails if it names a key.
@@ -203,7 +203,8 @@ def evalstore_replay(**_arguments_of_the_real_solver: Any) -> Callable[..., Any]
             guard.hide(state.output, ["message"], "the model's own reply", allowed=_JUDGE)
             if not trial["messages"]:
                 guard.hide(state, ["messages"], "the messages of a single exchange")
-            guard.hide_what_a_solver_may_change(state)
+            uses_metadata = any(".metadata" in code or not code for code in own_solvers())
+            guard.hide_what_a_solver_may_change(state, ["choices", "scores", *["metadata"] * uses_metadata])
         return state
 
     return solve

@@ -50,7 +50,8 @@ const assertionsOf = (test, defaults) => [
 ];
 
 // The code that names results names the tests too, and chooses among them.
-function ask(tests, defaults, more) {
+function ask(tests, suite, defaults) {
+  const more = describe(tests, tests.map((test) => assertionsOf(test, defaults)), suite, defaults);
   const testCases = tests.map((test) => ({
     description: test.description,
     vars: test.vars,
@@ -66,9 +67,8 @@ function ask(tests, defaults, more) {
 
 function narrowed(tests, suite, defaults) {
   const all = tests.flatMap((test) => combinations(test, suite));
-  if (!process.env.EVALSTORE_OUTPUTS) return rounds(all, ask(all, defaults), suite.prompts, defaults);
-  const assertions = all.map((test) => assertionsOf(test, defaults));
-  return replays(all, ask(all, defaults, describe(all, assertions, suite, defaults)), suite);
+  const chosen = ask(all, suite, defaults);
+  return process.env.EVALSTORE_OUTPUTS ? replays(all, chosen, suite) : rounds(all, chosen, suite.prompts, defaults);
 }
 
 // transformVars changes the variables that name a test. promptfoo applies it after this hook, in place and in order,
@@ -100,6 +100,10 @@ exports.beforeAll = ({ suite }) => {
     options: merged("options", defaults, test),
     metadata: merged("metadata", defaults, test),
   }));
+  if (!process.env.EVALSTORE_CASES && !process.env.EVALSTORE_OUTPUTS) {
+    ask(tests, suite, defaults); // A whole run stays as it is, and evalstore only looks at its assertions.
+    return undefined;
+  }
   const transforms = tests.some((test) => test.options.transformVars);
   const chosen = transforms ? narrowedAfterTransforms(tests, suite, defaults) : narrowed(tests, suite, defaults);
   // With no tests and no list of scenarios, promptfoo would run the bare prompt once.

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -20,7 +19,14 @@ from typing import Any
 from evalstore.api.outputs import stored_trials
 from evalstore.api.rows import case_list
 from evalstore.integrations.harnesses import promptfoo_replay
-from evalstore.integrations.harnesses.driving import call, naming_options, trials_to_replay, without
+from evalstore.integrations.harnesses.driving import (
+    call,
+    mark_grading_of_more,
+    naming_options,
+    own_suite,
+    trials_to_replay,
+    without,
+)
 from evalstore.integrations.harnesses.promptfoo_graders import GraderFiles, suites_graders
 from evalstore.readers import promptfoo
 
@@ -56,8 +62,10 @@ def _export_paused(words: Sequence[str], output: str) -> bool:
         exported = Path(scratch, "latest.json")
         call([*words[: words.index("eval")], "export", "eval", "latest", "--output", str(exported)], {}, quiet=True)
         document = json.loads(exported.read_bytes())
-        if output in document["config"]["outputPath"] and document["results"]["results"]:  # It may be another's.
-            shutil.move(exported, output)
+        rows = document["results"]["results"]
+        rows[:] = [row for row in rows if row.get("failureReason") != promptfoo.FAILED_BY_ERROR]  # Ctrl-C cut them off.
+        if rows and output in document["config"]["outputPath"]:  # The latest may be another program's.
+            Path(output).write_text(json.dumps(document), "utf-8")
     return os.path.exists(output)
 
 
@@ -66,11 +74,12 @@ def drive(words: Sequence[str], output: str) -> int:
     if trials == []:
         return 0
     words = [*words, "--no-cache", "--no-table", "--output", output]
-    if trials or case_list() is not None:
-        extension = f"file://{Path(__file__).with_suffix('.cjs')}:beforeAll"
+    graders, is_narrowed = suites_graders(), trials or case_list() is not None
+    if is_narrowed:
         # A range would be taken of the tests that the extension has already narrowed.
-        words = [*without(words, "--filter-range"), "--repeat", "1", "--extension", extension]
-    graders = suites_graders()
+        words = [*without(words, "--filter-range"), "--repeat", "1"]
+    if is_narrowed or graders:
+        words = [*words, "--extension", f"file://{Path(__file__).with_suffix('.cjs')}:beforeAll"]
     status = call(words, {"EVALSTORE_PYTHON": sys.executable})
     if status == 0 and not os.path.exists(output) and _export_paused(words, output):
         status = _INTERRUPTED
@@ -90,11 +99,13 @@ def _positions(suite: dict[str, Any]) -> dict[str, int]:
 
 def _choose(suite: dict[str, Any]) -> Sequence[object]:
     """Answer the extension: return the position and id of each test to run, with its responses or number of trials."""
-    positions = _positions(suite)
-    trials = stored_trials()
+    trials, listed = stored_trials(), case_list()
     if trials is not None:
-        return promptfoo_replay.plan(trials, positions, suite)
-    return [(positions[case], case, times) for case, times in (case_list() or {}).items() if case in positions]
+        return promptfoo_replay.plan(trials, _positions(suite), suite)
+    if own_suite().graders and promptfoo_replay.grades_more(suite):
+        mark_grading_of_more()
+    positions = _positions(suite) if listed else {}
+    return [(positions[case], case, times) for case, times in (listed or {}).items() if case in positions]
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ and tests are skipped, since the stored output has been through them. These run 
 - JSON that may have been an object, if a script or a comparison of text grades it. An object is stored as text with
   sorted keys, such as `{"a": 1, "b": 2}`, so text that is spelled just so may have been either. `is-json`,
   `llm-rubric`, `g-eval` and searches for plain words grade it anyway. A tool call is restored as an object.
-- Scripts and webhooks that may read what the provider left behind, unless that only asks a model. See `leftovers.py`.
+- Scripts, judges and webhooks that may read what a provider left behind, unless that only asks a model. See
+  `leftovers.py`.
 - Images and sounds.
 - The whole suite, if an extension has a `beforeEach` or `afterEach` hook.
 """
@@ -25,6 +26,7 @@ from collections.abc import Callable
 import msgspec
 
 from evalstore.api.outputs import StoredTrial
+from evalstore.integrations.harnesses.opened_files import without_prose
 from evalstore.readers import values
 
 _SCRIPTS = frozenset(["javascript", "python", "ruby"])
@@ -40,7 +42,8 @@ _PROMPT_READERS = re.compile(
 )
 _KNOWN = (_WORD_SEARCHES, _TEXT_CHECKS, _JSON_CHECKS, _PROMPT_READERS)
 """Any other assertion, but for a script, reads more of the response than its output, or compares several."""
-_READS_RESPONSE = re.compile(r"providerResponse|logProbs|\btrace\b|(?<!test\.)(?<!test['\"]\]\[['\"])\bmetadata\b")
+_READS_RESPONSE = re.compile(r"providerResponse|logProbs|(?<![a-z] )\btrace\b|\bmetadata\b")
+_TESTS_METADATA = re.compile(r"""\btest["']?(\]|(, \{\})?\))?\??(\.get\(|\[|\.)["']?metadata""")
 _READS_PROMPT = re.compile(r"\b(prompt|vars)\b")
 _TEMPLATE = re.compile(r"\{[{%](?!\s*(output|rubric)\s*\}\})")
 _SCRIPT_FILE = re.compile(r"file://.*\.(py|rb|[cm]?[jt]s)(:[\w.:]+)?")
@@ -84,7 +87,7 @@ def _check_assertion(assertion: Assertion, grading: CaseGrading, source: Source)
     if any(setting.startswith("package:") for setting in (*assertion.values, *assertion.scripts)):
         raise UnfaithfulError(f"its {kind} assertion is in a package, and may need more than the output")
     code = "\n".join(map(source, assertion.scripts))
-    found = _READS_RESPONSE.search(code)
+    found = _READS_RESPONSE.search(_TESTS_METADATA.sub("", without_prose(code)))
     if found:
         raise UnfaithfulError(f"its {kind} assertion mentions `{found[0]}`, which is not stored")
     if assertion.context_transform and grading.transformed:
@@ -93,14 +96,6 @@ def _check_assertion(assertion: Assertion, grading: CaseGrading, source: Source)
         templates = "\n".join(map(source, [*assertion.values, assertion.rubric_prompt]))
         if _PROMPT_READERS.fullmatch(kind) or _READS_PROMPT.search(code) or _TEMPLATE.search(templates):
             raise UnfaithfulError(f"its {kind} assertion reads a prompt or variables that differ from run to run")
-
-
-def refuse_leftovers(grading: CaseGrading, reads_leftovers: Callable[[str], str]) -> None:
-    """`reads_leftovers` says how a script may get at what the provider left behind, if it may."""
-    for assertion in grading.assertions:
-        ways = ["asks a server"] if assertion.kind == "webhook" else map(reads_leftovers, assertion.scripts)
-        for way in filter(None, ways):
-            raise UnfaithfulError(f"its {assertion.kind} assertion {way}, and so may grade what the agent left behind")
 
 
 def _as_object(output: str) -> object:

@@ -15,13 +15,12 @@ import msgspec
 
 from evalstore.api.outputs import StoredTrial
 from evalstore.git.client import Git
-from evalstore.integrations.harnesses.driving import decline, made_calls, own_suite
-from evalstore.integrations.harnesses.leftovers import Leftovers
+from evalstore.integrations.harnesses.driving import decline, own_suite
+from evalstore.integrations.harnesses.leftovers import MAY_GRADE_LEFTOVERS, Leftovers
 from evalstore.integrations.harnesses.promptfoo_limits import (
     CaseGrading,
     Source,
     UnfaithfulError,
-    refuse_leftovers,
     response_for,
 )
 from evalstore.integrations.harnesses.setups import WorkingFiles
@@ -34,6 +33,7 @@ _STORED = "_evalstoreStored"
 _NO_OUTPUT = "evalstore has no stored output"
 _AGENT = re.compile(r"agent|codex|code:|assistant|mcp|browser")
 """In the id of a built-in provider that does more than ask a model."""
+_JUDGED = re.compile(r"rubric|g-eval|factuality|model-graded|relevance|context-")
 _HOOK_FOR_EACH = re.compile(r"(before|after)_?each", re.IGNORECASE)
 
 PlannedTest = tuple[int, str, dict[int, object]]
@@ -58,15 +58,47 @@ def _source(files: WorkingFiles, folder: Path, setting: str) -> str:
     return "\n".join(texts)
 
 
-def _can_act(column: Mapping[str, Any], trial: StoredTrial) -> bool:
-    """Whether answering may have done more than to ask a model."""
-    is_model = model_of(column["id"]) and not _AGENT.search(column["id"])
-    return not is_model or column["runsTools"] or made_calls(trial)
+def _can_act(column: Mapping[str, Any]) -> bool:
+    """Whether a provider may do more than to ask a model."""
+    return column["runsTools"] or not model_of(column["id"]) or bool(_AGENT.search(column["id"]))
 
 
-def _reads_leftovers(files: WorkingFiles, leftovers: Leftovers, folder: Path, script: str) -> str:
-    path = _inside(files, _path(folder, script)) if script.startswith("file://") else ""
-    return leftovers.in_script(path) if path in files.paths else leftovers.in_code(_source(files, folder, script))
+class _SuiteCode:
+    """The user's code in a suite that the extension has described."""
+
+    def __init__(self, suite: dict[str, Any]) -> None:
+        with closing(Git()) as git:
+            self._files, self._folder = WorkingFiles(git), Path(suite["folder"])
+        self._leftovers = Leftovers(self._files, own_suite())
+        self.source = cache(partial(_source, self._files, self._folder))
+        self._in_script, self._in_judges = cache(self._leftovers_in), cache(self._leftovers.in_judges)
+
+    def _leftovers_in(self, script: str) -> str:
+        path = _inside(self._files, _path(self._folder, script)) if script.startswith("file://") else ""
+        return self._leftovers.in_script(path, self.source(script))
+
+    def refuse_leftovers(self, grading: CaseGrading) -> None:
+        for assertion in grading.assertions:
+            ways = list(map(self._in_script, assertion.scripts))
+            if assertion.kind == "webhook":
+                ways.append("asks a server")
+            elif _JUDGED.search(assertion.kind) and self._in_judges():
+                ways.append(f"has a judge that {self._in_judges()}")
+            for way in filter(None, ways):
+                raise UnfaithfulError(f"its {assertion.kind} assertion {way}, {MAY_GRADE_LEFTOVERS}")
+
+
+def grades_more(suite: dict[str, Any]) -> bool:
+    """Whether any assertion may read what a provider left behind."""
+    if not any(map(_can_act, suite["columns"])):
+        return False
+    code = _SuiteCode(suite)
+    try:
+        for grading in msgspec.convert(suite["gradings"], list[CaseGrading]):
+            code.refuse_leftovers(grading)
+    except UnfaithfulError:
+        return True
+    return False
 
 
 def _has_hook_for_each_test(extensions: Sequence[str], source: Source) -> bool:
@@ -76,11 +108,8 @@ def _has_hook_for_each_test(extensions: Sequence[str], source: Source) -> bool:
 
 def plan(trials: Sequence[StoredTrial], positions: Mapping[str, int], suite: dict[str, Any]) -> list[PlannedTest]:
     """`positions` has each test's by its id, and `suite` is what the extension tells of them."""
-    with closing(Git()) as git:
-        files, folder = WorkingFiles(git), Path(suite["folder"])
-    source = cache(partial(_source, files, folder))
-    reads_leftovers = cache(partial(_reads_leftovers, files, Leftovers(files, own_suite().watch), folder))
-    if _has_hook_for_each_test(suite["extensions"], source):
+    code = _SuiteCode(suite)
+    if _has_hook_for_each_test(suite["extensions"], code.source):
         decline("The suite", "an extension has a hook for each test, which may need the model's whole response")
         return []
     gradings = msgspec.convert(suite["gradings"], list[CaseGrading])
@@ -96,9 +125,9 @@ def plan(trials: Sequence[StoredTrial], positions: Mapping[str, int], suite: dic
         transformed = suite["columns"][column]["transformed"]
         grading = gradings[positions[trial.id]]
         try:
-            response = response_for(trial, grading, source, transformed=transformed)
-            if _can_act(suite["columns"][column], trial):
-                refuse_leftovers(grading, reads_leftovers)
+            response = response_for(trial, grading, code.source, transformed=transformed)
+            if _can_act(suite["columns"][column]):
+                code.refuse_leftovers(grading)
         except UnfaithfulError as error:
             decline(trial.id, str(error), trial.variant)
             continue

@@ -57,14 +57,6 @@ def _possible_paths(text: str) -> set[str]:
     return paths
 
 
-def may_be_read(path: str, texts: Mapping[str, str]) -> bool:
-    """Whether a text has the file's name, or code has a piece from which it could build the path."""
-    folder, name = posixpath.split(path)
-    pieces = [re.escape(piece) for piece in (name.partition(".")[0], posixpath.basename(folder)) if piece]
-    quoted = re.compile(rf"""["'`/]({"|".join(pieces)})/?["'`{{$]""")
-    return any(name in text or (other.endswith(CODE) and quoted.search(text)) for other, text in texts.items())
-
-
 class FileReferences:
     """Errs towards too many: a needless file costs a run, and a missing one lets a change ride on old results."""
 

@@ -168,6 +168,10 @@ class BisectReport:
                 names = listed((safe(comparison.table.ids[row]) for row in added), len(added), 3)
                 yield f"The baseline lacks the cases that broke: {names}. Name a commit where they passed: --base REV"
                 return
+            grader = bisection.assessment.decision.grader
+            if grader and grader.on_new_outputs and grader.on_new_outputs.rows:
+                yield "Cases fail only by the last accepted grader. To find their cause, restore that grader first."
+                return
             yield f"No case is broken, compared with {safe(old.name)}." if old else "There is no baseline yet."
             yield "To compare with an earlier commit: --base REV"
             return

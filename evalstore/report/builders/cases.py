@@ -141,7 +141,7 @@ def read_text(comparison: Comparison, row: int) -> CaseText:
             old, new = example(before, _WORST_FIRST), example(after, _BEST_FIRST)
     except DamageError:
         return DAMAGED
-    same_output = not state.edited and grader_changed(before, after)
+    same_output = not (state.edited or comparison.new.grades_more) and grader_changed(before, after)
     return text_of(comparison, after + before, old, new)._replace(same_output=same_output)
 
 

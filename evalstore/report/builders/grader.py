@@ -153,6 +153,8 @@ def explanation(review: GraderReview, *, has_other_edits: bool) -> Iterator[str]
             "This clone lacks the last accepted grader's files. `run` asks the remote for them. If that has lost "
             "them too, accept this grader."
         )
+    elif review.unchecked and review.results.grades_more:
+        yield "This grader may read more than is stored, so the last accepted one cannot check its verdicts."
     elif review.unchecked and not review.can_be_checked:
         yield "An output that is masked, empty or not kept cannot be given to the last accepted grader."
     if review.lapsed:
