@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from evalstore.baseline.assessment import Report
 from evalstore.report import FORMATS, render
 from evalstore.report.view import View, check_filters
+
+if TYPE_CHECKING:
+    from evalstore.baseline.assessment import Report
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evalstore.baseline.assessment import Report, assess
 from evalstore.baseline.side import Side, Sides, is_file
 from evalstore.cli.common import check_report, exit_with, say, screen, show_report, view_options
 from evalstore.cli.reading import asking, reading_options
@@ -15,6 +14,7 @@ from evalstore.git import WORK
 from evalstore.report.view import View
 
 if TYPE_CHECKING:
+    from evalstore.baseline.assessment import Report
     from evalstore.baseline.names import Names
 
 
@@ -54,6 +54,8 @@ def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str
         return {files[0]: file_side(files[0], suite, options, like=next(iter(versions.values()), None))}
 
     files = asking(read_files, reading["map"], suite)
+    from evalstore.baseline.assessment import Report, assess
+
     sides = versions | {name: file.side for name, file in files.items()}
     notes = [note for file in files.values() for note in file.notes]
     # Nothing can rerun a file's cases, so the trials at hand decide on its suspects.

@@ -15,7 +15,7 @@ from typing import Any
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
 from evalstore.readers import fields, harness, promptfoo_details, promptfoo_judges, values
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
-from evalstore.readers.promptfoo_details import RowParts, parts_of, portable
+from evalstore.readers.promptfoo_details import RowParts, portable
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
 from evalstore.readers.source import SourceFile
@@ -97,11 +97,12 @@ def _results(
     placed = []
     unnumbered: dict[MatrixColumn, int] = {}
     for number, record in rows:
-        row = parts_of(record)
+        row = RowParts(record)
         if _EARLIER_TURN in row.metadata:
             continue
-        index = repeat_number(record.get("promptIdx"))
-        if index is None or index not in columns:
+        index = record.get("promptIdx")
+        if type(index) is not int or index not in columns:
+            index = repeat_number(index)
             column = _provider_name(row.provider), _prompt_label(row.prompt)
             if index is None:
                 index = unnumbered.setdefault(column, len(unnumbered))
@@ -115,7 +116,8 @@ def _results(
                 metric = text(promptfoo_judges.settings(component).get("metric"))
                 if metric:
                     reading.better[metric] = "higher"
-        _allow_for_outage(result, row)
+        if None in map(_verdict_of, result.check_results) or promptfoo_judges.is_outage(row.grading):
+            _allow_for_outage(result, row)
         placed.append((index, result))
         yield result
     # Whether this is a matrix is known only now.
@@ -128,8 +130,6 @@ def _results(
 
 def _allow_for_outage(result: Result, row: RowParts) -> None:
     """A judge that gave no verdict makes the result an error, unless it fails whatever that judge would have said."""
-    if None not in map(_verdict_of, result.check_results) and not promptfoo_judges.is_outage(row.grading):
-        return
     could_pass, _ = promptfoo_judges.best_case(row.grading, row.test.get("threshold"))
     if could_pass or result.outcome == PASS:
         result.outcome = ERROR

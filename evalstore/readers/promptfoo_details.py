@@ -8,7 +8,6 @@ from evalstore.readers import promptfoo_judges, values
 from evalstore.readers.details import Details, ScorerResult
 from evalstore.readers.promptfoo_judges import Component
 from evalstore.readers.values import finite, obj, objects, text
-from evalstore.tuples import NamedTuple
 
 _MAY_HOLD_CALL = re.compile(r'"(tool_use|tool_calls|function_call|functionCall|function|toolUse)"')
 _MODEL_PROVIDER = re.compile(r"(?!(file|exec|python|golang|ruby|package|webhook|promptfoo|https?|wss?):)[\w-]+:")
@@ -17,24 +16,20 @@ _STOCK_REASONS = ("Assertion passed", "All assertions passed")
 _LONGEST_VALUE = 40
 
 
-class RowParts(NamedTuple):
+class RowParts:
     """A result, and the objects in it. One that it lacks is empty."""
 
-    record: dict[str, Any]
-    test: dict[str, Any]
-    metadata: dict[str, Any]
-    provider: dict[str, Any]
-    prompt: dict[str, Any]
-    response: dict[str, Any]
-    grading: Component
-    components: list[Component]
+    __slots__ = ("components", "grading", "metadata", "prompt", "provider", "record", "response", "test")
 
-
-def parts_of(record: dict[str, Any]) -> RowParts:
-    test, grading = obj(record.get("testCase")), obj(record.get("gradingResult"))
-    provider, prompt, response = obj(record.get("provider")), obj(record.get("prompt")), obj(record.get("response"))
-    components = objects(grading.get("componentResults"))
-    return RowParts(record, test, obj(test.get("metadata")), provider, prompt, response, grading, components)
+    def __init__(self, record: dict[str, Any]) -> None:
+        self.record = record
+        self.test = obj(record["testCase"]) if "testCase" in record else {}
+        self.metadata = obj(self.test["metadata"]) if "metadata" in self.test else {}
+        self.provider = obj(record["provider"]) if "provider" in record else {}
+        self.prompt = obj(record["prompt"]) if "prompt" in record else {}
+        self.response = obj(record["response"]) if "response" in record else {}
+        self.grading: Component = obj(record.get("gradingResult"))
+        self.components: list[Component] = objects(self.grading.get("componentResults"))
 
 
 def offers_tools(config: object) -> bool:
@@ -99,9 +94,8 @@ def _checks(listed: list[Component], prefix: str = "") -> list[ScorerResult]:
         name = prefix + (metric or _name(text(settings.get("type")), text(settings.get("value"))))
         reason = text(component.get("reason"))
         passed = None if promptfoo_judges.is_outage(component) else component.get("pass") is True
-        checks.append(
-            ScorerResult(name, passed, "" if reason in _STOCK_REASONS else reason, finite(component.get("score")))
-        )
+        score = finite(component["score"]) if "score" in component else None
+        checks.append(ScorerResult(name, passed, "" if reason in _STOCK_REASONS else reason, score))
         if "componentResults" in component:
             checks += _checks(objects(component["componentResults"]), f"{name} / ")
     return checks
@@ -127,5 +121,5 @@ def _context(row: RowParts) -> object:
         judged = "metadata" in component and obj(component["metadata"]).get("context")
         if judged:
             return judged
-    context = obj(row.test.get("vars")).get("context")
+    context = obj(row.test["vars"]).get("context") if "vars" in row.test else None
     return None if isinstance(context, str) and context.startswith("file://") else context

@@ -9,6 +9,9 @@ from typing import Any
 import msgspec
 
 from evalstore.readers.source import loads
+from evalstore.readers.values import batched
+
+_AT_ONCE = 32
 
 
 class _Summary(msgspec.Struct):
@@ -28,7 +31,8 @@ class _Results(list[Any]):
     """It holds each result's JSON, and gives the result."""
 
     def __iter__(self) -> Iterator[Any]:
-        return map(loads, super().__iter__())
+        for some in batched(super().__iter__(), _AT_ONCE):
+            yield from loads(b"[%s]" % b",".join(some))
 
     def __getitem__(self, position: Any) -> Any:
         return loads(super().__getitem__(position))

@@ -7,6 +7,7 @@ import pickle
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Thread
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ def forked(work: Callable[[], T]) -> Iterator[Callable[[], T | None]]:
         try:
             os.close(read_end)
             with open(write_end, "wb") as pipe:
-                pickle.dump(work(), pipe)
+                pipe.write(pickle.dumps(work()))
         finally:
             os._exit(0)
     os.close(write_end)
@@ -41,4 +42,4 @@ def forked(work: Callable[[], T]) -> Iterator[Callable[[], T | None]]:
             yield result
     finally:
         os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
+        Thread(target=os.waitpid, args=(child, 0), daemon=True).start()  # Freeing its memory takes a while.

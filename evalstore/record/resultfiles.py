@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
 from pathlib import Path
 
 from evalstore import config
@@ -63,6 +64,7 @@ def file_sides(old: str, new: str, suite: Suite, options: ReadOptions) -> tuple[
 
     with forked(lambda: file_side(new, suite, options)) as read_new:
         first = file_side(old, suite, options)
+        import_module("evalstore.baseline.assessment")  # It is needed next, and the other result is still on its way.
         second = read_new()
     if second is None or settled_by(second.side.lineage()) != settled_by(first.side.lineage()):
         second = file_side(new, suite, options, like=first.side)
