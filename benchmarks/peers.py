@@ -1,6 +1,6 @@
 """Time `diff` and the hooks in turn with evalarc and DVC, each installed in an environment of its own.
 
-It needs GNU `time`, and also prints peak memory: a stored `diff` takes 27 MB at 200 cases, and 51 MB at 100,000. At 200
+It needs GNU `time`, and also prints peak memory: a stored `diff` takes 25 MB at 200 cases, and 50 MB at 100,000. At 200
 nearly all the time is start-up, and a gap under a tenth between two programs comes and goes from run to run.
 
 With scores, the gate also reads up to 12 earlier versions, which adds 0.02 to 0.04 s. A release, or a clone with
@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("--evalarc", help="the path of the evalarc program")
     parser.add_argument("--dvc", help="the path of the dvc program")
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 10_000, 100_000, 1_000_000])
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     table = {}
     for cases in options.sizes:
