@@ -11,6 +11,7 @@ import os
 import time
 import weakref
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def _as_text(output: bytes) -> str:
 
 
 def _end(process: Any) -> None:
-    with process:
+    with suppress(OSError), process:
         process.kill()
 
 
@@ -85,14 +86,9 @@ class Git:
         self._ahead: dict[str, GitObject | None] = {}
         self.walked: dict[Hashable, Any] = {}
         """What walks have found below each folder. The trees of a repository have most folders in common."""
-        asked = [
-            "rev-parse",
-            "--path-format=absolute",
-            "--git-dir",
-            "--git-common-dir",
-            "--is-inside-work-tree",
-            "--show-cdup",
-        ]
+        asked = "rev-parse --path-format=absolute --git-dir --git-common-dir --is-inside-work-tree --show-cdup".split()  # noqa: SIM905
+        if not self.root.is_dir():
+            raise EvalstoreError(f"{self.root} is not a folder.", "Name your project's folder.")
         try:
             own, common, inside, *up = _as_text(_output(self._start(asked), asked)).split("\n")
         except GitError as error:

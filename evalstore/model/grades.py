@@ -139,8 +139,8 @@ class Grades:
                     yield rows[at], at, grade
 
     def _only_agreed(self, grade: Grade) -> bool:
-        """Whether a pass never overruled a grader. It then says nothing for the same words after other deeds."""
-        return grade.passed and all(verdicts.get(grade.key, True) for verdicts in self.by_grader.values())
+        """Whether a grade never overruled a grader. It then says nothing of the same words after other deeds."""
+        return all(verdicts.get(grade.key, grade.passed) == grade.passed for verdicts in self.by_grader.values())
 
 
 NO_GRADES = Grades()

@@ -14,7 +14,7 @@ from typing import Any
 
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
 from evalstore.readers import fields, harness, promptfoo_details, promptfoo_judges, values
-from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number, total
+from evalstore.readers.harness_results import Result, record_at, repeat_number, total
 from evalstore.readers.promptfoo_details import RowParts, portable
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
@@ -37,8 +37,9 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     summary = obj(obj(document).get("results")) or obj(document)
     rows = document if isinstance(document, list) else summary.get("results", [document])
     if not isinstance(rows, list):
-        records_in(rows, f"{name}, result", "success")
-        rows = []
+        rows = [] if rows is None else [None]  # What is no list is refused as a stray item is.
+    config = obj(obj(document).get("config"))
+    configured = objects(config.get("tests"))
     indexes: set[str] = set()
 
     def found() -> Iterator[tuple[int, dict[str, Any]]]:
@@ -49,18 +50,15 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
                 indexes.add(str(row.get("repeatGroupId", row.get("testIdx", number - 1))))
             yield number, row
 
-    config = obj(obj(document).get("config"))
     columns = {}
     for index, prompt in enumerate(objects(summary.get("prompts"))):
         columns[index] = listed_column(prompt)
     reading.began = values.earliest(
         summary.get("timestamp"), obj(obj(document).get("metadata")).get("evaluationCreatedAt")
     )
-    configured = objects(config.get("tests"))
     shared = obj(obj(config.get("defaultTest")).get("vars"))
-    harness.finish(
-        reading, _results(found(), columns, shared, reading, _providers_with_tools(config)), options, "result"
-    )
+    results = _results(found(), columns, shared, reading, _providers_with_tools(config))
+    harness.finish(reading, results, options, "result")
     if len(indexes) < len(configured):  # The run was filtered.
         # Each shard numbers its tests from 0, so only their content tells those of two shards apart.
         ran = {text(row.get("testCase")) for row in rows}

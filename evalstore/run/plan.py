@@ -129,9 +129,8 @@ def first_subset(goal: Goal, attempts: Attempts) -> Order:
 
 
 def rest_of(known: Snapshot, part: Snapshot) -> Order:
-    """Return what one start without a list would give the cases that a subset lacks."""
-    done, times = set(part.table.ids), pass_size(known) // len(known.table)
-    rows = [row for row, case in enumerate(known.table.ids) if case not in done]
+    """Return what one start without a list would give the cases that a subset or a partial run lacks."""
+    rows, times = part.aligned(known.table).where(lambda history: not history.ran), pass_size(known) // len(known.table)
     return Order.of_rows(known.table, dict.fromkeys(rows, times), None)
 
 

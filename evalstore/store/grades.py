@@ -73,7 +73,10 @@ def _grade(table: Any, place: str) -> Grade:
 
 
 def parse(files: Iterable[tuple[str, bytes]]) -> Grades:
-    """Read files, given by path and content. Of a grader's verdicts on one output, a failure stands."""
+    """Read files, given by path and content.
+
+    Of a grader's verdicts on one output, one that a person overruled stands, or else that in the first file.
+    """
     grades: list[Grade] = []
     by_grader: dict[str, dict[str, bool]] = defaultdict(dict)
     for path, data in files:
@@ -84,9 +87,12 @@ def parse(files: Iterable[tuple[str, bytes]]) -> Grades:
         entries, passes, fails = lists = [table.get(key, []) for key in ("grades", "grader_passes", "grader_fails")]
         if not (all(isinstance(each, list) for each in lists) and any(lists) and _are_texts([*passes, *fails])):
             raise EvalstoreError(f"{path} is not a file of grades.", _REMEDY)
-        grades += (_grade(entry, f"{path}, grade {number},") for number, entry in enumerate(entries, 1))
+        own = [_grade(entry, f"{path}, grade {number},") for number, entry in enumerate(entries, 1)]
+        grades += own
+        overruled = {(grade.key, not grade.passed) for grade in own}
         verdicts = by_grader[str(table.get("grader", ""))]
         for keys, verdict in ((passes, True), (fails, False)):
             for key in keys:
-                verdicts[key] = verdict and verdicts.get(key, True)
+                if key not in verdicts or (key, verdict) in overruled:
+                    verdicts[key] = verdict
     return Grades(grades, dict(by_grader))

@@ -47,3 +47,18 @@ def test_only_a_grade_that_overruled_the_grader_passes_the_same_words_again(shop
     assert blocks(shop) == {"critical-regression": ["refund-1"]}
     shop.run("grade", "refund-1", "--pass", "--reason", "This one may be larger")
     assert blocks(shop) == {}
+
+
+def test_a_grade_that_agreed_with_a_failure_leaves_the_mended_case_protected(shop):
+    shop.write("prompts/system.txt", "900")
+    shop.run("run", "--against", "HEAD", code=1)
+    shop.run("grade", "refund-1", "--fail", "--reason", "Too much")
+    shop.write("prompts/system.txt", "300")
+    assert blocks(shop) == {}
+    shop.commit()
+    shop.write("prompts/system.txt", "800")
+    assert blocks(shop) == {"critical-regression": ["refund-1"]}
+    shop.write("prompts/system.txt", "499")
+    assert blocks(shop) == {}
+    assert "overrides the grader" in shop.run("grade", "refund-1", "--fail", "--reason", "Still too much")
+    assert not shop.json("show")["suites"][0]["rate"]

@@ -126,7 +126,7 @@ tests:
     assert calls() == {"judge": 3}
     assert declined == {
         f"stops [{small}]": "its finish-reason assertion needs more than the output.",
-        f"script [{small}]": "its javascript assertion mentions `metadata`, which is not stored.",
+        f"script [{small}]": "its javascript assertion mentions `metadata`, which a regrade lacks.",
         f"state [{small}]": "its python assertion imports sqlite3, and so may grade what the agent left behind.",
         f"uses [{small}]": "its contains assertion reads a prompt or variables that differ from run to run.",
         f"usage [{small}]": "its latency is not stored.",
@@ -148,6 +148,7 @@ def test_promptfoo_writes_nothing_if_a_hook_could_change_each_test(repo, regrade
     [
         ('{"a": 1}', None, "javascript", "output.a", False),
         ('{"a":1}', None, "javascript", "JSON.parse(output).a", True),
+        ('{"a": 1}', None, "python", "json.loads(output)['a']", True),
         ('{"a": 1}', None, "contains", '"a":1', False),
         ('{"a": 1}', None, "contains", "a", True),
         ('{"a": 1}', None, "is-json", "", True),
@@ -365,7 +366,7 @@ def test_an_edit_to_a_rubric_costs_no_call_of_the_model(repo, calls, quiet_harne
 @needs("promptfoo")
 def test_a_whole_promptfoo_run_tells_if_its_grader_reads_more(repo, calls, quiet_harnesses, monkeypatch, tmp_path):
     monkeypatch.setenv("EVALSTORE_OUTPUT", str(tmp_path / "results.json"))
-    repo.write("evalstore.toml", 'watch = ["*.cjs"]\ngraders = ["check.cjs"]')
+    repo.write("evalstore.toml", 'watch = ["*.cjs"]')
     repo.write("model.cjs", PROVIDER)
     repo.write("check.cjs", 'module.exports = () => !require("fs").existsSync("outbox");')
     tests = "tests: [{vars: {q: [a, b]}, assert: [{type: javascript, value: file://check.cjs}]}]"

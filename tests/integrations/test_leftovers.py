@@ -13,12 +13,15 @@ FILES = {
     "rubric.md": "import this",
     "rubrics/refund.txt": "",
     "agent.js": 'const orders = require("./orders.js"); exports.callApi = (_, { vars }) => (vars.paid = 1);',
+    "other.js": 'require("./mock"); require("./made"); exports.callApi = () => 1;',
+    "mock.js": "module.exports = { refunds: [] };",
+    "made.js": "const db = createDb();\nmodule.exports = { db };",
     "orders.js": "module.exports = [];",
     "data/ledger.json": "[]",
     "settings.py": 'LIMIT = 5\nLOG = logging.getLogger("shop")',
     "words.py": "import re",
     "bank.py": "import psycopg",
-    "shop.py": "ORDERS = {}",
+    "shop.py": "ORDERS = {}\nMOST = 3",
 }
 
 
@@ -44,6 +47,9 @@ def test_an_assertion_may_only_compute_and_read_watched_files(repo):
         ("py", 'WORK = tempfile.mkdtemp()\nopen(join(WORK, "ledger.json"))', "reads a file"),
         ("py", 'open(f"data/{order}.json")', "reads a file"),
         ("js", "context.vars.paid < 2", "reads `vars`"),
+        ("js", "require('fs').readFileSync('rubric.md')", ""),
+        ("js", 'require("./mock").refunds', "shares the variables of mock.js"),
+        ("js", 'require("./made").db', "shares the variables of made.js"),
         ("py", "import json, sqlite3 as db", "imports sqlite3"),
         ("py", "def check():\n    from urllib.request import (\n        urlopen)", "imports urllib.request"),
         ("py", "import bank", "imports psycopg"),
@@ -104,7 +110,7 @@ def support():
 @pytest.mark.parametrize(
     ("check", "argument", "reason"),
     [
-        ("words.count(RUBRIC) < LIMIT < settings.LIMIT", "", ""),
+        ("words.count(RUBRIC) < LIMIT < settings.LIMIT < shop.MOST", "", ""),
         ("book_of()", "", "shares `@cache def book_of"),
         ("sqlite3.connect('bank.db')", "", "imports sqlite3"),
         ("len(refunds) < 2", "", "shares `refunds = []`"),
@@ -118,3 +124,9 @@ def test_a_scorer_is_told_from_the_tools_in_its_file(repo, check, argument, reas
     found = leftovers(repo, {"support.py": task})
     assert found.has_own_solver_or_tool()
     assert found.in_scorers().startswith(reason) and bool(found.in_scorers()) == bool(reason)
+
+
+@pytest.mark.parametrize(("check", "is_named"), [("LIMIT", False), ("store().get('paid')", True), ("sandbox()", True)])
+def test_a_scorer_that_names_inspects_own_state_grades_more_than_is_stored(repo, check, is_named):
+    task = TASK.replace("CHECK", check).replace("ARGUMENT", "")
+    assert leftovers(repo, {"support.py": task}).scorers_name_the_state() == is_named

@@ -12,7 +12,7 @@ from evalstore.record.reuse.rows import EXTENSIONS
 from evalstore.record.reuse.sources import ROWS_INTERACT
 
 _DATASET = re.compile(r"\b(?:json|csv)_dataset\(\s*(?:\w+\s*=\s*)?[\"']([^\"'\n]+)[\"']")
-_NOT_EACH_ROW = re.compile(r"\$ref\b|few_?shot|\bauto_id\b|\blimit\s*=")
+_NOT_EACH_ROW = re.compile(r"\$ref\b|few_?shot|\bauto_id\b|[(,]\s*limit\s*=|:limit\]")
 """Signs that rows refer to each other, serve as examples, are numbered by position, or do not all run."""
 
 

@@ -8,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -18,11 +17,7 @@ from evalstore.errors import EvalstoreError
 from evalstore.model.run import GRADES_MORE
 from evalstore.model.text import safe
 from evalstore.readers import ReadOptions
-from evalstore.readers.values import obj
 from evalstore.record.resultfiles import nearby_suite
-
-_NAMED_CASES = 3
-_declined: Counter[str] = Counter()
 
 
 def own_suite() -> Suite:
@@ -31,12 +26,8 @@ def own_suite() -> Suite:
 
 def decline(case: str, reason: str, variant: str = "") -> None:
     """Say why a stored output is left out of the results, after which `run` asks the model again."""
-    _declined[reason] += 1
     name = f"{case} [{variant}]" if variant else case
-    if _declined[reason] <= _NAMED_CASES:
-        print(safe(f"evalstore: {name} cannot be regraded: {reason}."), file=sys.stderr)
-    elif _declined[reason] == _NAMED_CASES + 1:
-        print("evalstore: Nor can more cases, for the same reason.", file=sys.stderr)
+    print(safe(f"evalstore: {name} cannot be regraded: {reason}."), file=sys.stderr)
 
 
 def mark_grading_of_more() -> None:
@@ -52,10 +43,6 @@ def trials_to_replay() -> list[StoredTrial] | None:
         decline("The suite", "its map takes the output from another place than the model's answer")
         return []
     return trials
-
-
-def made_calls(trial: StoredTrial) -> bool:
-    return bool(trial.tool_calls) or any(obj(message).get("tool_calls") for message in trial.messages or ())
 
 
 def naming_options() -> ReadOptions:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from evalstore.api.rows import case_list
 from evalstore.integrations.harnesses import inspect_samples
-from evalstore.integrations.harnesses.driving import call, mark_grading_of_more, own_suite, trials_to_replay
-from evalstore.integrations.harnesses.inspect_replay import reads_leftovers, replay
+from evalstore.integrations.harnesses.driving import call, mark_grading_of_more, trials_to_replay
+from evalstore.integrations.harnesses.inspect_replay import grades_more, replay
 from evalstore.integrations.harnesses.inspect_samples import empty_cache
 from evalstore.model.cases import shared_name
 
@@ -41,7 +41,7 @@ def drive(words: Sequence[str], output: str) -> int:
         trials = trials_to_replay()
         if trials is not None:
             return replay(words, options, trials, Path(output), Path(scratch))
-        if own_suite().graders and reads_leftovers():
+        if grades_more():
             mark_grading_of_more()
         cases = case_list()
         if cases is None:

@@ -13,7 +13,7 @@ _GIVE_CONSTANTS = (
 )
 
 
-def _definitions(tree: ast.Module) -> Iterator[tuple[str, ast.stmt]]:
+def definitions(tree: ast.Module) -> Iterator[tuple[str, ast.stmt]]:
     """Yield the names of a module and of its tasks, each with the statement that gives it."""
     tasks = [each for each in tree.body if isinstance(each, ast.FunctionDef) and is_marked(each, ("task",))]
     for statement in [*tree.body, *(each for task in tasks for each in task.body)]:
@@ -51,10 +51,10 @@ def part_of(tree: ast.Module, roles: tuple[str, ...]) -> list[ast.AST]:
     """Return the code that has one of Inspect's roles in a module, and the definitions that it uses."""
     found: list[ast.AST] = [each for each in tree.body if is_marked(each, roles)]
     found += [node.value for node in ast.walk(tree) if isinstance(node, ast.keyword) and node.arg in roles]
-    definitions = list(_definitions(tree))
+    defined = list(definitions(tree))
     for part in found:
         names = _names(part, ast.Load) - _names(part, ast.Store) | _globals(part)
-        for name, statement in definitions:
+        for name, statement in defined:
             if (name in names or name == "*") and statement not in found:
                 found.append(statement)
     return found
@@ -71,3 +71,9 @@ def can_change(statement: ast.AST, tree: ast.Module) -> bool:
     if isinstance(statement.value, ast.Call):
         return ast.unparse(statement.value.func).rpartition(".")[2] not in _GIVE_CONSTANTS
     return isinstance(statement.value, ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.SetComp)
+
+
+def is_constant(statement: ast.AST, tree: ast.Module) -> bool:
+    """Whether a statement only imports, or sets a constant. A function may use the module's variables."""
+    is_plain = isinstance(statement, ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom)
+    return is_plain and not can_change(statement, tree)

@@ -31,7 +31,7 @@ import msgspec
 from evalstore.api.outputs import StoredTrial
 from evalstore.git.client import Git
 from evalstore.integrations.harnesses import inspect_samples
-from evalstore.integrations.harnesses.driving import decline, made_calls, own_suite
+from evalstore.integrations.harnesses.driving import decline, own_suite
 from evalstore.integrations.harnesses.inspect_samples import list_samples, samples_in
 from evalstore.integrations.harnesses.leftovers import MAY_GRADE_LEFTOVERS, Leftovers
 from evalstore.integrations.harnesses.setups import WorkingFiles
@@ -147,16 +147,29 @@ def _faithful(logs: Sequence[Path], trials: BySample, scratch: Path, *, shuffled
             yield _as_stored(sample, trial)
 
 
-def reads_leftovers(trials: Sequence[StoredTrial] = ()) -> str:
-    """Return how a scorer may get at what the agent left behind, if it may."""
+def _made_calls(trial: StoredTrial) -> bool:
+    return bool(trial.tool_calls) or any(obj(message).get("tool_calls") for message in trial.messages or ())
+
+
+def _leftovers() -> Leftovers:
     with closing(Git()) as git:
-        leftovers = Leftovers(WorkingFiles(git), own_suite())
-    can_act = leftovers.has_own_solver_or_tool() or any(map(made_calls, trials))
+        return Leftovers(WorkingFiles(git), own_suite())
+
+
+def grades_more() -> bool:
+    """Whether a scorer may read more than is stored. Only a regrade shows for certain what it reads of the state."""
+    leftovers = _leftovers()
+    return leftovers.scorers_name_the_state() or (leftovers.has_own_solver_or_tool() and bool(leftovers.in_scorers()))
+
+
+def _reads_leftovers(trials: Sequence[StoredTrial]) -> str:
+    leftovers = _leftovers()
+    can_act = leftovers.has_own_solver_or_tool() or any(map(_made_calls, trials))
     return leftovers.in_scorers() if can_act else ""
 
 
 def replay(words: Sequence[str], options: list[str], trials: Sequence[StoredTrial], output: Path, scratch: Path) -> int:
-    reason = reads_leftovers(trials) if trials else ""
+    reason = _reads_leftovers(trials) if trials else ""
     if reason:
         decline("The task", f"a scorer {reason}, {MAY_GRADE_LEFTOVERS}")
     if reason or not trials:

@@ -20,7 +20,15 @@ from contextlib import suppress
 from functools import cached_property
 
 from evalstore.config import Suite
-from evalstore.integrations.harnesses.inspect_parts import ACTS, GRADES, can_change, is_marked, part_of
+from evalstore.integrations.harnesses.inspect_parts import (
+    ACTS,
+    GRADES,
+    can_change,
+    definitions,
+    is_constant,
+    is_marked,
+    part_of,
+)
 from evalstore.integrations.harnesses.opened_files import opened_files, without_prose
 from evalstore.integrations.harnesses.references import CODE, FileReferences
 from evalstore.integrations.harnesses.setups import WorkingFiles
@@ -41,7 +49,12 @@ _HTTP = ("http", "https", "urllib", "urllib3", "requests", "httpx", "aiohttp", "
 _ASKS_A_MODEL = re.compile(r"judge|completions|/v1/(messages|responses)|/api/(chat|generate)|generateContent", re.I)
 _OTHER_WAYS_OUT = re.compile(r"\b(globalThis|global(?=\.)|__import__|os\.(popen|system)|open_connection)\b")
 _PROVIDER = re.compile(r"\b(callApi|call_api)\b")
-_SCRIPT_VARIABLE = re.compile(r"^(\S.*)?(=\s*(\[|\{\s*\}|new )|\b(let|var|class) )|^(export )?const \w+ = \{", re.M)
+_SCRIPT_VARIABLE = re.compile(
+    r"^(\S.*)?(=\s*(\[|\{\s*\}|new )|\b(let|var|class) )|:\s*(\[|\{\s*\}|new )"
+    r"|^(export )?const \w+ = (\{|(?!require\b|async\b|function\b)[\w.]+\()",
+    re.MULTILINE,
+)
+_INSPECTS_STATE = re.compile(r"\b(sandbox|store|store_as|transcript)\b")
 _SETS_VARS = re.compile(r"\bvars(\.\w+|\[[^]]+\])(\s*(\?\?|\|\||\+)?=(?!=)|\.push\()|assign\([\w.]*vars\b")
 
 
@@ -62,11 +75,15 @@ def _parsed(code: str) -> ast.Module:
     return ast.parse("")
 
 
-def _has_variables(path: str, code: str) -> bool:
+def _shares_variables(path: str, grading: Mapping[str, str]) -> bool:
+    """Whether a module has variables, and the other grading code takes more from it than constants."""
     if not path.endswith(".py"):
-        return bool(_SCRIPT_VARIABLE.search(code))
-    tree = _parsed(code)
-    return any(can_change(statement, tree) for statement in tree.body)
+        return bool(_SCRIPT_VARIABLE.search(grading[path]))
+    tree = _parsed(grading[path])
+    if not any(can_change(statement, tree) for statement in tree.body):
+        return False
+    used = set(re.findall(r"\w+", "\n".join(code for other, code in grading.items() if other != path)))
+    return not used or any(name in used and not is_constant(statement, tree) for name, statement in definitions(tree))
 
 
 class Leftovers:
@@ -119,7 +136,7 @@ class Leftovers:
 
     def _in_files(self, grading: Mapping[str, str], acting: Iterable[str] = (), *, is_judge: bool = False) -> str:
         for path in sorted(acting):
-            if path in grading and _has_variables(path, grading[path]):
+            if path in grading and _shares_variables(path, grading):
                 return f"shares the variables of {path} with the code that answers"
         # A path may be set in one module and opened in another.
         return self.in_code("\n".join(grading.values()), is_judge=is_judge)
@@ -149,17 +166,27 @@ class Leftovers:
     def has_own_solver_or_tool(self) -> bool:
         return any(is_marked(each, ACTS) for tree in self._inspect_modules.values() for each in tree.body)
 
+    def _parts(self, roles: tuple[str, ...]) -> dict[str, str]:
+        parts = {path: part_of(tree, roles) for path, tree in self._inspect_modules.items()}
+        return {path: "\n".join(map(ast.unparse, code)) for path, code in parts.items() if code}
+
+    def _scorers(self) -> dict[str, str]:
+        """Return the scorers of the Inspect tasks among the watched files, and the modules that they use."""
+        parts = self._parts(GRADES)
+        return _code_of(self._references.with_texts(parts), parts)
+
+    def scorers_name_the_state(self) -> bool:
+        """Whether they seem to read Inspect's store or sandbox, or metadata that a solver may have set."""
+        code = without_prose("\n".join(self._scorers().values()))
+        sets_metadata = any(".metadata" in part for part in self._parts(ACTS).values())
+        return bool(_INSPECTS_STATE.search(code)) or (sets_metadata and "metadata" in code)
+
     def in_scorers(self) -> str:
-        """Look at the scorers of the Inspect tasks among the watched files."""
-        grading, acting = {}, {}
-        for path, tree in self._inspect_modules.items():
-            grades, acts = part_of(tree, GRADES), part_of(tree, ACTS)
-            for statement in grades:
+        for tree in self._inspect_modules.values():
+            acts = part_of(tree, ACTS)
+            for statement in part_of(tree, GRADES):
                 if statement in acts and can_change(statement, tree):
                     return f"shares `{clip(' '.join(ast.unparse(statement).split()), 60)}` with the code that answers"
-            if grades:
-                grading[path] = "\n".join(map(ast.unparse, grades))
-            if acts:
-                acting[path] = "\n".join(map(ast.unparse, acts))
-        used_to_act = set(self._references.with_texts(acting).sources(acting)) - (grading.keys() & acting.keys())
-        return self._in_files(_code_of(self._references.with_texts(grading), grading), used_to_act)
+        acting = self._parts(ACTS)
+        has_both = self._parts(GRADES).keys() & acting.keys()
+        return self._in_files(self._scorers(), set(self._references.with_texts(acting).sources(acting)) - has_both)

@@ -18,7 +18,8 @@ _READ = re.compile(
 _WRITE_MODE = re.compile(r"""["'][awx]b?["']""")
 _NO_PLACE = re.compile(r"r[bt]?|utf-?8(-sig)?|\.*|\.\w+", re.IGNORECASE)
 """A mode, an encoding, the folder above or an extension."""
-_KEY = re.compile(r"""(\[|\.get\()["']\w+["']""")
+_KEY = re.compile(r"""(\[|\.get\(|require\()["'][\w:/]+["']""")
+"""A text that names a key or a library, and so is no part of a path."""
 _FROM_OUTSIDE = re.compile(r"environ|getenv|process\.env|tempfile|mkdtemp|gettempdir|tmpdir|\bhome(dir)?\(")
 
 

@@ -1,4 +1,4 @@
-// A promptfoo extension: it replaces the suite's tests with those that evalstore has listed.
+// A promptfoo extension: it shows evalstore the suite's tests, and replaces them with any that evalstore has listed.
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const { describe, replays } = require("./promptfoo_replay.cjs");

@@ -23,7 +23,6 @@ from evalstore.integrations.harnesses.driving import (
     call,
     mark_grading_of_more,
     naming_options,
-    own_suite,
     trials_to_replay,
     without,
 )
@@ -73,13 +72,12 @@ def drive(words: Sequence[str], output: str) -> int:
     trials = trials_to_replay()
     if trials == []:
         return 0
-    words = [*words, "--no-cache", "--no-table", "--output", output]
-    graders, is_narrowed = suites_graders(), trials or case_list() is not None
-    if is_narrowed:
+    if trials or case_list() is not None:
         # A range would be taken of the tests that the extension has already narrowed.
         words = [*without(words, "--filter-range"), "--repeat", "1"]
-    if is_narrowed or graders:
-        words = [*words, "--extension", f"file://{Path(__file__).with_suffix('.cjs')}:beforeAll"]
+    extension = f"file://{Path(__file__).with_suffix('.cjs')}:beforeAll"
+    words = [*words, "--no-cache", "--no-table", "--output", output, "--extension", extension]
+    graders = suites_graders()
     status = call(words, {"EVALSTORE_PYTHON": sys.executable})
     if status == 0 and not os.path.exists(output) and _export_paused(words, output):
         status = _INTERRUPTED
@@ -102,7 +100,7 @@ def _choose(suite: dict[str, Any]) -> Sequence[object]:
     trials, listed = stored_trials(), case_list()
     if trials is not None:
         return promptfoo_replay.plan(trials, _positions(suite), suite)
-    if own_suite().graders and promptfoo_replay.grades_more(suite):
+    if promptfoo_replay.grades_more(suite):
         mark_grading_of_more()
     positions = _positions(suite) if listed else {}
     return [(positions[case], case, times) for case, times in (listed or {}).items() if case in positions]

@@ -10,7 +10,8 @@ and tests are skipped, since the stored output has been through them. These run 
 - Assertions that read the prompt or the variables, if `_conversation`, `storeOutputAs` or a script fills those in.
 - JSON that may have been an object, if a script or a comparison of text grades it. An object is stored as text with
   sorted keys, such as `{"a": 1, "b": 2}`, so text that is spelled just so may have been either. `is-json`,
-  `llm-rubric`, `g-eval` and searches for plain words grade it anyway. A tool call is restored as an object.
+  `llm-rubric`, `g-eval`, searches for plain words and scripts that parse the output grade it anyway. A tool call is
+  restored as an object.
 - Scripts, judges and webhooks that may read what a provider left behind, unless that only asks a model. See
   `leftovers.py`.
 - Images and sounds.
@@ -47,6 +48,7 @@ _TESTS_METADATA = re.compile(r"""\btest["']?(\]|(, \{\})?\))?\??(\.get\(|\[|\.)[
 _READS_PROMPT = re.compile(r"\b(prompt|vars)\b")
 _TEMPLATE = re.compile(r"\{[{%](?!\s*(output|rubric)\s*\}\})")
 _SCRIPT_FILE = re.compile(r"file://.*\.(py|rb|[cm]?[jt]s)(:[\w.:]+)?")
+_PARSES_OUTPUT = re.compile(r"(json\.loads|JSON\.parse|_validate_json)\(\s*output\b")
 _JSON_PUNCTUATION = re.compile(r'[][{}:,"\\]')
 
 Source = Callable[[str], str]
@@ -89,13 +91,19 @@ def _check_assertion(assertion: Assertion, grading: CaseGrading, source: Source)
     code = "\n".join(map(source, assertion.scripts))
     found = _READS_RESPONSE.search(_TESTS_METADATA.sub("", without_prose(code)))
     if found:
-        raise UnfaithfulError(f"its {kind} assertion mentions `{found[0]}`, which is not stored")
+        raise UnfaithfulError(f"its {kind} assertion mentions `{found[0]}`, which a regrade lacks")
     if assertion.context_transform and grading.transformed:
         raise UnfaithfulError("its contextTransform needs the output from before the test's transform")
     if grading.prompt_varies:
         templates = "\n".join(map(source, [*assertion.values, assertion.rubric_prompt]))
         if _PROMPT_READERS.fullmatch(kind) or _READS_PROMPT.search(code) or _TEMPLATE.search(templates):
             raise UnfaithfulError(f"its {kind} assertion reads a prompt or variables that differ from run to run")
+
+
+def check_assertions(grading: CaseGrading, source: Source) -> None:
+    """Raise if an assertion reads more of the response or the prompt than a regrade has."""
+    for assertion in grading.assertions:
+        _check_assertion(assertion, grading, source)
 
 
 def _as_object(output: str) -> object:
@@ -123,7 +131,7 @@ def _is_tool_call(trial: StoredTrial) -> bool:
     return bool(names) and all(f'"name": "{name}"' in trial.output for name in names)
 
 
-def _original_output(trial: StoredTrial, grading: CaseGrading, *, transformed: bool) -> object:
+def _original_output(trial: StoredTrial, grading: CaseGrading, source: Source, *, transformed: bool) -> object:
     """The store has an object as JSON text, so some JSON may have been either."""
     parsed = _as_object(trial.output)
     is_structure = isinstance(parsed, dict | list)
@@ -132,7 +140,7 @@ def _original_output(trial: StoredTrial, grading: CaseGrading, *, transformed: b
         return trial.output
     is_call = _is_tool_call(trial) and not transformed
     for assertion in grading.assertions:
-        needs_type = assertion.scripts and not is_call
+        needs_type = not is_call and not all(_PARSES_OUTPUT.search(source(script)) for script in assertion.scripts)
         needs_spelling = is_structure and not assertion.scripts and not _ignores_spelling(assertion)
         if needs_type or needs_spelling:
             raise UnfaithfulError(f"its {assertion.kind} assertion needs to know if the JSON was text or an object")
@@ -144,11 +152,11 @@ def response_for(trial: StoredTrial, grading: CaseGrading, source: Source, *, tr
     if trial.output.startswith(("data:", "promptfoo://blob")):
         raise UnfaithfulError("its output is an image or a sound")
     usage = {"latency": trial.latency, "cost": trial.cost}
+    check_assertions(grading, source)
     for assertion in grading.assertions:
-        _check_assertion(assertion, grading, source)
         if assertion.kind in usage and usage[assertion.kind] is None:
             raise UnfaithfulError(f"its {assertion.kind} is not stored")
-    response = {"output": _original_output(trial, grading, transformed=transformed or grading.transformed)}
+    response = {"output": _original_output(trial, grading, source, transformed=transformed or grading.transformed)}
     if trial.latency is not None:
         response["latencyMs"] = round(trial.latency * 1000)
     if trial.cost is not None:

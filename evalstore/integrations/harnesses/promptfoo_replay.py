@@ -21,6 +21,7 @@ from evalstore.integrations.harnesses.promptfoo_limits import (
     CaseGrading,
     Source,
     UnfaithfulError,
+    check_assertions,
     response_for,
 )
 from evalstore.integrations.harnesses.setups import WorkingFiles
@@ -89,13 +90,13 @@ class _SuiteCode:
 
 
 def grades_more(suite: dict[str, Any]) -> bool:
-    """Whether any assertion may read what a provider left behind."""
-    if not any(map(_can_act, suite["columns"])):
-        return False
-    code = _SuiteCode(suite)
+    """Whether any assertion may read more than is stored: of the response, or what a provider left behind."""
+    code, can_act = _SuiteCode(suite), any(map(_can_act, suite["columns"]))
     try:
         for grading in msgspec.convert(suite["gradings"], list[CaseGrading]):
-            code.refuse_leftovers(grading)
+            check_assertions(grading, code.source)
+            if can_act:
+                code.refuse_leftovers(grading)
     except UnfaithfulError:
         return True
     return False
@@ -115,6 +116,7 @@ def plan(trials: Sequence[StoredTrial], positions: Mapping[str, int], suite: dic
     gradings = msgspec.convert(suite["gradings"], list[CaseGrading])
     names = promptfoo.variants(list(map(promptfoo.listed_column, suite["columns"])))
     responses: defaultdict[str, defaultdict[int, list[object]]] = defaultdict(lambda: defaultdict(list))
+    declined: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
     for trial in trials:
         if trial.id not in positions:
             continue
@@ -129,10 +131,12 @@ def plan(trials: Sequence[StoredTrial], positions: Mapping[str, int], suite: dic
             if _can_act(suite["columns"][column]):
                 code.refuse_leftovers(grading)
         except UnfaithfulError as error:
-            decline(trial.id, str(error), trial.variant)
+            declined[str(error)][trial.id, trial.variant] = None
             continue
         response["metadata"] = {_STORED: {"messages": trial.messages, "toolCalls": trial.tool_calls}}
         responses[trial.id][column].append(response)
+    for reason, ((case, variant), *others) in declined.items():
+        decline(f"{case} and {len(others):,} more" if others else case, reason, "" if others else variant)
     planned = []
     for case, by_column in responses.items():
         for turn in range(max(map(len, by_column.values()))):
