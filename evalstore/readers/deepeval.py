@@ -24,7 +24,7 @@ def read_document(document: Any, name: str, options: ReadOptions) -> FileReading
     # Under `deepeval test run`, an unnamed case takes the name of its pytest test.
     pytest_ids.replace_positions(results)
     reading = FileReading(name, "DeepEval test run")
-    reading.may_omit = True  # It leaves out skipped cases, and those whose test raised before it was measured.
+    reading.may_omit()  # It leaves out skipped cases, and those whose test raised before it was measured.
     _infer_directions(reading, cases)
     return harness.finish(reading, results, options, "case")
 

@@ -222,5 +222,6 @@ def true_outcomes(root: Element, cases: list[JUnitCase], reading: FileReading) -
             reading.notes.append(
                 "jest-junit leaves out a test file that cannot load, unless JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true."
             )
-    reading.may_omit = root.get("name") == "jest tests" or any(case.problem is not None for case in cases)
+    if root.get("name") == "jest tests" or any(case.problem is not None for case in cases):
+        reading.may_omit()
     return outcomes

@@ -21,7 +21,7 @@ def read(table: Table, options: ReadOptions) -> FileReading:
             case.grades.setdefault(name, scorers.raised(name))
     scorers.fill_in_lost_checks(cases, options)
     reading = scorers.read(table, cases, options, format="Langfuse")
-    reading.may_omit = True  # It leaves out an item whose task raised.
+    reading.may_omit()  # It leaves out an item whose task raised.
     return reading
 
 

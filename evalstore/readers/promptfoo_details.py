@@ -40,9 +40,7 @@ def offers_tools(config: object) -> bool:
 def add(details: Details, row: RowParts, output: str, *, provider_has_tools: bool) -> None:
     details.model = model_of(text(row.provider.get("id")))
     details.check_results = _checks(row.components)
-    context = _context(row)
-    if context is not None:
-        details.add_contexts(context)
+    details.add_contexts(_context(row))
     if row.response.get("output") is None:
         return
     details.made_calls = False

@@ -7,7 +7,7 @@ from typing import Literal
 from evalstore.errors import EvalstoreError
 from evalstore.masking.hashing import digest
 from evalstore.model.grades import Opinion
-from evalstore.model.run import AND, MAPPED
+from evalstore.model.run import AND, MAPPED, MAY_OMIT
 from evalstore.model.trial import FAIL, PASS, Outcome, Trial
 from evalstore.tuples import NamedTuple
 
@@ -90,8 +90,6 @@ class FileReading:
         """What was chosen or ignored, and how to choose otherwise."""
         self.partial = False
         """The run was cut short, so a missing case was not run rather than removed."""
-        self.may_omit = False
-        """The harness leaves out a case that crashed or was not reached, so a missing one need not be removed."""
         self.pass_at: float | None = None
         """Set only if verdicts came from comparing scores with it."""
         self.began: float | None = None
@@ -107,6 +105,10 @@ class FileReading:
         if not self.partial:
             self.notes.append(f"The results are partial: {why}. Missing cases count as not run.")
         self.partial = True
+
+    def may_omit(self) -> None:
+        """Note that the harness leaves out a case that crashed or was not reached, which then looks removed."""
+        self.roles[MAY_OMIT] = "true"
 
     def verdict_by_score(self, score: float, pass_at: float | None, *, lower_is_better: bool = False) -> Outcome:
         """Compare a score with `pass_at`, and note that this was done. Without one, a 0 or a 1 is the verdict."""

@@ -57,7 +57,7 @@ def to_remember(readings: Sequence[FileReading], suite: Suite, masker: Masker) -
         configured.add("pass_at")
     mapped = {key.removeprefix(MAPPED) for key, _ in shared if key.startswith(MAPPED)}
     roles = dict(shared) | {"given": fields.AND.join(sorted(mapped - configured))}
-    if any(reading.may_omit for reading in own):
+    if any(MAY_OMIT in reading.roles for reading in own):  # One shard is enough.
         roles[MAY_OMIT] = "true"
     if "metric" in configured:
         configured.add("score")

@@ -73,7 +73,6 @@ class Output(NamedTuple):
         """Return the reading with just these cases. A list of cases is partial by design, so it is not marked."""
         reading = FileReading(self.reading.name, self.reading.format)
         reading.trials = _spooled(compress(self.trials, map(ids.__contains__, self.ids)))
-        reading.may_omit = self.reading.may_omit
         reading.pass_at = self.reading.pass_at
         reading.roles = self.reading.roles
         reading.better = self.reading.better

@@ -9,11 +9,14 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from evalstore.api.outputs import StoredTrial, mark_as_used, stored_trials
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
+from evalstore.git.client import Git
+from evalstore.integrations.harnesses.setups import WorkingFiles
 from evalstore.model.run import GRADES_MORE
 from evalstore.model.text import safe
 from evalstore.readers import ReadOptions
@@ -22,6 +25,11 @@ from evalstore.record.resultfiles import nearby_suite
 
 def own_suite() -> Suite:
     return nearby_suite(os.environ.get("EVALSTORE_SUITE"))
+
+
+def working_files() -> WorkingFiles:
+    with closing(Git()) as git:
+        return WorkingFiles(git)
 
 
 def decline(case: str, reason: str, variant: str = "") -> None:

@@ -19,6 +19,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from evalstore.integrations.harnesses.casefiles import parsed
+from evalstore.integrations.harnesses.inspect_parts import is_marked, names_in
 from evalstore.integrations.harnesses.references import CODE, FileReferences
 
 _GRADING_KEYS = ("assert", "assertScoringFunction", "rubricPrompt", "threshold")
@@ -85,12 +86,7 @@ def of_promptfoo(references: FileReferences, configs: Sequence[str]) -> list[str
 
 
 def _is_scorer(statement: ast.stmt) -> bool:
-    decorators = statement.decorator_list if isinstance(statement, ast.FunctionDef) else []
-    return any(re.match(r"([\w.]+\.)?(scorer|metric)\b", ast.unparse(each)) for each in decorators)
-
-
-def _used_names(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    return isinstance(statement, ast.FunctionDef) and is_marked(statement, ("scorer", "metric"))
 
 
 def _defined_names(statement: ast.stmt) -> set[str]:
@@ -108,13 +104,13 @@ def _without_scorers(task: str, *, imported: bool) -> str:
         tree = ast.parse(task)
     except (SyntaxError, ValueError, RecursionError):
         return task
-    used_before = _used_names(tree)
+    used_before = names_in(tree, ast.Load)
     for node in ast.walk(tree):
         if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "Task":
             node.keywords = [keyword for keyword in node.keywords if keyword.arg not in ("scorer", "metrics")]
     # Another module may use whatever this one defines.
     while not imported:
-        freed = used_before - _used_names(tree)
+        freed = used_before - names_in(tree, ast.Load)
         unused = [each for each in tree.body if _defined_names(each) and _defined_names(each) <= freed]
         unused += [each for each in tree.body if _is_scorer(each) and getattr(each, "name", "") in freed]
         if not unused:

@@ -26,10 +26,10 @@ def definitions(tree: ast.Module) -> Iterator[tuple[str, ast.stmt]]:
             elif isinstance(node, ast.ImportFrom):
                 yield from ((each.asname or each.name, node) for each in node.names)
             elif isinstance(node, ast.Assign | ast.AnnAssign | ast.withitem):
-                yield from ((name, statement) for name in _names(node, ast.Store))
+                yield from ((name, statement) for name in names_in(node, ast.Store))
 
 
-def _names(code: ast.AST, use: type[ast.expr_context]) -> set[str]:
+def names_in(code: ast.AST, use: type[ast.expr_context]) -> set[str]:
     """Return the variables that some code reads, or those that it sets, but for the ones of comprehensions."""
     loops = [node.target for node in ast.walk(code) if isinstance(node, ast.comprehension)]
     inner = {node for target in loops for node in ast.walk(target)}
@@ -53,7 +53,7 @@ def part_of(tree: ast.Module, roles: tuple[str, ...]) -> list[ast.AST]:
     found += [node.value for node in ast.walk(tree) if isinstance(node, ast.keyword) and node.arg in roles]
     defined = list(definitions(tree))
     for part in found:
-        names = _names(part, ast.Load) - _names(part, ast.Store) | _globals(part)
+        names = names_in(part, ast.Load) - names_in(part, ast.Store) | _globals(part)
         for name, statement in defined:
             if (name in names or name == "*") and statement not in found:
                 found.append(statement)
@@ -66,7 +66,7 @@ def can_change(statement: ast.AST, tree: ast.Module) -> bool:
         return True
     if not isinstance(statement, ast.Assign | ast.AnnAssign):
         return isinstance(statement, ast.ClassDef) and not statement.bases
-    if _names(statement, ast.Store) & _globals(tree):
+    if names_in(statement, ast.Store) & _globals(tree):
         return True
     if isinstance(statement.value, ast.Call):
         return ast.unparse(statement.value.func).rpartition(".")[2] not in _GIVE_CONSTANTS

@@ -21,7 +21,7 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import chain, dropwhile, pairwise
 from pathlib import Path
 from typing import Any
@@ -29,12 +29,10 @@ from typing import Any
 import msgspec
 
 from evalstore.api.outputs import StoredTrial
-from evalstore.git.client import Git
 from evalstore.integrations.harnesses import inspect_samples
-from evalstore.integrations.harnesses.driving import decline, own_suite
+from evalstore.integrations.harnesses.driving import decline, own_suite, working_files
 from evalstore.integrations.harnesses.inspect_samples import list_samples, samples_in
 from evalstore.integrations.harnesses.leftovers import MAY_GRADE_LEFTOVERS, Leftovers
-from evalstore.integrations.harnesses.setups import WorkingFiles
 from evalstore.readers import chat
 from evalstore.readers.values import obj, objects, text
 
@@ -151,28 +149,20 @@ def _made_calls(trial: StoredTrial) -> bool:
     return bool(trial.tool_calls) or any(obj(message).get("tool_calls") for message in trial.messages or ())
 
 
-def _leftovers() -> Leftovers:
-    with closing(Git()) as git:
-        return Leftovers(WorkingFiles(git), own_suite())
-
-
 def grades_more() -> bool:
     """Whether a scorer may read more than is stored. Only a regrade shows for certain what it reads of the state."""
-    leftovers = _leftovers()
+    leftovers = Leftovers(working_files(), own_suite())
     return leftovers.scorers_name_the_state() or (leftovers.has_own_solver_or_tool() and bool(leftovers.in_scorers()))
 
 
-def _reads_leftovers(trials: Sequence[StoredTrial]) -> str:
-    leftovers = _leftovers()
-    can_act = leftovers.has_own_solver_or_tool() or any(map(_made_calls, trials))
-    return leftovers.in_scorers() if can_act else ""
-
-
 def replay(words: Sequence[str], options: list[str], trials: Sequence[StoredTrial], output: Path, scratch: Path) -> int:
-    reason = _reads_leftovers(trials) if trials else ""
+    if not trials:
+        return 0
+    leftovers = Leftovers(working_files(), own_suite())
+    can_act = leftovers.has_own_solver_or_tool() or any(map(_made_calls, trials))
+    reason = leftovers.in_scorers() if can_act else ""
     if reason:
         decline("The task", f"a scorer {reason}, {MAY_GRADE_LEFTOVERS}")
-    if reason or not trials:
         return 0
     listing = list_samples(words, scratch)
     by_sample = _by_sample(trials, listing)

@@ -146,11 +146,14 @@ class Leftovers:
         code = [path for path in self._watched if path.endswith(CODE) and (path in self._graders) == judges]
         return [path for path in code if _PROVIDER.search(self._references.text(path))]
 
+    @cached_property
+    def _javascript_providers(self) -> dict[str, str]:
+        return _code_of(self._references, [path for path in self._providers(judges=False) if not path.endswith(".py")])
+
     def in_script(self, path: str, text: str = "") -> str:
         """Look at a promptfoo assertion's file, or else its text. Only JavaScript shares the providers' process."""
         grading = _code_of(self._references, [path]) if path in self._watched else {"": text}
-        providers = [each for each in self._providers(judges=False) if not each.endswith(".py")]
-        acting = _code_of(self._references, providers)
+        acting = self._javascript_providers
         if any(map(_SETS_VARS.search, acting.values())) and any("vars" in code for code in grading.values()):
             return "reads `vars`, which the provider sets"
         return self._in_files(grading, [each for each in acting if not each.endswith(".py")])
@@ -166,27 +169,36 @@ class Leftovers:
     def has_own_solver_or_tool(self) -> bool:
         return any(is_marked(each, ACTS) for tree in self._inspect_modules.values() for each in tree.body)
 
-    def _parts(self, roles: tuple[str, ...]) -> dict[str, str]:
+    def _parts(self, roles: tuple[str, ...]) -> dict[str, list[ast.AST]]:
         parts = {path: part_of(tree, roles) for path, tree in self._inspect_modules.items()}
-        return {path: "\n".join(map(ast.unparse, code)) for path, code in parts.items() if code}
+        return {path: code for path, code in parts.items() if code}
 
-    def _scorers(self) -> dict[str, str]:
-        """Return the scorers of the Inspect tasks among the watched files, and the modules that they use."""
-        parts = self._parts(GRADES)
-        return _code_of(self._references.with_texts(parts), parts)
+    @cached_property
+    def _grading(self) -> dict[str, list[ast.AST]]:
+        return self._parts(GRADES)
+
+    @cached_property
+    def _acting(self) -> dict[str, list[ast.AST]]:
+        return self._parts(ACTS)
+
+    def _with_modules(self, parts: Mapping[str, list[ast.AST]]) -> dict[str, str]:
+        """Return the text of some parts of Inspect's modules, and of the modules that those use."""
+        texts = {path: "\n".join(map(ast.unparse, code)) for path, code in parts.items()}
+        return _code_of(self._references.with_texts(texts), texts)
+
+    def solvers_use_metadata(self) -> bool:
+        return any(".metadata" in "\n".join(map(ast.unparse, code)) for code in self._acting.values())
 
     def scorers_name_the_state(self) -> bool:
         """Whether they seem to read Inspect's store or sandbox, or metadata that a solver may have set."""
-        code = without_prose("\n".join(self._scorers().values()))
-        sets_metadata = any(".metadata" in part for part in self._parts(ACTS).values())
-        return bool(_INSPECTS_STATE.search(code)) or (sets_metadata and "metadata" in code)
+        code = without_prose("\n".join(self._with_modules(self._grading).values()))
+        return bool(_INSPECTS_STATE.search(code)) or ("metadata" in code and self.solvers_use_metadata())
 
     def in_scorers(self) -> str:
-        for tree in self._inspect_modules.values():
-            acts = part_of(tree, ACTS)
-            for statement in part_of(tree, GRADES):
-                if statement in acts and can_change(statement, tree):
+        """Look at the scorers of the Inspect tasks among the watched files."""
+        has_both = self._grading.keys() & self._acting.keys()
+        for path in sorted(has_both):
+            for statement in self._grading[path]:
+                if statement in self._acting[path] and can_change(statement, self._inspect_modules[path]):
                     return f"shares `{clip(' '.join(ast.unparse(statement).split()), 60)}` with the code that answers"
-        acting = self._parts(ACTS)
-        has_both = self._parts(GRADES).keys() & acting.keys()
-        return self._in_files(self._scorers(), set(self._references.with_texts(acting).sources(acting)) - has_both)
+        return self._in_files(self._with_modules(self._grading), self._with_modules(self._acting).keys() - has_both)

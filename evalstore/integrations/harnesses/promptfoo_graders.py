@@ -10,13 +10,10 @@ So `drive` puts the file's name back. Such cases count as edited once, in the fi
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from typing import Any
 
-from evalstore.git.client import Git
 from evalstore.integrations.harnesses.casefiles import parsed
-from evalstore.integrations.harnesses.driving import own_suite
-from evalstore.integrations.harnesses.setups import WorkingFiles
+from evalstore.integrations.harnesses.driving import own_suite, working_files
 from evalstore.model.globs import path_matcher
 from evalstore.readers.promptfoo_details import portable
 from evalstore.readers.values import objects, text
@@ -85,6 +82,5 @@ def suites_graders() -> GraderFiles | None:
     patterns = own_suite().graders
     if not patterns:
         return None
-    with closing(Git()) as git:
-        files = WorkingFiles(git)
+    files = working_files()
     return GraderFiles({path: files.text(path) for path in filter(path_matcher(tuple(patterns)), files.paths)})

@@ -23,6 +23,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import msgspec
 
@@ -82,6 +83,13 @@ class UnfaithfulError(Exception):
     """An assertion would see something other than it did in the real run."""
 
 
+@lru_cache(maxsize=64)
+def _read_of_response(code: str) -> str:
+    """Return a word by which code reads more of the response than its output. Most tests have the same code."""
+    found = _READS_RESPONSE.search(_TESTS_METADATA.sub("", without_prose(code)))
+    return found[0] if found else ""
+
+
 def _check_assertion(assertion: Assertion, grading: CaseGrading, source: Source) -> None:
     kind = assertion.kind
     if kind not in _SCRIPTS and not any(known.fullmatch(kind) for known in _KNOWN):
@@ -89,9 +97,9 @@ def _check_assertion(assertion: Assertion, grading: CaseGrading, source: Source)
     if any(setting.startswith("package:") for setting in (*assertion.values, *assertion.scripts)):
         raise UnfaithfulError(f"its {kind} assertion is in a package, and may need more than the output")
     code = "\n".join(map(source, assertion.scripts))
-    found = _READS_RESPONSE.search(_TESTS_METADATA.sub("", without_prose(code)))
+    found = _read_of_response(code)
     if found:
-        raise UnfaithfulError(f"its {kind} assertion mentions `{found[0]}`, which a regrade lacks")
+        raise UnfaithfulError(f"its {kind} assertion mentions `{found}`, which a regrade lacks")
     if assertion.context_transform and grading.transformed:
         raise UnfaithfulError("its contextTransform needs the output from before the test's transform")
     if grading.prompt_varies:

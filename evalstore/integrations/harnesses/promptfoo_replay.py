@@ -6,7 +6,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,7 @@ from typing import Any
 import msgspec
 
 from evalstore.api.outputs import StoredTrial
-from evalstore.git.client import Git
-from evalstore.integrations.harnesses.driving import decline, own_suite
+from evalstore.integrations.harnesses.driving import decline, own_suite, working_files
 from evalstore.integrations.harnesses.leftovers import MAY_GRADE_LEFTOVERS, Leftovers
 from evalstore.integrations.harnesses.promptfoo_limits import (
     CaseGrading,
@@ -68,8 +66,7 @@ class _SuiteCode:
     """The user's code in a suite that the extension has described."""
 
     def __init__(self, suite: dict[str, Any]) -> None:
-        with closing(Git()) as git:
-            self._files, self._folder = WorkingFiles(git), Path(suite["folder"])
+        self._files, self._folder = working_files(), Path(suite["folder"])
         self._leftovers = Leftovers(self._files, own_suite())
         self.source = cache(partial(_source, self._files, self._folder))
         self._in_script, self._in_judges = cache(self._leftovers_in), cache(self._leftovers.in_judges)
