@@ -163,8 +163,7 @@ def _result(number: int, row: RowParts, shared: Mapping[str, object]) -> Result:
     result.detail = assertions if test else ""
     result.expected = expected or result.detail
     result.identity = input or expected or assertions
-    if "file://" in input or "file://" in expected:
-        result.detail += file_references(own)
+    result.detail += file_references(own)
     type_keys = _type_keys(tuple(variables))
     result.metadata = type_variables(variables) | row.metadata if type_keys else row.metadata
     result.output = text(row.response.get("output"))
@@ -260,9 +259,11 @@ def case_text(variables: Mapping[str, object]) -> tuple[str, str]:
 
 def file_references(variables: Mapping[str, object]) -> str:
     """Tells apart cases whose files have one name in different folders."""
-    return "".join(
-        sorted([value for value in variables.values() if isinstance(value, str) and value.startswith("file://")])
-    )
+    files = []
+    for value in variables.values():
+        if isinstance(value, str) and value.startswith("file://"):
+            files.append(value)
+    return "".join(sorted(files)) if files else ""
 
 
 def type_variables(variables: Mapping[str, object]) -> dict[str, object]:
