@@ -130,3 +130,11 @@ def test_a_scorer_is_told_from_the_tools_in_its_file(repo, check, argument, reas
 def test_a_scorer_that_names_inspects_own_state_grades_more_than_is_stored(repo, check, is_named):
     task = TASK.replace("CHECK", check).replace("ARGUMENT", "")
     assert leftovers(repo, {"support.py": task}).scorers_name_the_state() == is_named
+
+
+@pytest.mark.parametrize(
+    ("helper", "is_used"), [("MOST = 3", False), ("def note(state): state.metadata.clear()", True)]
+)
+def test_metadata_counts_as_changed_also_by_a_module_that_a_tool_uses(repo, helper, is_used):
+    task = TASK.replace("CHECK", "state.metadata").replace("ARGUMENT", "")
+    assert leftovers(repo, {"support.py": task, "shop.py": helper}).solvers_use_metadata() == is_used

@@ -5,7 +5,7 @@ stand-in solver restores the output, the conversation, and the choices that `mul
 still start, and the task's `setup` still runs. A sample runs again if a scorer fails, or reads:
 
 - the sandbox, the store or the transcript's events;
-- the choices or other scores, if the task has a solver of its own, or the metadata if that solver's file uses it;
+- the choices or other scores, if the task has a solver of its own, or the metadata if that solver's code uses it;
 - the output's usage, stop reason or logprobs, or the solver's tools;
 - the prompt of a single exchange, as `include_history=True` does, or an image or a sound in the conversation.
 
@@ -65,13 +65,14 @@ def _chosen_solver_files(words: Sequence[str]) -> list[str]:
     return [os.path.abspath(each.partition("@")[0]) for each in chosen if each]
 
 
-def _score(words: Sequence[str], trials: BySample, output: Path, scratch: Path) -> int:
+def _score(words: Sequence[str], trials: BySample, output: Path, scratch: Path, *, uses_metadata: bool) -> int:
     """Start Inspect once for each number of trials, since all samples of a start have as many epochs."""
     solver = shutil.copy(Path(__file__).with_name("inspect_solver.py"), scratch / "evalstore_replay.py")
     (scratch / "replay.json").write_bytes(msgspec.json.encode(trials))
     environment = inspect_samples.empty_cache(scratch)
     environment |= {"EVALSTORE_REPLAY": str(scratch / "replay.json"), "EVALSTORE_DECLINED": str(scratch / "declined")}
     environment["EVALSTORE_SOLVER_FILES"] = json.dumps(_chosen_solver_files(words))
+    environment["EVALSTORE_USES_METADATA"] = "1" if uses_metadata else ""
     words = [*words, "--solver", f"{solver}@evalstore_replay"]
     for epochs in sorted(set(map(len, trials.values()))):
         samples = [sample for sample, own in trials.items() if len(own) == epochs]
@@ -166,7 +167,7 @@ def replay(words: Sequence[str], options: list[str], trials: Sequence[StoredTria
         return 0
     listing = list_samples(words, scratch)
     by_sample = _by_sample(trials, listing)
-    status = _score([*words, *options], by_sample, output, scratch)
+    status = _score([*words, *options], by_sample, output, scratch, uses_metadata=leftovers.solvers_use_metadata())
     logs = sorted(output.glob("*.eval"))
     if not inspect_samples.are_one_run(logs):
         return status

@@ -203,7 +203,9 @@ def evalstore_replay(**_arguments_of_the_real_solver: Any) -> Callable[..., Any]
             guard.hide(state.output, ["message"], "the model's own reply", allowed=_JUDGE)
             if not trial["messages"]:
                 guard.hide(state, ["messages"], "the messages of a single exchange")
-            uses_metadata = any(".metadata" in code or not code for code in own_solvers())
+            # `drive` has looked at the watched modules that the solvers use.
+            uses_metadata = bool(os.environ["EVALSTORE_USES_METADATA"])
+            uses_metadata |= any(".metadata" in code or not code for code in own_solvers())
             guard.hide_what_a_solver_may_change(state, ["choices", "scores", *["metadata"] * uses_metadata])
         return state
 

@@ -187,7 +187,7 @@ class Leftovers:
         return _code_of(self._references.with_texts(texts), texts)
 
     def solvers_use_metadata(self) -> bool:
-        return any(".metadata" in "\n".join(map(ast.unparse, code)) for code in self._acting.values())
+        return any(".metadata" in code for code in self._with_modules(self._acting).values())
 
     def scorers_name_the_state(self) -> bool:
         """Whether they seem to read Inspect's store or sandbox, or metadata that a solver may have set."""
