@@ -6,7 +6,7 @@ critical cases must also pass the last grader that was accepted.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from evalstore.gate.agreement import Agreement, AgreementChange, agreement, agreement_change, grades_in_use, verdicts_of
@@ -165,10 +165,22 @@ class GraderReview:
 
     @cached_property
     def overruled_critical(self) -> list[str]:
-        """The critical cases of which a new grade passes an output that the grader does not."""
-        return self.critical_among(
-            [each for each in self.new_grades if each.passed and not self.verdicts.get(each.key)]
+        """The critical cases of which a grade newly passes an output that the grader does not."""
+        by_new_grades = [each for each in self.new_grades if each.passed and not self.verdicts.get(each.key)]
+        return sorted({*self.critical_among(by_new_grades), *self._newly_held_by_grades()})
+
+    def _newly_held_by_grades(self) -> Iterator[str]:
+        """Yield the critical cases that the same grader passed at the baseline, and that now need an earlier grade."""
+        comparison = self.comparison
+        if comparison is None or self.regraded is not None or not self.all_grades:
+            return
+        rows = [row for row in self.all_grades.by_row(comparison.table) if comparison.states[row].critical]
+        before, now = (
+            comparison.memory.histories(side.corrected(NO_GRADES), rows) for side in (comparison.known, self.results)
         )
+        for row, was, own in zip(rows, before, now, strict=True):
+            if was.only_passes and own.only_fails and comparison.states[row].after.passes:
+                yield comparison.table.ids[row]
 
     def critical_among(self, grades: Sequence[Grade]) -> list[str]:
         """Return the ids of the critical cases that some grades are of."""

@@ -62,3 +62,17 @@ def test_a_grade_that_agreed_with_a_failure_leaves_the_mended_case_protected(sho
     assert blocks(shop) == {}
     assert "overrides the grader" in shop.run("grade", "refund-1", "--fail", "--reason", "Still too much")
     assert not shop.json("show")["suites"][0]["rate"]
+
+
+def test_an_earlier_grade_is_loud_when_it_first_passes_a_critical_failure(repo):
+    row = {"id": "refund-1", "type": "refund", "output": "Done."}
+    headlines = []
+    for prompt, passed in (("first", True), ("second", False), ("third", False)):
+        repo.write("prompts/system.txt", prompt)
+        repo.record([row | {"passed": passed}])
+        if passed:
+            repo.run("grade", "refund-1", "--pass", "--reason", "Right")
+        else:
+            headlines.append(repo.json("diff")["headline"])
+        repo.commit()
+    assert ["1 critical case was passed by a person" in each for each in headlines] == [True, False]
