@@ -10,8 +10,6 @@ is missed when many unbroken cases drop it too. In the 14 pairs of runs as they 
 of a loop, for a case that went from no call to 23.
 """
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

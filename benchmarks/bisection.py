@@ -6,8 +6,6 @@ The search is the real one, and the model is simulated. Each broken case has 5 s
 most passed, and one failure now. `run` would often have more, from its reruns.
 """
 
-from __future__ import annotations
-
 import argparse
 import random
 from collections.abc import Callable

@@ -24,8 +24,6 @@ At 1,000 cases, with 100 pushes on each of 5 or 6 suites:
 | 1,000, 8 versions | McNemar | 8.2 | 20.2 | 20.6 | 99.8 | 20.6 | 98.0 |
 """
 
-from __future__ import annotations
-
 import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Pushes made from real prompt edits: harmless ones, and the same ones with a break planted on top."""
 
-from __future__ import annotations
-
 import json
 from array import array
 from collections import Counter

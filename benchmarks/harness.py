@@ -10,9 +10,8 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-K = TypeVar("K")
 EVALSTORE = shutil.which("evalstore", path=Path(sys.executable).parent) or "evalstore"
 TYPES = ("booking", "booking", "refund-en", "refund-es", "visa", "baggage", "loyalty", "safety")
 CONFIG = 'watch = ["prompts/**"]\ncritical = ["refund-*"]\n'
@@ -115,7 +114,7 @@ def _once(job: Job) -> Timing:
     return Timing(seconds, int(done.stderr.split()[-1]) / 1000)
 
 
-def in_turn(jobs: Mapping[K, Job], rounds: int) -> dict[K, Timing]:
+def in_turn[K](jobs: Mapping[K, Job], rounds: int) -> dict[K, Timing]:
     """Run the jobs one after another, round after round, and return the medians. The first round only warms up."""
     timings = [{name: _once(job) for name, job in jobs.items()} for _ in range(rounds + 1)][1:]
     return {name: Timing(*map(statistics.median, zip(*(each[name] for each in timings), strict=True))) for name in jobs}

@@ -14,8 +14,6 @@ Under "unusual":
 - Under `"unusual"`, cases that failed together in two outages pass for swings when an edit then breaks them.
 """
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

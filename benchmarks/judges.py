@@ -5,8 +5,6 @@ python benchmarks/judges.py FILE
 FILE has `items`: answers with `input`, `output` and `expected`, people's verdict in `human`, and a judge's in `gpt-4`.
 """
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

@@ -20,8 +20,6 @@ that ended up never passing was blocked at some push, whether it decayed, had be
 - Simulated trials are independent and never error, so they say nothing about outages.
 """
 
-from __future__ import annotations
-
 import argparse
 import time
 from collections import Counter, defaultdict

@@ -1,7 +1,5 @@
 """The suites that simulate.py pushes to: a pass chance for each case, and the ways in which an edit changes them."""
 
-from __future__ import annotations
-
 from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -1,12 +1,13 @@
 """The errors that a user can act on. Anything else that escapes is a bug."""
 
 from collections.abc import Iterable
+lazy import difflib
+
+lazy from evalstore.masking import messages
 
 
 def masked(message: str) -> str:
     """Return a message without credentials and personal details. It may quote a result file."""
-    from evalstore.masking import messages  # Here, so that a command with no error to show does not load it.
-
     return messages.masked(message)
 
 
@@ -40,7 +41,7 @@ class EvalstoreError(Exception):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self)!r})"
 
-    def __reduce__(self) -> tuple[type["EvalstoreError"], tuple[str, str]]:
+    def __reduce__(self) -> tuple[type[EvalstoreError], tuple[str, str]]:
         return EvalstoreError, (self.cause, self.remedy)
 
     def as_data(self) -> dict[str, str]:
@@ -60,7 +61,5 @@ class DamageError(EvalstoreError):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return "Did you mean ...? " for the closest known word, or nothing if none is close."""
-    import difflib
-
     close = difflib.get_close_matches(word, list(known), n=1)
     return f"Did you mean {close[0]!r}? " if close else ""

@@ -21,7 +21,6 @@ LAYERS = [
     ["config"],
     ["model", "stats", "errors"],
     ["masking"],
-    ["tuples"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -34,7 +33,7 @@ SOURCES = {module_name(path): ast.parse(path.read_text("utf-8")) for path in PAC
 
 
 def imported(tree):
-    """Return the modules of ours that a module imports, in functions and for type checking too."""
+    """Return the modules of ours that a module imports, lazily and in functions too."""
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -84,7 +83,7 @@ def test_imports_point_down():
     [
         ("from evalstore.baseline.project import Project", "evalstore.baseline.project"),
         ("def f():\n from evalstore import baseline", "evalstore.baseline"),
-        ("if TYPE_CHECKING:\n from evalstore.baseline import resolving", "evalstore.baseline.resolving"),
+        ("lazy from evalstore.baseline import resolving", "evalstore.baseline.resolving"),
         ("import evalstore.baseline", "evalstore.baseline"),
     ],
 )
@@ -94,7 +93,7 @@ def test_an_upward_import_is_noticed(source, module):
 
 def test_the_gate_is_pure():
     used = set(map(package_of, reached_from(modules_in("gate"))))
-    assert used <= {"gate", "model", "stats", "config", "errors", "masking", "tuples"}
+    assert used <= {"gate", "model", "stats", "config", "errors", "masking"}
 
 
 def test_a_renderer_imports_no_gate():

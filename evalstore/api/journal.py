@@ -6,8 +6,6 @@ Inside `.git`, a saved trial has only the values of secret variables masked; the
 An `EVALSTORE_OUTPUT` file elsewhere has every secret masked, which makes `add` slower.
 """
 
-from __future__ import annotations
-
 import json
 import mmap
 import os

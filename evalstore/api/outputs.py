@@ -5,8 +5,6 @@ numbers, that is the highest. For a variant with none left, `stored` returns a c
 `surplus=True`, so that the model is not called. Its grade is dropped. Skip it to save a call of your judge.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import os
 from collections import Counter, defaultdict, deque

@@ -1,7 +1,5 @@
 """Record trials from a loop of one's own."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections import defaultdict
@@ -9,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from threading import Lock
 from types import TracebackType
-from typing import Any, Self, SupportsFloat, TypeVar
+from typing import Any, Self, SupportsFloat
 
 from evalstore.api import journal
 from evalstore.api.journal import Journal, VersionJournal, opened, working_version
@@ -25,7 +23,6 @@ from evalstore.record.placement import Request
 from evalstore.record.recording import Receipt, check_label
 from evalstore.record.resultfiles import nearby_suite
 
-T = TypeVar("T")
 SELECTION = "selection"
 """The subset that a narrowed run records, unless it is given a name."""
 
@@ -133,7 +130,7 @@ class Recorder:
         self._masking = Masking(self.suite, None if root is None else Path(root))
         self._handout = None if handed is None else Handout(handed, self._masking.names)
 
-    def select(self, cases: Iterable[T], id: Callable[[T], object] | None = None, repeat: int = 1) -> list[T]:
+    def select[T](self, cases: Iterable[T], id: Callable[[T], object] | None = None, repeat: int = 1) -> list[T]:
         """Return the cases to run: each `repeat` times, or as often as `evalstore run` asks for it.
 
         A case is an id, or has an `id` (else an `input`) as a key or attribute; otherwise `id` finds it.

@@ -1,7 +1,5 @@
 """The arguments of a call as a row of the plain format, which the plain reader reads once the run is over."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import os

@@ -1,7 +1,5 @@
 """Read stored versions and verdicts as plain data, which holds no process or file open."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

@@ -3,8 +3,6 @@
 It is read from the runs' own headers, and not from commits, so it survives a squash, a rebase and a shallow clone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 

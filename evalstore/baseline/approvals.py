@@ -5,8 +5,6 @@ spent once its case passes cleanly or regains its score, or its group recovers, 
 committed. Each variant counts by itself. Its cases are left out of the tests of groups for as long as it covers them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 
 from evalstore.baseline import ancestry

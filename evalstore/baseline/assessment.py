@@ -1,8 +1,7 @@
 """The pipeline behind every command: two sides are compared, and the gate decides on the comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from evalstore.baseline.overrides import Overrides, may_have_overrides, overrides
 from evalstore.baseline.side import Side, Sides, patterns_without_cases
@@ -21,7 +20,9 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.regraded import like_for_like
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import listed
-from evalstore.tuples import NamedTuple
+lazy from evalstore.baseline.graders import graders_between
+lazy from evalstore.baseline.references import past_of
+lazy from evalstore.git.watch import changed_files
 
 _MAY_BE_ROUTINE = (table.BROKE.other, table.BROKE_UNEXPLAINED, table.SCORE_BROKE.other)
 
@@ -93,8 +94,6 @@ class Assessment(NamedTuple):
         """The watched files that changed, where both sides' are known."""
         if self.old is None or self.old.files is None or self.new.files is None:
             return {}
-        from evalstore.git.watch import changed_files
-
         return changed_files(self.old.files, self.new.files)
 
     @property
@@ -211,9 +210,6 @@ def _graders_and_past(sides: Sides, new: Side) -> tuple[Graders, Past]:
     old = sides.old
     if old and old.store is None and new.store is None:
         return Graders(), Past(landed=old.lineage())
-    from evalstore.baseline.graders import graders_between
-    from evalstore.baseline.references import past_of
-
     graders = graders_between(old, new, sides.landed, sides.own or sides.suite)
     return graders, past_of(old, new) if old else Past(landed=Lineage())
 

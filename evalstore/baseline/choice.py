@@ -1,8 +1,7 @@
 """Choose the baseline and the strictness: for a pushed ref, for `check`, and for the branch at hand."""
 
-from __future__ import annotations
-
 import re
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.baseline.remote import HEADS, TAGS, UPSTREAM, USUAL_DEFAULTS, Remote, cuts_above_merge_base
@@ -12,7 +11,6 @@ from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import Mode, ref_matches
 from evalstore.git import short
 from evalstore.git.trees import GitTree, Tree
-from evalstore.tuples import NamedTuple
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _NOT_A_BRANCH = re.compile(r"^HEAD$|^refs/(?!heads/)|[~^:]|@\{")

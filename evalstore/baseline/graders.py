@@ -1,7 +1,5 @@
 """Which grader each side has, and which one a person last accepted. A grader is the files that `graders` names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 

@@ -3,9 +3,8 @@
 The suite that has the case now compares it. The suite that it left answers only for the cases that nobody took.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.baseline.side import Side
@@ -16,7 +15,6 @@ from evalstore.model.cases import CaseTable, pair, pair_unedited, unmatched
 from evalstore.model.combine import side_by_side
 from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
-from evalstore.tuples import NamedTuple
 
 
 class _Move(NamedTuple):

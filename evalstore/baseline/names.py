@@ -1,10 +1,7 @@
 """Resolve what users call a version: a revision, a label, a hash prefix or WORK."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from evalstore.baseline.assessment import Assessment, Report, assess
 from evalstore.baseline.moved_cases import Moves
@@ -22,7 +19,6 @@ from evalstore.store.kept import kept_commits
 from evalstore.store.past import StoreLog, store_with_results
 from evalstore.store.suite import SuiteStore
 
-T = TypeVar("T")
 _HASH_PREFIX = re.compile(r"[0-9a-f]{4,16}")
 
 
@@ -209,7 +205,7 @@ class Names:
         return Report(_where_known(self.suites([old, new], only), lambda suite: self._compare(old, new, suite)))
 
 
-def _where_known(suites: list[Suite], resolve: Callable[[Suite], T]) -> list[T]:
+def _where_known[T](suites: list[Suite], resolve: Callable[[Suite], T]) -> list[T]:
     """A label or a hash belongs to one suite, so the others are passed over."""
     found, unknown = [], []
     for suite in suites:

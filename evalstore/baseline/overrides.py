@@ -1,12 +1,10 @@
 """What approvals let through that nothing else could have: breaks of critical cases."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison
 from evalstore.gate.decision import Decision
-from evalstore.tuples import NamedTuple
 
 
 class Overrides(NamedTuple):

@@ -9,8 +9,6 @@ approve it, which ends the parking at once. Deleting the file ends it as its day
 removing a critical case that is not mended, or moving it out of the critical types.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """A repository as evalstore sees it: each tree's config, version and results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Gather the past in which the gate finds each case's reference. Every command gets it from here."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial

@@ -1,16 +1,14 @@
 """What a remote has: its default branch, its releases, and commits that this clone lacks."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.gate.policy import ref_matches
 from evalstore.git import short
 from evalstore.git.client import Git, GitError
-from evalstore.tuples import NamedTuple
 
 HEADS = "refs/heads/"
 TAGS = "refs/tags/"

@@ -21,8 +21,6 @@ Where results are missing or have moved:
 - Two branches' recordings of one version both count in rates. Each case counts by its worse one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from evalstore.baseline import ancestry

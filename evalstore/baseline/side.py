@@ -1,10 +1,8 @@
 """What is compared. Two result files need no more, so this imports neither Git nor the store."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.policy import unmatched
@@ -13,12 +11,10 @@ from evalstore.model.approval import Approval
 from evalstore.model.combine import completed
 from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
-from evalstore.tuples import NamedTuple
-
-if TYPE_CHECKING:
-    from evalstore.git.trees import Tree
-    from evalstore.git.watch import Files
-    from evalstore.store.suite import SuiteStore
+lazy from evalstore.baseline import ancestry
+lazy from evalstore.git.trees import Tree
+lazy from evalstore.git.watch import Files
+lazy from evalstore.store.suite import SuiteStore
 
 REMOTE_TIP = "the remote's tip"
 """One reason for which a baseline was chosen."""
@@ -57,8 +53,6 @@ class Side(NamedTuple):
         """Return those versions' results, and then their ancestors'."""
         if self.store is None:
             return Lineage(filter(None, [self.results]))
-        from evalstore.baseline import ancestry
-
         return Lineage(ancestry.snapshots(self.store, self.versions))
 
     def all_cases(self) -> Snapshot | None:

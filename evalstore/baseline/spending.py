@@ -1,9 +1,8 @@
 """An approval of a failure is spent once its case has passed. If the case fails again, nobody has seen that."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 from evalstore.baseline.moved_cases import are_twins
 from evalstore.baseline.project import Project
@@ -14,7 +13,6 @@ from evalstore.model.approval import Approval
 from evalstore.model.cases import pair
 from evalstore.model.lineage import Lineage, Loaded
 from evalstore.model.snapshot import Snapshot
-from evalstore.tuples import NamedTuple
 
 _Pass = tuple[str, str | None]
 """A case under its approved id, and the variant in which it passes; None for all of them."""

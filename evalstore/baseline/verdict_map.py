@@ -1,7 +1,5 @@
 """Whether a change has given the suite another source for its verdicts, by an option or in the config."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from evalstore.baseline.side import Side

@@ -1,7 +1,5 @@
 """The verdicts that commands ask for: on a push, on a merge, and on the working directory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment, Report, assess

@@ -1,7 +1,5 @@
 """The `evalstore` command. Each subcommand is a module here, imported only when it runs."""
 
-from __future__ import annotations
-
 import gc
 import io
 import os
@@ -10,14 +8,19 @@ from collections.abc import Sequence
 from importlib import import_module
 from itertools import chain, pairwise
 from typing import Any
+lazy import tempfile
+lazy import traceback
+
+lazy import click
+
+lazy from evalstore.cli.completion import attach
+lazy from evalstore.errors import EvalstoreError, masked, suggestion
+lazy from evalstore.git.startup import skip_object_layer
+lazy from evalstore.model.text import safe_lines
+lazy from evalstore.report.renderers import json
 
 # Start-up is most of what a hook costs, and collecting garbage among the imports is a tenth of that.
 gc.set_threshold(100_000, 50, 100)
-
-import click  # noqa: E402
-
-from evalstore.errors import EvalstoreError, masked, suggestion  # noqa: E402
-from evalstore.git.startup import skip_object_layer  # noqa: E402
 
 SECTIONS = {
     "Start here": ("init", "run", "record", "status", "diff"),
@@ -33,15 +36,10 @@ COULD_NOT_RUN, INTERRUPTED = 2, 130
 
 
 def complain(error: EvalstoreError, label: str = "error") -> None:
-    from evalstore.model.text import safe_lines
-
     click.echo(f"evalstore: {label}: " + "\n".join(safe_lines(str(error))), err=True)
 
 
 def _bug_report() -> EvalstoreError:
-    import tempfile
-    import traceback
-
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="evalstore-", suffix=".log", delete=False) as log:
         log.write(masked(traceback.format_exc()))
     return EvalstoreError(f"This is a bug: {sys.exception()!r}", f"Please report it, with the traceback in {log.name}.")
@@ -60,8 +58,6 @@ def _load_command(name: str) -> click.Command:
 
 
 def _print_json(error: EvalstoreError) -> None:
-    from evalstore.report.renderers import json
-
     click.echo(json.dumps({"error": error.as_data()}))
 
 
@@ -76,8 +72,6 @@ class Commands(click.Group):
             ctx.fail(f"No such command {cmd_name!r}. {suggestion(cmd_name, COMMANDS)}".strip())
         command = _load_command(cmd_name)
         if ctx.resilient_parsing:
-            from evalstore.cli.completion import attach
-
             attach(command)
         return command
 
@@ -100,7 +94,7 @@ class Commands(click.Group):
             raise
         except click.exceptions.Exit:
             raise
-        except (KeyboardInterrupt, click.Abort):
+        except KeyboardInterrupt, click.Abort:
             click.echo("evalstore: interrupted.", err=True)
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from datetime import datetime
 from shlex import quote
 from typing import Any
@@ -18,6 +16,9 @@ from evalstore.model.approval import PLACEHOLDERS, ROUTINE_REASON, Approval
 from evalstore.model.text import count, listed, safe
 from evalstore.record import approving, choosing
 from evalstore.report.renderers import json
+lazy from evalstore.cli.review import step_through
+lazy from evalstore.record.recording import reaffirm
+lazy from evalstore.report.builders import review
 
 
 def _suite_named(project: Project, name: str | None, base: str | None, against: str | None) -> Suite:
@@ -51,9 +52,6 @@ def _baseline_option(base: str | None, against: str | None) -> str:
 
 def _review(project: Project, assessment: Assessment, reason: str | None, baseline: str, format: str) -> None:
     """Show what there is to approve, since the command named nothing."""
-    from evalstore.cli.review import step_through
-    from evalstore.report.builders import review
-
     if format == "json":
         say([json.dumps(review.review_data(assessment))])
     elif is_at_terminal():
@@ -84,8 +82,6 @@ def _write(project: Project, assessment: Assessment, choice: choosing.Choice, re
     reason = _reason(reason, choice, day)
     version = ""
     if choice.unevaluated:
-        from evalstore.record.recording import reaffirm
-
         version, head = assessment.new.version, project.tree("HEAD")
         if head and not choosing.uncommitted_tries(project, assessment):
             reaffirm(project, assessment.suite, project.version(head, assessment.suite))

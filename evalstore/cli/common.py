@@ -1,26 +1,23 @@
 """Options and output that several commands share."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+lazy import shutil
 
 import click
 
 from evalstore.report import FORMATS, render
 from evalstore.report.view import View, check_filters
-
-if TYPE_CHECKING:
-    from evalstore.baseline.assessment import Report
-
-F = TypeVar("F", bound=Callable[..., Any])
+lazy from evalstore.baseline.assessment import Report
+lazy from evalstore.gate.measures import require_metric
+lazy from evalstore.gate.paired import Metrics
 
 _NARROWEST, _WIDEST = 60, 160
 
 
-def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+def options[F: Callable[..., Any]](*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def apply(function: F) -> F:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -60,8 +57,6 @@ def screen(**choices: Any) -> View:
     """Return a view that suits standard output."""
     if not sys.stdout.isatty():
         return View(width=100, colour=False, **choices)
-    import shutil
-
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
     return View(width=width, colour=colour, **choices)
@@ -99,9 +94,6 @@ def check_report(report: Report, view: View) -> None:
         return
     check_filters([comparison.table for comparison in comparisons], view)
     if view.metric:
-        from evalstore.gate.measures import require_metric
-        from evalstore.gate.paired import Metrics
-
         names: list[str] = []
         for comparison in comparisons:
             names += Metrics(comparison).names

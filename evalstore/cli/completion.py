@@ -1,12 +1,9 @@
 """Shell completion. What a parameter offers goes by its name, so a new command needs no code for it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
 from click.shell_completion import BashComplete, CompletionItem, get_completion_class, split_arg_string
@@ -14,11 +11,10 @@ from click.shell_completion import BashComplete, CompletionItem, get_completion_
 from evalstore.cli.common import json_option
 from evalstore.errors import EvalstoreError
 from evalstore.report.renderers import json
-
-if TYPE_CHECKING:
-    from evalstore.baseline.project import Project
-    from evalstore.config import Suite
-    from evalstore.model.cases import CaseTable
+lazy from evalstore.baseline.names import Names
+lazy from evalstore.baseline.project import Project
+lazy from evalstore.config import Suite
+lazy from evalstore.model.cases import CaseTable
 
 _VARIABLE = "_EVALSTORE_COMPLETE"
 _SPECIAL = re.compile(r"[^\w@%+=:,./-]")
@@ -38,8 +34,6 @@ class _Offers:
     """The names in the repository at hand, for the suite that the command line names."""
 
     def __init__(self, ctx: click.Context, typed: str) -> None:
-        from evalstore.baseline.project import Project
-
         self._project: Project = Project()
         self._ctx, self._typed = ctx, typed
 
@@ -55,8 +49,6 @@ class _Offers:
         return list(dict.fromkeys([*versions, "WORK", "HEAD"]))
 
     def _tables(self) -> Iterator[CaseTable]:
-        from evalstore.baseline.names import Names
-
         names = Names(self._project)
         for version in self._named_versions():
             for suite in self._suites():

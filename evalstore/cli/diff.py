@@ -1,7 +1,5 @@
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,17 +10,19 @@ from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.git import WORK
 from evalstore.report.view import View
-
-if TYPE_CHECKING:
-    from evalstore.baseline.assessment import Report
-    from evalstore.baseline.names import Names
+lazy from evalstore.baseline.assessment import Report, assess
+lazy from evalstore.baseline.names import Names
+lazy from evalstore.baseline.project import Project
+lazy from evalstore.history.patch import masker_of_patches, patch
+lazy from evalstore.record.options import read_options
+lazy from evalstore.record.resultfiles import FileSide, file_side, file_sides, nearby_suite
+lazy from evalstore.report.builders.data import report_data
+lazy from evalstore.report.renderers import json
+lazy from evalstore.report.renderers.patch import patch_lines
 
 
 def _names() -> Names:
     """Two files are compared sooner without the modules that read a repository."""
-    from evalstore.baseline.names import Names
-    from evalstore.baseline.project import Project
-
     return Names(Project())
 
 
@@ -38,9 +38,6 @@ def _version_side(name: str, suite: Suite) -> Side:
 
 
 def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str, Any]) -> Report:
-    from evalstore.record.options import read_options
-    from evalstore.record.resultfiles import FileSide, file_side, file_sides, nearby_suite
-
     suite = nearby_suite(suite_name)
     # A name that looks like the other's kind of file is a mistyped file, and the reader will say so.
     same_suffix = Path(old).suffix and Path(old).suffix == Path(new).suffix
@@ -54,8 +51,6 @@ def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str
         return {files[0]: file_side(files[0], suite, options, like=next(iter(versions.values()), None))}
 
     files = asking(read_files, reading["map"], suite)
-    from evalstore.baseline.assessment import Report, assess
-
     sides = versions | {name: file.side for name, file in files.items()}
     notes = [note for file in files.values() for note in file.notes]
     # Nothing can rerun a file's cases, so the trials at hand decide on its suspects.
@@ -64,11 +59,6 @@ def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str
 
 
 def _show_with_patch(report: Report, view: View, format: str) -> None:
-    from evalstore.history.patch import masker_of_patches, patch
-    from evalstore.report.builders.data import report_data
-    from evalstore.report.renderers import json
-    from evalstore.report.renderers.patch import patch_lines
-
     patches = [patch(each.old, each.new, masker_of_patches(each.suite)) for each in report.suites]
     if format == "text":
         show_report(report, view)

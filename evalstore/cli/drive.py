@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import os
 import re
 from importlib import import_module

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -19,11 +17,10 @@ from evalstore.record import grading
 from evalstore.record.grading import GradedOutput
 from evalstore.report.builders.grader import agreement_data, grade_data
 from evalstore.report.renderers import json
+lazy from evalstore.readers.opinions import read_opinions
 
 
 def _from_file(path: str, reason: str | None) -> tuple[list[Opinion], int]:
-    from evalstore.readers.opinions import read_opinions
-
     opinions, blank = read_opinions(path)
     usual = f"Graded in {Path(path).name}"
     return [each._replace(reason=reason or each.reason.strip() or usual) for each in opinions], blank

@@ -1,11 +1,10 @@
 """What the hook scripts and the pre-commit framework call."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from shlex import quote
+from typing import NamedTuple
 
 import click
 
@@ -26,7 +25,8 @@ from evalstore.record.staging import misplaced_results, refuse_unstaged
 from evalstore.report import render_brief
 from evalstore.report.renderers.brief import COMMIT_ROWS, Layout
 from evalstore.report.renderers.terminal import rows_taken
-from evalstore.tuples import NamedTuple
+lazy from evalstore.integrations.installing import is_installed
+lazy from evalstore.store.kept import hide_from_pushes
 
 framework_option = click.option("--framework", is_flag=True, help="Called by pre-commit or prek.")
 
@@ -53,8 +53,6 @@ def _changed(report: Report) -> Report:
 
 def _script_ran(project: Project, name: str) -> bool:
     """Our own script runs before the framework's hooks and sees more, so the report is left to it."""
-    from evalstore.integrations.installing import is_installed
-
     return is_installed(project.git, name)
 
 
@@ -178,8 +176,6 @@ def _refuse_kept_commits(project: Project, pushes: Sequence[PushedRef]) -> None:
     """A ref that an earlier release kept leads to unmasked files, and `git push --mirror` would send them."""
     if not any(push.local_ref.startswith("refs/evalstore/") for push in pushes):
         return
-    from evalstore.store.kept import hide_from_pushes
-
     if hide_from_pushes(project.git):
         raise EvalstoreError(
             "This push would send the files of versions that were only tried, which may hold secrets.",

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import click
 
 from evalstore.cli.common import json_option, say

@@ -1,7 +1,5 @@
 """Offer the review where results arrive, so that approvals are staged with them."""
 
-from __future__ import annotations
-
 import click
 
 from evalstore.baseline.assessment import Assessment, Report

@@ -1,11 +1,8 @@
 """The options that say how to read a result file, and the question that is asked where they do not."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterable
 from math import isfinite
-from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -13,11 +10,8 @@ from evalstore.cli.common import options, say
 from evalstore.config import CONFIG, DEFAULT, Suite
 from evalstore.errors import masked
 from evalstore.model.text import safe
-
-if TYPE_CHECKING:
-    from evalstore.readers.reading import UnclearError
-
-T = TypeVar("T")
+lazy from evalstore.readers.choices import config_lines, described
+lazy from evalstore.readers.reading import UnclearError
 
 
 def _mapping(ctx: click.Context, param: click.Parameter, entries: tuple[str, ...]) -> dict[str, str]:
@@ -64,10 +58,8 @@ reading_options = options(
 )
 
 
-def asking(read: Callable[[dict[str, str]], T], mapping: dict[str, str], suite: Suite) -> T:
+def asking[T](read: Callable[[dict[str, str]], T], mapping: dict[str, str], suite: Suite) -> T:
     """Call `read` with the map. At a terminal, ask about whatever is unclear, and call it again with the answer."""
-    from evalstore.readers.reading import UnclearError
-
     answers: dict[str, str] = {}
     while True:
         try:
@@ -81,8 +73,6 @@ def asking(read: Callable[[dict[str, str]], T], mapping: dict[str, str], suite: 
                 raise
             answers |= answer
     if answers:
-        from evalstore.readers.choices import config_lines
-
         lines = config_lines(answers, None if suite.name == DEFAULT else suite.name)
         say([f"To read every file so, put this in {CONFIG}:", *(f"  {safe(line)}" for line in lines)], err=True)
     return result
@@ -90,8 +80,6 @@ def asking(read: Callable[[dict[str, str]], T], mapping: dict[str, str], suite: 
 
 def _ask(error: UnclearError) -> dict[str, str]:
     """Return the entries that the user picks by number; none if they give up."""
-    from evalstore.readers.choices import described
-
     numbered = {str(number): choice for number, choice in enumerate(error.choices, 1)}
     lines = [f"{number:>3}  {line}" for number, line in zip(numbered, described(error.choices), strict=True)]
     say([safe(masked(line)) for line in (error.cause, *lines)], err=True)

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -28,6 +26,9 @@ from evalstore.report import render_brief
 from evalstore.report.builders import receipt as words
 from evalstore.report.builders.advice import evaluate
 from evalstore.report.renderers import json
+lazy from evalstore.cli.offer import is_worth_offering, offer_review
+lazy from evalstore.record.reuse.sources import find_reuse
+lazy from evalstore.report.renderers.brief import Layout
 
 _LARGE = 20 << 20
 """Bytes of input from which reading takes long enough for a progress bar."""
@@ -35,8 +36,6 @@ _LARGE = 20 << 20
 
 def _require_all_carried(project: Project, suite: Suite, *, may_carry: bool) -> None:
     """Refuse to record no file, unless every case can be carried."""
-    from evalstore.record.reuse.sources import find_reuse
-
     reasons: list[str] = []
     reuse = None
     if suite.cases and may_carry:
@@ -91,8 +90,6 @@ def _assessments(project: Project, receipt: Receipt, request: Request) -> list[A
 
 
 def _to_review(project: Project, suite: Suite) -> Assessment | None:
-    from evalstore.cli.offer import is_worth_offering
-
     try:
         assessment = strict_outlook(Project(git=project.git), suite)
     except EvalstoreError:  # The results are recorded all the same, and `status` names the cause.
@@ -101,9 +98,6 @@ def _to_review(project: Project, suite: Suite) -> Assessment | None:
 
 
 def _review(project: Project, assessment: Assessment) -> None:
-    from evalstore.cli.offer import offer_review
-    from evalstore.report.renderers.brief import Layout
-
     click.echo()
     offer_review(Project(git=project.git), assessment)
     project = Project(git=project.git)

@@ -1,7 +1,5 @@
 """The review on a terminal: one group at a time."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
 from shlex import quote
 from typing import NoReturn
@@ -38,6 +36,8 @@ from evalstore.run.regrading import require_pure_graders
 from evalstore.run.runner import Runner
 from evalstore.run.scheduled import Options
 from evalstore.run.subsets import require_subset
+lazy from evalstore.cli.offer import is_worth_offering, offer_review
+lazy from evalstore.report.builders.tried import TriedCases
 
 
 def _runnable(project: Project, name: str | None, subset: str) -> list[Suite]:
@@ -115,8 +115,6 @@ def _show(push: Report, merge: Report, budget: Budget, format: str, **more: obje
 def _show_chosen(
     verdicts: list[SuiteVerdicts], budget: Budget, chosen: dict[str, ChosenCases], format: str
 ) -> NoReturn:
-    from evalstore.report.builders.tried import TriedCases
-
     tried = [TriedCases.of(each.merge or each.push, chosen[each.push.suite.name].ids) for each in verdicts]
     wrong = list(dict.fromkeys(case.id for each in tried for case, _ in each.wrong))
     if format == "text":
@@ -128,8 +126,6 @@ def _show_chosen(
 
 def _reviewed(project: Project, gates: list[tuple[Suite, Gates]], verdicts: list[SuiteVerdicts]) -> list[Assessment]:
     """Offer the review of each suite that needs one. Return how a push would then fare, or nothing if none does."""
-    from evalstore.cli.offer import is_worth_offering, offer_review
-
     to_review = [each.merge or each.push for each in verdicts if is_worth_offering(each.merge or each.push)]
     if not to_review:
         return []

@@ -1,7 +1,5 @@
 """What the commands that start a suite's `command` share."""
 
-from __future__ import annotations
-
 import signal
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The demo's travel assistant: 200 cases, and a scripted model that stands in for a real one."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

@@ -1,17 +1,16 @@
 """`evalstore.toml`: the suites, what each watches, and its policy."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
+lazy import tomllib
 
 from evalstore.config.values import Parser, expect, number, one_of, parse_keys, score_range, strings, table
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.model.globs import path_matcher
 from evalstore.model.metrics import MetricRule, MetricSettings
 from evalstore.model.run import AND
-from evalstore.tuples import NamedTuple
+lazy from evalstore.config.metrics import parse_metrics, parse_rules
 
 CONFIG = "evalstore.toml"
 STORE = ".evalstore"
@@ -177,8 +176,6 @@ def _settings(given: Mapping[str, Any], where: str) -> dict[str, Any]:
         raise EvalstoreError(f"{where}: unknown key 'suite'.", "Did you mean 'suites'? Write each as [suites.NAME].")
     settings = parse_keys(given, _KEYS, where)
     if "metrics" in settings or "rules" in settings:
-        from evalstore.config.metrics import parse_metrics, parse_rules
-
         if "metrics" in settings:
             settings["metrics"] = parse_metrics(settings["metrics"], where, _KEYS)
         if "rules" in settings:
@@ -208,8 +205,6 @@ def check_suite_name(name: str, where: str) -> None:
 
 def parse(data: bytes, where: str = CONFIG) -> Config:
     """Top-level keys are the defaults of every [suites.NAME]."""
-    import tomllib
-
     try:
         document = tomllib.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

@@ -1,7 +1,5 @@
 """Read the `[metrics]` and `[[rules]]` of a config."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import inf

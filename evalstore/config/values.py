@@ -1,7 +1,5 @@
 """Checks on the values in a config. Each returns the value as it is kept, or raises ValueError with what it wants."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

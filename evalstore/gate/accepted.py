@@ -4,8 +4,6 @@ An approval records the value of each finding, and the scores for which its case
 also accepts its cases' scores as they are.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from math import isnan, sqrt

@@ -1,8 +1,7 @@
 """How well a grader agrees with people's grades, and whether another grader agrees clearly less."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from evalstore.model.graded import ANSWER_FIELDS, answer_of
 from evalstore.model.grades import NO_GRADES, Grade, Grades, Verdicts
@@ -10,7 +9,6 @@ from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, PASS
 from evalstore.stats.estimates import Interval, wilson
 from evalstore.stats.significance import mcnemar
-from evalstore.tuples import NamedTuple
 
 _ALPHA = 0.05
 

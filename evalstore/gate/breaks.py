@@ -12,11 +12,10 @@ While a score is a check on only one side, a case breaks in the same way if it l
 0.5.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from math import isnan
+from typing import NamedTuple
 
 from evalstore.gate import noise
 from evalstore.gate.accepted import Accepted
@@ -30,7 +29,6 @@ from evalstore.model.history import History
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR, FAIL, PASS
-from evalstore.tuples import NamedTuple
 
 
 class ScoreLoss(NamedTuple):

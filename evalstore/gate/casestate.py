@@ -1,13 +1,10 @@
 """What happened to one case between a baseline and a candidate."""
 
-from __future__ import annotations
-
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.gate.noise import UNEXPLAINED, Conditions, Status, TrackRecord, status_of
 from evalstore.model.history import ABSENT, ENOUGH_PASSES, History, remembered
 from evalstore.model.trial import FAIL, PASS, SCORED
-from evalstore.tuples import NamedTuple
 
 Change = Literal[
     "",

@@ -1,7 +1,5 @@
 """Compare two versions case by case. One comparison feeds the gate and every report."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property

@@ -1,9 +1,8 @@
 """Match the config's `[[rules]]` and `[metrics]` to the metrics and cases of a comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from math import isinf
+lazy from difflib import get_close_matches
 
 from evalstore.config import Suite
 from evalstore.errors import suggestion
@@ -51,8 +50,6 @@ def _unmatched_tables(tables: Sequence[MetricSettings], names: Sequence[str]) ->
     for table in tables:
         if found[table] is not None or table.removed:
             continue
-        from difflib import get_close_matches
-
         # A table that several suites share may be for one of the others, unless it is all but a name of this one.
         if not table.shared or get_close_matches(plain_name(table.name), undeclared, cutoff=0.85):
             yield f"[metrics.{table.name}] matches no metric. {no_such_metric(table.name, names)}"

@@ -1,9 +1,7 @@
 """Take the gate's steps in turn: from a situation to its findings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, get_args
+from typing import NamedTuple, get_args
 
 from evalstore.config import Suite
 from evalstore.gate import table
@@ -15,12 +13,11 @@ from evalstore.gate.policy import Mode
 from evalstore.gate.situation import Situation
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR
-from evalstore.tuples import NamedTuple
-
-if TYPE_CHECKING:
-    from evalstore.gate.graders import GraderReview
-    from evalstore.gate.review import MetricReview
-    from evalstore.gate.unusual import EditReview
+lazy from evalstore.gate.findings.graders import grader_findings
+lazy from evalstore.gate.findings.metrics import metric_findings
+lazy from evalstore.gate.graders import GraderReview
+lazy from evalstore.gate.review import MetricReview
+lazy from evalstore.gate.unusual import EditReview, review_edit
 
 
 class Decision(NamedTuple):
@@ -77,8 +74,6 @@ def _grader_review(situation: Situation) -> GraderReview | None:
     results, graders = situation.new and situation.new.results, situation.graders
     if not results or situation.retired or not (graders.changed or graders.accepted or results.grades):
         return None
-    from evalstore.gate.graders import GraderReview
-
     return GraderReview(situation, results)
 
 
@@ -88,20 +83,13 @@ def decide(situation: Situation) -> Decision:
     findings = list(version_findings(situation))
     if comparison is not None:
         if comparison.changes["newly_failing"]:
-            from evalstore.gate.unusual import review_edit
-
             edit = review_edit(comparison)
         findings += case_findings(situation, comparison, edit)
     measured = _for_metrics(situation)
     if measured is not None:
-        from evalstore.gate.findings.metrics import metric_findings
-        from evalstore.gate.review import MetricReview
-
         metrics = MetricReview(measured)
         findings += metric_findings(situation, metrics)
     grader = _grader_review(situation)
     if grader is not None:
-        from evalstore.gate.findings.graders import grader_findings
-
         findings += grader_findings(grader)
     return Decision(comparison, at_levels(findings, situation.mode, situation.suite), edit, metrics, grader)

@@ -11,11 +11,9 @@ A margin is met when the one-sided 95% bound lies inside it. With `stat = "each"
 unless measured repeats differ as much. A rise from zero is past any relative margin.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from math import inf, sqrt
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.gate.finding import Key
 from evalstore.gate.measures import LARGE_FALL, ORDINARY_FALL
@@ -26,7 +24,6 @@ from evalstore.model.metrics import MetricRule
 from evalstore.stats.distributions import student_above
 from evalstore.stats.means import Spread
 from evalstore.stats.significance import excess_p
-from evalstore.tuples import NamedTuple
 
 CheckOutcome = Literal["worse", "unsure", "within", "unmeasured"]
 """Worst first. Unmeasured is a group with nothing to compare, as when a metric is new."""

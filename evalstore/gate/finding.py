@@ -1,12 +1,9 @@
 """What the gate finds, and the verdict that follows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.model.approval import Reading
-from evalstore.tuples import NamedTuple
 
 Level = Literal["block", "warn", "note"]
 """Worst first. A note is for information, and leaves the verdict as it is."""

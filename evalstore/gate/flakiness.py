@@ -8,13 +8,11 @@
 - pass^k is the mean of `C(s, k) / C(n, k)`, over cases with `n ≥ k` trials.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 from math import comb
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.model.cases import Case, pair_unedited
 from evalstore.model.column import Column, Index
@@ -23,7 +21,6 @@ from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import LOOKBACK
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, PASS
-from evalstore.tuples import NamedTuple
 
 LARGEST_K = 20
 CasePast = tuple[History, ...]

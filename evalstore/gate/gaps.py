@@ -1,8 +1,7 @@
 """Cases that no longer have a metric that they had."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from evalstore.gate.accepted import Accepted
 from evalstore.gate.casestate import CaseState
@@ -12,7 +11,6 @@ from evalstore.gate.scopes import Scope
 from evalstore.gate.series import Series
 from evalstore.model.trial import COUNTS
 from evalstore.stats.significance import mcnemar
-from evalstore.tuples import NamedTuple
 
 
 class MissingValues(NamedTuple):

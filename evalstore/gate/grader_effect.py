@@ -5,11 +5,9 @@ graded several times counts by most of its verdicts. Scores go through the defau
 direction.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison
 from evalstore.model.column import Column
@@ -17,11 +15,8 @@ from evalstore.model.graded import GRADED_FIELDS, what_was_graded
 from evalstore.model.history import History
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, PASS, USAGE
-from evalstore.tuples import NamedTuple
-
-if TYPE_CHECKING:
-    from evalstore.gate.measures import Metric
-    from evalstore.gate.review import MetricReview
+lazy from evalstore.gate.measures import Metric
+lazy from evalstore.gate.review import MetricReview
 
 
 class ScoreShift(NamedTuple):
@@ -86,8 +81,6 @@ def _directions(earlier: Snapshot, later: Snapshot, comparison: Comparison) -> C
 
 def _review(old: Snapshot, new: Snapshot, comparison: Comparison, *, with_rules: bool = False) -> MetricReview:
     """Put scores through the default checks. Nothing can be run again, and the config's rules are about outputs."""
-    from evalstore.gate.review import MetricReview
-
     suite = comparison.suite._replace(command="", rules=comparison.suite.rules if with_rules else (), max_drop=None)
     return MetricReview(Comparison(old, new, suite))
 

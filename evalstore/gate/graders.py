@@ -4,8 +4,6 @@ A new grader may be laxer in a way that no stored output shows. So until a perso
 critical cases must also pass the last grader that was accepted.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 

@@ -1,11 +1,10 @@
 """The earlier versions that a measure is held to besides the baseline, and what people have accepted since each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice, pairwise
 from math import isclose, isnan
+from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import GRADER, Key
@@ -16,7 +15,6 @@ from evalstore.model.cases import unmatched
 from evalstore.model.lineage import LOOKBACK, Acceptance
 from evalstore.model.regraded import Regraded
 from evalstore.model.snapshot import Snapshot
-from evalstore.tuples import NamedTuple
 
 Loss = Callable[[Measurements], float]
 """Gives by how much the candidate is worse than some earlier values; NaN if they have nothing to compare."""

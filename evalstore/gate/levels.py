@@ -1,7 +1,5 @@
 """The metrics of one version by itself."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import chain
 from math import fsum

@@ -1,7 +1,5 @@
 """One metric on one side of a comparison, and the noise that its repeated trials have shown."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -54,7 +52,9 @@ class Measurements(ABC):
         """Return the rows that have a value here, and none in the other."""
         if not other.has_gaps:
             return []
-        return list(compress(range(len(self.means)), map(gt, is_number(self.means), is_number(other.means))))
+        return list(
+            compress(range(len(self.means)), map(gt, is_number(self.means), is_number(other.means), strict=True))
+        )
 
     def replacing(self, values: Mapping[int, float]) -> Measurements:
         """Return the same measurements, with other values in some rows."""
@@ -132,8 +132,8 @@ def _spread_of_repeats(results: Snapshot, column: str) -> Spread:
     if column not in results.extents or not has_repeats(results):
         return Spread()
     first, *others = results.repeats(column)
-    differences = [numbers_among(tuple(map(sub, first, trials))) for trials in others]
-    squares = fsum(sum(map(mul, each, each)) for each in differences)
+    differences = [numbers_among(tuple(map(sub, first, trials, strict=True))) for trials in others]
+    squares = fsum(sum(map(mul, each, each, strict=True)) for each in differences)
     return Spread(squares / 2, sum(map(len, differences)))
 
 

@@ -1,10 +1,8 @@
 """The metrics that a set of results has, with all that is known about each."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from math import inf, nan
-from typing import cast
+from typing import NamedTuple, cast
 
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError, suggestion
@@ -25,7 +23,6 @@ from evalstore.model.run import NAMED_SCORE
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import listed
 from evalstore.model.trial import COUNTS, USAGE
-from evalstore.tuples import NamedTuple
 
 SMALLEST_FALL, ORDINARY_FALL, LARGE_FALL = 0.02, 0.05, 0.1
 """Shares of the scale. Harmless edits really do move a score by amounts between the first two."""

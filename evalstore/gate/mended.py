@@ -1,7 +1,5 @@
 """What was mended after its approval. If that is bad again, it is another break, which nobody has seen."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from math import isnan
 

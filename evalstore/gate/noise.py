@@ -34,15 +34,12 @@ that were to confirm it failed. A break accepted at 1 of 5 blocks once more when
 Without a `command`, the trials at hand decide. One failure then blocks, and a critical case must pass half its trials.
 """
 
-from __future__ import annotations
-
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.model.history import ABSENT, ENOUGH_PASSES, History, remembered
 from evalstore.model.lineage import LOOKBACK
 from evalstore.model.trial import FAIL, PASS
 from evalstore.stats.significance import fisher
-from evalstore.tuples import NamedTuple
 
 WINDOW = 10
 """The scheduled trials that make a case's track record."""

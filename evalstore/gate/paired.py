@@ -1,7 +1,5 @@
 """Every metric of a comparison, as series that rules can test and reports can show."""
 
-from __future__ import annotations
-
 from functools import cached_property, partial
 from math import isnan
 
@@ -39,7 +37,7 @@ def _alike(first: Series, second: Series) -> bool:
     """Whether two series hold the same values: a sample settles most, and the sums the rest."""
     step = 1 + len(first.old) // _SAMPLE
     for mine, theirs in ((first.old, second.old), (first.new, second.new)):
-        if not all(map(_is_same, mine[::step], theirs[::step])):
+        if not all(map(_is_same, mine[::step], theirs[::step], strict=True)):
             return False
     sums = zip(first.pairs(first.suite), second.pairs(second.suite), strict=True)
     return all(abs(mine - theirs) < 1e-6 for mine, theirs in sums)

@@ -6,11 +6,10 @@ the smallest fall that the built-in rule reports. A margin on a score's mean als
 under keys such as `cost/gpt-4o`.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from evalstore.gate.accepted import Accepted
 from evalstore.gate.configured import ConfiguredRules
@@ -19,7 +18,6 @@ from evalstore.gate.paired import Metrics
 from evalstore.gate.scopes import Scope, joined
 from evalstore.gate.series import Series
 from evalstore.model.metrics import MetricRule
-from evalstore.tuples import NamedTuple
 
 BUDGET = 0.05
 """The chance that noise in the metrics blocks a push. Warnings have a budget of the same size."""

@@ -10,8 +10,6 @@ A renamed suite is held to its old policy too, and one that takes cases from ano
 as any. So do all cases when the config itself is removed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from operator import or_

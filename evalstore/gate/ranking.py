@@ -4,10 +4,9 @@
 break ties. A candidate that lacks over a tenth of the cases is `partial`, and ranks last.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from math import comb, inf
+from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.gate.compare import Comparison
@@ -17,7 +16,6 @@ from evalstore.gate.series import Values
 from evalstore.model.metrics import find_name
 from evalstore.stats.estimates import Interval
 from evalstore.stats.significance import holm
-from evalstore.tuples import NamedTuple
 
 CHANCE = 0.05
 _ENOUGH = 0.9

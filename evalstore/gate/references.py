@@ -1,7 +1,5 @@
 """What a score is held to: each case's reference."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress

@@ -6,8 +6,6 @@ Up to 3 calls go to a case that only errors, in a first version too, and one mor
 cannot change the verdict wait while a break blocks, and stop after a round in which 10 or more all error again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from evalstore.gate import noise, table

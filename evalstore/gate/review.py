@@ -1,7 +1,5 @@
 """All that the gate finds in the metrics of one comparison. Findings and reports read it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import isnan

@@ -11,14 +11,12 @@ never passes for a gain: on the good side it counts as the end of the scale or, 
 missing. On the bad side the built-in tests count it as at most one scale out.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.model.column import numbers_among
 from evalstore.model.metrics import ANY_VALUE
 from evalstore.model.snapshot import Snapshot
-from evalstore.tuples import NamedTuple
 
 Range = tuple[float, float]
 

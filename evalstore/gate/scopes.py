@@ -1,16 +1,14 @@
 """The sets of cases over which a metric is tested."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress
+from typing import NamedTuple
 
 from evalstore.gate.policy import matching, tag_pattern
 from evalstore.model.cases import CaseTable
 from evalstore.model.globs import name_matches
-from evalstore.tuples import NamedTuple
 
 _KEPT = re.compile(b"\x01+")
 

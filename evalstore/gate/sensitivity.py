@@ -1,9 +1,8 @@
 """How small a change in each metric the gate would catch, by its own tests and its own error budget."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
@@ -17,7 +16,6 @@ from evalstore.gate.situation import Situation
 from evalstore.model.metrics import MetricRule
 from evalstore.model.snapshot import Snapshot
 from evalstore.stats.means import MeanChange, fewest_cases
-from evalstore.tuples import NamedTuple
 
 USUAL_EFFECT = 0.1
 """Of a score's scale, or of the baseline for time, tokens and money."""

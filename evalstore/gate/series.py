@@ -18,14 +18,13 @@ standard deviations of a trial and every case's opposite move. If those repeats 
 their group only if the three tests find its fall clear.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
 from math import ceil, fsum, sqrt
 from operator import add, ne, sub
+from typing import NamedTuple
 
 from evalstore.gate.levels import SHARES, level_of, pooled
 from evalstore.gate.measurements import ENOUGH_REPEATS, Measurements, RepeatNoise, Repeats, Shares
@@ -38,7 +37,6 @@ from evalstore.stats.estimates import Interval, paired_centre, paired_interval
 from evalstore.stats.means import MeanChange, Spread, fewest_cases, signed_rank_p
 from evalstore.stats.percentiles import Percentiles, beyond, percentile, precedence_p
 from evalstore.stats.significance import excess_p, type_p
-from evalstore.tuples import NamedTuple
 
 STEEP = 0.25 - 1e-9
 """The share of the scale by which a case moves steeply."""
@@ -146,7 +144,7 @@ class Series:
         """Return one side's trials, of the cases that have a value on both."""
         columns = [scope.pick(trials) for trials in repeats]
         if self.pairs(scope).n < scope.size:
-            paired = is_number(list(map(sub, scope.pick(self.old), scope.pick(self.new))))
+            paired = is_number(list(map(sub, scope.pick(self.old), scope.pick(self.new), strict=True)))
             columns = [tuple(compress(trials, paired)) for trials in columns]
         return pooled(columns) if len(columns) > 1 else columns[0]
 
@@ -177,7 +175,7 @@ class Series:
     def moved(self, scope: Scope, sign: int, by: float = 0.0) -> list[int]:
         """Return the rows that moved by more than an amount, and by more than rounding."""
         first, second = (self.new, self.old) if sign > 0 else (self.old, self.new)
-        moves = map(sub, scope.pick(first), scope.pick(second))
+        moves = map(sub, scope.pick(first), scope.pick(second), strict=True)
         least = by * (1 + 1e-9) + 1e-13 * self.metric.scale
         return list(compress(scope.rows(), map(least.__lt__, moves)))
 
@@ -186,7 +184,7 @@ class Series:
 
         Only sizes decide, so leaving them out favours neither direction.
         """
-        sizes = list(map(abs, map(sub, scope.pick(self.new), scope.pick(self.old))))
+        sizes = list(map(abs, map(sub, scope.pick(self.new), scope.pick(self.old), strict=True)))
         paired = numbers_among(sizes)
         if not paired:
             return []
@@ -220,7 +218,7 @@ class Series:
     def _usual_spread(self) -> Spread:
         """The spread of the suite's differences, less the largest twentieth."""
         stride = 1 + len(self.old) // _SAMPLE
-        moves = sorted(numbers_among(tuple(map(sub, self.new[::stride], self.old[::stride]))), key=abs)
+        moves = sorted(numbers_among(tuple(map(sub, self.new[::stride], self.old[::stride], strict=True))), key=abs)
         usual = moves[: len(moves) * 19 // 20]
         return Spread.of(len(usual), fsum(usual), fsum(move * move for move in usual))
 
@@ -239,7 +237,7 @@ class Series:
         else:
             shared = min(len(old), len(new))
             before, after = _mean_of_first(old, shared, scope), _mean_of_first(new, shared, scope)
-        moves = map(sub, after, before) if sign > 0 else map(sub, before, after)
+        moves = map(sub, after, before, strict=True) if sign > 0 else map(sub, before, after, strict=True)
         return numbers_among(tuple(moves))
 
     @cached_property
@@ -285,7 +283,7 @@ class Series:
         stride = 1 + scope.size // _MOST_RANKED
         was_above = _is_above(scope.pick(self.before.repeats[0])[::stride], values.old)
         is_above = _is_above(scope.pick(self.after.repeats[0])[::stride], values.new)
-        crossed = stride * sum(map(ne, was_above, is_above))
+        crossed = stride * sum(map(ne, was_above, is_above, strict=True))
         reach = normal_quantile(tails) * sqrt(crossed + 1) / values.cases
         _, new = self._percentiles(scope, stat)
         return new.at(share - reach) - values.old, new.at(share + reach) - values.old

@@ -1,8 +1,8 @@
 """Everything that the gate is given."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+lazy from hashlib import sha256
 
 from evalstore.config import Suite
 from evalstore.gate.compare import Comparison
@@ -11,7 +11,6 @@ from evalstore.gate.policy import Mode
 from evalstore.model.approval import Approval
 from evalstore.model.run import Header
 from evalstore.model.snapshot import Snapshot
-from evalstore.tuples import NamedTuple
 
 
 class Version(NamedTuple):
@@ -43,8 +42,6 @@ class Graders(NamedTuple):
     @property
     def second_opinion(self) -> str:
         """What a regrade by the last accepted grader goes by. Unlike its digest, that needs no other file."""
-        from hashlib import sha256
-
         return sha256(repr(sorted(self.accepted_files.items())).encode()).hexdigest()[:16] if self.accepted else ""
 
 

@@ -14,8 +14,6 @@ twice what they regained. Every stored version then counts, back to one that was
 noisier group the highest version is a lucky one, so the best of the levels stands in for it.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from math import isnan, nan
 

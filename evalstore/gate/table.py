@@ -1,13 +1,12 @@
 """The gate's table: what happened, against whether the cases are critical. The public rule ids label its cells."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.finding import Level, Rule, Severity
 from evalstore.gate.policy import Mode
 from evalstore.model.trial import FAIL
-from evalstore.tuples import NamedTuple
 
 
 class Row(NamedTuple):

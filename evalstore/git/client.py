@@ -5,18 +5,19 @@ Finding the repository and reading its objects is all that most comparisons do. 
 importing GitPython would be a tenth of their time.
 """
 
-from __future__ import annotations
-
 import os
 import time
 import weakref
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+lazy import shutil
+lazy from subprocess import PIPE, Popen
+
+lazy from git.cmd import Git as Commands
 
 from evalstore.errors import EvalstoreError
-from evalstore.tuples import NamedTuple
 
 LARGEST_OBJECT = 64 << 20
 _PIPELINE = 50
@@ -75,8 +76,6 @@ class Git:
     """A repository. Git's own variables are left alone: in a hook they name the index and the pushed objects."""
 
     def __init__(self, start: Path | None = None) -> None:
-        import shutil
-
         program = shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git"))
         if program is None:
             raise EvalstoreError("Git was not found.", "Install Git 2.31 or later and put it on PATH.")
@@ -104,18 +103,16 @@ class Git:
             self.root = (self.root / up[0]).resolve()
 
     def _start(self, arguments: Sequence[str]) -> Any:
-        from subprocess import PIPE, Popen
-
         in_english = os.environ | {"LANGUAGE": "C", "LC_ALL": "C"}
         return Popen([*self._program, *arguments], cwd=self.root, env=in_english, stdin=PIPE, stdout=PIPE, stderr=PIPE)
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        from subprocess import PIPE
-
-        from git.cmd import Git as Commands
-
         execute: Any = Commands(self.root).execute
-        return _output(execute([*self._program, *arguments], istream=PIPE, as_process=True, env=env), arguments, stdin)
+        # GitPython refuses options that name a file, such as `--pathspec-from-file=-`, unless the caller chose them.
+        process = execute(
+            [*self._program, *arguments], istream=PIPE, as_process=True, env=env, allow_unsafe_options=True
+        )
+        return _output(process, arguments, stdin)
 
     def text(self, *arguments: str) -> str:
         return _as_text(self.run(*arguments))

@@ -3,14 +3,12 @@
 Only plumbing is used, since `git log` bends to the user's settings.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from evalstore.config import STORE
 from evalstore.git.client import Git, as_lines, split_records
-from evalstore.tuples import NamedTuple
 
 Parents = Mapping[str, Sequence[str]]
 """The parents of each commit, oldest commit first."""

@@ -1,19 +1,18 @@
 """A commit, the index and the working directory, behind one way of reading files."""
 
-from __future__ import annotations
-
 import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
+lazy import tempfile
 
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git import WORK
 from evalstore.git.client import LARGEST_OBJECT, Git, GitError, as_records, split_records
 from evalstore.model.globs import folder_matcher, path_matcher
-from evalstore.tuples import NamedTuple
 
 SYMLINK = "120000"
 SUBMODULE = "160000"
@@ -358,8 +357,6 @@ class WorkTree(Tree):
         """Hash files as `git add` would (line endings, filters, links), in a scratch index."""
         if not paths:
             return {}
-        import tempfile
-
         with tempfile.TemporaryDirectory() as scratch:
             env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
             # Whether line endings are converted depends on the blob that is already in the index.

@@ -1,7 +1,5 @@
 """The watched files of a tree, and the version (the prompt hash) that they make."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence

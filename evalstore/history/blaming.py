@@ -4,11 +4,9 @@ If several edits lie between the last pass and the failure, all are listed. If n
 outside them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from math import isnan
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.gate.casestate import CaseState, Change, shows_drift
 from evalstore.gate.grader_effect import GraderEffect
@@ -19,7 +17,6 @@ from evalstore.model.cases import CaseTable, pair
 from evalstore.model.history import ABSENT, History
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL, USAGE
-from evalstore.tuples import NamedTuple
 
 Standing = Literal["passing", "broken", "regraded", "erroring", "flaky", "never_passed", "no_verdict"]
 

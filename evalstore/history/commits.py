@@ -1,16 +1,14 @@
 """A revision range, and the commits in it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from evalstore.baseline.names import Names
 from evalstore.errors import EvalstoreError
 from evalstore.git import WORK
 from evalstore.git.client import Git, as_lines
 from evalstore.git.edits import Parents, graph
-from evalstore.tuples import NamedTuple
 
 
 class Commit(NamedTuple):

@@ -1,9 +1,8 @@
 """Where a case's scores fell, along a history."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from math import isnan
+from typing import NamedTuple
 
 from evalstore.gate.measures import HALF, Metric
 from evalstore.gate.review import MetricReview
@@ -12,7 +11,6 @@ from evalstore.history.blaming import TrackedCase
 from evalstore.history.graders import graders_differ
 from evalstore.history.steps import Steps
 from evalstore.history.timeline import Point
-from evalstore.tuples import NamedTuple
 
 Scores = Mapping[Point, Mapping[Metric, float]]
 

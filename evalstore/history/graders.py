@@ -5,8 +5,6 @@ against the earlier outputs as the new grader grades them. A line below it says 
 In a trend, `│` marks the change, and the four figures cover only the versions after the last mark.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import takewhile
 

@@ -1,11 +1,10 @@
 """The patch of the watched files between two versions."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+lazy import tempfile
 
 from evalstore.baseline.graders import grader_files
 from evalstore.baseline.side import Side
@@ -67,8 +66,6 @@ def _diff_ids(git: Git, old: str, new: str, paths: Sequence[str], env: dict[str,
 @contextmanager
 def _scratch_environment(git: Git) -> Iterator[dict[str, str]]:
     """Yield an environment in which Git reads the repository's objects, but writes objects and an index elsewhere."""
-    import tempfile
-
     with tempfile.TemporaryDirectory() as scratch:
         objects = Path(scratch, "objects")
         (objects / "info").mkdir(parents=True)

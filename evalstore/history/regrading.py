@@ -1,8 +1,7 @@
 """What a new grader, or a person's new grade, makes of the outputs from before a step. That is no fix and no break."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison
 from evalstore.gate.grader_effect import GraderEffect, grader_effect
@@ -11,7 +10,6 @@ from evalstore.gate.situation import Situation
 from evalstore.model.combine import completed
 from evalstore.model.grades import Grades
 from evalstore.model.regraded import Regraded
-from evalstore.tuples import NamedTuple
 
 
 class Regrading(NamedTuple):

@@ -4,8 +4,6 @@ That folder has an entry for every version, and changes with every version. To r
 history would take far longer than all the rest.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from evalstore.git.client import Git

@@ -4,9 +4,8 @@
 changed them, and hands it trees that are quick to read.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
@@ -21,7 +20,6 @@ from evalstore.store.past import StoreLog
 from evalstore.store.run_files import RUN_FILE
 from evalstore.store.stored import DIGEST
 from evalstore.store.suite import APPROVALS, SuiteStore
-from evalstore.tuples import NamedTuple
 
 
 class SuiteState(NamedTuple):

@@ -1,10 +1,9 @@
 """What changed at a point since the points before it. The comparison is the very one that `diff` makes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
+from typing import NamedTuple
 
 from evalstore.baseline.graders import grader_of
 from evalstore.baseline.references import past_of
@@ -22,7 +21,6 @@ from evalstore.model.grades import Grades
 from evalstore.model.lineage import Past
 from evalstore.model.regraded import like_for_like
 from evalstore.model.snapshot import Snapshot
-from evalstore.tuples import NamedTuple
 
 COUNTED: Sequence[Change] = (
     "newly_failing",

@@ -11,10 +11,9 @@
   sound copy.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
@@ -25,7 +24,6 @@ from evalstore.history import commits
 from evalstore.history.commits import Commit, Span, Stretch
 from evalstore.history.states import SuiteHistory, SuiteState, suite_histories, working_state
 from evalstore.history.walk import Front, Point, Walk, joined
-from evalstore.tuples import NamedTuple
 
 __all__ = ["Point", "Timeline", "timelines"]
 

@@ -1,9 +1,8 @@
 """Find the points of a history: where a commit brings a version with results, and which points it follows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.baseline.side import Side
@@ -18,7 +17,6 @@ from evalstore.model.grading import thresholds_of
 from evalstore.model.recorded import Recorded
 from evalstore.store.past import store_with_results
 from evalstore.store.suite import APPROVALS, SuiteStore
-from evalstore.tuples import NamedTuple
 
 
 @dataclass(eq=False, kw_only=True)

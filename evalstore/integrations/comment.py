@@ -3,8 +3,6 @@
 The comment is a courtesy, so no failure here fails the job. A fork's token, for one, may not write.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

@@ -5,8 +5,6 @@ A commit status of the same name meets the requirement. With no arguments, this 
 With `TIP EARLIER...`, it copies statuses to a commit that adds only results to those earlier ones.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """GitHub's REST API, as the action's steps reach it."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Write a repository's first `evalstore.toml`, and say what is in it."""
 
-from __future__ import annotations
-
 import json
 import re
 import shlex

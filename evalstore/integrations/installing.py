@@ -1,7 +1,5 @@
 """Put the hook scripts in place, beside whatever hooks a repository already has."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

@@ -1,13 +1,11 @@
 """A version's trials as rows that `record` reads back. Work is by column, a batch at a time."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import compress, repeat
+from itertools import batched, compress, repeat
 from math import isnan
 from typing import Any
 
@@ -19,7 +17,6 @@ from evalstore.model.recorded import Layer, Recorded
 from evalstore.model.run import NAMED_SCORE, Run
 from evalstore.model.transcript import as_given
 from evalstore.model.trial import COST_FIELDS, FAIL, JSON_FIELDS, OUTCOME_NAMES, PASS, PROSE_FIELDS, TEXT_FIELDS, Tags
-from evalstore.readers.values import batched
 
 Batch = dict[str, Sequence[Any]]
 """Columns of one length, by name."""
@@ -88,7 +85,7 @@ def batches(results: Recorded) -> Iterator[Batch]:
     for layer, index in zip(results.layers, results.indexes, strict=True):
         run = layer.run
         size = min(_BATCH, run.trials_at_once)
-        for places in batched(_places(layer, index, trials_so_far), size):
+        for places in batched(_places(layer, index, trials_so_far), size, strict=False):
             positions, rows, outcomes, reruns, trial_numbers = zip(*places, strict=True)
             batch: Batch = {"id": gather(table.ids, rows), "type": gather(types, rows)}
             if any(table.variants):

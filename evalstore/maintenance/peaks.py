@@ -1,7 +1,5 @@
 """The versions from which a steady slide is measured. Without them it would be measured from further down."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import isnan

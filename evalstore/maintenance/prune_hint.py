@@ -1,7 +1,5 @@
 """Tell, cheaply, when a suite's store has grown so that `prune` would help."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from evalstore.baseline.ancestry import REACH

@@ -1,11 +1,10 @@
 """Drop old versions from the tree. History still has them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from math import inf
+from typing import NamedTuple
 
 from evalstore.baseline.choice import for_merge
 from evalstore.baseline.project import Project
@@ -19,7 +18,6 @@ from evalstore.git.trees import GitTree, Tree
 from evalstore.maintenance import retention
 from evalstore.store import write
 from evalstore.store.suite import SuiteStore
-from evalstore.tuples import NamedTuple
 
 
 class PrunePlan(NamedTuple):

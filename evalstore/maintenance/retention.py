@@ -11,12 +11,11 @@
 - labels, approvals and grades.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from heapq import heappop, heappush
 from itertools import islice
+from typing import NamedTuple
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
@@ -32,7 +31,6 @@ from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.stored import StoredRun
 from evalstore.store.suite import SuiteStore
-from evalstore.tuples import NamedTuple
 
 
 class Joined(SuiteStore):

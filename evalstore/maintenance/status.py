@@ -1,8 +1,7 @@
 """Where the working version stands: evaluated, staged, committed, and fit to push."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.choice import upcoming
@@ -17,7 +16,6 @@ from evalstore.git.watch import changed_files
 from evalstore.maintenance.prune_hint import prune_hint
 from evalstore.model.lineage import window
 from evalstore.store.stored import RUNNING
-from evalstore.tuples import NamedTuple
 
 
 class Status(NamedTuple):

@@ -1,9 +1,8 @@
 """Check stored files against their digests and the format."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import STORE
@@ -12,7 +11,6 @@ from evalstore.git.trees import Tree
 from evalstore.store.run_files import is_text
 from evalstore.store.stored import StoredRun
 from evalstore.store.suite import LABELS, SuiteStore, label_file
-from evalstore.tuples import NamedTuple
 
 
 class Audit(NamedTuple):

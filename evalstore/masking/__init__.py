@@ -5,8 +5,6 @@ environment and in `.env` files, are "private values": whether one is masked dep
 files.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -16,11 +14,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import cached_property
 from itertools import accumulate, compress, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 from evalstore.masking import environment, labels, personal, project_files, protocols, shapes
 from evalstore.masking.hashing import digest, for_hashing
 from evalstore.masking.scan import MASK, SEPARATOR, Found, Text, regex
-from evalstore.tuples import NamedTuple
 
 _CREDENTIAL, _PATTERN, _FROM_ENVIRONMENT = b"credential", b"pattern", b"environment"
 _EVERYWHERE = (_CREDENTIAL, _PATTERN)

@@ -1,7 +1,5 @@
 """Mask JSON value by value, so that it stays JSON and one secret does not take its neighbours along."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from json.encoder import encode_basestring as _quoted

@@ -1,7 +1,5 @@
 """The values of environment variables whose names say that they are secret."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator, Mapping

@@ -1,6 +1,6 @@
 """Keep a masked number from being found again through the digest of a name that held it."""
 
-from __future__ import annotations
+lazy from hashlib import sha256
 
 from evalstore.masking import personal
 from evalstore.masking.scan import SEPARATOR, Text, regex
@@ -11,8 +11,6 @@ _HINT_DIGITS = 5
 
 
 def digest(data: bytes, length: int) -> str:
-    from hashlib import sha256  # It loads OpenSSL, which most comparisons of two files can do without.
-
     return sha256(data).hexdigest()[:length]
 
 

@@ -1,15 +1,13 @@
 """Values that only a label gives away, as in `password: ...`. The surer the label, the less the value must show."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import lru_cache
+from typing import NamedTuple
 
 from evalstore.masking.scan import Span, Text, regex
 from evalstore.masking.values import COMMON, has_uuid, is_code, is_generated, is_path, is_placeholder, is_words
-from evalstore.tuples import NamedTuple
 
 
 class Label(Enum):

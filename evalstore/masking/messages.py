@@ -4,8 +4,6 @@ Every error is masked here, those about the config too. So this package imports 
 keys that it needs from the config are read as plain TOML.
 """
 
-from __future__ import annotations
-
 import re
 import tomllib
 from pathlib import Path
@@ -47,7 +45,7 @@ def masked(message: str) -> str:
     """Mask whatever a suite of the nearest config would. If that config is broken, the defaults apply."""
     try:
         masker = _masker_for_all_suites(_nearest_config())
-    except (OSError, ValueError, TypeError, AttributeError, re.error):
+    except OSError, ValueError, TypeError, AttributeError, re.error:
         masker = Masker()
     parts = _STORED_RUN.split(message)
     parts[::2] = map(masker.text, parts[::2])

@@ -1,7 +1,5 @@
 """E-mail addresses, international phone numbers, US social security numbers and IBANs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from evalstore.masking.scan import Found, Text, regex, starts_word

@@ -7,13 +7,15 @@ links to folders are skipped. python-dotenv reads them, so `export`, quotes and 
 out count too. Nothing in them is run, or passed to your command.
 """
 
-from __future__ import annotations
-
 import codecs
 import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
+lazy import logging
+
+lazy from dotenv import dotenv_values
+lazy from dotenv.parser import parse_stream
 
 CONFIG = "evalstore.toml"
 
@@ -75,10 +77,6 @@ def _read(path: Path) -> bytes:
 
 
 def _parse(data: bytes) -> dict[str, str]:
-    import logging
-
-    from dotenv import dotenv_values
-
     # It warns of each line that is no assignment, without saying in which file.
     logger = logging.getLogger("dotenv.main")
     was_disabled = logger.disabled
@@ -92,8 +90,6 @@ def _parse(data: bytes) -> dict[str, str]:
 
 def _every_assignment(data: bytes) -> Iterator[dict[str, str]]:
     """A key that is commented out, or assigned over, may be the one that the results were made with."""
-    from dotenv.parser import parse_stream
-
     for line in os.fsdecode(data).splitlines():
         for binding in parse_stream(io.StringIO(line.lstrip("# \t"))):
             if binding.key and binding.value:

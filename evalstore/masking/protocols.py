@@ -1,7 +1,5 @@
 """Credentials that are known by their place in a header, a command line or a call."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from evalstore.masking.labels import span_of, value_at

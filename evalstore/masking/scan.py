@@ -5,14 +5,11 @@ with a literal, because the regex engine looks for one many times faster than fo
 What may fail after a long search is bounded, so that repetitive text cannot take quadratic time.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import cache
 from string import ascii_letters, digits
-
-from evalstore.tuples import NamedTuple
+from typing import NamedTuple
 
 SEPARATOR = b"\xff"
 MASK = b"[masked]"

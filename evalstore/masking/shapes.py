@@ -1,7 +1,5 @@
 """Credentials that their own shape gives away, and card numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from evalstore.masking.scan import Span, Text, regex, starts_word

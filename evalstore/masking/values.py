@@ -1,7 +1,5 @@
 """Tell a value that may be a secret from a word, a piece of code or a placeholder."""
 
-from __future__ import annotations
-
 from evalstore.masking.scan import MASK, regex
 
 _PIECES = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"

@@ -1,10 +1,10 @@
 """A person's decision to accept something that the gate holds against a change."""
 
 from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 from evalstore.model.history import History
 from evalstore.model.trial import FAIL
-from evalstore.tuples import NamedTuple
 
 PLACEHOLDERS = ("why this is acceptable", "why no eval is needed", "why the grader is wrong")
 """What the commands in our own advice have where the reason goes."""
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
     limit: float
     """The worst value that is not clearly worse than this one. For a score that went missing, both are 0."""
 
-    def covers(self, other: "Reading") -> bool:
+    def covers(self, other: Reading) -> bool:
         """Whether another reading is of a move in the same direction, and is within the limit."""
         if self.limit > self.value:
             return other.limit > other.value and other.value <= self.limit
@@ -42,7 +42,7 @@ class Parked(NamedTuple):
     def has_verdict(self) -> bool:
         return self.measure in ("", "passed")
 
-    def is_within(self, parked: Collection["Parked"]) -> bool:
+    def is_within(self, parked: Collection[Parked]) -> bool:
         wider = (
             Parked(self.case, variant, measure) for variant in ("", self.variant) for measure in ("", self.measure)
         )
@@ -95,14 +95,14 @@ class Approval(NamedTuple):
         in_part = {each for each in self.measures if each.case in cases}
         return in_part.union(map(Parked, cases.difference(each.case for each in in_part)))
 
-    def without(self, names: Collection[str]) -> "Approval":
+    def without(self, names: Collection[str]) -> Approval:
         """Return it less some of its cases and findings."""
         cases = tuple(case for case in self.cases if case not in names)
         findings = tuple(key for key in self.findings if key not in names)
         seen = tuple(reading for reading in self.seen if reading.case not in names)
         return self._replace(cases=cases, findings=findings, seen=seen)
 
-    def of_cases_other_than(self, staying: Collection[str]) -> "Approval":
+    def of_cases_other_than(self, staying: Collection[str]) -> Approval:
         """Return what it says of the cases that have left its suite. The rest is about that suite alone."""
         return self.without({"", *self.findings, *staying})._replace(unevaluated="")
 

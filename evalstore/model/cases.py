@@ -1,19 +1,17 @@
 """The table of cases that a column's rows stand for, and how two tables line up."""
 
-from __future__ import annotations
-
 import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, compress, repeat
+from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError, suggestion
-from evalstore.model.column import Column, Index, U, differing, gather, marked
+from evalstore.model.column import Column, Index, differing, gather, marked
 from evalstore.model.trial import Tags
-from evalstore.tuples import NamedTuple
 
 UNTAGGED = "(none)"
 _NAMESAKE = re.compile(r" #[0-9a-f]{8}$")
@@ -75,7 +73,7 @@ class CaseTable:
     def spans(self) -> Iterator[tuple[Group, int, int]]:
         return zip(self.groups, self._starts, self._starts[1:], strict=False)
 
-    def column(self, value: Callable[[Group], U]) -> Column[U]:
+    def column[U: Hashable](self, value: Callable[[Group], U]) -> Column[U]:
         return Column.join([Column.full(value(group), group.size) for group in self.groups])
 
     def rows_of(self, ids: Collection[str]) -> list[int]:
@@ -97,7 +95,7 @@ class CaseTable:
 
         return self.tags.map(label)
 
-    def tally(self, column: Column[U], by: str = "type") -> dict[str, Counter[U]]:
+    def tally[U: Hashable](self, column: Column[U], by: str = "type") -> dict[str, Counter[U]]:
         """Count a column's values by "type", by "variant" or by the value of a tag."""
         tallies: dict[str, Counter[U]] = defaultdict(Counter)
         if by in ("type", "variant"):

@@ -4,8 +4,6 @@ Logic is written once for a single value, and runs once per distinct value. What
 C loop over small integer codes, which is why 100,000 cases cost about as much as 200.
 """
 
-from __future__ import annotations
-
 from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -13,10 +11,6 @@ from itertools import compress
 from math import isnan
 from operator import eq, itemgetter, ne
 from typing import Generic, TypeVar
-
-T = TypeVar("T", bound=Hashable, covariant=True)
-U = TypeVar("U", bound=Hashable)
-V = TypeVar("V")
 
 Index = Sequence[int] | None
 """For each row of a new order, its row in the old one, or -1 if it has none. None keeps the order."""
@@ -27,7 +21,7 @@ _FEW_VALUES = 48
 """Up to so many distinct values, one search of the bytes for each is faster than one pass of a Counter."""
 
 
-def gather(items: Sequence[V], rows: Sequence[int]) -> Sequence[V]:
+def gather[V](items: Sequence[V], rows: Sequence[int]) -> Sequence[V]:
     """Return the items at these positions. To give -1 a value of its own, put that value after the items."""
     if len(rows) < 2:
         return [items[row] for row in rows]
@@ -37,12 +31,12 @@ def gather(items: Sequence[V], rows: Sequence[int]) -> Sequence[V]:
 
 def differing(first: Sequence[object], second: Sequence[object]) -> list[int]:
     """Return the positions at which two sequences differ, with no Python code run for each one."""
-    return list(compress(range(len(first)), map(ne, first, second)))
+    return list(compress(range(len(first)), map(ne, first, second, strict=False)))
 
 
 def is_number(values: Sequence[float]) -> bytes:
     """Return a byte for each value: 0 for NaN, which alone differs from itself, else 1."""
-    return bytes(map(eq, values, values))
+    return bytes(map(eq, values, values, strict=True))
 
 
 def numbers_among(values: Sequence[float]) -> Sequence[float]:
@@ -81,7 +75,10 @@ def _pair_codes(first: Sequence[int], second: Sequence[int], width: int) -> byte
     return total.to_bytes(len(first), "little")
 
 
-class Column(Generic[T]):
+T = TypeVar("T", bound=Hashable, covariant=True)
+
+
+class Column(Generic[T]):  # noqa: UP046 (a type parameter cannot be declared covariant)
     """`values` are distinct, and may include some that no row uses. `codes` are bytes where they fit."""
 
     __slots__ = ("codes", "values")
@@ -91,17 +88,17 @@ class Column(Generic[T]):
         self.codes = codes
 
     @staticmethod
-    def of(items: Iterable[U]) -> Column[U]:
+    def of[U: Hashable](items: Iterable[U]) -> Column[U]:
         rows = list(items)
         code_of = {value: code for code, value in enumerate(dict.fromkeys(rows))}
         return Column(list(code_of), _pack(map(code_of.__getitem__, rows), len(code_of)))
 
     @staticmethod
-    def full(value: U, length: int) -> Column[U]:
+    def full[U: Hashable](value: U, length: int) -> Column[U]:
         return Column([value], bytes(length))
 
     @staticmethod
-    def join(columns: Sequence[Column[U]]) -> Column[U]:
+    def join[U: Hashable](columns: Sequence[Column[U]]) -> Column[U]:
         """Put columns end to end."""
         code_of: dict[U, int] = {}
         tables = []
@@ -137,14 +134,14 @@ class Column(Generic[T]):
         """Return the values that some row has."""
         return [self.values[code] for code in self._used()]
 
-    def map(self, function: Callable[[T], U]) -> Column[U]:
+    def map[U: Hashable](self, function: Callable[[T], U]) -> Column[U]:
         code_of: dict[U, int] = {}
         table = [0] * len(self.values)
         for code in self._used():
             table[code] = code_of.setdefault(function(self.values[code]), len(code_of))
         return Column(list(code_of), self._recode(table, len(code_of)))
 
-    def zip(self, other: Column[U], function: Callable[[T, U], V]) -> Column[V]:
+    def zip[U: Hashable, V: Hashable](self, other: Column[U], function: Callable[[T, U], V]) -> Column[V]:
         """Combine two columns of one length row by row."""
         mine, theirs, width = self.values, other.values, len(other.values)
         if width == 1:
@@ -155,7 +152,7 @@ class Column(Generic[T]):
             pairs = Column.of([a * width + b for a, b in zip(self.codes, other.codes, strict=True)])
         return pairs.map(lambda pair: function(mine[pair // width], theirs[pair % width]))
 
-    def beside(self, other: Column[U]) -> Column[tuple[T, U]]:
+    def beside[U: Hashable](self, other: Column[U]) -> Column[tuple[T, U]]:
         """Pair up two columns of one length."""
         return self.zip(other, lambda mine, theirs: (mine, theirs))
 
@@ -180,14 +177,14 @@ class Column(Generic[T]):
     def pick(self, rows: Sequence[int]) -> Column[T]:
         return Column(self.values, _pack(gather(self.codes, rows), len(self.values)))
 
-    def take(self, index: Index, missing: U) -> Column[T | U]:
+    def take[U: Hashable](self, index: Index, missing: U) -> Column[T | U]:
         """Reorder by `index`, with `missing` where it has no row."""
         if index is None:
             return self
         padded: list[Column[T | U]] = [self, Column.full(missing, 1)]
         return Column.join(padded).pick(index)
 
-    def put(self, rows: Sequence[int], replacements: Column[U]) -> Column[T | U]:
+    def put[U: Hashable](self, rows: Sequence[int], replacements: Column[U]) -> Column[T | U]:
         """Return a copy with `replacements` at `rows`."""
         if not rows:
             return self

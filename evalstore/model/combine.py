@@ -1,7 +1,5 @@
 """Results made of other results: one version laid over another, and the three-way merge."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from itertools import zip_longest
@@ -56,7 +54,7 @@ class Combined(Snapshot):
             takes_second: Sequence[bool] = list(self._takes_second)
             if self._base is not None:
                 at_base = take_numbers(self._base.means(name), pair(self._base.table, self.table))
-                takes_second = list(map(_moved_further, first, second, at_base))
+                takes_second = list(map(_moved_further, first, second, at_base, strict=True))
             self._means[name] = _chosen(first, second, takes_second), takes_second
         return self._means[name][0]
 

@@ -1,7 +1,5 @@
 """A run that is still in memory."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Collection, Mapping, Sequence
 from math import isnan, nan

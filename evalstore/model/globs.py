@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+lazy from fnmatch import fnmatchcase
 
 _PATH_TOKEN = re.compile(r"(?:^|(?<=/))\*\*/|\*\*|\*|\?|\[!?\]?[^\]]*\]|.", re.DOTALL)
 _PATH_MEANING = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -89,8 +90,6 @@ def is_prose(path: str) -> bool:
 
 def name_matches(name: str, patterns: Sequence[str]) -> bool:
     """Match a type, id or tag, ignoring case. A name always matches itself, brackets and all."""
-    from fnmatch import fnmatchcase
-
     folded = name.casefold()
     folded_patterns = map(str.casefold, patterns)
     return any(folded == pattern or fnmatchcase(folded, pattern) for pattern in folded_patterns)

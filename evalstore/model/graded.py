@@ -3,6 +3,7 @@
 import re
 
 from evalstore.model.trial import Trial
+lazy from evalstore.model.transcript import calls_text, own_messages, without_ids
 
 GRADED_FIELDS = ("output", "messages", "tool_calls", "contexts", "model")
 ANSWER_FIELDS = ("input", "output", "messages", "tool_calls")
@@ -31,8 +32,6 @@ def answer_of(trial: Trial) -> str:
     """
     parts = [trial.output]
     if trial.messages or trial.tool_calls:
-        from evalstore.model.transcript import calls_text, own_messages
-
         said = [each.content for each in own_messages(trial) if each.role == "assistant" and each.content]
         parts += said[:-1] if said[-1:] == [trial.output] else said
         parts.append(calls_text(trial))
@@ -52,6 +51,4 @@ def what_was_graded(trial: Trial) -> tuple[str, ...] | None:
         return None
     if not (trial.messages or trial.tool_calls):
         return texts
-    from evalstore.model.transcript import without_ids
-
     return trial.output, *without_ids(trial), trial.contexts, trial.model

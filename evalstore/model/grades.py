@@ -1,11 +1,10 @@
 """People's verdicts on single outputs. They take the place of the grader's when results are read."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+lazy from hashlib import sha256
 
 from evalstore.model.cases import CaseTable, is_edited, tells_input
 from evalstore.model.column import Column
@@ -13,7 +12,6 @@ from evalstore.model.graded import ANSWER_FIELDS, answer_of
 from evalstore.model.history import History
 from evalstore.model.run import Run
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome, Trial
-from evalstore.tuples import NamedTuple
 
 
 class Opinion(NamedTuple):
@@ -47,8 +45,6 @@ class Grade(NamedTuple):
 
     @staticmethod
     def of(trial: Trial, fingerprint: int, who: str, when: str) -> Grade:
-        from hashlib import sha256
-
         answer = answer_of(trial)
         key = sha256(f"{trial.id}\0{fingerprint}\0{answer}".encode(errors="replace")).hexdigest()[:16]
         return Grade(trial, fingerprint, who, when, answer, key)

@@ -1,7 +1,5 @@
 """Verdicts from the `pass_at` of `[metrics]`. They are given on reading, so a new threshold needs no new recording."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from math import inf, isnan
 
@@ -64,7 +62,7 @@ def _outcome(own: str, flags: int) -> str:
 
 
 def _regraded(history: History, flags: bytes) -> History:
-    marks = "".join(map(_outcome, history.marks, flags))
+    marks = "".join(map(_outcome, history.marks, flags, strict=False))
     scheduled = len(history.scheduled)
     return history._replace(scheduled=marks[:scheduled], reruns=marks[scheduled:])
 
@@ -92,7 +90,7 @@ def _flags_by_case(run: Run, flags: bytes, cases: int) -> Column[bytes]:
         return Column(every_value, flags)
     starts = list(run.starts[:cases])
     stops = [*starts[1:], len(flags)]
-    spans = map(slice, starts, stops)
+    spans = map(slice, starts, stops, strict=True)
     return Column.of(map(flags.__getitem__, spans))
 
 

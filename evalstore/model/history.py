@@ -1,10 +1,10 @@
 """The outcomes of one case in one version."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from evalstore.model.column import Column
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP
-from evalstore.tuples import NamedTuple
 
 _NO_VERDICT = str.maketrans("", "", ERROR + SKIP + SCORED)
 
@@ -98,7 +98,7 @@ class History(NamedTuple):
     def ran(self) -> bool:
         return bool(self.scheduled or self.reruns)
 
-    def after_a_failure(self) -> "History":
+    def after_a_failure(self) -> History:
         """Return these trials as they count when a subset recorded them over a failure."""
         passes_cleanly = self.passes and FAIL not in self.batch
         return self._replace(lucky=passes_cleanly and len(self.verdicts) < ENOUGH_PASSES)

@@ -1,22 +1,17 @@
 """The versions that came before a version."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from itertools import chain, tee
-from typing import Generic, TypeVar
+from typing import NamedTuple
 
 from evalstore.model.snapshot import Snapshot
-from evalstore.tuples import NamedTuple
-
-T = TypeVar("T")
 
 LOOKBACK = 12
 """How many whole versions count as recent. Any number of subsets may lie between them."""
 
 
-def window(newest_first: Iterable[T], is_whole: Callable[[T], bool]) -> Iterator[T]:
+def window[T](newest_first: Iterable[T], is_whole: Callable[[T], bool]) -> Iterator[T]:
     """Yield the recent versions."""
     whole = 0
     for version in newest_first:
@@ -27,7 +22,7 @@ def window(newest_first: Iterable[T], is_whole: Callable[[T], bool]) -> Iterator
             return
 
 
-class Loaded(Generic[T]):
+class Loaded[T]:
     """Items that are decoded when they are first reached, and then kept. History is long, and seldom needed whole."""
 
     def __init__(self, items: Iterable[T] = ()) -> None:

@@ -1,11 +1,9 @@
 """The last known result of each case. Verdicts and scores are both looked up here, and in the same way."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from math import isnan, nan
-from typing import Any, TypeVar
+from typing import Any
 
 from evalstore.model.cases import CaseTable, pair
 from evalstore.model.column import Column, Index, gather
@@ -13,9 +11,7 @@ from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import LOOKBACK
 from evalstore.model.snapshot import Snapshot
 
-T = TypeVar("T")
-
-Reader = Callable[[Snapshot, Sequence[int]], dict[int, T]]
+type Reader[T] = Callable[[Snapshot, Sequence[int]], dict[int, T]]
 """Gives what one version measured of some rows. Rows that it did not measure are left out."""
 
 
@@ -63,7 +59,7 @@ class Memory:
                 found[row] = value
         return found
 
-    def newest(self, versions: Iterable[Snapshot], rows: Sequence[int], read: Reader[T]) -> dict[int, T]:
+    def newest[T](self, versions: Iterable[Snapshot], rows: Sequence[int], read: Reader[T]) -> dict[int, T]:
         """Return what the first of these versions to have measured each row found, however far back that is.
 
         Beyond the recent versions, the search for a case ends at a whole run that lacks it: there it was not yet added.

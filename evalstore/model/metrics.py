@@ -1,14 +1,11 @@
 """What a config can say about metrics, and what their names alone say."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from math import ceil, inf
-from typing import Final, Literal
+from typing import Final, Literal, NamedTuple
 
 from evalstore.model.trial import COUNTS
-from evalstore.tuples import NamedTuple
 
 Better = Literal["higher", "lower", "neither"]
 Stat = Literal["mean", "p50", "p95", "each"]

@@ -4,13 +4,12 @@ A *recording* is one scheduled run together with the trials and reruns that were
 when two branches each made one.
 """
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial, reduce
 from itertools import zip_longest
 from math import inf, isnan, nan
+from typing import NamedTuple
 
 from evalstore.model.cases import CaseTable, link, union
 from evalstore.model.column import Column, Index
@@ -20,7 +19,6 @@ from evalstore.model.history import ABSENT, History, remembered
 from evalstore.model.run import Run
 from evalstore.model.snapshot import Grader, Snapshot, take_numbers
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, USAGE, Trial
-from evalstore.tuples import NamedTuple
 
 _MOST_REPEATS, _MOST_DRAWS = 100, 20
 

@@ -1,7 +1,5 @@
 """A version's outputs as another grader grades them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain

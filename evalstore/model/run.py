@@ -32,21 +32,18 @@ A run's header is stored with these fields. `RUN` is a run's id, and `VERSION` a
 - `source`: for added trials, the result file's time in nanoseconds.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from math import isnan, nan
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import Column
 from evalstore.model.history import History, trial_count
 from evalstore.model.trial import COUNTS, ERROR, FAIL, PASS, SKIP, TEXT_FIELDS, USAGE, Outcome, Trial
-from evalstore.tuples import NamedTuple
 
 Kind = Literal["scheduled", "rerun", "drift", "regrade"]
 NAMED_SCORE = "scores."

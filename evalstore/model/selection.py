@@ -1,7 +1,5 @@
 """Some of a version's cases, as results of their own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from evalstore.model.column import gather

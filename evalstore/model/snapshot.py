@@ -1,7 +1,5 @@
 """The results of one version, case by case."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Callable, Sequence
 from functools import cached_property

@@ -1,14 +1,11 @@
 """Hold more text than should be in memory, in a temporary file that has no name."""
 
-from __future__ import annotations
-
 import pickle
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from threading import Lock
-from typing import IO, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import IO
+lazy import tempfile
 
 _IN_MEMORY = 16 << 20
 """Bytes of long texts that a spool keeps in memory before it turns to its file."""
@@ -17,7 +14,7 @@ _LONG = 256
 _BATCHES_IN_MEMORY = 16
 
 
-def batches(
+def batches[T](
     items: Iterable[T], size_of: Callable[[T], int], most: int = 2048, room: int = 2 << 20
 ) -> Iterator[list[T]]:
     """Yield lists of at most `most` items. A list ends sooner once its items' sizes add up to `room`."""
@@ -70,8 +67,6 @@ class Spool:
                 self._room -= len(data)
                 return data
             if self._file is None:
-                import tempfile
-
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
             start = self._file.seek(0, 2)
@@ -95,7 +90,7 @@ class Spool:
             return self._file.read(size)
 
 
-class SpooledList(Generic[T]):
+class SpooledList[T]:
     """Items that can be gone through many times. Only this process's own objects are ever unpickled."""
 
     def __init__(self, batches: Iterable[list[T]]) -> None:

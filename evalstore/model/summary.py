@@ -1,18 +1,16 @@
 """Counts, rates and paired changes of a set of cases."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from math import dist, isnan
 from operator import sub
+from typing import NamedTuple
 
 from evalstore.model.column import is_number
 from evalstore.model.history import History
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP
 from evalstore.stats.estimates import Interval, rate
-from evalstore.tuples import NamedTuple
 
 
 class Summary(NamedTuple):
@@ -76,7 +74,7 @@ class Pairs(NamedTuple):
         old, new = tuple(old), tuple(new)
         distance = dist(old, new)  # The root of the sum of squared differences, in one C loop.
         if isnan(distance):
-            differences = list(map(sub, old, new))
+            differences = list(map(sub, old, new, strict=True))
             both = is_number(differences)
             old, new = tuple(compress(old, both)), tuple(compress(new, both))
             distance = dist(old, new)

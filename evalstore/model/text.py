@@ -1,7 +1,5 @@
 """Counts, lists and users' text, as every message prints them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from itertools import islice
@@ -57,3 +55,11 @@ def listed(names: Iterable[str], total: int, most: int | None) -> str:
     if total > len(shown):
         text += f" and {total - len(shown):,} more"
     return text
+
+
+def common_start(first: str, second: str) -> str:
+    """Return the text with which both begin."""
+    for position, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return first[:position]
+    return min(first, second, key=len)

@@ -1,15 +1,11 @@
 """What an agent did in a trial. A trial holds each of these lists as JSON text, which is what the store keeps."""
 
-from __future__ import annotations
-
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from evalstore.model.trial import Trial
-
-T = TypeVar("T")
 
 
 class Call(msgspec.Struct, omit_defaults=True):
@@ -52,13 +48,13 @@ def as_text(entries: list[Call] | list[Message] | list[CheckResult] | list[Conte
     return msgspec.json.encode(entries).decode()
 
 
-def _entries(text: str, shape: type[list[T]]) -> list[T]:
+def _entries[T](text: str, shape: type[list[T]]) -> list[T]:
     """A fetched store is untrusted, so text of another shape counts as none."""
     if not text:
         return []
     try:
         return msgspec.json.decode(text, type=shape)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
 
 

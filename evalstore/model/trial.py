@@ -1,9 +1,7 @@
 """One result of one case: what every reader yields and every run stores."""
 
 from collections.abc import Mapping
-from typing import Any, Final, Literal
-
-from evalstore.tuples import NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 Outcome = Literal["1", "0", "e", "s", "n"]
 PASS: Final = "1"

@@ -1,6 +1,7 @@
-"""The pytest plugin. Every pytest run loads this module, so the work is in others that `--evalstore` imports."""
+"""The pytest plugin. Every pytest run loads this module, so the work is in others that `--evalstore` imports.
 
-from __future__ import annotations
+Those imports cannot be `lazy`: pytest looks at every name in a plugin, which would load them.
+"""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, SupportsFloat

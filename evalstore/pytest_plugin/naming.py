@@ -1,7 +1,5 @@
 """The id, type and tags of a test, which must not depend on its position or on how pytest was started."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The part of the plugin that lives where the tests run: it selects, repeats and describes them."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any, TypedDict, cast

@@ -1,7 +1,5 @@
 """The part of the plugin that records. Under xdist it lives in the controller alone."""
 
-from __future__ import annotations
-
 import math
 import os
 from pathlib import Path

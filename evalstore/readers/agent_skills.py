@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, Outcome
@@ -21,7 +21,6 @@ from evalstore.readers.folders import document_at
 from evalstore.readers.harness_results import Result, record_at, records_in, repeat_number
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.values import finite, label, obj, text
-from evalstore.tuples import NamedTuple
 
 _FORMAT = "agent-skill evals"
 _RUN_FOLDER = re.compile(r"run[-_]?(\d{1,9})")

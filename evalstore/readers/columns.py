@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain, compress
 from math import isfinite
-from typing import Any, TypeVar
+from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import AGENT_FIELDS, ERROR, FAIL, PASS, PROSE_FIELDS, SKIP, Outcome
@@ -14,8 +14,7 @@ from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.reading import UnclearError
 from evalstore.readers.tables import MAX_COLUMNS, Chunk, Table
-
-T = TypeVar("T")
+lazy from evalstore.readers import transcripts
 
 ROW_NUMBER = "@row"
 """The path that gives each row its number in the file."""
@@ -147,7 +146,7 @@ class Columns:
             return self.each(field, _CONVERTERS[field])
         return self.numbers(field)
 
-    def each(self, field: str, convert: Callable[[Any], T], path: str | None = None) -> list[T]:
+    def each[T](self, field: str, convert: Callable[[Any], T], path: str | None = None) -> list[T]:
         """Convert a field's cells, or those at `path`. Name the first that `convert` refuses."""
         cells = self.get(field) if path is None else self.at(path)
         if cells is None:
@@ -178,8 +177,6 @@ class Columns:
     def _agent_texts(self, field: str) -> Sequence[str]:
         if field not in self.roles:
             return [""] * len(self.rows)
-        from evalstore.readers import transcripts
-
         return self.each(field, transcripts.BY_FIELD[field])
 
     def numbers(self, field: str) -> Sequence[float | None]:
@@ -228,7 +225,7 @@ class Columns:
         """Pass the rows in which a path equals `wanted`: a column if there is one, else values."""
         if self.has(wanted):
             cells, others = self.each("passed", values.text, path), self.each("passed", values.text, wanted)
-            return list(map(_is_same, cells, others))
+            return list(map(_is_same, cells, others, strict=True))
         return self.each("passed", partial(_equals, wanted.split("|")), path)
 
     def check(self, path: str, wanted: str) -> list[Outcome | None]:
@@ -291,7 +288,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _convert_distinct(cells: Sequence[Any], convert: Callable[[Any], T]) -> list[T]:
+def _convert_distinct[T](cells: Sequence[Any], convert: Callable[[Any], T]) -> list[T]:
     """Convert each distinct value only once, where the cells can be the keys of a dict."""
     kinds = set(map(type, cells)) - {str, type(None)}
     if len(kinds) > 1 or kinds & {dict, list}:  # True == 1, and structures have no hash.

@@ -38,12 +38,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from evalstore.model.trial import ERROR, SKIP, Outcome
 from evalstore.readers import fields, values
 from evalstore.readers.reading import ReadOptions
-from evalstore.tuples import NamedTuple
+lazy from evalstore.model.transcript import CheckResult, as_text, calls_in
+lazy from evalstore.readers import transcripts
+lazy from evalstore.readers.transcripts import conversation
 
 NO_CALLS: Final = "[]"
 
@@ -72,9 +74,6 @@ class Details:
 
     def add_conversation(self, messages: object, *, given: object = None) -> None:
         """`given` has the messages of the prompt, whose calls the model did not make."""
-        from evalstore.model.transcript import as_text, calls_in
-        from evalstore.readers.transcripts import conversation
-
         prompt, own = conversation(given), conversation(messages)
         calls = calls_in(own)
         if any(turn.role == "assistant" for turn in own):
@@ -89,15 +88,11 @@ class Details:
 
     def add_calls(self, calls: object) -> None:
         if calls is not None:
-            from evalstore.readers import transcripts
-
             self.tool_calls = transcripts.tool_calls(calls)
             self.made_calls = self.tool_calls not in ("", NO_CALLS)
 
     def add_contexts(self, contexts: object) -> None:
         if contexts is not None:
-            from evalstore.readers import transcripts
-
             self.contexts = transcripts.contexts(contexts)
 
     def add_named(self, record: Mapping[str, Any]) -> None:
@@ -147,8 +142,6 @@ def checks_text(checks: list[ScorerResult], trial_reason: str) -> str:
         return ""
     if all(check.passed is None and not check.reason for check in checks):
         return ""
-    from evalstore.model.transcript import CheckResult, as_text
-
     seen: dict[str, int] = {}
     found = []
     for name, held, reason, score in checks:

@@ -13,6 +13,10 @@ from evalstore.readers import fields, registry, remembered, table_files, tables
 from evalstore.readers.reading import FileReading, ReadOptions, Settled, UnclearError
 from evalstore.readers.registry import FormatReader
 from evalstore.readers.source import SourceFile, explained
+lazy from evalstore.readers import folders, lm_eval
+lazy from evalstore.readers.choices import with_choices
+lazy from evalstore.readers.lm_eval import SAMPLES_FILE
+lazy from evalstore.readers.promptfoo_file import outline
 
 _RESULT_SUFFIXES = (".eval", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml")
 _PROMPTFOO_START = rb'\{[^{[]*"results": ?\{\s*"version"'
@@ -57,8 +61,6 @@ def _call(reader: FormatReader, function: str, *arguments: object, options: Read
 
 
 def _read_folder(folder: str, readers: list[FormatReader], options: ReadOptions) -> FileReading:
-    from evalstore.readers import folders, lm_eval
-
     for reader in readers:
         files = folders.files_for(reader, folder)
         if files:
@@ -74,8 +76,6 @@ def _read_folder(folder: str, readers: list[FormatReader], options: ReadOptions)
 
 def _files_of_one_run(folder: str) -> list[Path]:
     """Return the folder's one result file, or the samples files of its one lm-eval run."""
-    from evalstore.readers.lm_eval import SAMPLES_FILE
-
     paths = [*Path(folder).glob("*"), *Path(folder).glob("*/*")]
     files = sorted(filter(_is_result_file, paths))
     samples = []
@@ -158,8 +158,6 @@ def _harness_reader(record: object, readers: list[FormatReader]) -> FormatReader
 def _large_promptfoo_document(source: SourceFile, readers: list[FormatReader]) -> object:
     if source.file.seek(0, os.SEEK_END) < _LARGE or not re.match(_PROMPTFOO_START, source.head):
         return None
-    from evalstore.readers.promptfoo_file import outline
-
     document = source.document(outline)
     reader = _harness_reader(document, readers)
     return document if reader and reader.name == "promptfoo" else None
@@ -178,8 +176,6 @@ def _read_document(source: SourceFile, readers: list[FormatReader], options: Rea
             with _path_of_rows(source, options, has_several=isinstance(document, dict)) as rows:
                 table = table_files.from_document(document, source.name, rows)
         except UnclearError as error:
-            from evalstore.readers.choices import with_choices
-
             raise with_choices(error, error.choices, source.name, options) from None
         return _read_table(table, readers, options)
     if hasattr(reader.load(), "read_document"):

@@ -11,7 +11,7 @@ crashed in a suite that DSPy has written before.
 import re
 from collections.abc import Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL, PASS, Outcome
@@ -19,7 +19,6 @@ from evalstore.readers import fields, harness, values
 from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import FileReading, ReadOptions, Settled
 from evalstore.readers.tables import Chunk, Table
-from evalstore.tuples import NamedTuple
 
 _Row = dict[str, Any]
 

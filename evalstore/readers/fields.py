@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Final
+lazy import difflib
 
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.model import run
@@ -223,8 +224,6 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 
 def _closest(path: str, known: list[str]) -> str | None:
     """Return the path that was most likely meant. The commonest slip is to leave out its start."""
-    import difflib
-
     for other in known:
         if other.endswith(f".{path}"):
             return other

@@ -280,6 +280,6 @@ def _message(exception: dict[str, Any]) -> str:
 def _seconds(timing: dict[str, Any]) -> float | None:
     try:
         elapsed = datetime.fromisoformat(timing["finished_at"]) - datetime.fromisoformat(timing["started_at"])
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return None
     return elapsed.total_seconds()

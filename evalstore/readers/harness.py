@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from operator import attrgetter
 
 from evalstore.errors import EvalstoreError
@@ -66,7 +67,7 @@ def _mapped(found: Iterable[Result], mapper: ResultMapper, *, drop_verdicts: boo
     """Apply the metadata and the user's map. `drop_verdicts` makes way for a metric that the user chose."""
     results: list[Result] = []
     spool = Spool()
-    for batch in values.batched(found, _BATCH):
+    for batch in batched(found, _BATCH, strict=False):
         for result in batch:
             if result.metadata:
                 case_type, tags = fields.traits(result.metadata)

@@ -74,7 +74,7 @@ class Result(Details):
             setattr(self, name, "")
         self.check_results = []
 
-    def unparked(self) -> "Result":
+    def unparked(self) -> Result:
         """Return the result with its texts, for reading only."""
         if self.parked is None:
             return self

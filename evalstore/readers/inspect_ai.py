@@ -19,6 +19,7 @@ from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.shards import Shard
 from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, label, obj, objects, text
+lazy from evalstore.readers.zip_archive import ZipArchive
 
 _LETTERS: dict[str, tuple[Outcome, float]] = {"C": (PASS, 1.0), "I": (FAIL, 0.0), "P": (FAIL, 0.5), "N": (FAIL, 0.0)}
 _UNSCORED: dict[str, Outcome] = {
@@ -43,8 +44,6 @@ def read_archive(source: SourceFile, options: ReadOptions) -> FileReading:
 
 def unpack(source: SourceFile) -> tuple[dict[str, Any], Samples]:
     """Return an .eval log's header, and its samples one at a time."""
-    from evalstore.readers.zip_archive import ZipArchive
-
     archive = ZipArchive(source)
     # A killed run never wrote its header.
     header = "header.json" if "header.json" in archive.names else "_journal/start.json"

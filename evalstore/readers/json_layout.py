@@ -15,7 +15,7 @@ A summary of the run is never read as cases. The layouts:
 import re
 import shlex
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count
@@ -24,7 +24,6 @@ from evalstore.readers import vocabulary as words
 from evalstore.readers.json_likeness import SAMPLE, case_signs, holds_cases, is_wrapper, likeness
 from evalstore.readers.json_shapes import RowSet, as_rows
 from evalstore.readers.reading import MapEntry, UnclearError
-from evalstore.tuples import NamedTuple
 
 _DEPTH = 5
 _GROUP_LABELS = ("name", "suite", "category", "model", "label", "id")
@@ -259,7 +258,7 @@ def _labels(groups: list[_RowsAtPath]) -> list[str]:
 
 def _meaning_of_labels(name: str, groups: list[_RowsAtPath], labels: list[str]) -> tuple[str, str]:
     """Return the field that the labels fill, and a note. Each group is one case, a type, a repeat or a variant."""
-    if all(map(_is_repeats_of, groups, labels)):
+    if all(map(_is_repeats_of, groups, labels, strict=True)):
         return "id", ""
     shown = fields.listed(labels, 4)
     cases = [group.shape.identities() for group in groups]

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.json_shapes import RowSet, as_rows, identity
-from evalstore.tuples import NamedTuple
 
 SAMPLE = 20
 _GRADED = 6

@@ -1,11 +1,10 @@
 """The ways in which one JSON value can hold rows."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
-from evalstore.tuples import NamedTuple
 
 _LISTED = {
     "fail": "submitted|generated|completed|unresolved|unsolved|failed|failures|failing|fail|incorrect|wrong"

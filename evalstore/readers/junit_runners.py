@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from operator import attrgetter
-from typing import TypeVar
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from evalstore.errors import EvalstoreError
@@ -20,9 +20,7 @@ from evalstore.model.trial import ERROR, SKIP, Outcome
 from evalstore.readers import fields
 from evalstore.readers.reading import FileReading
 from evalstore.readers.shards import placed_name
-from evalstore.tuples import NamedTuple
 
-Key = TypeVar("Key")
 _SCRIPT = re.compile(r"\S.*\.[cm]?[jt]sx?")
 _FAILED_SETUP = re.compile(
     r'"(before all|before each|after each)" hook'  # Mocha gives up the rest of the suite.
@@ -85,7 +83,7 @@ def _is_node_file(element: Element) -> bool:
     return element.get("failure") == "test failed" and bool(_SCRIPT.fullmatch(element.get("name", "")))
 
 
-def _grouped(cases: Iterable[JUnitCase], key: Callable[[JUnitCase], Key]) -> dict[Key, list[JUnitCase]]:
+def _grouped[Key](cases: Iterable[JUnitCase], key: Callable[[JUnitCase], Key]) -> dict[Key, list[JUnitCase]]:
     found: defaultdict[Key, list[JUnitCase]] = defaultdict(list)
     for case in cases:
         found[key(case)].append(case)

@@ -177,5 +177,5 @@ def _reply(replies: list[Any]) -> str:
     try:
         likelihoods = [float(reply[0]) for reply in replies if isinstance(reply, list)]
         return str(likelihoods.index(max(likelihoods)))
-    except (ValueError, TypeError, IndexError, OverflowError):
+    except ValueError, TypeError, IndexError, OverflowError:
         return text(replies)

@@ -1,7 +1,7 @@
 """OpenAI Evals logs: events for each sample, in any order."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.model.trial import ERROR, FAIL, PASS
 from evalstore.readers import chat, harness, values
@@ -9,7 +9,6 @@ from evalstore.readers.harness_results import Result, record_at, total
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.source import SourceFile
 from evalstore.readers.values import finite, named_numbers, obj, objects, text
-from evalstore.tuples import NamedTuple
 
 
 class _LoggedEvent(NamedTuple):

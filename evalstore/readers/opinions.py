@@ -1,7 +1,5 @@
 """Read a table of people's verdicts: `id` and `passed`, and perhaps `reason`, `variant` and `output`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.trial import ERROR, FAIL
@@ -10,7 +11,6 @@ from evalstore.readers import fields, harness, promptfoo, promptfoo_judges, valu
 from evalstore.readers.harness_results import Result
 from evalstore.readers.reading import FileReading, ReadOptions
 from evalstore.readers.tables import Table
-from evalstore.tuples import NamedTuple
 
 _COLUMN = re.compile(r"\[([^\]\n]+)\] ?(.*)", re.DOTALL)
 _PACKED = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\(([^\n]*)\)(?=\n|$))?(.*)", re.DOTALL)

@@ -4,12 +4,12 @@ Parsed at once, the results take five times the file's size, and getting that me
 """
 
 from collections.abc import Iterator
+from itertools import batched
 from typing import Any
 
 import msgspec
 
 from evalstore.readers.source import loads
-from evalstore.readers.values import batched
 
 _AT_ONCE = 32
 
@@ -31,7 +31,7 @@ class _Results(list[Any]):
     """It holds each result's JSON, and gives the result."""
 
     def __iter__(self) -> Iterator[Any]:
-        for some in batched(super().__iter__(), _AT_ONCE):
+        for some in batched(super().__iter__(), _AT_ONCE, strict=False):
             yield from loads(b"[%s]" % b",".join(some))
 
     def __getitem__(self, position: Any) -> Any:

@@ -1,15 +1,13 @@
 """What a reader is told, and what it hands back."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from types import MappingProxyType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.masking.hashing import digest
 from evalstore.model.grades import Opinion
 from evalstore.model.run import AND, MAPPED, MAY_OMIT
 from evalstore.model.trial import FAIL, PASS, Outcome, Trial
-from evalstore.tuples import NamedTuple
 
 Direction = Literal["higher", "lower"]
 """Which way is better for a score."""
@@ -18,7 +16,7 @@ Direction = Literal["higher", "lower"]
 class Settled(NamedTuple):
     """How a suite's results were read the last time, so that the next file is read alike."""
 
-    roles: Mapping[str, str] = MappingProxyType({})
+    roles: Mapping[str, str] = frozendict()
     """What `FileReading.roles` was then."""
     scores_only: bool = False
     """Nothing passed or failed, so scores that happen to be all 0 or 1 are still scores."""
@@ -36,7 +34,7 @@ class Settled(NamedTuple):
 
 class ReadOptions(NamedTuple):
     format: str | None = None
-    map: Mapping[str, str] = MappingProxyType({})
+    map: Mapping[str, str] = frozendict()
     pass_at: float | None = None
     progress: Callable[[int], None] | None = None
     """Called now and then with the number of further bytes consumed."""

@@ -26,12 +26,12 @@ import re
 from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
-from typing import Final
+from typing import Final, NamedTuple
 
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.readers import fields, values, vocabulary
 from evalstore.readers.tables import Chunk
-from evalstore.tuples import NamedTuple
+lazy from evalstore.readers import dspy, ragas
 
 TABLE: Final = ("CSV", "JSON", "JSON Lines", "Excel")
 JSON: Final = ("JSON", "JSON Lines")
@@ -112,8 +112,6 @@ def _is_azure_table(chunk: Chunk) -> bool:
 def _is_dspy_table(chunk: Chunk) -> bool:
     if not any(name.startswith("pred_") or name == "<lambda>" for name in chunk.names):
         return False  # This spares most tables the import.
-    from evalstore.readers import dspy
-
     return dspy.recognises(chunk)
 
 
@@ -125,8 +123,6 @@ def _is_langsmith_table(chunk: Chunk) -> bool:
 def _is_ragas_table(chunk: Chunk) -> bool:
     if fields.keys_of(tuple(chunk.names)).keys() & {"status", "score"} or "passed" in chunk.names:
         return False  # This spares most tables the import.
-    from evalstore.readers import ragas
-
     if not ragas.recognises(chunk.names):
         return False
     # A script that adds its own verdicts, timings or costs to Ragas's metrics has made a table of its own.

@@ -8,13 +8,15 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
+
+lazy from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.spool import batches
 from evalstore.readers import fields, values
 from evalstore.readers.source import SourceFile
 from evalstore.readers.tables import CHUNK_ROWS, EXPORT_MARKER, MAX_COLUMNS, Chunk, Table
-from evalstore.tuples import NamedTuple
 
 _CHUNK_SIZE = 16 << 20
 """Characters in a chunk of long rows."""
@@ -78,8 +80,6 @@ def from_workbook(source: SourceFile, known: Collection[str], wanted: str | None
 
 def _sheets(source: SourceFile) -> dict[str, _Sheet]:
     """Return the sheets that have any cells, by name."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
     source.file.seek(0)
     sheets = {}
     try:

@@ -9,6 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, BinaryIO
+lazy import shutil
+lazy import tempfile
+
+lazy import msgspec
 
 from evalstore.errors import EvalstoreError
 
@@ -18,8 +22,6 @@ _HEAD_BYTES = 1 << 18
 
 @cache
 def _fast_parser() -> Callable[[str | bytes], Any]:
-    import msgspec
-
     return msgspec.json.Decoder().decode
 
 
@@ -174,9 +176,6 @@ def _open(path: str) -> BinaryIO:
 
 def _spool(pipe: BinaryIO) -> BinaryIO:
     """Recognising a format reads the start twice, and a zip file is read from its end."""
-    import shutil
-    import tempfile
-
     copy = tempfile.TemporaryFile()  # noqa: SIM115
     shutil.copyfileobj(pipe, copy)
     copy.seek(0)

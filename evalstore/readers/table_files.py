@@ -11,6 +11,8 @@ from evalstore.readers import fields, values
 from evalstore.readers.source import SourceFile, not_utf8
 from evalstore.readers.tables import Chunk, Table, chunk_of, in_chunks
 from evalstore.readers.totals import totals_in
+lazy from evalstore.readers import json_layout, sheets
+lazy from evalstore.readers.zip_archive import ZipArchive
 
 _FEWEST_FIRST_ROWS = 100
 """What the columns hold is decided by the first chunk."""
@@ -20,8 +22,6 @@ _START_KEYS = ("startedat", "starttime", "runstartedat", "startedatutc")
 def syntax(source: SourceFile) -> str:
     """Return "zip", "Excel", "XML", "JSON", "JSON Lines" or "CSV"."""
     if source.head.startswith(b"PK\x03\x04"):
-        from evalstore.readers.zip_archive import ZipArchive
-
         return "Excel" if "xl/workbook.xml" in ZipArchive(source).names else "zip"
     if b"\0" in source.head[:64]:
         raise not_utf8(source.name)
@@ -82,8 +82,6 @@ def open_table(path: str, known: Collection[str], rows: str | None = None) -> Ta
 
 def from_source(source: SourceFile, kind: str, known: Collection[str], rows: str | None) -> Table:
     """`rows` is the path or the sheet that the user named."""
-    from evalstore.readers import sheets
-
     if kind == "JSON":
         with source.file:
             return from_document(source.document(), source.name, rows)
@@ -115,8 +113,6 @@ def from_lines(source: SourceFile) -> Table:
 
 
 def from_document(document: object, name: str, rows: str | None = None) -> Table:
-    from evalstore.readers import json_layout
-
     document = values.structure(document)
     found = json_layout.find_rows(document, name, rows)
     is_one_case = len(found.rows) == 1 and found.rows[0] is document

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, repeat
+from itertools import batched, chain, repeat
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.readers import values
 from evalstore.readers.source import explained
 from evalstore.readers.totals import Totals
-from evalstore.tuples import NamedTuple
 
 MAX_COLUMNS = 2000
 CHUNK_ROWS = 1000
@@ -50,14 +49,14 @@ class Table(NamedTuple):
     path_of_rows: str = ""
     """In a JSON document."""
 
-    def peeked(self) -> tuple["Table", Chunk | None]:
+    def peeked(self) -> tuple[Table, Chunk | None]:
         """Return a table that still starts with the first chunk that has rows, and that chunk."""
         for chunk in self.chunks:
             if chunk.rows:
                 return self._replace(chunks=chain([chunk], self.chunks)), chunk
         return self, None
 
-    def rewritten(self, change: Callable[[dict[str, Any]], list[dict[str, Any]]]) -> "Table":
+    def rewritten(self, change: Callable[[dict[str, Any]], list[dict[str, Any]]]) -> Table:
         """Return the table with each row replaced by any number of others."""
 
         def rewrite(chunk: Chunk) -> Chunk:
@@ -100,7 +99,7 @@ def as_json(value: object, unpack: Callable[[Any], object] | None = None) -> obj
 def in_chunks(rows: Iterable[object], name: str, prepare: Callable[[object], object] | None = None) -> Iterator[Chunk]:
     """Number the rows from 1 and yield them in chunks. `prepare` converts each row first."""
     start = 1
-    for batch in values.batched(rows, CHUNK_ROWS):
+    for batch in map(list, batched(rows, CHUNK_ROWS, strict=False)):
         if prepare:
             with explained(name):
                 batch = list(map(prepare, batch))

@@ -6,12 +6,11 @@ A file that has fewer cases, or other passes, is refused. If you named the verdi
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP
 from evalstore.readers import fields, values
 from evalstore.readers.vocabulary import LazyPattern
-from evalstore.tuples import NamedTuple
 
 _CASES = "(test_)?cases|tests|questions|samples|queries|items|examples|tasks|scenarios|evals"
 _GOOD = "pass|passed|passes|passing|correct|solved|resolved"

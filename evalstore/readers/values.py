@@ -3,18 +3,19 @@
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
-from itertools import islice
 from math import isfinite
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 from unicodedata import normalize
+lazy import ast
+lazy from datetime import datetime
+
+lazy import msgspec
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome
 from evalstore.readers.source import loads
-
-T = TypeVar("T")
 
 BLANKS: Final = frozenset(["", "-", "null", "none", "nan", "na", "n/a", "#n/a", "<na>"])
 _WORDS: Final[dict[Outcome, str]] = {
@@ -42,21 +43,11 @@ _PRINTED_ITEM = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d}])(\s+(?=['"{\d])
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=str).encode
 
 
-def or_none(convert: Callable[[Any], T | None], value: object) -> T | None:
+def or_none[T](convert: Callable[[Any], T | None], value: object) -> T | None:
     try:
         return convert(value)
     except ValueError:
         return None
-
-
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Yield lists of `size` items, as `itertools.batched` does from Python 3.12 on."""
-    remaining = iter(items)
-    while True:
-        batch = list(islice(remaining, size))
-        if not batch:
-            return
-        yield batch
 
 
 def obj(value: object) -> dict[str, Any]:
@@ -87,8 +78,6 @@ def spelling(value: object) -> str:
 
 @cache
 def _encoder() -> Callable[[object], bytes]:
-    import msgspec
-
     return msgspec.json.Encoder().encode
 
 
@@ -237,8 +226,6 @@ def ordinal(value: object) -> int | None:
 def moment(value: object) -> float | None:
     """Seconds since the epoch, from those or from ISO 8601. None unless the time zone is beyond doubt."""
     if isinstance(value, str):
-        from datetime import datetime
-
         with suppress(ValueError, OverflowError):
             parsed = datetime.fromisoformat(value)
             return parsed.timestamp() if parsed.tzinfo else None
@@ -269,8 +256,6 @@ def structure(value: object) -> object:
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError):
             return loads(value)
-        import ast
-
         with suppress(ValueError, SyntaxError, TypeError, MemoryError), warnings.catch_warnings(action="ignore"):
             bare_values = re.sub(r"\bnp\.\w+\(", "(", value)  # Such as np.str_('a').
             return loads(json.dumps(ast.literal_eval(re.sub(_PRINTED_ITEM, _with_comma, bare_values))))

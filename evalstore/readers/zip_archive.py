@@ -2,18 +2,13 @@
 
 import copy
 import io
-import sys
 import zipfile
 import zlib
+from compression import zstd
 from typing import Any
 
 from evalstore.errors import EvalstoreError
 from evalstore.readers.source import SourceFile, loads
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MAX_MEMBER = 512 << 20
 MAX_RATIO = 200

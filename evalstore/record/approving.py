@@ -1,7 +1,5 @@
 """Write approvals."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence

@@ -1,8 +1,7 @@
 """Make one run of the files that are being recorded, and of the cases that can be carried."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -18,7 +17,7 @@ from evalstore.record.build import Builder
 from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.placement import Request
 from evalstore.record.readings import finish, take_in, to_remember
-from evalstore.tuples import NamedTuple
+lazy from evalstore.record.reuse import carrying, sources
 
 
 class Assembled(NamedTuple):
@@ -32,8 +31,6 @@ def _with_carried(
     project: Project, suite: Suite, builder: Builder, readings: Sequence[FileReading], earlier: Recorded | None
 ) -> Assembled | None:
     """Add the carried cases that the readings lack, and that the `earlier` results lack too. None if there are none."""
-    from evalstore.record.reuse import carrying, sources
-
     roles = dict(to_remember(readings, suite, builder.masker)) if readings else None
     reuse = sources.find_reuse(project, suite, roles=roles)
     if reuse is None:

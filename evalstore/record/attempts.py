@@ -4,8 +4,6 @@ An attempt is a version that no commit has. The clone keeps its files and result
 working directory moves on, its results are put aside: they leave the store, and come back when its files do.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 

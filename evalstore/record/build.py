@@ -1,14 +1,12 @@
 """Turn trials into the columns of a run: masked, in canonical order, and checked for clashes."""
 
-from __future__ import annotations
-
 from array import array
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, compress, groupby, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
@@ -26,11 +24,9 @@ from evalstore.record.namesakes import told_apart
 from evalstore.record.number_columns import NumberColumns
 from evalstore.record.text_columns import LATER_FIELDS, TextColumns
 from evalstore.record.unmasked import Answers
-from evalstore.tuples import NamedTuple
-
-if TYPE_CHECKING:
-    from evalstore.baseline.project import Project
-    from evalstore.git.trees import Tree
+lazy from evalstore.baseline.project import Project
+lazy from evalstore.git.trees import Tree
+lazy from evalstore.model.transcript import counts_of
 
 UNTYPED = "untyped"
 _PLAIN_FIELDS = ("id", "outcome", "type", "variant", "tags", "trial", "rerun", "row")
@@ -77,8 +73,6 @@ def _counts(chunk: list[Trial], columns: Mapping[str, Sequence[Any]]) -> dict[st
     """Return the columns of COUNTS."""
     if not any(map(any, (columns["messages"], columns["tool_calls"], columns["counts"]))):
         return dict.fromkeys(COUNTS, ())
-    from evalstore.model.transcript import counts_of
-
     counts = [trial.counts or counts_of(trial) for trial in chunk]
     return {name: [each.get(name) for each in counts] for name in COUNTS}
 
@@ -132,7 +126,7 @@ class Builder:
         self._numbers.add(len(self), columns | _counts(chunk, columns))
         # Equal values become one object, which saves memory.
         for name in ("type", "variant", "tags"):
-            columns[name] = list(map(self._shared.setdefault, columns[name], columns[name]))
+            columns[name] = list(map(self._shared.setdefault, columns[name], columns[name], strict=True))
         for name in _PLAIN_FIELDS:
             self._fields[name] += columns[name]
 

@@ -1,7 +1,5 @@
 """From the names that `compare` is given to a baseline and its candidates: versions, result files or variants."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path

@@ -1,9 +1,8 @@
 """Turn what a person asks to approve into the cases and findings that an approval names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.choice import Baseline
@@ -17,7 +16,6 @@ from evalstore.gate.finding import Finding, Key
 from evalstore.gate.table import PARKING_OVER
 from evalstore.model.cases import unknown_case
 from evalstore.model.globs import name_matches
-from evalstore.tuples import NamedTuple
 
 
 class Choice(NamedTuple):

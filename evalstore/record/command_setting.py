@@ -4,17 +4,15 @@ Python cannot write TOML. So the likely edits are tried in turn, and one is take
 same suites, with just that command changed.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import tomllib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from evalstore import config
 from evalstore.config import CONFIG
 from evalstore.errors import EvalstoreError
-from evalstore.tuples import NamedTuple
 
 _BYTE_ORDER_MARK = "\ufeff"
 _COMMAND_KEY = re.compile(r"""^[ \t]*["']?command["']?[ \t]*=""", re.MULTILINE)

@@ -1,10 +1,9 @@
 """Notice results that repeat an earlier version's: a stale file, a response cache, or a harness that appends."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import isnan
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -19,7 +18,6 @@ from evalstore.record.placement import Request
 from evalstore.record.staleness import SAY_WHICH
 from evalstore.store.kept import kept_versions
 from evalstore.store.suite import SuiteStore
-from evalstore.tuples import NamedTuple
 
 _ANSWERS = ("output", "tool_calls", "messages")
 _PROBED_CASES = 20

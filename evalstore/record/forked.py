@@ -1,20 +1,15 @@
 """Do a piece of work on another processor core, while this process does something else."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Thread
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 @contextmanager
-def forked(work: Callable[[], T]) -> Iterator[Callable[[], T | None]]:
+def forked[T](work: Callable[[], T]) -> Iterator[Callable[[], T | None]]:
     """Yield a function that waits for the result. It gives None if the work failed in any way.
 
     The work must change nothing outside its process. A pool of processes takes longer to start than most files to read.
@@ -33,7 +28,7 @@ def forked(work: Callable[[], T]) -> Iterator[Callable[[], T | None]]:
     def result() -> T | None:
         try:
             found: T = pickle.load(answer)
-        except (EOFError, pickle.UnpicklingError):
+        except EOFError, pickle.UnpicklingError:
             return None
         return found
 

@@ -8,11 +8,10 @@
 - An output that is masked, empty or not committed cannot be graded. Nor can one that has only scores and no `pass_at`.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from evalstore.baseline.graders import grader_of
 from evalstore.baseline.project import Project
@@ -32,7 +31,6 @@ from evalstore.record.masking import masker_for, stored_ids
 from evalstore.store import grades as grade_files
 from evalstore.store import write
 from evalstore.store.suite import GRADES
-from evalstore.tuples import NamedTuple
 
 
 class GradedOutput(NamedTuple):

@@ -1,7 +1,5 @@
 """Put the runs that one command has stored into one run file. Each round is stored at once, so that none is lost."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from evalstore.config import Suite

@@ -1,22 +1,17 @@
 """Masking that fits what the repository already holds, and the way back from a masked id."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evalstore.config import Suite
 from evalstore.errors import EvalstoreError
 from evalstore.masking import Masker
 from evalstore.model.run import Run
-
-if TYPE_CHECKING:
-    from evalstore.baseline.project import Project
-    from evalstore.git.trees import Tree
+lazy from evalstore.baseline.project import Project
+lazy from evalstore.git.trees import Tree
 
 _SPELLINGS = "evalstore/masked-ids.jsonl"
 """Pairs of a stored id and the harness's. It is below the Git directory, from where nothing can be committed."""
@@ -26,8 +21,6 @@ _NO_SEPARATORS = str.maketrans("\0\x1f", "\u2400\u241f")
 
 @contextmanager
 def _opened(folder: Path | None) -> Iterator[Project]:
-    from evalstore.baseline.project import Project
-
     project = Project(folder)
     with closing(project.git):
         yield project

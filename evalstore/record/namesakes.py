@@ -4,8 +4,6 @@ In several files of one run, a shared name is a repeat if the inputs are the sam
 files share nine tenths of the smaller one's cases. Otherwise each case gets its file's name in brackets.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations

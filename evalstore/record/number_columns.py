@@ -1,7 +1,5 @@
 """The number columns of a run. Each takes room for every trial, also for those that have no value in it."""
 
-from __future__ import annotations
-
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

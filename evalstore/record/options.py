@@ -1,15 +1,12 @@
 """The options for reading a suite's files: those of its config, and those that were given last."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from types import MappingProxyType
+from typing import NamedTuple
 
 from evalstore.config import DEFAULT, Suite
 from evalstore.model.run import AND, DECIDING, MAPPED
 from evalstore.readers import ReadOptions, fields
 from evalstore.readers.remembered import given_in
-from evalstore.tuples import NamedTuple
 
 TURN = "turn."
 """Ahead of a field, in a run's `reading`, it stands for how often the option for that field has changed."""
@@ -44,7 +41,7 @@ def own_options(suite: Suite) -> ReadOptions:
 class Choices(NamedTuple):
     """The last `--map` and `--pass-at`. Each field counts its changes, so branches need no clock to agree."""
 
-    by_field: Mapping[str, tuple[int, str]] = MappingProxyType({})
+    by_field: Mapping[str, tuple[int, str]] = frozendict()
     """How often the option has changed, and what it now is: empty if it was dropped."""
 
     @staticmethod

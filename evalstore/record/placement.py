@@ -1,8 +1,7 @@
 """Decide where a new run belongs: what it replaces, what it follows, and which versions came before it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.graders import accepted_before, grader_of
@@ -17,7 +16,6 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.run import Header, Kind, Run
 from evalstore.record.predecessor import predecessor_of
 from evalstore.store.suite import SuiteStore
-from evalstore.tuples import NamedTuple
 
 
 class Request(NamedTuple):

@@ -1,7 +1,5 @@
 """A suite that has just been renamed goes on from the results under its last name."""
 
-from __future__ import annotations
-
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.store.suite import SuiteStore

@@ -1,7 +1,5 @@
 """Keep text out of a commit if the suite's `mask` or `text` was tightened after it was recorded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from shlex import join
 
@@ -13,6 +11,8 @@ from evalstore.model.trial import JSON_FIELDS, TEXT_FIELDS
 from evalstore.store.run_files import holds_text
 from evalstore.store.stored import StoredRun
 from evalstore.store.suite import SuiteStore
+lazy from evalstore.masking import has_unmasked_match
+lazy from evalstore.masking.documents import values_in
 
 Texts = Iterator[tuple[str, set[str]]]
 """Each field with its texts."""
@@ -49,9 +49,6 @@ def _new_grades(store: SuiteStore, committed: list[Tree]) -> Iterator[tuple[str,
 
 
 def _is_private(texts_by_field: Texts, suite: Suite) -> bool:
-    from evalstore.masking import has_unmasked_match
-    from evalstore.masking.documents import values_in
-
     if suite.text != "all":
         return True
     for field, texts in texts_by_field:

@@ -1,7 +1,5 @@
 """Make one run of what was read from files, with a note of how they were read. This needs no repository."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from evalstore.config import Suite

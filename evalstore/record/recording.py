@@ -1,9 +1,7 @@
 """Store results under a version: decide where a new run belongs, and write it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
-from typing import SupportsBytes
+from typing import NamedTuple, SupportsBytes
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
@@ -31,7 +29,7 @@ from evalstore.store.readback import require_readable
 from evalstore.store.run_files import run_file_of
 from evalstore.store.stored import LOCAL_TEXT, StoredRun, content_id
 from evalstore.store.suite import label_file
-from evalstore.tuples import NamedTuple
+lazy from evalstore.record.grading import take_over
 
 _LONGEST_LABEL_PATH = 110
 
@@ -207,8 +205,6 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
     corrections = [each for reading in readings for each in reading.corrections]
     notes = []
     if corrections and at is project.work and not request.dry_run:
-        from evalstore.record.grading import take_over
-
         notes = take_over(project, suite, results, corrections)
     return Receipt(
         suite, run, results, new=twin is None, masked=assembled.masked, warnings=warnings, written=written, notes=notes

@@ -7,12 +7,11 @@ It writes no other setting, no ignored file and no submodule, and names any that
 without their text if `text` is no longer "all", or more is masked now.
 """
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from evalstore.baseline.names import Names
 from evalstore.baseline.project import Project
@@ -27,7 +26,6 @@ from evalstore.record.command_setting import with_command
 from evalstore.record.recording import reaffirm
 from evalstore.store import write
 from evalstore.store.kept import kept_versions
-from evalstore.tuples import NamedTuple
 
 _SHORTEST_PREFIX = 4
 

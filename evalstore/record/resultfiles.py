@@ -1,10 +1,9 @@
 """Compare result files directly, with no repository."""
 
-from __future__ import annotations
-
 import os
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from evalstore import config
 from evalstore.baseline.side import Side
@@ -14,7 +13,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.readers import ReadOptions, read
 from evalstore.record.build import Builder
 from evalstore.record.readings import finish, settled_by, take_in
-from evalstore.tuples import NamedTuple
+lazy from evalstore.record.forked import forked
 
 _QUICKLY_READ = 2_000_000
 """In bytes."""
@@ -60,8 +59,6 @@ def file_sides(old: str, new: str, suite: Suite, options: ReadOptions) -> tuple[
     if not _is_worth_a_process(new):
         first = file_side(old, suite, options)
         return first, file_side(new, suite, options, like=first.side)
-    from evalstore.record.forked import forked
-
     with forked(lambda: file_side(new, suite, options)) as read_new:
         first = file_side(old, suite, options)
         import_module("evalstore.baseline.assessment")  # It is needed next, and the other result is still on its way.

@@ -1,7 +1,5 @@
 """How a suite's results were read, as its stored runs remember it. The next file is read alike."""
 
-from __future__ import annotations
-
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
 from evalstore.baseline.verdict_map import last_to_choose

@@ -1,7 +1,5 @@
 """Whether a commit holds the results together with the files that produced them."""
 
-from __future__ import annotations
-
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.project import Project
 from evalstore.config import Suite

@@ -4,8 +4,6 @@ A file is refused if it is over two seconds older than a watched file, or says t
 edited.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain

@@ -1,7 +1,5 @@
 """The text columns of a run: masked, with a fingerprint of each case's input and expected answer."""
 
-from __future__ import annotations
-
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +12,7 @@ from evalstore.model.cases import CaseTable, edited_rows, pair
 from evalstore.model.run import Run
 from evalstore.model.spool import Held, Spool
 from evalstore.model.trial import AGENT_FIELDS, JSON_FIELDS
+lazy from evalstore.masking.documents import masked_documents
 
 _SHIFTS = {"input": 32, "expected": 0}
 """Where each field's CRC-32 is in a case's fingerprint."""
@@ -61,8 +60,6 @@ def masked_cells(
         return masker.masked(cell, numbering_of(row))
 
     if field in JSON_FIELDS:
-        from evalstore.masking.documents import masked_documents
-
         return masked_documents(masker, texts, masked)
     cells, holding = masker.search(texts)
     for row, cell in holding.items():

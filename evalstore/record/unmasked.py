@@ -1,7 +1,5 @@
 """Answers that are masked when they are read. A comparison of two files prints few of them, and stores none."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property

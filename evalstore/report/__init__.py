@@ -3,42 +3,30 @@
 Start-up is most of a hook's time, so each format imports only its own builder and renderer.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 from evalstore.git import short
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from evalstore.baseline.assessment import Report
-    from evalstore.report.renderers.brief import Layout
-    from evalstore.report.view import View
+lazy from evalstore.baseline.assessment import Report
+lazy from evalstore.report.builders.ci import for_annotations, for_tests
+lazy from evalstore.report.builders.data import report_data
+lazy from evalstore.report.builders.screen import for_brief, for_comment, for_terminal
+lazy from evalstore.report.builders.suite import gravity, suite_builders, worst_first
+lazy from evalstore.report.renderers import brief, github, json, junit, markdown, text
+lazy from evalstore.report.renderers.brief import Layout
+lazy from evalstore.report.view import View
 
 
 def _text(report: Report, view: View) -> str:
-    from evalstore.report.builders.screen import for_terminal
-    from evalstore.report.builders.suite import worst_first
-    from evalstore.report.renderers import text
-
     suites = [for_terminal(suite) for suite in worst_first(report, view)]
     return text.render(suites, view, short(report.ref))
 
 
 def _json(report: Report, view: View) -> str:
-    from evalstore.report.builders.data import report_data
-    from evalstore.report.renderers import json
-
     return json.dumps(report_data(report, view))
 
 
 def _markdown(report: Report, view: View) -> str:
     """Shorten every list alike until the whole fits, so that no cut can fall inside a table or a code block."""
-    from evalstore.report.builders.screen import for_comment
-    from evalstore.report.builders.suite import worst_first
-    from evalstore.report.renderers import markdown
-
     builders, text = worst_first(report, view), ""
     for room, shown in markdown.sizes(view, len(builders)):
         suites = [for_comment(suite, room) for suite in builders[:shown]]
@@ -49,18 +37,10 @@ def _markdown(report: Report, view: View) -> str:
 
 
 def _junit(report: Report, view: View) -> str:
-    from evalstore.report.builders.ci import for_tests
-    from evalstore.report.builders.suite import worst_first
-    from evalstore.report.renderers import junit
-
     return junit.render(for_tests(worst_first(report, view), junit.MOST_CASES, junit.MOST_WITH_TEXT))
 
 
 def _github(report: Report, view: View) -> str:
-    from evalstore.report.builders.ci import for_annotations
-    from evalstore.report.builders.suite import worst_first
-    from evalstore.report.renderers import github
-
     return github.render(for_annotations(worst_first(report, view), github.MOST))
 
 
@@ -77,10 +57,6 @@ def render_brief(
     reports: Sequence[Report], view: View, layout: Layout, after: Mapping[str, Sequence[str]] | None = None
 ) -> str:
     """Return several reports in the few lines of one layout. `after` has further lines of advice, by pushed ref."""
-    from evalstore.report.builders.screen import for_brief
-    from evalstore.report.builders.suite import gravity, suite_builders
-    from evalstore.report.renderers import brief
-
     suites = [(suite, report.ref) for report in reports for suite in suite_builders(report, view)]
     suites.sort(key=lambda each: gravity(each[0]))
     lines = dict(after or {})

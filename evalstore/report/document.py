@@ -1,12 +1,12 @@
 """The report of a comparison, as plain data. Text in it is the user's, and not yet safe to print."""
 
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
+from typing import NamedTuple
 
 from evalstore.model.approval import Approval
 from evalstore.model.summary import Summary
+from evalstore.model.text import common_start
 from evalstore.stats.estimates import Delta, Interval
-from evalstore.tuples import NamedTuple
 
 DIFFERS = "differs"
 ARROW = "\N{RIGHTWARDS ARROW}"
@@ -106,7 +106,7 @@ class CaseText(NamedTuple):
         """The text with which two different outputs both begin."""
         if self.old == self.new:
             return ""
-        return commonprefix([self.old, self.new])  # noqa: RUF071 (these are texts, not paths)
+        return common_start(self.old, self.new)
 
 
 class CaseReport(NamedTuple):
@@ -132,7 +132,7 @@ class CaseReport(NamedTuple):
     def kind(self) -> str:
         return f"{self.type}, critical" if self.critical else self.type
 
-    def with_text(self, text: CaseText) -> "CaseReport":
+    def with_text(self, text: CaseText) -> CaseReport:
         return self._replace(text=text, story="; ".join(filter(None, [self.story, text.among])))
 
     @property

@@ -1,13 +1,11 @@
 """Which part of a comparison to show."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError, suggestion
 from evalstore.model.cases import Case, CaseTable, unknown_case
 from evalstore.model.globs import name_matches
-from evalstore.tuples import NamedTuple
 
 
 class View(NamedTuple):

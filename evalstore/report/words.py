@@ -1,7 +1,5 @@
 """Rates, changes and cases, as reports word them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from evalstore.config import CONFIG

@@ -1,16 +1,14 @@
 """What trials cost, and which of them fit into --max-calls. A call is one trial of one case in one variant."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from math import inf
+from typing import NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.cases import CaseTable
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count
-from evalstore.tuples import NamedTuple
 
 Asked = Mapping[str, int]
 """Trials by case id."""

@@ -1,7 +1,5 @@
 """Evaluate a version by running only its new and edited rows, and carrying the others."""
 
-from __future__ import annotations
-
 from evalstore.model.text import count, listed, safe
 from evalstore.record.masking import stored_ids
 from evalstore.record.placement import Request

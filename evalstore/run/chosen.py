@@ -10,9 +10,8 @@ If the suite has `cases` and you edited only text files outside them, the next `
 Otherwise it adds a whole run, since only that shows whether there are new cases.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -24,7 +23,6 @@ from evalstore.run.budget import Order
 from evalstore.run.passes import listed_pass
 from evalstore.run.runner import Runner
 from evalstore.run.subsets import chosen_rows
-from evalstore.tuples import NamedTuple
 
 
 class ChosenCases(NamedTuple):

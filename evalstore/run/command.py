@@ -1,7 +1,5 @@
 """Start a suite's command once, and read what it wrote."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -15,7 +13,7 @@ from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 from threading import Thread
-from typing import IO
+from typing import IO, NamedTuple
 
 from evalstore.config import CONFIG, Suite
 from evalstore.errors import EvalstoreError
@@ -29,7 +27,6 @@ from evalstore.record.masking import harness_ids, stored_ids
 from evalstore.record.options import read_options
 from evalstore.run import signals
 from evalstore.run.budget import Asked
-from evalstore.tuples import NamedTuple
 
 _OUTPUT = "results.json"
 """Readers go by content. Harnesses go by the extension, and this one gets the most out of them."""

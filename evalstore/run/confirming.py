@@ -8,8 +8,6 @@ The protected passes are those of critical cases, and of a type that would be le
 unchecked, since every slip of a judge would otherwise cost a model call.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress

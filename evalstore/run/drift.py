@@ -8,8 +8,6 @@ untracked files. A linked Node workspace package with a changed file is refused.
 the worktree.
 """
 
-from __future__ import annotations
-
 from evalstore.baseline.assessment import Assessment
 from evalstore.errors import EvalstoreError
 from evalstore.gate.casestate import DRIFT_TRIALS

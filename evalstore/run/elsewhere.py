@@ -1,7 +1,5 @@
 """Try cases on other files. `--drift`, `bisect` and the check with an accepted grader share this."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path

@@ -6,10 +6,9 @@ made again, and what it wrote stays in `.git/evalstore/run/`. Results that any c
 there.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from evalstore.baseline.approvals import was_approved_unevaluated
 from evalstore.baseline.assessment import Assessment
@@ -26,7 +25,7 @@ from evalstore.run.rounds import settle
 from evalstore.run.runner import Runner
 from evalstore.run.scheduled import Options, run_scheduled
 from evalstore.store import write
-from evalstore.tuples import NamedTuple
+lazy from evalstore.run.drift import look_for_drift
 
 
 class Gates(NamedTuple):
@@ -114,8 +113,6 @@ def evaluate(runner: Runner, gates: Gates, options: Options) -> SuiteVerdicts:
         for baseline in strictest:
             _settle_against(runner, partial(assessed, [baseline]), options)
         if options.drift:
-            from evalstore.run.drift import look_for_drift
-
             look_for_drift(runner, assessed(strictest))
     kept = attempts.keep_working_version(runner.project, runner.suite)
     return SuiteVerdicts(push=assessed(gates.push), merge=assessed(gates.merge) if gates.merge else None, kept=kept)

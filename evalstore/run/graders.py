@@ -10,8 +10,6 @@ the grader, with the same `approve --finding grader-changed`. Without a `command
 case asks for that approval. So does going back to an earlier grader, other than the last accepted one.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress

@@ -4,13 +4,11 @@ If the model answers exactly as before, and the file system keeps no access time
 the outputs, and no call is counted.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.text import count, listed
@@ -21,7 +19,6 @@ from evalstore.record.masking import harness_ids
 from evalstore.run import markers
 from evalstore.run.command import Command, Output
 from evalstore.run.runner import Runner
-from evalstore.tuples import NamedTuple
 
 _TRIED_FIRST = 3
 """The cases with which a command shows that it grades stored outputs, if ignoring them would be a waste."""

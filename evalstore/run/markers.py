@@ -1,14 +1,12 @@
 """What one `run` leaves for the next, in Git's own folder, where nothing can be committed or watched."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.git.client import Git
 from evalstore.store.frames import digest
-from evalstore.tuples import NamedTuple
 
 
 def local_folder(git: Git) -> Path:

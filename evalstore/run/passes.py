@@ -1,7 +1,5 @@
 """Make one pass over the whole suite or a list of cases, and record it."""
 
-from __future__ import annotations
-
 from evalstore.errors import EvalstoreError
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count, listed, safe

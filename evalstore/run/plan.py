@@ -1,10 +1,9 @@
 """The scheduled trials that a version still needs. Pure: stored results go in, and the next pass comes out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import partial
 from math import ceil
+from typing import NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.policy import matching
@@ -15,7 +14,6 @@ from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL
 from evalstore.run.budget import Order
 from evalstore.run.subsets import members
-from evalstore.tuples import NamedTuple
 
 FIRST_REPEAT = 5
 """A first version has no ancestors to show how much its cases vary, so it must show that itself."""

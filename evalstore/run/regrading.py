@@ -4,8 +4,6 @@ The outputs are those of the nearest evaluated version that differs only in `gra
 graded again, and keeps its cost and latency. No verdict is taken over from another grader.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, compress

@@ -1,7 +1,5 @@
 """Rerun the suspects in rounds until the verdict is settled, and try errors again."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 

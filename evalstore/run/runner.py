@@ -14,8 +14,6 @@ When the command goes wrong:
   What it wrote is recorded as partial. `run` exits 130, or 143 for SIGTERM and 129 for SIGHUP.
 """
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 import time
@@ -23,6 +21,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
@@ -45,7 +44,6 @@ from evalstore.run import markers, signals
 from evalstore.run.budget import Asked, Budget, Order
 from evalstore.run.command import Command, Output, written
 from evalstore.run.watcher import Watcher
-from evalstore.tuples import NamedTuple
 
 
 class Console(NamedTuple):

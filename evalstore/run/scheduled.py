@@ -1,6 +1,6 @@
 """Give the working version its scheduled trials, by making the passes that the plan asks for."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.model.snapshot import Snapshot
@@ -14,7 +14,6 @@ from evalstore.run.plan import FIRST_REPEAT, Attempts, Goal, WholePass
 from evalstore.run.regrading import run_stored_outputs
 from evalstore.run.runner import Runner
 from evalstore.run.subsets import file_with_new_critical_cases, has_same_cases
-from evalstore.tuples import NamedTuple
 
 
 class Options(NamedTuple):

@@ -1,17 +1,14 @@
 """Ctrl-C, SIGTERM and SIGHUP: end the command and all that it started, and leave time to record what it finished."""
 
-from __future__ import annotations
-
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from subprocess import Popen
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from psutil import Process
+lazy import psutil
+lazy from psutil import Process
 
 _ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _SAVING_SECONDS = 5
@@ -68,8 +65,6 @@ def deferred() -> Iterator[list[int]]:
 
 
 def _running(processes: Iterable[Process]) -> set[Process]:
-    import psutil
-
     found = set()
     for process in processes:
         with suppress(psutil.Error):
@@ -80,8 +75,6 @@ def _running(processes: Iterable[Process]) -> set[Process]:
 
 def _family(known: set[Process], output: str) -> set[Process]:
     """Return what still runs of these processes and their descendants. An orphan is known by its environment."""
-    import psutil
-
     family = set(known)
     for process in psutil.process_iter(["environ"]):
         environment = process.info["environ"] or {}
@@ -107,7 +100,6 @@ def end(command: Popen[bytes], output: str, received: list[int]) -> None:
 
     It shares our process group, so that it keeps the terminal, and so its processes have to be found one by one.
     """
-    import psutil
 
     def interrupt(process: Process) -> None:
         # Harnesses save what they have on SIGINT, and take a second one for "at once". A terminal has sent the first.

@@ -1,7 +1,5 @@
 """The cases of a named subset, or those chosen by id and type."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,18 +1,16 @@
 """Notice that the watched files were, at any moment of a run, other than those of its version."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import CONFIG, Suite
 from evalstore.git.trees import GitTree
 from evalstore.git.watch import NEVER, changed_files
 from evalstore.model.globs import path_matcher
-from evalstore.tuples import NamedTuple
 
 _WRITING_SECONDS = 1
 """How long a file may stay missing or half written, while the command writes it again as it was."""

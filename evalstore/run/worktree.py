@@ -1,7 +1,5 @@
 """A temporary checkout of other files than the working ones, in which the suite's command can run."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

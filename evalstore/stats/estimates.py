@@ -8,14 +8,12 @@
   by Holm, but not intervals.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from math import sqrt
+from typing import NamedTuple
 
 from evalstore.stats.distributions import Z, phi
 from evalstore.stats.significance import mcnemar
-from evalstore.tuples import NamedTuple
 
 Interval = tuple[float, float]
 

@@ -1,10 +1,7 @@
 """How much better a break explains a count of failures than chance alone does."""
 
-from __future__ import annotations
-
 from math import log, log1p
-
-from evalstore.tuples import NamedTuple
+from typing import NamedTuple
 
 
 class Failures(NamedTuple):

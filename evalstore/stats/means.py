@@ -1,15 +1,13 @@
 """The mean of paired differences: its tests, its interval, and the cases that would settle a question about it."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable
 from math import sqrt
+from typing import NamedTuple
 
 from evalstore.stats.distributions import Z_POWER, phi, student_above, student_quantile
 from evalstore.stats.estimates import Interval
-from evalstore.tuples import NamedTuple
 
 BORROWED = 2
 """The degrees of freedom that a set of cases takes from the noise of the others."""

@@ -4,8 +4,6 @@ Percentiles are over trials, at most 100 a case. They get the test of the mean, 
 percentile, and Woodruff's interval. To be within a margin, p95 needs 20 cases and p50 needs 5.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import repeat
 from math import floor

@@ -13,10 +13,9 @@ value, plus its noise or the smallest move that matters. A key with no entry is 
 stand under `METRIC:cases`, and a score that it lost under `METRIC:missing`, with 0 for both numbers.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
+lazy import tomllib
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.approval import Approval, Parked, Reading
@@ -93,8 +92,6 @@ def _is_reading(value: object) -> bool:
 
 
 def parse(path: str, data: bytes) -> Approval:
-    import tomllib
-
     remedy = 'It needs reason = "..." and cases = ["..."]. Correct it, or delete it and approve again.'
     try:
         table = tomllib.loads(data.decode("utf-8-sig"))

@@ -1,14 +1,12 @@
 """Turn a run into its files."""
 
-from __future__ import annotations
-
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate
 from math import ceil
-from typing import Any, SupportsBytes
+from typing import Any, NamedTuple, SupportsBytes
 
 import msgpack
 
@@ -21,7 +19,6 @@ from evalstore.model.spool import Held, Spool
 from evalstore.store import frames
 from evalstore.store.run_files import PartChunk, files_of, is_text
 from evalstore.store.stored import TAG_SEPARATOR, StoredRun
-from evalstore.tuples import NamedTuple
 
 _BLOCK = 1 << 20
 """Bytes of text in a block before compression. Showing one case reads one block of each field."""

@@ -3,22 +3,16 @@
 A fetched store is untrusted: nothing here allocates more than a stated limit. Decoders raise ValueError.
 """
 
-from __future__ import annotations
-
 import sys
 from array import array
 from collections.abc import Iterable, Sequence
+from compression import zstd
 from hashlib import sha256
 from typing import Any
 
 import msgpack
 
 from evalstore.errors import DamageError, EvalstoreError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 FORMAT = 3
 """1: the first format. 2: a run's files are stamped with its id, and its header says what it adds to.

@@ -7,8 +7,6 @@ those in other files. Each entry is the digest of the id, the fingerprint and wh
 A grader's verdicts on graded outputs are stored once. A later `pass_at` does not change them.
 """
 
-from __future__ import annotations
-
 import re
 import tomllib
 from collections import defaultdict

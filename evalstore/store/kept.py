@@ -11,14 +11,13 @@ Kept versions hold no ignored file. Two `gc.refs/evalstore/*` settings in `.git/
 expiring; `git reflog expire --expire=now --all` drops them all.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
+from typing import NamedTuple
+lazy import tempfile
 
 from evalstore.git.client import Git, GitError
 from evalstore.git.trees import GitTree, fill_index
-from evalstore.tuples import NamedTuple
 
 _REFS = "refs/evalstore/"
 _IDENTITY = {
@@ -118,8 +117,6 @@ def hide_from_pushes(git: Git) -> bool:
 
 
 def _write_tree(git: Git, start: str | None, paths: Collection[str], without: Collection[str]) -> str:
-    import tempfile
-
     with tempfile.TemporaryDirectory() as scratch:
         index = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
         git.run("-c", "core.splitIndex=false", "read-tree", start or "--empty", env=index)

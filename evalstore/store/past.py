@@ -1,7 +1,5 @@
 """What a suite's store has held in earlier commits, and where to find results that a commit lacks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 

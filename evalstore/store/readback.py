@@ -1,7 +1,5 @@
 """Read a run back before it is stored, so that the reader's limits are the writer's too."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from posixpath import basename
 from typing import SupportsBytes

@@ -7,22 +7,15 @@ Rounds that the size cut has split stay apart. A run that is in two files counts
 text of the runs that it replaces.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, SupportsBytes, TypeVar
+from typing import Any, NamedTuple, SupportsBytes
 
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git.trees import Tree
 from evalstore.store import frames
-from evalstore.tuples import NamedTuple
-
-if TYPE_CHECKING:
-    from evalstore.model.spool import Held
-
-T = TypeVar("T")
+lazy from evalstore.model.spool import Held
 
 RUN_FILE = re.compile(r"[0-9a-f]{16}\.msgpack")
 _ENDING = re.compile(r"(\.(text-)?\d{1,6})?\.msgpack")
@@ -110,7 +103,7 @@ class RunFile:
             for position, digest in enumerate(digests, first):
                 self._places[digest] = ChunkPlace(f"{self.folder}/{self.name}{ending}", position)
 
-    def _from(self, path: str, take: Callable[[frames.Envelope], T]) -> T:
+    def _from[T](self, path: str, take: Callable[[frames.Envelope], T]) -> T:
         try:
             return take(self._files.open(self.tree, path))
         except EvalstoreError:

@@ -1,14 +1,12 @@
 """A run read from its files. Each part is loaded, checked and decoded when it is first needed."""
 
-from __future__ import annotations
-
 import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import isinf
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from evalstore.errors import DamageError
 from evalstore.model.cases import CaseTable, Group
@@ -21,9 +19,7 @@ from evalstore.model.run import Extent, Header, Kind, Run
 from evalstore.model.trial import TEXT_FIELDS, Tags
 from evalstore.store import frames
 from evalstore.store.run_files import ChunkPlace, OpenFiles, PartChunk, RunFile, decoding, is_text, require
-
-if TYPE_CHECKING:
-    from evalstore.model.spool import Spool
+lazy from evalstore.model.spool import Spool
 
 DIGEST = re.compile(r"[0-9a-f]{16}")
 TAG_SEPARATOR = "\x1f"
@@ -152,7 +148,7 @@ class StoredRun(Run):
         return bool(places) and all(self.file.tree.token(place.path) for place in places)
 
     def _plain_chunks(self, part: str) -> Iterator[bytes]:
-        return map(self.file.chunk, self._places(part), self.parts[part])
+        return map(self.file.chunk, self._places(part), self.parts[part], strict=True)
 
     def chunks(self, part: str, spool: Spool) -> list[PartChunk]:
         """Return a part's chunks for another file; none if its text is local or purged."""
@@ -353,7 +349,7 @@ def _decode_table(path: str, columns: dict[str, bytes], size: int) -> CaseTable:
         types = frames.unpack_names(columns["types"], most_groups, name_bytes)
         sizes = frames.unpack_array(columns["sizes"], "I", len(types))
         require(len(variants) == len(types) and sum(sizes) == size and all(sizes), "its types do not add up")
-        groups = list(map(Group, variants, types, sizes))
+        groups = list(map(Group, variants, types, sizes, strict=True))
         tags = [_decode_tags(text) for text in frames.unpack_names(columns["tags"], size, name_bytes)]
         tag_codes = frames.unpack_codes(columns["tag_codes"], size, len(tags))
         return CaseTable(groups, Column(tags, tag_codes), ids, fingerprints)

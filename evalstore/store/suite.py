@@ -1,7 +1,5 @@
 """One suite's runs, labels, approvals and grades in one tree."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from functools import cached_property
@@ -17,6 +15,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.store import approvals, frames
 from evalstore.store.run_files import RUN_FILE, RunFile
 from evalstore.store.stored import DIGEST, Cache, StoredRun
+lazy from evalstore.store.grades import parse
 
 LABELS = "labels"
 APPROVALS = "approvals"
@@ -164,8 +163,6 @@ class SuiteStore:
             return NO_GRADES
         key = tuple((path, self.tree.token(path)) for path in paths)
         if key not in self._cache.grades:
-            from evalstore.store.grades import parse
-
             self.tree.read_ahead(paths)
             self._cache.grades[key] = parse((path, self.tree.read(path) or b"") for path in paths)
         return self._cache.grades[key]

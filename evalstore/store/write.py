@@ -1,7 +1,5 @@
 """Add files to the store so that a crash or a full disk leaves no half of one."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress

@@ -1,10 +1,7 @@
 """Findings about the verdicts of single cases."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from evalstore.gate import table
 from evalstore.gate.casestate import CaseState
@@ -17,9 +14,7 @@ from evalstore.model.history import History
 from evalstore.model.text import count, listed
 from evalstore.model.trial import FAIL, PASS, SCORED, USAGE
 from evalstore.stats.estimates import rate_delta
-
-if TYPE_CHECKING:
-    from evalstore.gate.unusual import EditReview
+lazy from evalstore.gate.unusual import EditReview
 
 MANY = 3
 """This many passing cases do not go missing one at a time: a shard was lost, or a file did not load."""

@@ -1,7 +1,5 @@
 """Findings about the grader. Its edits are changes of policy, and never fix or break a case."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from evalstore.gate import table

@@ -4,8 +4,6 @@ A type's pass rate gets the one-sided Cochran-Mantel-Haenszel test, at 4% shared
 below a variance of 25, and corrected for skew above.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from math import isnan

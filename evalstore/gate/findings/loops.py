@@ -1,7 +1,5 @@
 """A few cases whose tool calls or turns ran away, which the mean of a suite would hide."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import isnan
 

@@ -1,7 +1,5 @@
 """All the findings about metrics, less those that approvals cover."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalstore.gate.accepted import Accepted, case_reading

@@ -1,7 +1,5 @@
 """Findings about the scores of single cases: those that broke, fell steeply, went missing or left the scale."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import isnan
@@ -22,6 +20,7 @@ from evalstore.model.approval import Reading
 from evalstore.model.column import numbers_among
 from evalstore.model.text import count, listed
 from evalstore.stats.significance import excess_p
+lazy from evalstore.gate.unusual import review_check
 
 _RARE = 0.1
 _FEWEST_TO_WEIGH = 3
@@ -56,8 +55,6 @@ def breaks_of(review: MetricReview) -> list[ScoreLoss]:
 
 
 def _unusual_for_a_check(review: MetricReview, key: Key, losses: Sequence[ScoreLoss]) -> Iterator[Finding]:
-    from evalstore.gate.unusual import review_check
-
     by_row = {loss.row: loss for loss in losses}
     check = losses[0].metric
     for group in review_check(review.comparison, check, list(by_row)).groups:

@@ -1,7 +1,5 @@
 """What a test of a group found, in one sentence."""
 
-from __future__ import annotations
-
 from evalstore.gate.falls import Check
 from evalstore.gate.findings.wording import NO_DIRECTION, cases_with_values, movement, subject
 from evalstore.gate.review import MetricReview

@@ -3,8 +3,6 @@
 So bad cases that come while good ones go are taken for the same. Approving the removal does not lift that.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Findings about a version as a whole: that it has results, and that its policy protects something."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from evalstore.config import CONFIG

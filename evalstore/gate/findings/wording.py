@@ -1,7 +1,5 @@
 """Metrics and their moves, as findings word them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from evalstore.config import CONFIG

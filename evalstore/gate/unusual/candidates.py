@@ -1,18 +1,12 @@
 """Sets of cases that might explain the losses, and a cheap way to pick the few that are worth weighing."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from math import log
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple
 
 from evalstore.gate.unusual.rowsets import RowSet, from_range, rows_in
-from evalstore.tuples import NamedTuple
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 Label = Literal["type", "variant", "tag", "id-prefix"]
 Slice = Literal["script", "words", "character", "length", "vocabulary"]
@@ -47,14 +41,14 @@ def in_stretches(rows: Sequence[int], size: int = 50) -> list[int]:
     return [row for start in starts for row in rows[start : start + size]]
 
 
-def spread(items: Sequence[T], most: int) -> Sequence[T]:
+def spread[T](items: Sequence[T], most: int) -> Sequence[T]:
     """Return at most that many items, evenly spaced."""
     if len(items) <= most:
         return items
     return [items[at * len(items) // most] for at in range(most)]
 
 
-def count_traits(items: Iterable[T], traits: Callable[[T], Iterable[U]]) -> Counter[U]:
+def count_traits[T, U](items: Iterable[T], traits: Callable[[T], Iterable[U]]) -> Counter[U]:
     """Count the items that have each trait, looking at each distinct item once."""
     counts: Counter[U] = Counter()
     for item, count in Counter(items).items():
@@ -125,7 +119,7 @@ class SampledCases(NamedTuple):
             promise -= _SEARCH_COST
         return promise
 
-    def promising(
+    def promising[T](
         self, lost: Mapping[T, int], held: Mapping[T, int], *, least: float, traits_per_case: float
     ) -> list[T]:
         """Return the traits that are worth a closer look, best first, given how many sampled cases have each."""

@@ -5,14 +5,12 @@ A case that has kept one verdict is *steady*. Steady cases and the others are ke
 differ most in how many steady cases they reach.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.gate.unusual.edit import EditWithHistory, Flips, VersionVerdicts
 from evalstore.gate.unusual.rowsets import RowSet
-from evalstore.tuples import NamedTuple
 
 TYPICAL_FLIPS = 0.08
 """The share of cases that an edit flips, both ways together, until a suite's own history says otherwise."""

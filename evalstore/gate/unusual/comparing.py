@@ -1,7 +1,5 @@
 """Read an edit from a comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice

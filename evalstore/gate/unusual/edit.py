@@ -1,13 +1,11 @@
 """An edit and the versions before it, as the detector sees them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from evalstore.gate.unusual.rowsets import RowSet
 from evalstore.model.trial import FAIL, PASS
-from evalstore.tuples import NamedTuple
 
 NO_VERDICT = "-"
 

@@ -1,14 +1,11 @@
 """Candidates that the suite's authors named: types, variants, tags and id prefixes."""
 
-from __future__ import annotations
-
 import re
 import string
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
 from math import log
-from typing import TypeVar
 
 from evalstore.gate.unusual.candidates import CandidateSet, SampledCases, count_traits
 from evalstore.gate.unusual.rowsets import RowSet, from_flags, from_range, where
@@ -16,16 +13,13 @@ from evalstore.model.cases import CaseTable, Group
 from evalstore.model.column import gather
 from evalstore.model.text import safe
 
-T = TypeVar("T")
-U = TypeVar("U")
-
 LEAST_SHARE = 0.08
 """The smallest net loss that counts as a break of a label's cases."""
 _MOST_TYPES, _MOST_OTHERS = 60, 8
 _ID_PART = re.compile(r"[^\W_]*[\W_]+|[^\W\d_]+(?=\d+$)")
 
 
-def _promising(
+def _promising[T, U](
     sample: SampledCases, items: Callable[[Sequence[int]], Iterable[T]], traits: Callable[[T], Iterable[U]]
 ) -> tuple[list[U], float]:
     """Return the traits that are worth weighing, and how many traits a case has."""

@@ -9,9 +9,8 @@ When most of the suite breaks, and no part of it is spared, there is one finding
 described by their length, unless a word tells the broken ones from the others.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from evalstore.gate.unusual.candidates import FEWEST_LOSSES, Kind
 from evalstore.gate.unusual.chances import is_still
@@ -22,7 +21,6 @@ from evalstore.gate.unusual.shared_text import SharedText
 from evalstore.gate.unusual.slide import find_slide
 from evalstore.model.cases import CaseTable
 from evalstore.model.text import clip, count
-from evalstore.tuples import NamedTuple
 
 _CALM_EDITS = 5
 """After this many edits that broke nothing, a single new failure stands out."""

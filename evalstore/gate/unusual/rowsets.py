@@ -1,10 +1,8 @@
 """Sets of rows as the bits of an integer, so that `&`, `|` and `bit_count` do the work of a loop over cases."""
 
-from __future__ import annotations
+from collections.abc import Callable, Hashable, Iterable
 
-from collections.abc import Callable, Iterable
-
-from evalstore.model.column import Column, U, marked
+from evalstore.model.column import Column, marked
 
 RowSet = int
 """Bit n stands for row n."""
@@ -30,7 +28,7 @@ def from_range(start: int, stop: int) -> RowSet:
     return (1 << stop) - (1 << start)
 
 
-def where(column: Column[U], test: Callable[[U], object]) -> RowSet:
+def where[U: Hashable](column: Column[U], test: Callable[[U], object]) -> RowSet:
     """Return the rows whose value passes a test, which runs once for each distinct value."""
     answers = column.map(lambda value: bool(test(value)))
     if not any(answers.values):

@@ -16,12 +16,10 @@ passes is named anyway, unless the whole suite fell. A type is preferred to word
 hashes have no prefixes. A check's new failures are weighed in the same way, from 3 up.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import exp
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from evalstore.gate.unusual import labels, slices
 from evalstore.gate.unusual.candidates import FEWEST_LOSSES, CandidateSet, Kind, Label, SampledCases
@@ -32,7 +30,6 @@ from evalstore.gate.unusual.weighing import Weigher, Weight
 from evalstore.model.cases import CaseTable
 from evalstore.model.column import gather
 from evalstore.stats.significance import excess_p
-from evalstore.tuples import NamedTuple
 
 _LABELS = get_args(Label)
 _DECLARED = ("type", "variant", "tag")

@@ -1,10 +1,8 @@
 """New failures that share an output or a reason which the suite has not given before, such as one traceback."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.gate.compare import Comparison
 from evalstore.gate.unusual.candidates import FEWEST_LOSSES, in_stretches
@@ -12,7 +10,6 @@ from evalstore.gate.unusual.rowsets import RowSet, from_rows, rows_in
 from evalstore.model.recorded import Recorded
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import FAIL
-from evalstore.tuples import NamedTuple
 
 _MOST_TEXTS = 3
 

@@ -1,7 +1,5 @@
 """Candidates that nobody labelled: inputs that share words, a script, a character, a length or a strange vocabulary."""
 
-from __future__ import annotations
-
 import string
 from bisect import bisect_left
 from collections import Counter
@@ -9,15 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, pairwise, repeat
 from math import log
 from operator import contains
-from typing import TypeVar
 
 from evalstore.gate.unusual.candidates import FEWEST_LOSSES, CandidateSet, Kind, SampledCases, count_traits
 from evalstore.gate.unusual.rowsets import RowSet, from_flags
 from evalstore.gate.unusual.words import ACCENTED, EMOJI, Folded, Searchable, is_unspaced, script_of
 from evalstore.model.column import gather
 from evalstore.model.text import safe
-
-T = TypeVar("T")
 
 LEAST_SHARE = 0.25
 """The smallest net loss that counts as a break of a slice."""
@@ -36,7 +31,7 @@ NeedleCounts = Iterator[tuple[bytes, int, int]]
 """A needle is text to search the folded inputs for. Each comes with how many lost and held cases have it."""
 
 
-def _count(traits: Iterable[Iterable[T]]) -> Counter[T]:
+def _count[T](traits: Iterable[Iterable[T]]) -> Counter[T]:
     """Count the inputs that have each trait."""
     return Counter(chain.from_iterable(map(set, traits)))
 

@@ -1,14 +1,12 @@
 """A slow slide: a run of edits that each look ordinary, and together take the pass rate steadily down."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import accumulate
 from math import sqrt
+from typing import NamedTuple
 
 from evalstore.gate.unusual.edit import Flips
 from evalstore.stats.distributions import student_p
-from evalstore.tuples import NamedTuple
 
 _FEWEST_EDITS = 4
 _LEAST_DROP, _FEWEST_CASES = 0.05, 4

@@ -7,8 +7,6 @@ may lose twice the largest swing. One bad spell, however often it was recorded, 
 like ones are swings, so have your harness report an outage as errors.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 

@@ -1,14 +1,12 @@
 """Weigh the losses in a set of cases against what the same edit did everywhere else."""
 
-from __future__ import annotations
-
 from math import sqrt
+from typing import NamedTuple
 
 from evalstore.gate.unusual.chances import Stratum, covered, expected
 from evalstore.gate.unusual.edit import EditWithHistory
 from evalstore.gate.unusual.rowsets import RowSet
 from evalstore.stats.excess import Failures, log_likelihood_ratio
-from evalstore.tuples import NamedTuple
 
 _HISTORY_WEIGHTS = (1.5, 10.0)
 """The flips that history counts as, beside this edit's own: for steady cases, whose reach varies most, and others."""

@@ -1,7 +1,5 @@
 """Cut inputs in any script into words, and find the inputs that have one."""
 
-from __future__ import annotations
-
 import string
 import unicodedata
 from collections.abc import Iterator, Sequence

@@ -4,13 +4,11 @@ The comparison is unpaired. It squares and adds each side's continuity-corrected
 among the types.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from math import hypot, log
 from statistics import NormalDist
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.baseline.side import Side
 from evalstore.config import Suite
@@ -22,7 +20,6 @@ from evalstore.model.summary import Summary, summarize
 from evalstore.record.build import UNTYPED
 from evalstore.stats.distributions import Z
 from evalstore.stats.estimates import Interval
-from evalstore.tuples import NamedTuple
 
 Flag = Literal["worse", "not_covered", "better", "", "not_sampled"]
 _ORDER: tuple[Flag, ...] = ("worse", "not_covered", "better", "", "not_sampled")

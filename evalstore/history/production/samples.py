@@ -8,13 +8,11 @@ The file is CSV, TSV, JSON or JSON Lines, with `type` and one of:
 - `passed` (true or false) and `count`.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.history import History
@@ -23,7 +21,6 @@ from evalstore.readers import ReadOptions, fields, plain, read, table_files, val
 from evalstore.readers.reading import FileReading
 from evalstore.readers.tables import Chunk, Table
 from evalstore.record.build import UNTYPED
-from evalstore.tuples import NamedTuple
 
 _COUNTS = {
     "total": ("total", "samples", "count", "n", "requests", "cases"),

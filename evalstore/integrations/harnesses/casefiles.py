@@ -1,10 +1,10 @@
 """Guess `cases`: the files in which a harness's suite has its rows, each of which stands by itself."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
+
+lazy import yaml
 
 from evalstore.integrations.harnesses.references import FileReferences
 from evalstore.model.globs import path_matcher
@@ -18,12 +18,10 @@ _NOT_EACH_ROW = re.compile(r"\$ref\b|few_?shot|\bauto_id\b|[(,]\s*limit\s*=|:lim
 
 def parsed(text: str) -> object:
     """Return the content of a YAML or JSON file, or None if it is neither."""
-    import yaml
-
     try:
         # This loader leaves every value as text. The others raise on test data such as the date 2025-02-30.
         return yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         return None
 
 

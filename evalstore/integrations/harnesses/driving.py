@@ -1,7 +1,5 @@
 """What the wrappers of promptfoo and Inspect AI share."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -11,8 +11,6 @@ Each harness says what its files would be without their grading. What those no l
 A file in a `prompts` folder, or one whose name the answering side mentions, is never proposed.
 """
 
-from __future__ import annotations
-
 import ast
 import posixpath
 import re
@@ -102,7 +100,7 @@ def _without_scorers(task: str, *, imported: bool) -> str:
     """Return a task's code without its scorers, and without the imports and constants that only they use."""
     try:
         tree = ast.parse(task)
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return task
     used_before = names_in(tree, ast.Load)
     for node in ast.walk(tree):

@@ -4,8 +4,6 @@ Without ids, `drive` first starts the task to number its samples. That calls no 
 `--limit` and `--sample-shuffle` are dropped for a list of cases.
 """
 
-from __future__ import annotations
-
 import tempfile
 from collections import Counter
 from collections.abc import Sequence

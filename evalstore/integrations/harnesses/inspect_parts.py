@@ -1,7 +1,5 @@
 """Tell the code that grades from the code that acts, in a module of an Inspect task."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 

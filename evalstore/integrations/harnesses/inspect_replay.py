@@ -14,8 +14,6 @@ finding that out takes another listing. The whole task runs again if its own sol
 scorer may read what tools or such a solver left behind; `leftovers.py` says when.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """List an Inspect task's samples, run some of them, and join the logs."""
 
-from __future__ import annotations
-
 import glob
 import json
 import os

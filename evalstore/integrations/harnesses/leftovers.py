@@ -9,8 +9,6 @@ code grades stored outputs only if its text shows that it uses nothing but its a
 - It has no variable in common with answering code that runs in the same process.
 """
 
-from __future__ import annotations
-
 import ast
 import posixpath
 import re

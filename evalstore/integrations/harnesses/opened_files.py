@@ -1,11 +1,8 @@
 """Find the files that Python or JavaScript code reads, as far as its text spells out their paths."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-
-from evalstore.tuples import NamedTuple
+from typing import NamedTuple
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
 _DOCSTRING = r'''(?s:""".*?"""|\'\'\'.*?\'\'\'|/\*\*.*?\*/)'''

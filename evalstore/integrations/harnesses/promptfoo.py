@@ -5,8 +5,6 @@ conversation, and `storeOutputAs` tests. Those calls are printed, but not record
 glob in a variable needs Node 22. On Ctrl-C promptfoo writes no file, so its trials are taken from its own history.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import sys
@@ -42,7 +40,7 @@ def _revise(output: Path, graders: GraderFiles | None, *, replaying: bool) -> No
     try:
         document = json.loads(output.read_bytes())
         rows = document["results"]["results"]
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return  # `run` says what is wrong with it.
     if replaying:
         rows[:] = promptfoo_replay.replayed(rows)

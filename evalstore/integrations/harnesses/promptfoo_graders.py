@@ -7,8 +7,6 @@ So `drive` puts the file's name back. Such cases count as edited once, in the fi
 `evalstore record` of promptfoo's own file keeps the pasted text.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

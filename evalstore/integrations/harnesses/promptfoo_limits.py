@@ -18,8 +18,6 @@ and tests are skipped, since the stored output has been through them. These run 
 - The whole suite, if an extension has a `beforeEach` or `afterEach` hook.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable
@@ -118,7 +116,7 @@ def _as_object(output: str) -> object:
     """Return the object that would be stored as this text, or None if it can only have been text."""
     try:
         parsed = json.loads(output)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return parsed if values.text(parsed) == output else None
 

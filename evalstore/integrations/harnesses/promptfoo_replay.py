@@ -1,7 +1,5 @@
 """Plan which stored outputs promptfoo grades in which test and column, and keep only those in its results."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The files of a repository that a config or a script refers to, and those that they refer to in turn."""
 
-from __future__ import annotations
-
 import copy
 import posixpath
 import re

@@ -1,11 +1,9 @@
 """Find the harness that a repository uses, and the command and watched files that go with it."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from evalstore.config import DEFAULT, STORE
 from evalstore.errors import EvalstoreError
@@ -14,7 +12,6 @@ from evalstore.integrations.harnesses import graderfiles
 from evalstore.integrations.harnesses.casefiles import case_files, named_by_inspect, named_by_promptfoo
 from evalstore.integrations.harnesses.references import FileReferences
 from evalstore.model.globs import path_matcher
-from evalstore.tuples import NamedTuple
 
 _LIKELY_FOLDER = re.compile(r"((?:[^/]+/){0,3}?(?:prompts?|evals?|evaluations?|graders?|judges?))/", re.IGNORECASE)
 _LIKELY_FILE = re.compile(r"(prompt|(^|[/_.-])(evals?|evaluate|cases|golden)[_.-])[^/]*$", re.IGNORECASE)

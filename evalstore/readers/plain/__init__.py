@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain, islice, repeat
-from types import MappingProxyType
 from typing import Any
 
 from evalstore.errors import EvalstoreError
@@ -24,6 +23,8 @@ from evalstore.readers.plain.verdict_columns import is_usual_verdict
 from evalstore.readers.reading import FileReading, ReadOptions, UnclearError
 from evalstore.readers.source import explained
 from evalstore.readers.tables import EXPORT_DIRECTIONS, EXPORT_MARKER, RECORDER_MARKER, Chunk, Table
+lazy from evalstore.readers.json_likeness import SAMPLE, holds_cases
+lazy from evalstore.readers.plain import advice
 
 _Batch = list[Sequence[Any]]
 """A column for each field of `Trial`."""
@@ -31,7 +32,7 @@ _OUTCOME = Trial._fields.index("outcome")
 
 
 def read(
-    table: Table, options: ReadOptions, *, format: str = "plain", preset: Mapping[str, str] = MappingProxyType({})
+    table: Table, options: ReadOptions, *, format: str = "plain", preset: Mapping[str, str] = frozendict()
 ) -> FileReading:
     """`preset` gives the columns of a known format. Like a guess, it yields to the user's map."""
     reading = FileReading(table.name, f"{format} {table.format}")
@@ -62,8 +63,6 @@ def _calls_or_none(calls: str, messages: str, outcome: Outcome | None) -> str:
 
 def _holds_runs(chunk: Chunk) -> bool:
     """Some scripts append a line for each run, with its cases inside."""
-    from evalstore.readers.json_likeness import SAMPLE, holds_cases
-
     return any(map(holds_cases, chunk.objects[:SAMPLE]))
 
 
@@ -102,8 +101,6 @@ class _PlainReader:
                     yield batch
             self.finish()
         except UnclearError as error:
-            from evalstore.readers.plain import advice
-
             raise advice.complete(error, self.roles, self.options) from None
 
     def in_order(self, chunks: Iterator[Chunk]) -> Iterator[_Batch]:
@@ -175,7 +172,7 @@ class _PlainReader:
         }
         if "tool_calls" in self.columns.roles and not self.roles.exported:
             by_field["tool_calls"] = list(
-                map(_calls_or_none, by_field["tool_calls"], by_field["messages"], decided.outcomes)
+                map(_calls_or_none, by_field["tool_calls"], by_field["messages"], decided.outcomes, strict=True)
             )
         return [by_field[field] for field in Trial._fields], decided
 

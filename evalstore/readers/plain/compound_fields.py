@@ -8,6 +8,7 @@ from evalstore.model.trial import Tags
 from evalstore.readers import fields, values
 from evalstore.readers.columns import Columns
 from evalstore.readers.reading import MapEntry, case_id
+lazy from evalstore.model.transcript import checks_in
 
 
 class CompoundFields:
@@ -46,7 +47,7 @@ class CompoundFields:
         if "trial" in self.columns.roles and fields.squash(path) != "model":
             # Numbered repeats may differ in a `strategy` that the agent chose itself.
             keys = list(zip(ids, self.columns.converted("trial"), strict=True))
-        first_systems = list(map(self.systems[path].setdefault, keys, systems))
+        first_systems = list(map(self.systems[path].setdefault, keys, systems, strict=True))
         if first_systems == systems:
             return
         for index, (first, system) in enumerate(zip(first_systems, systems, strict=True)):
@@ -61,8 +62,6 @@ class CompoundFields:
 
     def reasons_of_checks(self, checks: Sequence[str]) -> Sequence[str]:
         """Return the reasons of each row's failed checks. One that passed does not speak for the others."""
-        from evalstore.model.transcript import checks_in
-
         reasons = []
         for found in map(checks_in, checks):
             telling = [check for check in found if check.passed is False or len(found) == 1]

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import compress
 from math import inf
+from typing import NamedTuple
 
 from evalstore.model.trial import ERROR, FAIL, PASS, SCORED, SKIP, Outcome
 from evalstore.readers import fields, values
@@ -27,7 +28,6 @@ from evalstore.readers.plain.survey import TableColumn
 from evalstore.readers.plain.verdict_columns import checks_among, holds_checks
 from evalstore.readers.reading import FileReading, UnclearError
 from evalstore.readers.tables import RECORDER_MARKER, Chunk
-from evalstore.tuples import NamedTuple
 
 Scores = Sequence[float | None]
 

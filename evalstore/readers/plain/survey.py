@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import filterfalse, islice
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, NamedTuple
 
 from evalstore.model.trial import FAIL, PASS
 from evalstore.readers import fields, values
 from evalstore.readers import vocabulary as words
 from evalstore.readers.columns import Columns, as_floats
-from evalstore.tuples import NamedTuple
 
 Kind = Literal["blank", "flag", "outcome", "number", "text", "structure"]
 

@@ -1,7 +1,5 @@
 """Fill in a recording that has only the new and edited rows, with the trials of the others."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 

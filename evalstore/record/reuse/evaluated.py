@@ -1,8 +1,7 @@
 """Find the evaluated versions of this line of work, committed or only tried, with a tree that has their files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
+from typing import NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite
@@ -12,7 +11,6 @@ from evalstore.model.recorded import Recorded
 from evalstore.record.attempts import recent_trees
 from evalstore.store.kept import kept_versions
 from evalstore.store.suite import SuiteStore
-from evalstore.tuples import NamedTuple
 
 
 class Evaluated(NamedTuple):

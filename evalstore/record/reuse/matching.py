@@ -1,15 +1,13 @@
 """Decide which cases can be carried and which must run. A row that changed in any way runs, and so does any doubt."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from evalstore.model.regraded import origin
 from evalstore.model.snapshot import Snapshot
 from evalstore.record.reuse.naming import Origins, Scheme, learn
 from evalstore.record.reuse.rows import CaseFile, Row, content
-from evalstore.tuples import NamedTuple
 
 CaseFiles = Mapping[str, CaseFile]
 """By path."""

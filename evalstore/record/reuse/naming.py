@@ -4,18 +4,16 @@ A harness makes an id from a row in its own way: it takes a column or a hash of 
 in `test_answer[refund-1]`. The way is inferred from the recorded ids, and trusted only if it holds for every row.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, combinations
+from typing import NamedTuple
 
 from evalstore.model.cases import shared_name
 from evalstore.readers import case_id, chat, fields, promptfoo, values
 from evalstore.record.reuse.rows import Row
-from evalstore.tuples import NamedTuple
 
 Naming = Callable[[Row], str]
 """One way to give a row its name."""

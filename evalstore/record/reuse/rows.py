@@ -1,7 +1,5 @@
 """The rows of a `cases` file. Unlike the readers of results, it tidies nothing: a space can change an answer."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -9,10 +7,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import PurePosixPath
 from statistics import median_low
-from typing import Any
+from typing import Any, NamedTuple
+
+lazy import yaml
 
 from evalstore.errors import EvalstoreError
-from evalstore.tuples import NamedTuple
 
 Row = dict[str, Any]
 _SEPARATORS = ",\t;|"
@@ -80,8 +79,6 @@ def _unquoted(scalar: str) -> object:
 
 
 def _yaml(text: str) -> CaseFile:
-    import yaml
-
     def value(node: yaml.Node) -> object:
         if isinstance(node, yaml.MappingNode):
             return {str(value(key)): value(item) for key, item in node.value}

@@ -13,8 +13,6 @@ Everything runs again if:
 - you give `--again`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """The exact commands that resolve a block. Each rule names its remedies, and this module words them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from shlex import quote
@@ -21,6 +19,7 @@ from evalstore.model.graded import answer_of
 from evalstore.model.recorded import Recorded
 from evalstore.model.text import listed, safe, typeable
 from evalstore.report.document import Advice
+lazy from evalstore.gate.reruns import Reruns
 
 _MOST_IDS, _LONGEST_IDS = 20, 300
 _ONCE_IT_IS_GONE = "When the cause is gone, evaluate again"
@@ -217,8 +216,6 @@ def _bisecting(assessment: Assessment, comparison: Comparison, rows: Sequence[in
 
 
 def _fixing_with_command(assessment: Assessment, comparison: Comparison, rows: Sequence[int]) -> Iterator[Advice]:
-    from evalstore.gate.reruns import Reruns
-
     suite, against = assessment.suite, _against(assessment)
     reruns = Reruns(assessment.decision, insist=True)
     states = reruns.states.pick(rows)
@@ -244,8 +241,6 @@ def _fixing_with_command(assessment: Assessment, comparison: Comparison, rows: S
 
 
 def _rerunning_by_hand(assessment: Assessment, comparison: Comparison, rows: Sequence[int]) -> Iterator[Advice]:
-    from evalstore.gate.reruns import Reruns
-
     states = Reruns(assessment.decision, insist=True).states.pick(rows)
     ids = _ids(comparison, (rows[at] for at in states.where(_may_be_noise)))
     if not ids:

@@ -1,7 +1,5 @@
 """Word what `bisect` found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby

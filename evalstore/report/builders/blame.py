@@ -1,11 +1,9 @@
 """What `blame` says about where a case broke."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.errors import DamageError
@@ -31,7 +29,6 @@ from evalstore.report.builders.versions import identity, version_line
 from evalstore.report.document import CaseText
 from evalstore.report.renderers.blame import BlameReport, BlameRow, Culprit, RegradeReport
 from evalstore.report.view import View
-from evalstore.tuples import NamedTuple
 
 _STANDINGS = {
     "passing": "passes",

@@ -6,11 +6,8 @@ A report points at the grader only if the output, calls, messages, contexts and 
 them is masked.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from evalstore.errors import DamageError
 from evalstore.gate import table
@@ -21,9 +18,8 @@ from evalstore.model.trial import FAIL, PASS
 from evalstore.report.builders import cases
 from evalstore.report.document import CaseText
 from evalstore.report.words import ADDED_BROKE, SCORE_BROKE, UNSTEADY_BROKE, WORSE, tally
-
-if TYPE_CHECKING:
-    from evalstore.gate.breaks import ScoreLoss
+lazy from evalstore.gate.breaks import ScoreLoss
+lazy from evalstore.gate.findings.scores import breaks_of
 
 
 class OtherBreaks:
@@ -34,8 +30,6 @@ class OtherBreaks:
         """SCORE_BROKE, ADDED_BROKE or UNSTEADY_BROKE, by row."""
         blocks = [finding for finding in decision.findings if finding.source.severity not in ("warn", "note")]
         if decision.metrics and decision.metrics.losses:
-            from evalstore.gate.findings.scores import breaks_of
-
             named: dict[str, set[int]] = {}
             for finding in blocks:
                 if finding.subject:

@@ -1,7 +1,5 @@
 """One case of a comparison: its name, its story and its text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
@@ -15,6 +13,7 @@ from evalstore.model.text import count
 from evalstore.model.trial import AGENT_FIELDS, ERROR, FAIL, PASS, SCORED, SKIP, TEXT_FIELDS, Trial
 from evalstore.report.document import CaseReport, CaseText, Difference
 from evalstore.report.words import case_name, tally
+lazy from evalstore.report.builders.differences.variation import variation_in
 
 DAMAGED = CaseText(reason="(the stored text is damaged: run `evalstore verify`)")
 _BEST_FIRST = (PASS, FAIL, ERROR, SCORED)
@@ -96,8 +95,6 @@ def _differences(comparison: Comparison, trials: list[Trial], old: Trial, new: T
     may_be_json = all(trial.output.lstrip().startswith(("{", "[", "```")) for trial in (old, new))
     if not may_be_json and not any(getattr(new, field) for field in AGENT_FIELDS):
         return ()
-    from evalstore.report.builders.differences.variation import variation_in
-
     try:
         return variation_in(comparison).most_telling_first(old, new, trials)
     except DamageError:

@@ -1,11 +1,8 @@
 """The cases of a comparison that a report shows: which changed, in what order, and which failed alike."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from evalstore.errors import DamageError
 from evalstore.gate.casestate import CaseState
@@ -17,12 +14,10 @@ from evalstore.report import words
 from evalstore.report.builders import cases
 from evalstore.report.document import CaseList, CaseReport, CaseText
 from evalstore.report.view import View
-
-if TYPE_CHECKING:
-    from evalstore.report.builders.breaks import OtherBreaks
-    from evalstore.report.builders.differences.shared import SharedDifference
-    from evalstore.report.builders.grader import RegradedCases
-    from evalstore.report.builders.metrics import MetricBuilder
+lazy from evalstore.report.builders.breaks import OtherBreaks
+lazy from evalstore.report.builders.differences.shared import SharedDifference, shared_differences
+lazy from evalstore.report.builders.grader import RegradedCases
+lazy from evalstore.report.builders.metrics import MetricBuilder
 
 _SEARCHED_CASES = 2000
 """The largest suite in which reading every flipped case's output is not felt."""
@@ -51,8 +46,6 @@ def other_breaks(comparison: Comparison, decision: Decision) -> OtherBreaks | No
     odd_one_broke = any(state.broke and not state.before.passes for state in comparison.counts)
     for finding in decision.findings:
         if finding.level != "note" and (finding.metric or odd_one_broke):
-            from evalstore.report.builders.breaks import OtherBreaks
-
             return OtherBreaks(comparison, decision)
     return None
 
@@ -61,8 +54,6 @@ def regraded_cases(decision: Decision) -> RegradedCases | None:
     review = decision.grader
     if review is None or not (review.on_baseline or review.on_new_outputs):
         return None
-    from evalstore.report.builders.grader import RegradedCases
-
     return RegradedCases(review)
 
 
@@ -240,8 +231,6 @@ class ChangedCases:
         broken.update(self._breaks.kinds if self._breaks else ())
         if not broken:
             return []
-        from evalstore.report.builders.differences.shared import shared_differences
-
         try:
             return shared_differences(self.comparison, sorted(broken))
         except DamageError:

@@ -1,7 +1,5 @@
 """The report for a CI system that lists cases: as annotations, or as tests."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import chain, islice
 

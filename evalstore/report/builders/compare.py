@@ -1,7 +1,5 @@
 """What `compare` says about several candidates, ranked against one baseline."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

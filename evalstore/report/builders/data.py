@@ -1,7 +1,5 @@
 """The report for programs, as JSON has it. Fields are only ever added; docs/json.md describes them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,6 +14,8 @@ from evalstore.report.builders.suite import SuiteBuilder, gravity, suite_builder
 from evalstore.report.document import CaseText
 from evalstore.report.view import View
 from evalstore.stats.estimates import Delta
+lazy from evalstore.report.builders.grader import grader_data
+lazy from evalstore.report.builders.metric_data import metrics_data
 
 _WITH_TEXT = 200
 """Beyond this many changes, their text is left out unless all is asked for."""
@@ -146,16 +146,12 @@ def _edit(suite: SuiteBuilder) -> dict[str, Any] | None:
 def _metrics(suite: SuiteBuilder) -> dict[str, Any]:
     if suite.metrics is None:
         return {"measures": [], "rules": []}
-    from evalstore.report.builders.metric_data import metrics_data
-
     return metrics_data(suite.metrics)
 
 
 def _grader(assessment: Assessment) -> dict[str, Any] | None:
     if assessment.decision.grader is None:
         return None
-    from evalstore.report.builders.grader import grader_data
-
     return grader_data(assessment.decision.grader)
 
 

@@ -1,7 +1,5 @@
 """What `flaky` says about how much a suite disagrees with itself."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 

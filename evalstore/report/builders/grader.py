@@ -1,10 +1,8 @@
 """What a report says of the grader: the outputs that a new one grades otherwise, and people's grades."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.errors import DamageError
 from evalstore.gate.agreement import Agreement
@@ -18,7 +16,6 @@ from evalstore.model.trial import FAIL, PASS, Trial
 from evalstore.report import words
 from evalstore.report.builders import cases
 from evalstore.report.document import CaseReport, CaseText
-from evalstore.tuples import NamedTuple
 
 _NAMED_GRADES = 3
 

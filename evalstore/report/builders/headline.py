@@ -1,7 +1,5 @@
 """The sentence that goes with a verdict, and those that explain it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from evalstore.baseline.assessment import Assessment
@@ -9,6 +7,8 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Finding
 from evalstore.gate.table import AGREEMENT, GRADER_HELD
 from evalstore.model.text import count, listed
+lazy from evalstore.baseline.graders import grader_files
+lazy from evalstore.report.builders import grader
 
 _OUTSIDE = "No watched file changed, so the cause is outside them: the provider's model, an unwatched file, or chance."
 
@@ -136,9 +136,6 @@ def explanation(assessment: Assessment, shared: Sequence[str]) -> Iterator[str]:
     first, edit = lead(assessment), assessment.decision.edit
     yield from (f"{each.message[0].upper()}{each.message[1:]}." for each in told_of_grader(assessment))
     if assessment.decision.grader:
-        from evalstore.baseline.graders import grader_files
-        from evalstore.report.builders import grader
-
         graders = grader_files(dict.fromkeys(assessment.files, ""), assessment.suite.graders)
         yield from grader.explanation(assessment.decision.grader, has_other_edits=len(assessment.files) > len(graders))
     for finding in assessment.findings:

@@ -1,7 +1,5 @@
 """What `log` says about the versions along history."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache

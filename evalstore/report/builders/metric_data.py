@@ -1,7 +1,5 @@
 """The metrics of a comparison, and the outcomes of its rules, as JSON has them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import isnan
 from typing import Any

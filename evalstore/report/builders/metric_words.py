@@ -1,7 +1,5 @@
 """Metrics and their changes, as reports word them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,11 +1,10 @@
 """What the report of a comparison says about scores, latency, tokens, cost and errors."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from math import isnan
 from shlex import quote
+from typing import NamedTuple
 
 from evalstore.gate.measures import Metric
 from evalstore.gate.review import MetricReview
@@ -20,7 +19,6 @@ from evalstore.report.document import CaseList, CaseReport, MetricReport, Metric
 from evalstore.report.view import View
 from evalstore.stats.estimates import Interval
 from evalstore.stats.significance import holm
-from evalstore.tuples import NamedTuple
 
 _WITH_TEXT = 3
 _CHANCE = 0.05

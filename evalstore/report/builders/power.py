@@ -1,7 +1,5 @@
 """What `power` says about how small a change a suite can detect."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What is said about production's pass rates, beside the offline ones."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What `prune` removed and kept."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from evalstore.maintenance.pruning import PrunePlan

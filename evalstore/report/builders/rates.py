@@ -1,7 +1,5 @@
 """A comparison's pass rates by type, variant or tag."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from evalstore.gate.compare import Comparison, changes_among, differences

@@ -1,9 +1,7 @@
 """What there is to approve, group by group, and the commands that approve it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.gate.finding import Finding
@@ -19,7 +17,6 @@ from evalstore.report.builders.grader import ShownOutput
 from evalstore.report.builders.headline import headline
 from evalstore.report.builders.suite import sides
 from evalstore.report.document import CaseReport
-from evalstore.tuples import NamedTuple
 
 _MOST_COMMANDS = 50
 

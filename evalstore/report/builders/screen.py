@@ -1,7 +1,5 @@
 """The report for a person to read, in a terminal or a comment: its tables, and as many cases as there is room for."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from evalstore.report import words

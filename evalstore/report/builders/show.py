@@ -1,7 +1,5 @@
 """What `show` says about one version's results."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import Any

@@ -1,7 +1,5 @@
 """What `status` says about the working version, and the next command to type."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from shlex import quote
 from typing import Any

@@ -1,7 +1,5 @@
 """One stored file as text, for `git diff`. Git passes a copy under any name, so the content says what it is."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice, repeat
@@ -61,7 +59,7 @@ def _run(run: Mapping[str, Any], chunks: Mapping[str, bytes]) -> Iterator[str]:
 def _case_names(columns: Mapping[str, bytes]) -> list[str]:
     ids, types, variants, tags = (_names(columns[name]) for name in ("ids", "types", "variants", "tags"))
     sizes = frames.unpack_array(columns["sizes"], "I", len(types))
-    groups = chain.from_iterable(map(repeat, zip(types, variants, strict=True), sizes))
+    groups = chain.from_iterable(map(repeat, zip(types, variants, strict=True), sizes, strict=True))
     codes = frames.unpack_codes(columns["tag_codes"], len(ids), len(tags))
     names = []
     for case, group, code in zip(ids, groups, codes, strict=True):
@@ -95,7 +93,7 @@ def _part(chunk: bytes) -> Iterator[str]:
     try:
         columns = columns_in(_THIS_FILE, [chunk])
         text = frames.decompress(columns["cells"], frames.MAX_TEXT) if "cells" in columns else None
-    except (DamageError, ValueError):
+    except DamageError, ValueError:
         yield "a part that cannot be read without another: `evalstore export` writes all of it"
         return
     if text is not None:

@@ -1,9 +1,6 @@
 """The parts of one suite's report that several formats share."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from evalstore.baseline.assessment import Assessment, Report
 from evalstore.config import DEFAULT, Suite
@@ -27,9 +24,10 @@ from evalstore.report.document import Heading, RateRow, Remark, SuiteReport
 from evalstore.report.view import View
 from evalstore.report.words import VERDICT_TITLES
 from evalstore.stats.estimates import Interval
-
-if TYPE_CHECKING:
-    from evalstore.report.builders.metrics import MetricBuilder
+lazy from evalstore.gate.levels import whole_levels
+lazy from evalstore.gate.review import MetricReview
+lazy from evalstore.report.builders.metrics import MetricBuilder
+lazy from evalstore.stats.bootstrap import bootstrap
 
 
 def sides(assessment: Assessment) -> list[tuple[str, str]]:
@@ -52,8 +50,6 @@ def means(suite: Suite, results: Snapshot) -> str:
     """Such as "faithfulness 0.91, latency p95 1.2 s"."""
     if not results.extents:
         return ""
-    from evalstore.gate.levels import whole_levels
-
     shown = [f"{clip(metric.label, 40)} {metric.show(level)}" for metric, level in whole_levels(suite, results).items()]
     return listed(shown, len(shown), 8)
 
@@ -126,8 +122,6 @@ class SuiteBuilder:
     def bootstrap(self) -> Interval | None:
         if not (self.view.bootstrap and self.comparison and self.comparison.delta.paired):
             return None
-        from evalstore.stats.bootstrap import bootstrap
-
         return bootstrap(differences(self.comparison.counts))
 
     @cached_property
@@ -135,9 +129,6 @@ class SuiteBuilder:
         review = self.assessment.decision.metrics
         if self.comparison is None or not (review or self.view.metric or self.view.cases):
             return None
-        from evalstore.gate.review import MetricReview
-        from evalstore.report.builders.metrics import MetricBuilder
-
         old = self.assessment.old
         baseline_commit = old.tree.commit if old and old.tree else None
         return MetricBuilder(review or MetricReview(self.comparison), self.view, baseline_commit)

@@ -1,8 +1,7 @@
 """How the cases of `run --case` and `run --type` fared. The gate's verdict would only say that the others lack."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.config import DEFAULT
@@ -15,7 +14,6 @@ from evalstore.report.builders.advice import evaluate
 from evalstore.report.view import View
 from evalstore.report.words import case_name
 from evalstore.run.bisect.targets import targets_of
-from evalstore.tuples import NamedTuple
 
 _MOST_SHOWN = 10
 

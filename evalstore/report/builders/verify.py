@@ -1,7 +1,5 @@
 """What `verify` says about a store."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What `log`, `blame` and the page say about any version along a history."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

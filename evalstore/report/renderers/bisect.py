@@ -1,14 +1,12 @@
 """What `bisect` found, for a terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from evalstore.model.text import clip, count, safe_lines
 from evalstore.report.renderers import worddiff
 from evalstore.report.renderers.terminal import paint, wrap
 from evalstore.report.view import View
-from evalstore.tuples import NamedTuple
 
 _MOST_LINES, _LONGEST_LINE = 8, 400
 

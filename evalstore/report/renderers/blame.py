@@ -1,9 +1,8 @@
 """One case's history, and the edit that broke it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from evalstore.model.text import clip, count, safe
 from evalstore.report.document import CaseText
@@ -13,7 +12,6 @@ from evalstore.report.renderers.patch import patch_lines
 from evalstore.report.renderers.terminal import paint, table, wrap
 from evalstore.report.view import View
 from evalstore.report.words import SAME_OUTPUT
-from evalstore.tuples import NamedTuple
 
 _FEWEST_TO_FOLD = 4
 

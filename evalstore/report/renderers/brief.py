@@ -1,9 +1,8 @@
 """The report that hooks and `run` print: what matters most, in a fixed number of lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 from evalstore.model.text import clip, count, listed, safe
 from evalstore.report import words
@@ -12,7 +11,6 @@ from evalstore.report.renderers import text
 from evalstore.report.renderers.excerpt import brief_lines
 from evalstore.report.renderers.terminal import paint, rows_taken, wrap
 from evalstore.report.view import View
-from evalstore.tuples import NamedTuple
 
 PUSH_ROWS, COMMIT_ROWS = 22, 9
 """Of 24 and 10 lines, these leave room for what Git adds."""

@@ -1,15 +1,13 @@
 """Several candidates ranked against one baseline, as text and as Markdown."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from evalstore.model.text import clip, count, safe
 from evalstore.report.renderers.markup import code, grid, prose
 from evalstore.report.renderers.terminal import paint, table, wrap
 from evalstore.report.view import View
-from evalstore.tuples import NamedTuple
 
 
 class RankingRow(NamedTuple):

@@ -1,7 +1,5 @@
 """Text cut to fit a screen, or a forge's limits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from evalstore.model.text import clip, count, safe, safe_lines

@@ -1,15 +1,12 @@
 """How much a suite disagrees with itself. The figures are those of `flaky --format json`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.model.cases import Case
 from evalstore.model.text import count, listed, safe
 from evalstore.report.renderers.terminal import table
 from evalstore.report.words import case_name, percent
-from evalstore.tuples import NamedTuple
 
 
 class FlakyReport(NamedTuple):

@@ -1,7 +1,5 @@
 """The report as GitHub Actions annotations: errors for what blocks, warnings for what warns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from evalstore.config import DEFAULT

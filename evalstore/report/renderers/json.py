@@ -1,7 +1,5 @@
 """Any command's data, as JSON."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

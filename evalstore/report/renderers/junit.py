@@ -1,7 +1,5 @@
 """The report as JUnit XML. A test fails if and only if it blocks, so the file always agrees with the exit code."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring

@@ -1,8 +1,7 @@
 """The list of versions along history."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from evalstore.model.summary import Summary
 from evalstore.model.text import clip, count, safe
@@ -10,7 +9,6 @@ from evalstore.report import words
 from evalstore.report.renderers.terminal import note_lines, paint, table
 from evalstore.report.renderers.trends import TrendTable, grader_legend, trend_lines
 from evalstore.report.view import View
-from evalstore.tuples import NamedTuple
 
 _RATE = "pass rate (95%)"
 _TO_THE_LEFT = ("commit", "date", "version", _RATE)

@@ -1,7 +1,5 @@
 """The report for a pull-request comment or a job summary. `room` is the length to which its lists are cut."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 

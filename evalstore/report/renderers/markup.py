@@ -4,8 +4,6 @@ Users' text appears only as code, since that is the one place where a forge acts
 @mentions and #references. Backslashes and entities do not stop those.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

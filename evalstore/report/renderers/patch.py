@@ -1,7 +1,5 @@
 """A patch of watched files, for a terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from evalstore.model.text import safe, safe_lines

@@ -1,14 +1,11 @@
 """How small a change a suite can detect. The figures are those of `power --format json`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.model.text import count, safe
 from evalstore.report.renderers.terminal import table
 from evalstore.report.words import percent
-from evalstore.tuples import NamedTuple
 
 TERMS = "Paired test, one trial a case, 95% confidence and 80% power."
 _FLOOR = "However little noise there is, a pass rate moves beyond chance only when 6 or more cases change one way."

@@ -1,8 +1,7 @@
 """Production's pass rates beside the offline ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from evalstore.model.summary import Summary
 from evalstore.model.text import clip, count, safe
@@ -10,7 +9,6 @@ from evalstore.report import words
 from evalstore.report.renderers.terminal import legend, note_lines, paint, painted, table, wrap
 from evalstore.report.view import View
 from evalstore.stats.estimates import Delta
-from evalstore.tuples import NamedTuple
 
 FLAGS = {"worse": "worse", "better": "better", "not_covered": "not covered", "not_sampled": "no samples", "": ""}
 _STYLES = {"worse": "red", "not_covered": "yellow", "not_sampled": "dim"}

@@ -1,7 +1,5 @@
 """What `prune` removed and kept. The facts are those of `prune --format json`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any

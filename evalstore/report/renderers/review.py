@@ -1,7 +1,5 @@
 """One case on the screen of `approve`, with a word diff of its outputs."""
 
-from __future__ import annotations
-
 from evalstore.model.text import count, safe
 from evalstore.report.document import DIFFERS, CaseReport
 from evalstore.report.renderers import worddiff

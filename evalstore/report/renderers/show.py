@@ -1,9 +1,8 @@
 """One version's results."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from evalstore.model.cases import Case
 from evalstore.model.summary import Summary
@@ -14,7 +13,6 @@ from evalstore.report import words
 from evalstore.report.renderers.excerpt import field_lines
 from evalstore.report.renderers.terminal import table
 from evalstore.report.view import View
-from evalstore.tuples import NamedTuple
 
 _CHECK_RESULTS = {True: "passed", False: "failed", None: "gave no verdict"}
 

@@ -1,11 +1,9 @@
 """Where the working version stands, and what to type next."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from evalstore.model.text import safe
-from evalstore.tuples import NamedTuple
 
 
 class StatusReport(NamedTuple):

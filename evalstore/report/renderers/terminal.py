@@ -1,7 +1,5 @@
 """Colour, tables and wrapping for terminal output. Callers pass text that is already safe, except to `note_lines`."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The full report for a terminal, worst first."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from evalstore.model.approval import Approval
@@ -22,6 +20,7 @@ from evalstore.report.document import (
 from evalstore.report.renderers.excerpt import brief_lines, field_lines
 from evalstore.report.renderers.terminal import VERDICT_STYLES, legend, paint, painted, table, wrap
 from evalstore.report.view import View
+lazy from evalstore.stats.bootstrap import RESAMPLES
 
 _RATE_ROWS, _METRIC_ROWS, _STEADY_METRICS, _FILES, _APPROVALS = 8, 10, 8, 5, 5
 """What one screen has room for."""
@@ -160,8 +159,6 @@ def _statistics(suite: SuiteReport) -> Iterator[str]:
         yield f"{count(suite.delta.paired, 'pair')}, {words.p_value(suite.delta.p)}. Intervals are not adjusted."
         yield "No case has disagreed with itself lately." if suite.quiet else "Some cases disagree with themselves."
     if suite.bootstrap:
-        from evalstore.stats.bootstrap import RESAMPLES
-
         interval = words.span(suite.bootstrap, signed=True)
         yield f"Paired bootstrap, {RESAMPLES:,} seeded resamples: 95% interval {interval} points."
 

@@ -1,14 +1,12 @@
 """A value along history, as a line of bars."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from math import ceil
+from typing import NamedTuple
 
 from evalstore.model.text import clip, count
 from evalstore.report.renderers.terminal import paint, table
 from evalstore.report.view import View
-from evalstore.tuples import NamedTuple
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 40

@@ -1,7 +1,5 @@
 """A word diff of two outputs, for a terminal."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher

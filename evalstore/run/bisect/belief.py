@@ -10,16 +10,12 @@ are unknown, with beta priors that take in its stored trials, less the failure f
 each other as far as they have behaved alike.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
 from math import comb, exp, lgamma, prod
-from typing import Literal
-
-from evalstore.tuples import NamedTuple
+from typing import Literal, NamedTuple
 
 CauseKind = Literal["one", "together", "each", "always", "never", "chance", "tangled"]
 """One suspect; two that break only together; two that each suffice. Or none: the case fails on all mixtures, on none,

@@ -1,10 +1,8 @@
 """Bisect one suite, and gather the evidence for what was found."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.config import CONFIG
@@ -23,7 +21,6 @@ from evalstore.run.elsewhere import baseline_files
 from evalstore.run.runner import Runner
 from evalstore.run.worktree import edited_since
 from evalstore.store.frames import digest
-from evalstore.tuples import NamedTuple
 
 _FEWEST_STARTS = 8
 Outcome = Ending | Literal["unread", "unrunnable"]

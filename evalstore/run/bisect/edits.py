@@ -1,7 +1,5 @@
 """Split the difference between two versions of a file into single edits, and undo some of them. Pure."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re
@@ -12,11 +10,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from difflib import SequenceMatcher
 from itertools import islice, takewhile
 from pathlib import PurePosixPath
-from typing import AnyStr, Literal
+from typing import AnyStr, Literal, NamedTuple
 
 import yaml
-
-from evalstore.tuples import NamedTuple
 
 _ALIKE = 0.5
 """So much must two lines have in common to be one that was reworded, or two files to be one that was renamed."""
@@ -83,7 +79,7 @@ def is_well_formed(path: str, content: bytes | None) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             parse(content.decode("utf-8-sig"))
-    except (SyntaxError, ValueError, RecursionError, yaml.YAMLError):
+    except SyntaxError, ValueError, RecursionError, yaml.YAMLError:
         return False
     return True
 
@@ -105,7 +101,7 @@ def undone(contents: Contents, edits: Iterable[Edit]) -> dict[str, bytes | None]
     return {path: None if own is None else b"\n".join(own) for path, own in lines.items()}
 
 
-def _likeness(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> float:
+def _likeness[AnyStr: (bytes, str)](old: Sequence[AnyStr], new: Sequence[AnyStr]) -> float:
     return SequenceMatcher(None, old, new, autojunk=False).quick_ratio()
 
 

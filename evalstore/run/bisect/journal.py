@@ -1,14 +1,12 @@
 """The tries of a search, kept in Git's own folder. The search is repeatable, so going through them again resumes it."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from evalstore.run.bisect.belief import Tally
 from evalstore.store.write import write_file
-from evalstore.tuples import NamedTuple
 
 
 class Tried(NamedTuple):

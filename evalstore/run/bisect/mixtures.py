@@ -10,8 +10,6 @@ Each try runs in a new temporary worktree, with copies of your files and links t
 that crashes, or only errors, is skipped and is no evidence. Only then do you see the end of what it printed.
 """
 
-from __future__ import annotations
-
 from evalstore import config
 from evalstore.baseline.assessment import Assessment
 from evalstore.config import CONFIG, Suite

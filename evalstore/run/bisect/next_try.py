@@ -1,13 +1,11 @@
 """Choose the mixture, and the trials on it, that are expected to tell the most. Pure."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import comb, log2
+from typing import NamedTuple
 
 from evalstore.run.bisect.belief import Belief, Hypothesis, StoredTrials
-from evalstore.tuples import NamedTuple
 
 _SPLIT_AT_ONCE = 4
 """Only so many of the most suspected bundles are cut by one mixture."""

@@ -5,15 +5,12 @@ trials gives the most information for the price, with a start counted as 15 call
 for the cases that passed with it undone. Two that break together must also have been seen to do so alone.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalstore.run.bisect.belief import Belief, Hypothesis, StoredTrials, Tally, Trials
 from evalstore.run.bisect.next_try import Try, most_telling, trials_for
-from evalstore.tuples import NamedTuple
 
 _WORTH_CONFIRMING, _SURE = 0.8, 0.985
 _SURE_OF_NO_CAUSE = 0.9

@@ -6,13 +6,12 @@ most, and a trial passes if it is nearer to the old value than to the new. For a
 counts as a failure. A case that only a person's grade fails is left out.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import isnan
+from typing import NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.gate.compare import Comparison
@@ -23,7 +22,6 @@ from evalstore.model.grades import NO_GRADES
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR, FAIL, PASS
 from evalstore.run.bisect.belief import StoredTrials, Tally
-from evalstore.tuples import NamedTuple
 
 MOST_TARGETS = 30
 """Each costs a call to confirm."""

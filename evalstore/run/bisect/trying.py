@@ -3,8 +3,6 @@
 `unread` goes by the files' access times. Where the file system keeps none, such a command gives `always`.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Take back the edits that a search has named. Nothing else of `bisect` writes to the working files."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from evalstore.baseline.project import Project

@@ -1,17 +1,15 @@
 """Align the tool calls of two trials, and say what is left over."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from evalstore.model.graded import is_masked
 from evalstore.model.transcript import Call
 from evalstore.report.builders.differences.values import Leaf, leaves, shown, structure_in
 from evalstore.report.document import ARROW, Difference
-from evalstore.tuples import NamedTuple
 
 IsNoise = Callable[[str, Leaf], bool]
 """Given a tool's name, or another subject, and a place in its values: whether that differs in every run."""

@@ -1,13 +1,11 @@
 """How what was retrieved differs. A retrieval score or a rank is no part of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from evalstore.model.transcript import RANKING, Context
 from evalstore.report.builders.differences.values import contrasted, shown
 from evalstore.report.document import Difference
-from evalstore.tuples import NamedTuple
 
 _ID_KEYS = ("id", "doc_id", "chunk_id", "document_id", "source", "url", "title", "name")
 _TEXT_KEYS = ("text", "content", "page_content", "chunk", "snippet", "passage")

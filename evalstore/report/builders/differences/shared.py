@@ -7,17 +7,15 @@ for every difference that was seen, each by the p-values that it can reach: at 3
 else. With under 3 other cases, all broken ones must have it. At most two are named.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from evalstore.gate.compare import Comparison
 from evalstore.model.text import clip
 from evalstore.report.builders.differences.variation import is_comparable, read_runs, variation_in
 from evalstore.report.document import DifferenceKey
 from evalstore.stats.significance import any_excess_p, excess_p
-from evalstore.tuples import NamedTuple
 
 _FEWEST_CASES, _ENOUGH_CASES = 3, 5
 """A difference that fewer than enough cases have must be in half of the broken ones."""

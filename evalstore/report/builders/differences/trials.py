@@ -8,8 +8,6 @@ Some things are no difference:
   those are. Without repeats, it takes a timing or a value of 8 characters that differs in nearly all unbroken cases.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import zip_longest
 

@@ -1,15 +1,12 @@
 """How two JSON values differ, key by key."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator
-from os.path import commonprefix
-from typing import Any
+from typing import Any, NamedTuple
 
+from evalstore.model.text import common_start
 from evalstore.report.document import ARROW
-from evalstore.tuples import NamedTuple
 
 _WIDTH, _LEAD = 60, 8
 _DEEPEST = 12
@@ -76,7 +73,7 @@ def structure_in(text: str) -> Any:
         return text
     try:
         return json.loads(bare, parse_constant=str)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
 
 
@@ -98,7 +95,7 @@ def shown(value: Any) -> str:
 def contrasted(old: Any, new: Any) -> str:
     """Show two values. Long ones that begin alike start near where they part."""
     before, after = _spelled(old), _spelled(new)
-    common = len(commonprefix([before, after]))  # noqa: RUF071 (these are texts, not paths)
+    common = len(common_start(before, after))
     is_long = max(len(before), len(after)) > _WIDTH // 2
     start = common - _LEAD if is_long and common > 2 * _LEAD else 0
     return f"{shortened(before, start)} {ARROW} {shortened(after, start)}"

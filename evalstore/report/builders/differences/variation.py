@@ -1,11 +1,10 @@
 """How an agent's runs differ where nothing broke. Against that, a broken case's differences are weighed."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
@@ -15,7 +14,6 @@ from evalstore.report.builders.differences.calls import IsNoise
 from evalstore.report.builders.differences.trials import compared_values, differences
 from evalstore.report.builders.differences.values import Leaf
 from evalstore.report.document import Difference, DifferenceKey
-from evalstore.tuples import NamedTuple
 
 _FIELDS = ("input", "output", "messages", "tool_calls", "contexts", "model")
 _MOST_TEXT, _FEWEST_CASES = 16 << 20, 20

@@ -1,7 +1,5 @@
 """The approvals that the page lists, and the cases that are parked."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the page needs to know about each case at each version, to look up its change between any two."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import product
 from operator import ne

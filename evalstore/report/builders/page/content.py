@@ -5,10 +5,8 @@ come first, and it says what it left out. The page follows a case that was renam
 between the two ends says removed and added.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.baseline.project import Project
 from evalstore.history.graders import by_grader, graders_differ
@@ -27,7 +25,6 @@ from evalstore.report.builders.page.numbers import Numbers
 from evalstore.report.builders.page.texts import Texts
 from evalstore.report.builders.page.versions import names, summary, versions
 from evalstore.report.renderers.production import FLAGS
-from evalstore.tuples import NamedTuple
 
 
 class Limits(NamedTuple):

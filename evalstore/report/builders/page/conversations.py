@@ -6,12 +6,10 @@ or new, a change of model, and JSON outputs by key. Conversations share `--max-t
 and each is cut after 1,000 turns or 400,000 characters: the page says where, and `evalstore show --case ID` has it all.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -24,7 +22,6 @@ from evalstore.report.builders.page import entries
 from evalstore.report.builders.page.grid import Grid
 from evalstore.report.builders.page.pool import Pool
 from evalstore.report.builders.page.texts import LONGEST, PER_CASE, Reader, Texts, changes, differences, failing
-from evalstore.tuples import NamedTuple
 
 MOST_ENTRIES = 1000
 """Of one trial's turns, checks or contexts. worddiff.js lines up no longer lists than this."""

@@ -1,9 +1,7 @@
 """A trial's turns, checks and contexts, in the one shape that the page lines up and draws."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -19,7 +17,6 @@ from evalstore.model.transcript import (
     messages_of,
 )
 from evalstore.model.trial import Trial
-from evalstore.tuples import NamedTuple
 
 _CHECK_STATES = {True: "passed", False: "failed", None: ""}
 

@@ -1,10 +1,8 @@
 """What the gate says of a version against its parent, in the words of `diff`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.project import Project
@@ -16,7 +14,6 @@ from evalstore.gate.finding import Finding
 from evalstore.model.text import count
 from evalstore.report.builders.headline import overridden
 from evalstore.report.renderers.text import approval_sentence
-from evalstore.tuples import NamedTuple
 
 _LABELLED = ("type", "variant", "tag", "id-prefix", "suite", "slide")
 """The kinds of unusual group that are described without a look at the cases' text."""

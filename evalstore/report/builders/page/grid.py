@@ -1,7 +1,5 @@
 """Every version's cases lined up in the same rows."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Sequence
 from itertools import compress
@@ -69,7 +67,7 @@ class Grid:
         """Return, by row, the ids that a version's table has in place of the grid's."""
         index = self.index(table)
         own = table.ids if index is None else gather([*table.ids, ""], index)
-        differing = compress(range(len(own)), map(ne, own, self.table.ids))
+        differing = compress(range(len(own)), map(ne, own, self.table.ids, strict=True))
         return {row: own[row] for row in differing if own[row]}
 
 

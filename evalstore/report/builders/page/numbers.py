@@ -1,13 +1,11 @@
 """Scores, cost, latency and errors: each version's figures for the trends, and each case's for the comparison."""
 
-from __future__ import annotations
-
 import sys
 from array import array
 from base64 import b64encode
 from collections.abc import Sequence
 from math import isnan, nan
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.config import Suite
 from evalstore.gate.levels import level_of, levels, shown_metrics
@@ -21,7 +19,6 @@ from evalstore.model.summary import error_fraction
 from evalstore.model.trial import COUNTS
 from evalstore.report.builders.page.grid import Grid
 from evalstore.report.builders.page.pool import Pool
-from evalstore.tuples import NamedTuple
 
 MOST_SCORES = 24
 MOST_NUMBERS = 1_000_000

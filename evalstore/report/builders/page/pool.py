@@ -1,14 +1,9 @@
 """Number distinct values, so that the page holds each once."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
-from typing import Generic, TypeVar
-
-H = TypeVar("H", bound=Hashable)
 
 
-class Pool(Generic[H]):
+class Pool[H: Hashable]:
     def __init__(self, *first: H) -> None:
         self.codes = {value: code for code, value in enumerate(first)}
 

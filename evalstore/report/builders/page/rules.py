@@ -4,18 +4,15 @@ A case's change depends on its state at the old version, its trials at the new o
 about the pair, and how many cases are suspect at once. Few of the combinations occur, and the gate decides on each.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.gate import noise
 from evalstore.gate.casestate import CaseState, Change, observed
 from evalstore.model.history import History
 from evalstore.model.trial import FAIL
 from evalstore.report.builders.page.pool import Pool
-from evalstore.tuples import NamedTuple
 
 Ladder = tuple[tuple[int, Change], ...]
 """(the fewest suspects, the change from there on), ascending."""

@@ -1,7 +1,5 @@
 """What each version's table says about its cases, whatever their results: types, tags, ids and inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import Any

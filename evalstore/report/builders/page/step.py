@@ -3,8 +3,6 @@
 The first parent stands for a merge's others too, since that is a pair that the page and `diff` can both show.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Choose the inputs, outputs and patches that fit the page."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache
 from operator import add, ne

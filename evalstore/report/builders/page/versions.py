@@ -5,8 +5,6 @@ the fixed and broken ones. Versions further apart that have different graders ge
 page only lists the cases that differ.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Put the page together. No text of a user's is ever part of its markup."""
 
-from __future__ import annotations
-
 import gzip
 import json
 from base64 import b64encode
