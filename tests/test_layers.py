@@ -120,3 +120,19 @@ def test_no_class_name_is_used_twice():
 
 def test_there_are_at_most_four_loose_modules():
     assert len(list(PACKAGE.glob("*.py"))) <= 4
+
+
+def test_no_field_loads_a_lazy_import():
+    """A named tuple or a data class works out its fields' types as it is defined, unless they are kept as text."""
+    loaded = {}
+    for module, tree in SOURCES.items():
+        imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+        if any(getattr(node, "module", "") == "__future__" for node in imports):
+            continue
+        lazy = {alias.asname or alias.name for node in imports if node.is_lazy for alias in node.names}
+        classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+        types = [field.annotation for each in classes for field in each.body if isinstance(field, ast.AnnAssign)]
+        used = {node.id for each in types for node in ast.walk(each) if isinstance(node, ast.Name)}
+        if lazy & used:
+            loaded[module] = lazy & used
+    assert not loaded

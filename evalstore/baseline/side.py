@@ -1,5 +1,7 @@
 """What is compared. Two result files need no more, so this imports neither Git nor the store."""
 
+from __future__ import annotations  # Or the types of the fields would load the lazy imports.
+
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """Take the gate's steps in turn: from a situation to its findings."""
 
+from __future__ import annotations  # Or the types of the fields would load the lazy imports.
+
 from collections.abc import Iterable
 from typing import NamedTuple, get_args
 

@@ -5,6 +5,8 @@ graded several times counts by most of its verdicts. Scores go through the defau
 direction.
 """
 
+from __future__ import annotations  # Or the types of the fields would load the lazy imports.
+
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple

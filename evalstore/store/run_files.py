@@ -7,6 +7,8 @@ Rounds that the size cut has split stay apart. A run that is in two files counts
 text of the runs that it replaces.
 """
 
+from __future__ import annotations  # Or the types of the fields would load the lazy imports.
+
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
