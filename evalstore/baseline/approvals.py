@@ -11,7 +11,6 @@ from evalstore.baseline import ancestry
 from evalstore.baseline.parkings import day_of, ended_parkings, not_since_approved
 from evalstore.baseline.project import Project
 from evalstore.baseline.side import Approvals, Side
-from evalstore.baseline.spending import Given, unspent
 from evalstore.config import STORE, Suite
 from evalstore.git.client import split_records
 from evalstore.git.trees import Tree
@@ -19,8 +18,9 @@ from evalstore.git.watch import version_of, without_command
 from evalstore.model.approval import Approval
 from evalstore.model.lineage import Lineage
 from evalstore.model.snapshot import Snapshot
-from evalstore.store.approvals import file_name
 from evalstore.store.suite import APPROVALS, SuiteStore
+lazy from evalstore.baseline.spending import Given, unspent
+lazy from evalstore.store.approvals import file_name
 
 
 def _versions_since(approval: Approval, store: SuiteStore, side: Side, base: Tree | None) -> Iterator[Snapshot]:

@@ -13,8 +13,8 @@ from evalstore.gate.policy import matching
 from evalstore.git.trees import Tree
 from evalstore.model.cases import CaseTable, pair, pair_unedited, unmatched
 from evalstore.model.combine import side_by_side
-from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
+lazy from evalstore.model.selection import Selection
 
 
 class _Move(NamedTuple):

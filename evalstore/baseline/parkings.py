@@ -15,8 +15,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from evalstore.baseline.project import Project
 from evalstore.git.trees import Tree
 from evalstore.model.approval import Approval, Parked
-from evalstore.store.approvals import file_name
 from evalstore.store.suite import SuiteStore
+lazy from evalstore.store.approvals import file_name
 
 
 def day_of(tree: Tree) -> str:

@@ -13,9 +13,9 @@ from evalstore.gate.finding import GRADER
 from evalstore.model.approval import Approval
 from evalstore.model.cases import CaseTable, pair_unedited
 from evalstore.model.lineage import Acceptance, Lineage, Loaded, Past
-from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
 from evalstore.store.suite import SuiteStore
+lazy from evalstore.model.selection import Selection
 
 
 def _unlanded(old: Side, new: Side) -> Iterator[Snapshot]:

@@ -10,14 +10,14 @@ from math import isnan, sqrt
 
 from evalstore.gate.falls import GroupTest
 from evalstore.gate.finding import Key
-from evalstore.gate.measures import Metric
-from evalstore.gate.mended import mended_cases, mended_findings
 from evalstore.gate.paired import Metrics
 from evalstore.gate.scopes import Scope
 from evalstore.gate.series import Series
 from evalstore.model.approval import Reading
 from evalstore.model.trial import FAIL
 from evalstore.stats.distributions import normal_quantile
+lazy from evalstore.gate.measures import Metric
+lazy from evalstore.gate.mended import mended_cases, mended_findings
 
 
 def _reading(metric: Metric, key: Key, case: str, value: float, sign: int, noise: float) -> Reading:

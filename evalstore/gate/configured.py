@@ -7,12 +7,12 @@ lazy from difflib import get_close_matches
 from evalstore.config import Suite
 from evalstore.errors import suggestion
 from evalstore.gate.falls import GroupTest
-from evalstore.gate.measures import Metric, no_such_metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.scopes import Scope, scopes_matching, tags_of
 from evalstore.gate.series import Series
 from evalstore.model.metrics import MetricRule, MetricSettings, find_name, plain_name
 from evalstore.model.text import listed
+lazy from evalstore.gate.measures import Metric, no_such_metric
 
 
 def _rules_of(suite: Suite) -> list[MetricRule]:

@@ -16,7 +16,6 @@ from math import inf, sqrt
 from typing import Literal, NamedTuple
 
 from evalstore.gate.finding import Key
-from evalstore.gate.measures import LARGE_FALL, ORDINARY_FALL
 from evalstore.gate.scopes import Scope, rows_beyond
 from evalstore.gate.series import MEAN_SHARE, RateSeries, Series, Values
 from evalstore.model.column import numbers_among
@@ -24,6 +23,7 @@ from evalstore.model.metrics import MetricRule
 from evalstore.stats.distributions import student_above
 from evalstore.stats.means import Spread
 from evalstore.stats.significance import excess_p
+lazy from evalstore.gate.measures import LARGE_FALL, ORDINARY_FALL
 
 CheckOutcome = Literal["worse", "unsure", "within", "unmeasured"]
 """Worst first. Unmeasured is a group with nothing to compare, as when a metric is new."""

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import GRADER, Key
 from evalstore.gate.measurements import Measurements
-from evalstore.gate.measures import Metric
 from evalstore.gate.series import Series
 from evalstore.model.cases import unmatched
 from evalstore.model.lineage import LOOKBACK, Acceptance
 from evalstore.model.regraded import Regraded
 from evalstore.model.snapshot import Snapshot
+lazy from evalstore.gate.measures import Metric
 
 Loss = Callable[[Measurements], float]
 """Gives by how much the candidate is worse than some earlier values; NaN if they have nothing to compare."""

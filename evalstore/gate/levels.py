@@ -6,11 +6,11 @@ from math import fsum
 from typing import Any
 
 from evalstore.config import Suite
-from evalstore.gate.measures import Metric, metrics_of
 from evalstore.gate.scopes import Scope, whole_suite
 from evalstore.model.column import numbers_among
 from evalstore.model.snapshot import Snapshot
 from evalstore.stats.percentiles import percentile
+lazy from evalstore.gate.measures import Metric, metrics_of
 
 SHARES = {"p50": 0.5, "p95": 0.95}
 

@@ -8,7 +8,6 @@ from evalstore.gate.compare import Comparison
 from evalstore.gate.finding import Key
 from evalstore.gate.landmarks import Landmarks
 from evalstore.gate.measurements import Measurements, RepeatNoise, Shares, Stored
-from evalstore.gate.measures import ERRORS, PASSED, Metric, metrics_of
 from evalstore.gate.references import References
 from evalstore.gate.scopes import Scope, scopes_by, whole_suite
 from evalstore.gate.series import RateSeries, Series
@@ -17,6 +16,7 @@ from evalstore.model.history import History
 from evalstore.model.run import NAMED_SCORE
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.summary import error_fraction
+lazy from evalstore.gate.measures import ERRORS, PASSED, Metric, metrics_of
 
 _SAMPLE = 500
 

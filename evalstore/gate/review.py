@@ -5,14 +5,12 @@ from functools import cached_property
 from math import isnan
 
 from evalstore.gate.accepted import Accepted, case_reading, gap_reading
-from evalstore.gate.breaks import BreakFinder, ScoreLoss
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.falls import Check, GroupTest, check, is_large_enough, is_past, margin_of, without_outliers
 from evalstore.gate.finding import Finding
 from evalstore.gate.gaps import MissingValues, missing_values
 from evalstore.gate.landmarks import Landmarks
-from evalstore.gate.measures import HALF, PASSED, Metric
 from evalstore.gate.paired import Metrics
 from evalstore.gate.plan import BuiltIn, Plan
 from evalstore.gate.references import References
@@ -21,6 +19,8 @@ from evalstore.gate.slides import find_slide
 from evalstore.model.approval import Reading
 from evalstore.model.history import History
 from evalstore.model.trial import ERROR, FAIL, PASS
+lazy from evalstore.gate.breaks import BreakFinder, ScoreLoss
+lazy from evalstore.gate.measures import HALF, PASSED, Metric
 
 
 def _speaks_for_the_suite(found: Check) -> bool:

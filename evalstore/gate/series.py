@@ -28,7 +28,6 @@ from typing import NamedTuple
 
 from evalstore.gate.levels import SHARES, level_of, pooled
 from evalstore.gate.measurements import ENOUGH_REPEATS, Measurements, RepeatNoise, Repeats, Shares
-from evalstore.gate.measures import Metric
 from evalstore.gate.scopes import Scope
 from evalstore.model.column import Column, is_number, numbers_among
 from evalstore.model.summary import Pairs
@@ -37,6 +36,7 @@ from evalstore.stats.estimates import Interval, paired_centre, paired_interval
 from evalstore.stats.means import MeanChange, Spread, fewest_cases, signed_rank_p
 from evalstore.stats.percentiles import Percentiles, beyond, percentile, precedence_p
 from evalstore.stats.significance import excess_p, type_p
+lazy from evalstore.gate.measures import Metric
 
 STEEP = 0.25 - 1e-9
 """The share of the scale by which a case moves steeply."""

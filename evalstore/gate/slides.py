@@ -20,8 +20,8 @@ from math import isnan, nan
 from evalstore.gate.falls import DOUBT, Check, GroupTest, got_worse, is_large_enough, without_outliers
 from evalstore.gate.landmarks import Landmark, Landmarks
 from evalstore.gate.measurements import Measurements
-from evalstore.gate.measures import HALF
 from evalstore.gate.series import STEEP
+lazy from evalstore.gate.measures import HALF
 
 
 def _loss(test: GroupTest) -> float:

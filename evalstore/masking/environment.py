@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from urllib.parse import quote, quote_plus, unquote
+lazy from urllib.parse import quote, quote_plus, unquote
 
 from evalstore.masking.scan import MASK, Span, regex, starts_word
 from evalstore.masking.values import is_generated, is_path, is_placeholder, is_words

@@ -12,9 +12,9 @@ from evalstore.model.history import ABSENT, History
 from evalstore.model.lineage import Lineage, Past
 from evalstore.model.recorded import Recorded
 from evalstore.model.run import Extent
-from evalstore.model.selection import Selection
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.trial import ERROR, FAIL, PASS, SKIP, USAGE
+lazy from evalstore.model.selection import Selection
 
 
 def recordings_of(results: Snapshot) -> tuple[str, ...]:

@@ -1,10 +1,10 @@
 """Hold more text than should be in memory, in a temporary file that has no name."""
 
-import pickle
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from threading import Lock
 from typing import IO
+lazy import pickle
 lazy import tempfile
 
 _IN_MEMORY = 16 << 20

@@ -1,9 +1,9 @@
 """A harness's result as its reader finds it, and the changes that the user's map makes to it."""
 
-import pickle
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+lazy import pickle
 
 from evalstore.errors import EvalstoreError
 from evalstore.model.grades import Opinion

@@ -20,13 +20,13 @@ from evalstore.model.text import count, listed
 from evalstore.model.trial import COUNTS, TEXT_FIELDS, Tags, Trial, text_size
 from evalstore.readers import case_id
 from evalstore.record.masking import Masking
-from evalstore.record.namesakes import told_apart
 from evalstore.record.number_columns import NumberColumns
 from evalstore.record.text_columns import LATER_FIELDS, TextColumns
 from evalstore.record.unmasked import Answers
 lazy from evalstore.baseline.project import Project
 lazy from evalstore.git.trees import Tree
 lazy from evalstore.model.transcript import counts_of
+lazy from evalstore.record.namesakes import told_apart
 
 UNTYPED = "untyped"
 _PLAIN_FIELDS = ("id", "outcome", "type", "variant", "tags", "trial", "rerun", "row")

@@ -1,7 +1,7 @@
 """Keep text out of a commit if the suite's `mask` or `text` was tightened after it was recorded."""
 
 from collections.abc import Iterator
-from shlex import join
+lazy from shlex import join
 
 from evalstore.baseline.project import Project
 from evalstore.config import Suite

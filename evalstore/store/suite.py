@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from functools import cached_property
-from urllib.parse import quote, unquote
+lazy from urllib.parse import quote, unquote
 
 from evalstore.config import STORE
 from evalstore.errors import EvalstoreError
@@ -12,9 +12,9 @@ from evalstore.model.approval import Approval
 from evalstore.model.grades import NO_GRADES, Grades
 from evalstore.model.grading import Thresholds
 from evalstore.model.recorded import Recorded
-from evalstore.store import approvals, frames
 from evalstore.store.run_files import RUN_FILE, RunFile
 from evalstore.store.stored import DIGEST, Cache, StoredRun
+lazy from evalstore.store import approvals, frames
 lazy from evalstore.store.grades import parse
 
 LABELS = "labels"

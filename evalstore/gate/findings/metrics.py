@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from evalstore.gate.accepted import Accepted, case_reading
-from evalstore.gate.breaks import ScoreLoss
 from evalstore.gate.finding import Finding
 from evalstore.gate.findings.groups import group_findings
 from evalstore.gate.findings.loops import loop_findings
 from evalstore.gate.findings.scores import break_findings, breaks_of, other_score_findings
-from evalstore.gate.measures import SMALLEST_FALL
 from evalstore.gate.review import MetricReview
 from evalstore.gate.situation import Situation
 from evalstore.model.approval import Reading
 from evalstore.stats.percentiles import percentile
+lazy from evalstore.gate.breaks import ScoreLoss
+lazy from evalstore.gate.measures import SMALLEST_FALL
 
 _JUST_UNDER_HALF = 0.499
 _DEVIATIONS_PER_MEDIAN = 1.48

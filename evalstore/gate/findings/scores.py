@@ -6,12 +6,10 @@ from math import isnan
 
 from evalstore.gate import table
 from evalstore.gate.accepted import case_reading, gap_reading
-from evalstore.gate.breaks import ScoreLoss
 from evalstore.gate.finding import Finding, Key, Rule
 from evalstore.gate.findings.unpaired import replacing_critical_cases
 from evalstore.gate.findings.wording import NO_DIRECTION, cases_with_values, subject
 from evalstore.gate.gaps import MissingValues
-from evalstore.gate.measures import HALF
 from evalstore.gate.plan import BuiltIn
 from evalstore.gate.review import MetricReview
 from evalstore.gate.scopes import Scope
@@ -20,6 +18,8 @@ from evalstore.model.approval import Reading
 from evalstore.model.column import numbers_among
 from evalstore.model.text import count, listed
 from evalstore.stats.significance import excess_p
+lazy from evalstore.gate.breaks import ScoreLoss
+lazy from evalstore.gate.measures import HALF
 lazy from evalstore.gate.unusual import review_check
 
 _RARE = 0.1

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from evalstore.config import CONFIG
-from evalstore.gate.measures import Metric
 from evalstore.model.text import listed
+lazy from evalstore.gate.measures import Metric
 
 NO_DIRECTION = f"and [metrics] in {CONFIG} does not say which way is good"
 

@@ -6,7 +6,6 @@ from itertools import islice
 
 from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
-from evalstore.gate.measures import Metric
 from evalstore.gate.unusual.edit import EditWithHistory, Swings, VersionVerdicts
 from evalstore.gate.unusual.review import EditReview
 from evalstore.gate.unusual.rowsets import RowSet, from_flags, from_rows, where
@@ -19,6 +18,7 @@ from evalstore.model.recorded import Recorded
 from evalstore.model.regraded import Regraded
 from evalstore.model.run import Run
 from evalstore.model.snapshot import Snapshot, take_numbers
+lazy from evalstore.gate.measures import Metric
 
 _MOST_VERSIONS = 24
 """Any number of subsets may lie between the window's whole versions."""

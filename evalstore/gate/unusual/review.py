@@ -18,9 +18,9 @@ from evalstore.gate.unusual.edit import EditWithHistory
 from evalstore.gate.unusual.rowsets import RowSet, rows_in
 from evalstore.gate.unusual.search import Search, Standout
 from evalstore.gate.unusual.shared_text import SharedText
-from evalstore.gate.unusual.slide import find_slide
 from evalstore.model.cases import CaseTable
 from evalstore.model.text import clip, count
+lazy from evalstore.gate.unusual.slide import find_slide
 
 _CALM_EDITS = 5
 """After this many edits that broke nothing, a single new failure stands out."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from shlex import quote
+lazy from shlex import quote
 
 from evalstore.baseline.assessment import Assessment
 from evalstore.baseline.side import REMOTE_TIP, Side

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from evalstore.config import DEFAULT, Suite
-from evalstore.gate.measures import Metric, short_number
 from evalstore.gate.series import Values
 from evalstore.stats.estimates import Interval
+lazy from evalstore.gate.measures import Metric, short_number
 
 
 def label(metric: Metric, stat: str) -> str:

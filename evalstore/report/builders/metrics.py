@@ -3,10 +3,9 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from math import isnan
-from shlex import quote
 from typing import NamedTuple
+lazy from shlex import quote
 
-from evalstore.gate.measures import Metric
 from evalstore.gate.review import MetricReview
 from evalstore.gate.scopes import Scope, joined, scopes_by
 from evalstore.gate.series import Series, Values
@@ -19,6 +18,7 @@ from evalstore.report.document import CaseList, CaseReport, MetricReport, Metric
 from evalstore.report.view import View
 from evalstore.stats.estimates import Interval
 from evalstore.stats.significance import holm
+lazy from evalstore.gate.measures import Metric
 
 _WITH_TEXT = 3
 _CHANCE = 0.05

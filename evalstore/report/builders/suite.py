@@ -19,7 +19,6 @@ from evalstore.report.builders.headline import (
     overridden_elsewhere,
     told_of_grader,
 )
-from evalstore.report.builders.rates import rate_rows
 from evalstore.report.document import Heading, RateRow, Remark, SuiteReport
 from evalstore.report.view import View
 from evalstore.report.words import VERDICT_TITLES
@@ -27,6 +26,7 @@ from evalstore.stats.estimates import Interval
 lazy from evalstore.gate.levels import whole_levels
 lazy from evalstore.gate.review import MetricReview
 lazy from evalstore.report.builders.metrics import MetricBuilder
+lazy from evalstore.report.builders.rates import rate_rows
 lazy from evalstore.stats.bootstrap import bootstrap
 
 

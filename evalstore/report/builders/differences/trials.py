@@ -14,7 +14,9 @@ from itertools import zip_longest
 from evalstore.model.text import listed
 from evalstore.model.transcript import Message, calls_of, checks_of, contexts_of, own_messages
 from evalstore.model.trial import Trial
-from evalstore.report.builders.differences.calls import (
+from evalstore.report.builders.differences.values import Leaf, contrasted, leaves, shown, structure_in
+from evalstore.report.document import ARROW, Difference
+lazy from evalstore.report.builders.differences.calls import (
     IsNoise,
     call_differences,
     may_hide_a_difference,
@@ -22,9 +24,7 @@ from evalstore.report.builders.differences.calls import (
     result_leaves,
     result_subject,
 )
-from evalstore.report.builders.differences.contexts import context_differences
-from evalstore.report.builders.differences.values import Leaf, contrasted, leaves, shown, structure_in
-from evalstore.report.document import ARROW, Difference
+lazy from evalstore.report.builders.differences.contexts import context_differences
 
 _OUTPUT = "output"
 

@@ -10,10 +10,10 @@ from evalstore.gate.casestate import CaseState
 from evalstore.gate.compare import Comparison
 from evalstore.gate.unusual.candidates import in_stretches, spread
 from evalstore.model.trial import FAIL, PASS, SCORED, Trial, text_size
-from evalstore.report.builders.differences.calls import IsNoise
 from evalstore.report.builders.differences.trials import compared_values, differences
 from evalstore.report.builders.differences.values import Leaf
 from evalstore.report.document import Difference, DifferenceKey
+lazy from evalstore.report.builders.differences.calls import IsNoise
 
 _FIELDS = ("input", "output", "messages", "tool_calls", "contexts", "model")
 _MOST_TEXT, _FEWEST_CASES = 16 << 20, 20
