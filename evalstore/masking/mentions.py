@@ -5,7 +5,7 @@ not.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -37,28 +37,32 @@ def _is_mention(text: bytes, start: int, stop: int, value: bytes) -> bool:
     return bool(is_in_an_id) or not is_everyday_word
 
 
-class _Sought:
-    """One detail, and how it may be written."""
+class _Sought(NamedTuple):
+    kind: bytes
+    value: bytes
 
-    def __init__(self, detail: Detail) -> None:
-        self._kind, self._value = detail.kind.encode(), detail.value.encode()
-        # Bytes know the case of ASCII letters only.
-        self._spellings = {each.encode().lower() for each in (detail.value, detail.value.upper(), detail.value.title())}
-        self._end_of_phone = _digits(self._value)[-_LOCAL_DIGITS:] if detail.kind == "phone" else b""
 
-    def mentions(self, text: bytes, lower: bytes) -> Iterator[Found]:
-        if self._end_of_phone:
-            for number in regex(_PHONE).finditer(text):
-                if self._end_of_phone in _digits(number[0]):
-                    yield Found(*number.span(), self._kind, self._end_of_phone)
-            return
-        for spelling in filter(lower.__contains__, self._spellings):
-            start = lower.find(spelling)
-            while start >= 0:
-                stop = start + len(spelling)
-                if _is_mention(text, start, stop, self._value):
-                    yield Found(start, stop, self._kind, self._value.lower())
-                start = lower.find(spelling, stop)
+def _spellings(detail: Detail) -> set[bytes]:
+    """Return what a text has, in lower case, where it mentions a detail. Bytes know the case of ASCII letters only."""
+    if detail.kind == "phone":
+        return {_digits(detail.value.encode())[-1:]}  # Any two digits may have a gap between them.
+    return {each.encode().lower() for each in (detail.value, detail.value.upper(), detail.value.title())}
+
+
+def _mentions(text: bytes, spelling: bytes, sought: _Sought) -> Iterator[Found]:
+    if sought.kind == b"phone":
+        end = _digits(sought.value)[-_LOCAL_DIGITS:]
+        for number in regex(_PHONE).finditer(text):
+            if end in _digits(number[0]):
+                yield Found(*number.span(), sought.kind, end)
+        return
+    lower = text.lower()
+    start = lower.find(spelling)
+    while start >= 0:
+        stop = start + len(spelling)
+        if _is_mention(text, start, stop, sought.value):
+            yield Found(start, stop, sought.kind, sought.value.lower())
+        start = lower.find(spelling, stop)
 
 
 class Mentions:
@@ -66,17 +70,26 @@ class Mentions:
 
     def __init__(self, details: Iterable[Detail], case: str, masker: Masker, numbering: Numbering) -> None:
         self._masker, self._numbering = masker, numbering
+        self._by_spelling: dict[bytes, list[_Sought]] = {}
         private = [detail for detail in dict.fromkeys(details) if not masker.is_watched(detail.value)]
-        parts = dict.fromkeys(part for detail in private for part in parts_of(detail))
         given = case.encode(errors="replace")
-        self._sought = [each for each in map(_Sought, parts) if not any(each.mentions(given, given.lower()))]
+        for part in dict.fromkeys(part for detail in private for part in parts_of(detail)):
+            sought, spellings = _Sought(part.kind.encode(), part.value.encode()), _spellings(part)
+            if not any(any(_mentions(given, spelling, sought)) for spelling in spellings):
+                for spelling in spellings:
+                    self._by_spelling.setdefault(spelling, []).append(sought)
 
     def __bool__(self) -> bool:
-        return bool(self._sought)
+        return bool(self._by_spelling)
+
+    def _spellings_in(self, text: bytes) -> list[bytes]:
+        return list(filter(text.lower().__contains__, self._by_spelling))
 
     def masked(self, text: bytes) -> bytes:
-        lower = text.lower()
-        found = [mention for each in self._sought for mention in each.mentions(text, lower)]
+        found: list[Found] = []
+        for spelling in self._spellings_in(text):
+            for sought in self._by_spelling[spelling]:
+                found += _mentions(text, spelling, sought)
         found.sort(key=lambda mention: (mention.start, -mention.stop))
         return self._masker.masked(Cell(text, found), self._numbering) if found else text
 
@@ -94,6 +107,8 @@ class Mentions:
         if type(node) not in (str, int):
             return node
         text = str(node)
+        if "\\" not in text and not self._spellings_in(text.encode()):
+            return node
         document = document_in(text)
         if document is not None:
             inner = self._rewritten(document)
