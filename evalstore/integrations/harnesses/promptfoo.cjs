@@ -25,7 +25,7 @@ function scenarioTests(suite, defaults) {
 // Return the values that promptfoo tries one after another for a variable.
 function alternatives(value, suite) {
   if (Array.isArray(value) && typeof value[0] === "string") return value;
-  if (typeof value === "string" && /^file:\/\/.*[*?[{]/.test(value) && fs.globSync) {
+  if (typeof value === "string" && /^file:\/\/.*[*?[{]/.test(value)) {
     const files = fs.globSync(value.slice("file://".length), { cwd: suite.basePath || undefined });
     if (files.length) return files.map((file) => `file://${file}`);
   }

@@ -1,8 +1,8 @@
 """Run promptfoo on a list of cases, or on stored outputs. Its own filters cannot name a test with no description.
 
 `--filter-range` is dropped for a list of cases. A rerun first replays the tests that it depends on: earlier turns of a
-conversation, and `storeOutputAs` tests. Those calls are printed, but not recorded or counted. Rerunning a `file://`
-glob in a variable needs Node 22. On Ctrl-C promptfoo writes no file, so its trials are taken from its own history.
+conversation, and `storeOutputAs` tests. Those calls are printed, but not recorded or counted. On Ctrl-C promptfoo
+writes no file, so its trials are taken from its own history.
 """
 
 import json
