@@ -1,7 +1,7 @@
 # What the action's steps share. It is read with `source`.
 
 # Isolated, so that no file of the checkout can pass for a module.
-python() { "$STEP_PYTHON" -I -X utf8 "$@"; }
+python() { "$STEP_PYTHON" -I "$@"; }
 
 require_flag() {
 	case $2 in
