@@ -4,7 +4,6 @@ In a `console` block, each `$` line is run. The lines below it must be among tho
 The examples in ci.md, python.md and file-format.md are run by those features' own tests.
 """
 
-import os
 import re
 import shutil
 import subprocess
@@ -54,7 +53,6 @@ def shell(folder, script, code=0):
     done = subprocess.run(
         ["sh", "-ec", script],
         cwd=folder,
-        env=os.environ | {"PYTHONUTF8": "1"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -90,7 +88,7 @@ def add_result_files(folder):
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     command = [sys.executable, "-m", "evalstore", "demo", "--keep", folder]
-    output = subprocess.run(command, capture_output=True, check=True, env=os.environ | {"PYTHONUTF8": "1"}).stdout
+    output = subprocess.run(command, capture_output=True, check=True).stdout
     return folder, output.decode()
 
 
