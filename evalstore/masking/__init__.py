@@ -18,13 +18,14 @@ from typing import NamedTuple
 
 from evalstore.masking import environment, labels, personal, project_files, protocols, shapes
 from evalstore.masking.hashing import digest, for_hashing
-from evalstore.masking.scan import MASK, NUMBERED, SEPARATOR, Found, Text, regex
+from evalstore.masking.scan import MASK, SEPARATOR, Found, Text, regex
 
 _CREDENTIAL, _PATTERN, _FROM_ENVIRONMENT = b"credential", b"pattern", b"environment"
 _EVERYWHERE = (_CREDENTIAL, _PATTERN)
 _SECRETS = (*_EVERYWHERE, _FROM_ENVIRONMENT)
 _KNOWN_SECRETS = (_CREDENTIAL, _FROM_ENVIRONMENT)
 _TOO_LONG_TO_GUESS = 12
+_NUMBERED = r"\[(email|phone|ssn|iban)-([0-9]{1,9})\]"
 _PRIVATE_DIGEST = 12
 _HINT_DIGITS = 3
 """Of a personal detail's digest that enter a fingerprint: enough to notice an edit, too few to search for the value."""
@@ -85,7 +86,7 @@ def encoded(texts: Iterable[str]) -> list[bytes]:
 
 def _matches_of(pattern: re.Pattern[str], text: str) -> Iterator[Found]:
     """A suite's patterns count characters, and a `Found` counts bytes."""
-    masks = [mask.span() for mask in re.finditer(rf"\[masked\]|{NUMBERED}", text)]
+    masks = [mask.span() for mask in re.finditer(rf"\[masked\]|{_NUMBERED}", text)]
     done = stop = 0
     for match in pattern.finditer(text):
         before, found = encoded([text[done : match.start()], match[0]])
@@ -169,8 +170,7 @@ class Masker:
     ) -> None:
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self.has_patterns = bool(patterns)
-        self.personal, self._watched = personal, watched
-        self._is_watched: dict[str, bool] = {}
+        self._personal, self._watched = personal, watched
         self._environment = environment.secrets(os.environ)
         for variables in project_files.env_variables(folder):
             self._environment |= environment.secrets(variables)
@@ -196,26 +196,15 @@ class Masker:
     def _is_private(self, detail: Found) -> bool:
         if detail.kind in _SECRETS:
             return True
-        return self.personal and detail.value not in self._public
+        return self._personal and detail.value not in self._public
 
     @cached_property
     def _watched_text(self) -> bytes:
         return SEPARATOR.join(self._watched() if self._watched else ())
 
-    @cached_property
-    def _watched_words(self) -> set[str]:
-        return set(re.findall(r"[^\W_]+", self._watched_text.decode(errors="replace")))
-
-    def is_watched(self, value: str) -> bool:
-        """Whether a watched file has a value, as whole words."""
-        if value not in self._is_watched:
-            has_words = self._watched_words.issuperset(re.findall(r"[^\W_]+", value))
-            self._is_watched[value] = has_words and value.encode() in self._watched_text
-        return self._is_watched[value]
-
     def hides_something_short(self, cell: Cell) -> bool:
         """Whether a number or a short password that no watched file has is masked in a text. One could try them all."""
-        for detail in cell.found if self.personal else ():
+        for detail in cell.found if self._personal else ():
             if detail.kind in personal.NUMBERS:
                 if self._is_private(detail):
                     return True
@@ -225,7 +214,7 @@ class Masker:
 
     def has_short_secret(self, name: str) -> bool:
         """Whether the digest of a masked name would give away a password. It has little of a personal number."""
-        cells = self.search([name])[1].values() if self.personal else ()
+        cells = self.search([name])[1].values() if self._personal else ()
         return any(
             each.kind in _KNOWN_SECRETS and self._is_guessable(cell, each) for cell in cells for each in cell.found
         )
@@ -269,7 +258,7 @@ class Masker:
 
     def masked(self, cell: Cell, numbering: Numbering) -> bytes:
         """Mask a text of the case that `numbering` belongs to, so that equal details read alike and others do not."""
-        for taken in regex(NUMBERED).finditer(cell.original):
+        for taken in regex(_NUMBERED).finditer(cell.original):
             numbering.setdefault(taken[1], {})[taken[0]] = int(taken[2])
         counted_to = 0
 

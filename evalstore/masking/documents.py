@@ -31,7 +31,7 @@ def _may_hide_something(text: str) -> bool:
     return "\\" in text or '"value"' in text or '"Value"' in text
 
 
-def document_in(text: str) -> object:
+def _document_in(text: str) -> object:
     """Return the object or list that a value spells, as a tool's result often does. None if it is no JSON."""
     if text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
@@ -44,7 +44,7 @@ def _collect(node: object, label: str, found: set[_Value], has_patterns: bool) -
     if type(node) is str:
         found.add((label, node))
         if not node[:1].isalpha() and (has_patterns or _may_hide_something(node)):
-            _collect(document_in(node), "", found, has_patterns)
+            _collect(_document_in(node), "", found, has_patterns)
     elif type(node) is dict:
         for key, inner in node.items():
             found.add(("", key))
@@ -63,7 +63,7 @@ def values_in(documents: Iterable[str]) -> set[str]:
     """Return the keys and values of JSON texts, as a suite's patterns see them."""
     values: set[_Value] = set()
     for document in documents:
-        _collect(document_in(document), "", values, has_patterns=True)
+        _collect(_document_in(document), "", values, has_patterns=True)
     return {text for _, text in values}
 
 
@@ -103,7 +103,7 @@ class _Rewriter:
         text = str(node)
         cell = self._holding.get((label, text))
         is_whole_secret = cell is not None and cell.found[0][:2] == (0, len(cell.original))
-        if not is_whole_secret and self._holds_something(text, cell) and document_in(text) is not None:
+        if not is_whole_secret and self._holds_something(text, cell) and _document_in(text) is not None:
             return self._inner_document(text)
         masked = self._mask(cell).decode() if cell else text
         return node if masked == text else masked

@@ -13,8 +13,6 @@ from typing import NamedTuple
 
 SEPARATOR = b"\xff"
 MASK = b"[masked]"
-NUMBERED = r"\[(email|phone|ssn|iban|name|address|birth|identity)-([0-9]{1,9})\]"
-"""The mask of a personal detail."""
 
 Span = tuple[int, int]
 

@@ -3,16 +3,16 @@
 import re
 
 from evalstore.model.trial import Trial
-lazy from evalstore.masking.scan import NUMBERED
 lazy from evalstore.model.transcript import calls_text, own_messages, without_ids
 
 GRADED_FIELDS = ("output", "messages", "tool_calls", "contexts", "model")
 ANSWER_FIELDS = ("input", "output", "messages", "tool_calls")
 """What `answer_of` reads."""
+_MASKED = re.compile(r"\[(masked|(email|phone|ssn|iban)-\d+)\]")
 
 
 def is_masked(text: str) -> bool:
-    return bool(re.search(rf"\[masked\]|{NUMBERED}", text))
+    return bool(_MASKED.search(text))
 
 
 def _has_answer(trial: Trial) -> bool:

@@ -89,16 +89,6 @@ def calls_in(messages: list[Message]) -> list[Call]:
     return calls
 
 
-def tool_results(messages: str, tool_calls: str) -> list[tuple[str, str]]:
-    """Return all that tools returned in a trial's two fields, each after its tool's name if that is known."""
-    turns = _entries(messages, list[Message])
-    calls = [*calls_in(turns), *_entries(tool_calls, list[Call])]
-    results = [(call.name, call.result) for call in calls if call.result]
-    answered = {result for _, result in results}
-    without_call = [turn for turn in turns if turn.role == "tool" and turn.content not in answered]
-    return results + [(turn.name, turn.content) for turn in without_call]
-
-
 def own_messages(trial: Trial) -> list[Message]:
     """Return the conversation from the case's input on. What comes before it, such as examples, is the prompt."""
     messages, asked = messages_of(trial), trial.input.strip()

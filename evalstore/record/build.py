@@ -21,7 +21,7 @@ from evalstore.model.trial import COUNTS, TEXT_FIELDS, Tags, Trial, text_size
 from evalstore.readers import case_id
 from evalstore.record.masking import Masking
 from evalstore.record.number_columns import NumberColumns
-from evalstore.record.text_columns import TextColumns
+from evalstore.record.text_columns import LATER_FIELDS, TextColumns
 from evalstore.record.unmasked import Answers
 lazy from evalstore.baseline.project import Project
 lazy from evalstore.git.trees import Tree
@@ -345,7 +345,7 @@ class Builder:
         tags = self._stored_tags(Column.of(gather(fields["tags"], firsts)))
         table = self._table(groups, list(gather(ids, firsts)), tags, layout)
         histories, numbers = self._histories(layout, reruns), self._stored_numbers(layout)
-        late = Answers(texts, fields["id"], self.masker, self._texts.numberings) if self._masks_late else None
-        masked = [field for field in texts if late is None or field not in late.fields]
-        ordered = {field: gather(texts[field], layout.order) for field in masked}
+        unmasked = {field: texts.pop(field) for field in LATER_FIELDS if self._masks_late and field in texts}
+        ordered = {field: gather(cells, layout.order) for field, cells in texts.items()}
+        late = Answers(unmasked, fields["id"], self.masker, self._texts.numberings) if unmasked else None
         return FreshRun(table, histories, numbers, ordered, layout.order, late)

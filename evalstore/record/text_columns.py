@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import repeat
 from zlib import crc32
 
@@ -11,10 +11,14 @@ from evalstore.masking.scan import MASK, Found
 from evalstore.model.cases import CaseTable, edited_rows, pair
 from evalstore.model.run import Run
 from evalstore.model.spool import Held, Spool
-from evalstore.record.answers import LATER_FIELDS, masked_answers
+from evalstore.model.trial import AGENT_FIELDS, JSON_FIELDS
+lazy from evalstore.masking.documents import masked_documents
 
 _SHIFTS = {"input": 32, "expected": 0}
 """Where each field's CRC-32 is in a case's fingerprint."""
+LATER_FIELDS = (*AGENT_FIELDS, "output", "reason")
+"""Personal details are numbered as they come, from the input on. In this order, an address keeps its number if only
+the output changes."""
 _CHECKSUM_BITS = 0xFFFFFFFF
 
 
@@ -47,6 +51,22 @@ def _could_be_masked(masked: bytes, original: bytes) -> bool:
     return True
 
 
+def masked_cells(
+    masker: Masker, field: str, texts: Sequence[str], numbering_of: Callable[[int], Numbering]
+) -> list[bytes]:
+    """Return a field's texts, masked. `numbering_of` is given a text's position."""
+
+    def masked(row: int, cell: Cell) -> bytes:
+        return masker.masked(cell, numbering_of(row))
+
+    if field in JSON_FIELDS:
+        return masked_documents(masker, texts, masked)
+    cells, holding = masker.search(texts)
+    for row, cell in holding.items():
+        cells[row] = masked(row, cell)
+    return cells
+
+
 class TextColumns:
     """Collects and masks text. A cell is one field of one trial; trials are numbered as they came."""
 
@@ -60,21 +80,18 @@ class TextColumns:
 
     def add(self, start: int, ids: Sequence[str], columns: Mapping[str, Sequence[str]]) -> None:
         """Take a chunk of trials, as a column for each field. `start` is the number of its first trial."""
-        texts = {field: columns[field] for field in (*_SHIFTS, *LATER_FIELDS) if any(columns[field])}
-        by_field = {}
-        for field in filter(texts.__contains__, _SHIFTS):
-            cells, holding = self._masker.search(texts[field])
-            self._add_checksums(field, start, cells, holding)
-            for row, cell in holding.items():
-                cells[row] = self._masker.masked(cell, self.numberings[ids[row]])
-            by_field[field] = cells
-            if holding:
-                texts[field] = [cell.decode() for cell in cells]
-        if self._masks_answers:
-            by_field |= masked_answers(self._masker, texts, lambda row: self.numberings[ids[row]])
-        else:
-            by_field |= {field: encoded(texts[field]) for field in LATER_FIELDS if field in texts}
-        for field, cells in by_field.items():
+        for field in (*_SHIFTS, *LATER_FIELDS):
+            if not any(columns[field]):
+                continue
+            if field in _SHIFTS:
+                cells, holding = self._masker.search(columns[field])
+                self._add_checksums(field, start, cells, holding)
+                for row, cell in holding.items():
+                    cells[row] = self._masker.masked(cell, self.numberings[ids[row]])
+            elif self._masks_answers:
+                cells = masked_cells(self._masker, field, columns[field], lambda row: self.numberings[ids[row]])
+            else:
+                cells = encoded(columns[field])
             self.column(field, start).extend(self._spool.hold_all(cells))
 
     def _add_checksums(self, field: str, start: int, cells: list[bytes], holding: Mapping[int, Cell]) -> None:

@@ -7,18 +7,18 @@ from functools import cached_property
 from evalstore.masking import Masker, Numbering
 from evalstore.model.spool import Held
 from evalstore.model.trial import JSON_FIELDS
-from evalstore.record.answers import LATER_FIELDS, RETURNED_FIELDS, masked_answers
+from evalstore.record.text_columns import LATER_FIELDS, masked_cells
 
 
 class Answers:
-    """Each field's text, by trial as it was read. That of `LATER_FIELDS` is unmasked, and is handed out only masked."""
+    """The text of `LATER_FIELDS`, by trial as it was read. It is handed out only masked."""
 
     def __init__(
         self, cells: Mapping[str, list[Held]], ids: Sequence[str], masker: Masker, numberings: dict[str, Numbering]
     ) -> None:
         self._cells, self._ids, self._masker, self._numberings = cells, ids, masker, numberings
-        self.fields = [field for field in LATER_FIELDS if field in cells]
-        self._safe: dict[str, set[int]] = {field: set() for field in self.fields}
+        self._safe: dict[str, set[int]] = {field: set() for field in cells}
+        self.fields = list(cells)
 
     @cached_property
     def _trials_by_id(self) -> dict[str, list[int]]:
@@ -34,8 +34,8 @@ class Answers:
         """Personal details are numbered across a case's fields and trials, so those are masked together."""
         trials = sorted(trial for case in cases for trial in self._trials_by_id[case])
         numberings = [self._numberings[self._ids[trial]] for trial in trials]
-        texts = {field: self._texts(field, trials) for field in self._cells}
-        for field, cells in masked_answers(self._masker, texts, numberings.__getitem__).items():
+        for field in filter(self._cells.__contains__, LATER_FIELDS):
+            cells = masked_cells(self._masker, field, self._texts(field, trials), numberings.__getitem__)
             for trial, cell in zip(trials, cells, strict=True):
                 self._cells[field][trial] = cell
             self._safe[field].update(trials)
@@ -44,7 +44,7 @@ class Answers:
         cells = self._cells[field]
         unseen = [trial for trial in trials if cells[trial] and trial not in self._safe[field]]
         suspects = unseen
-        if unseen and field not in JSON_FIELDS and self._cells.keys().isdisjoint(RETURNED_FIELDS):
+        if unseen and field not in JSON_FIELDS:
             _, holding = self._masker.search(self._texts(field, unseen))
             suspects = [unseen[row] for row in holding]
         if suspects:
