@@ -116,7 +116,7 @@ def _notes(setups: Sequence[Setup], watch: Sequence[str], critical: Sequence[str
     if not critical:
         notes.append("No type is critical yet. List in `critical` those that must never break.")
     notes.append("Inputs, outputs and reasons will be committed to Git, with credentials and e-mail addresses masked.")
-    notes.append('Names and street addresses are not masked. To keep all text out of Git, set text = "local".')
+    notes.append('Names in prose cannot be masked. To keep all text out of Git, set text = "local".')
     owned = f"/{STORE}/*/approvals/, /{STORE}/*/grades/ and /{CONFIG}"
     notes.append(f"To have approvals, grades and policy reviewed, add to CODEOWNERS: {owned}")
     return list(dict.fromkeys(notes))

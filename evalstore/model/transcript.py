@@ -89,6 +89,15 @@ def calls_in(messages: list[Message]) -> list[Call]:
     return calls
 
 
+def tool_results(field: str, text: str) -> list[tuple[str, str]]:
+    """Return what tools returned in a trial's "messages" or "tool_calls", each after its tool's name if it is known."""
+    if field == "tool_calls":
+        return [(call.name, call.result) for call in _entries(text, list[Call])]
+    messages = _entries(text, list[Message])
+    tools = {call.result: call.name for call in calls_in(messages)}
+    return [(tools.get(each.content, each.name), each.content) for each in messages if each.role == "tool"]
+
+
 def own_messages(trial: Trial) -> list[Message]:
     """Return the conversation from the case's input on. What comes before it, such as examples, is the prompt."""
     messages, asked = messages_of(trial), trial.input.strip()
