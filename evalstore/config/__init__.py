@@ -35,6 +35,7 @@ class Suite(NamedTuple):
     text: Literal["all", "local", "none"] = "all"
     mask: tuple[str, ...] = ()
     mask_personal: bool = True
+    commit_records: bool = False
     protected: tuple[str, ...] = ("main", "master", "develop", "release/*")
     release: tuple[str, ...] = ("v*",)
     map: Mapping[str, str] = {}
@@ -151,6 +152,7 @@ _KEYS: dict[str, Parser] = {
     "text": one_of("all", "local", "none"),
     "mask": _regexes,
     "mask_personal": _flag,
+    "commit_records": _flag,
     "protected": strings,
     "release": strings,
     "map": _map,

@@ -171,7 +171,6 @@ class Masker:
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self.has_patterns = bool(patterns)
         self._personal, self._watched = personal, watched
-        self._is_watched: dict[str, bool] = {}
         self._environment = environment.secrets(os.environ)
         for variables in project_files.env_variables(folder):
             self._environment |= environment.secrets(variables)
@@ -202,18 +201,6 @@ class Masker:
     @cached_property
     def _watched_text(self) -> bytes:
         return SEPARATOR.join(self._watched() if self._watched else ())
-
-    @cached_property
-    def _watched_in_lower_case(self) -> str:
-        return self._watched_text.decode(errors="replace").lower()
-
-    def is_watched(self, lower_case: str) -> bool:
-        """Whether a watched file has a value as whole words, in any letter case."""
-        if lower_case not in self._is_watched:
-            words = re.escape(lower_case)
-            found = re.search(rf"{words}(?<![^\W_]{words})(?![^\W_])", self._watched_in_lower_case)
-            self._is_watched[lower_case] = bool(found)
-        return self._is_watched[lower_case]
 
     def hides_something_short(self, cell: Cell) -> bool:
         """Whether a number or a short password that no watched file has is masked in a text. One could try them all."""

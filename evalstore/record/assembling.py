@@ -7,7 +7,6 @@ from evalstore.baseline.project import Project
 from evalstore.config import Suite
 from evalstore.git import WORK
 from evalstore.git.trees import Tree
-from evalstore.masking import Masker
 from evalstore.model.column import Column
 from evalstore.model.fresh import FreshRun
 from evalstore.model.recorded import Recorded
@@ -23,7 +22,7 @@ lazy from evalstore.record.reuse import carrying, sources
 
 class Assembled(NamedTuple):
     run: FreshRun
-    masker: Masker
+    masked: int
     carries: bool = False
     warnings: Sequence[str] = ()
 
@@ -53,7 +52,7 @@ def _with_carried(
     warnings = []
     if missing:
         warnings.append(f"These cases could not be carried, and count as not run: {listed(missing, len(missing), 5)}")
-    return Assembled(run=run, masker=builder.masker, carries=True, warnings=warnings)
+    return Assembled(run=run, masked=builder.masker.count, carries=True, warnings=warnings)
 
 
 def _is_last_shard(run: FreshRun, readings: Sequence[FileReading], earlier: Recorded) -> bool:
@@ -94,5 +93,5 @@ def assemble(
             variants = run.table.column(lambda group: group.variant)
             origins = Column.of(request.made_in.get(case, "") for case in zip(variants, run.table.ids, strict=True))
             run.histories = run.histories.zip(origins, lambda history, version: history._replace(carried=version))
-        assembled = Assembled(run=run, masker=builder.masker, carries=bool(request.made_in))
+        assembled = Assembled(run=run, masked=builder.masker.count, carries=bool(request.made_in))
     return assembled

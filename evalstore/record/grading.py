@@ -101,8 +101,7 @@ def require_kept_text(suite: Suite, results: Snapshot) -> None:
     if suite.text != "all" or not all(run.has_committed_text for run in results.runs):
         raise EvalstoreError(
             "A grade holds the output that it is about, and this version's text is not committed.",
-            f'Set text = "all" in {CONFIG}, and mask_personal = false if tools return test data about people. Then '
-            "evaluate again. Or accept a failure with `evalstore approve`.",
+            f'Set text = "all" in {CONFIG} and evaluate again, or accept a failure with `evalstore approve`.',
         )
 
 

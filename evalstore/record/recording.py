@@ -5,7 +5,7 @@ from typing import NamedTuple, SupportsBytes
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.project import Project
-from evalstore.config import CONFIG, STORE, Suite, is_reserved
+from evalstore.config import STORE, Suite, is_reserved
 from evalstore.errors import DamageError, EvalstoreError
 from evalstore.git import WORK
 from evalstore.git.trees import Tree
@@ -19,7 +19,7 @@ from evalstore.record.attempts import bring_back_labels, keep_working_version, s
 from evalstore.record.copies import repeated_results
 from evalstore.record.masking import masker_for
 from evalstore.record.options import Choices
-from evalstore.record.people import sign_of_a_person
+from evalstore.record.people import refuse_peoples_records
 from evalstore.record.placement import Request, header_for
 from evalstore.record.private_text import committed_trees, uncommitted_text
 from evalstore.record.settled import with_turns
@@ -164,7 +164,8 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
     store = project.store(project.work, suite.name)
     standing = store.snapshot(project.version(at, suite))
     assembled = assemble(project, suite, at, readings, request, standing if request.add else None)
-    run, masker = assembled.run, assembled.masker
+    run = assembled.run
+    refuse_peoples_records(run, suite)
     header = with_turns(header_for(project, suite, store, at, files, run, request), store)
 
     if request.refuse_stale and header.kind == "scheduled":
@@ -173,13 +174,6 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
     if not assembled.carries:
         warnings += repeated_results(project, suite, run, header, request)
 
-    sign = sign_of_a_person(run, masker) if suite.text == "all" and suite.mask_personal else ""
-    if sign:
-        suite = suite._replace(text="local")
-        warnings.append(
-            f"{sign}, which may be a real person's. So the text of these results stays in this clone, and out of Git. "
-            f'If it is test data, set mask_personal = false in {CONFIG}. If it is not, set text = "local".'
-        )
     encoded = encode(run, suite.text)
     twin = _twin(standing, header, encoded, request)
     run.header = twin.header if twin else header
@@ -215,5 +209,5 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
     if corrections and at is project.work and not request.dry_run:
         notes = take_over(project, suite, results, corrections)
     return Receipt(
-        suite, run, results, new=twin is None, masked=masker.count, warnings=warnings, written=written, notes=notes
+        suite, run, results, new=twin is None, masked=assembled.masked, warnings=warnings, written=written, notes=notes
     )

@@ -1,5 +1,7 @@
 """Make one pass over the whole suite or a list of cases, and record it."""
 
+import shlex
+
 from evalstore.errors import EvalstoreError
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count, listed, safe
@@ -56,7 +58,15 @@ def whole_pass(runner: Runner, title: str, known: Snapshot | None, *, add: bool)
             output.reading.trials = output.only(set(results.table.ids)).trials
         elif results and not results.whole and not output.reading.partial:
             add = add and _completes(results, output)
-        runner.record(output.reading, Request(add=add))
+        try:
+            runner.record(output.reading, Request(add=add))
+        except EvalstoreError as error:
+            if output.reading.partial:
+                raise
+            words = ["evalstore", "record", "--suite", runner.suite.name, "--at", "WORK", output.reading.name]
+            command = shlex.join([*words, "--add"] if add else words)
+            remedy = f"{error.remedy}\nOnce that is done, this stores the results with no new calls: {command}"
+            raise EvalstoreError(error.cause, remedy.strip()) from None
     if output.reading.partial:
         raise _cut_short(output, had_results=bool(results and results.whole), add=add)
     if not output.finished:

@@ -1,16 +1,17 @@
-"""A run in which a tool returned a person's record commits no text. The people here are placeholders."""
+"""Recording asks before it commits a person's record that a tool returned. The people here are placeholders."""
 
 import json
+import re
+import subprocess
 import sys
 
 import pytest
 from support import CONFIG
 
-from evalstore.masking import Masker
-from evalstore.record.people import _telling_key
+from evalstore.record.people import sign_of_a_person
 
 CUSTOMER = {"name": "Jane Roe", "phone": "(415) 555-0134", "address": "12 Example Street"}
-WARNING = "stays in this clone"
+QUESTION = "may be a real person's"
 
 
 def conversation(result):
@@ -40,11 +41,16 @@ def row(case="refund-1", passed=True, **fields):
         ("", '{"order": 7, "shippingAddress": {"line1": "12 Example Street"}}'),
         ("", '{"requester": {"name": "Jane Roe"}}'),
         ("", '{"name": "Jane Roe", "email": "[email-1]"}'),
+        ("", '{"columns": ["first_name", "dob"], "rows": [["Jane", "1990-02-03"]]}'),
+        ("", "  first_name last_name\n0  Jane  Roe"),
+        ("", "<Customer><FirstName>Jane</FirstName></Customer>"),
+        ("", "From: Jane Roe <[email-1]>"),
+        (None, json.dumps(["Case 7\nDate of birth: 1990-02-03"])),
         ("customer_lookup", '{"name": "Jane Roe"}'),
     ],
 )
 def test_a_record_is_noticed_in_any_shape(tool, returned):
-    assert _telling_key(tool, returned, Masker())
+    assert sign_of_a_person(returned, tool)
 
 
 @pytest.mark.parametrize(
@@ -53,13 +59,17 @@ def test_a_record_is_noticed_in_any_shape(tool, returned):
         '{"name": "Trail Boots", "price": 80}',
         '{"product_name": "Lamp", "user_id": 7}',
         '{"address": "10.0.0.1", "hostname": "web"}',
-        '{"first_name": null, "last_name": "", "notify_email": false}',
+        '{"name": "Kettle", "description": "user-friendly", "customer_rating": 4.5, "notify_email": false}',
+        "def connect(username: str, password: str): ...",
+        "hostname=web email=off",
+        "name: nginx\nrunAsUser: 1000",
+        "Passport: must be valid. To change your shipping address: open Settings. Adobe is a company.",
         "Give your first name, last name and date of birth at the desk. Phone: 555-0100.",
         "Not Found",
     ],
 )
 def test_other_results_are_not_taken_for_one(returned):
-    assert _telling_key("search", returned, Masker()) == ""
+    assert sign_of_a_person(returned, "search") == ""
 
 
 @pytest.mark.parametrize(
@@ -70,77 +80,45 @@ def test_other_results_are_not_taken_for_one(returned):
         {"contexts": ["Name: Jane Roe\nPhone: 555-0134"]},
     ],
 )
-def test_the_text_stays_in_this_clone_and_the_gate_still_works(repo, fields):
-    assert WARNING in repo.record([row(**fields), row("refund-2")])
-    repo.commit()
-    repo.git("push", "-u", "origin", "main")
-    repo.run("install")
-    repo.write("prompts/system.txt", "second")
-    repo.record([row(passed=False, **fields), row("refund-2")])
-    repo.commit()
+def test_nothing_is_stored_until_the_config_answers(repo, fields):
+    rows = [row("refund-2"), row(**fields)]
+    refusal = repo.record(rows, code=2)
+    assert QUESTION in refusal and "Jane" not in refusal and not repo.stored()
 
+    repo.write("evalstore.toml", CONFIG + 'text = "local"\n')
+    repo.record(rows)
     assert b"Jane" not in repo.stored_bytes()
-    assert "Hello Jane" in repo.refused()
-    assert "mask_personal = false" in repo.run("grade", "refund-1", "--pass", "--reason", "fine", code=2)
-    repo.run("report", "--output", "../report.html")
-    assert "--local-text" in (repo.root.parent / "report.html").read_text("utf-8")
-    other = repo.clone("other")
-    assert "Jane" not in other.run("show", "--case", "refund-1")
-    other.run("verify")
 
 
-def test_test_data_is_committed(repo):
-    rows = [row(messages=conversation(json.dumps(CUSTOMER)))]
-    repo.write("prompts/customers.json", json.dumps(CUSTOMER | {"name": "Jane Roeder"}))
-    assert WARNING in repo.record([row(messages=conversation('{"first_name": "Jane Roe"}'))])
-    repo.write("prompts/customers.json", json.dumps(CUSTOMER))
-    assert WARNING not in repo.record(rows) and b"Jane Roe" in repo.stored_bytes()
-
-    repo.write("prompts/customers.json", "{}")
-    assert WARNING in repo.record(rows)
-    repo.write("evalstore.toml", CONFIG + "mask_personal = false\n")
-    assert WARNING not in repo.record(rows)
-    repo.commit()
-    repo.git("push", "origin", "main")
-    assert "Jane Roe" in repo.clone("other").run("show", "--case", "refund-1")
+@pytest.mark.parametrize(("answer", "masks"), [("commit_records = true", True), ("mask_personal = false", False)])
+def test_test_data_is_committed(repo, answer, masks):
+    repo.write("evalstore.toml", f"{CONFIG}{answer}\n")
+    repo.record([row(messages=conversation(json.dumps(CUSTOMER | {"email": "jane@example.org"})))])
+    assert b"Jane Roe" in repo.stored_bytes()
+    assert (b"jane@example.org" not in repo.stored_bytes()) == masks
 
 
 def test_arguments_are_the_cases_own(repo):
-    assert WARNING not in repo.record([row(tool_calls=[{"name": "book", "arguments": {"first_name": "Jane"}}])])
+    repo.record([row(tool_calls=[{"name": "book", "arguments": {"first_name": "Jane"}}])])
     assert b"Hello Jane" in repo.stored_bytes()
 
 
-EVALUATE = f"""
-import json, evalstore
+@pytest.mark.parametrize("starter", ["run", "script"])
+def test_the_calls_that_were_made_are_not_lost(repo, starter):
+    script = f"""
+import evalstore
 with evalstore.Recorder() as run:
-    for case in run.select([json.loads(line)["id"] for line in open("cases.jsonl")]):
-        stored = run.stored(case)
-        if stored:
-            run.add(case, open("rubric.txt").read() in stored.output, output=stored.output)
-        else:
-            messages = {conversation(json.dumps(CUSTOMER))}
-            run.add(case, "good" in open("prompt.txt").read(), output="Hello Jane", messages=messages)
+    run.add("refund-1", True, type="refund", messages={conversation(json.dumps(CUSTOMER))})
 """
-
-
-def test_no_later_run_commits_it_by_regrading_carrying_or_rerunning(repo):
-    settings = f"command = {json.dumps([sys.executable, 'evaluate.py'])}\n"
-    settings += 'watch = ["*.txt", "cases.jsonl"]\ngraders = ["rubric.txt"]\ncases = ["cases.jsonl"]\n'
+    command = [sys.executable, str(repo.write("../evaluate.py", script))]
+    settings = f"{CONFIG}command = {json.dumps(command)}\n"
     repo.write("evalstore.toml", settings)
-    repo.write("evaluate.py", EVALUATE)
-    steps = [
-        {"prompt.txt": "good", "rubric.txt": "Hello", "cases.jsonl": '{"id": "a"}\n'},
-        {"rubric.txt": "Hell"},
-        {"cases.jsonl": '{"id": "a"}\n{"id": "b"}\n'},
-        {"prompt.txt": "bad", "rubric.txt": "Hel"},
-    ]
-    said = []
-    for files in steps:
-        for path, text in files.items():
-            repo.write(path, text)
-        said.append(repo.run("run", "--repeat", "1", code=None))
-        assert b"Jane" not in repo.stored_bytes(), said[-1]
-        repo.commit()
-        repo.git("push", "-u", "origin", "main")
-    assert "regraded 1 stored output" in said[1] and "new and edited rows" in said[2] and "BLOCKED" in said[3]
-    assert [each.count(WARNING) for each in said] == [1, 1, 1, 1]
+    if starter == "run":
+        said = repo.run("run", code=2)
+    else:
+        said = subprocess.run(command, cwd=repo.root, capture_output=True, text=True).stderr
+    assert QUESTION in said and not repo.stored()
+
+    repo.write("evalstore.toml", settings + "commit_records = true\n")
+    repo.follow(re.search("evalstore record .*", said)[0])
+    assert repo.json("show")["suites"][0]["passed"] == 1 and b"Jane Roe" in repo.stored_bytes()

@@ -285,8 +285,6 @@ def _overruling(assessment: Assessment, rows: Sequence[int]) -> Iterator[Advice]
     comparison = assessment.comparison
     if comparison is None or not assessment.suite.graders or assessment.suite.text != "all":
         return
-    if not all(run.has_committed_text for run in comparison.new.runs):
-        return
     broken = [row for row in rows if comparison.states[row].broke][:1]
     ids = _ids(comparison, (row for row in broken if all(map(answer_of, comparison.trials_in(comparison.new, row)))))
     if ids and _can_be_typed(ids):

@@ -110,7 +110,7 @@ def _text_notes(points: Sequence[Point], texts: Texts, limits: Limits) -> Iterat
     if not limits.text:
         yield "The page leaves out all inputs, outputs, conversations and patches (--max-text 0)."
     elif any(texts.status(point) == "local" for point in points):
-        yield "The page leaves out the text that is kept out of Git. Give --local-text to include it."
+        yield 'The page leaves out the text that text = "local" keeps out of Git. Give --local-text to include it.'
     if limits.text and texts.kept < texts.wanted and texts.room <= 0:
         yield (
             f"The page leaves out the text of {texts.wanted - texts.kept:,} of {texts.wanted:,} results, to stay "
