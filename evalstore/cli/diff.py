@@ -1,3 +1,4 @@
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,20 +22,20 @@ lazy from evalstore.report.renderers import json
 lazy from evalstore.report.renderers.patch import patch_lines
 
 
-def _names() -> Names:
-    """Two files are compared sooner without the modules that read a repository."""
-    return Names(Project())
-
-
 def _version_side(name: str, suite: Suite) -> Side:
     """Return the stored version that a result file is compared with."""
     try:
-        side = _names().side(name, suite)
+        side = Names(Project()).side(name, suite)
     except EvalstoreError as error:
         raise EvalstoreError(f"{name} is not a file, and as a version: {error.cause}", error.remedy) from None
     if side.results is None:
         raise EvalstoreError(f"{name} has no results to compare with.", "Record some, or name two files.")
     return side
+
+
+def _load_what_comes_next() -> None:
+    for module in ("gate.unusual", "report.builders.screen", "report.renderers.text"):
+        import_module(f"evalstore.{module}")
 
 
 def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str, Any]) -> Report:
@@ -47,7 +48,8 @@ def _compare_files(old: str, new: str, suite_name: str | None, reading: dict[str
         options = read_options(suite, reading["format"], mapping, reading["pass_at"])
         files = [name for name in dict.fromkeys([old, new]) if name not in versions]
         if len(files) == 2:
-            return dict(zip(files, file_sides(old, new, suite, options), strict=True))
+            sides = file_sides(old, new, suite, options, while_waiting=_load_what_comes_next)
+            return dict(zip(files, sides, strict=True))
         return {files[0]: file_side(files[0], suite, options, like=next(iter(versions.values()), None))}
 
     files = asking(read_files, reading["map"], suite)
@@ -109,7 +111,7 @@ def diff(
     if is_file(old) or is_file(new):
         report = _compare_files(old, new, suite, {"format": source_format, "map": mapping, "pass_at": pass_at})
     else:
-        report = _names().compare(old, new, suite)
+        report = Names(Project()).compare(old, new, suite)
     if patch:
         _show_with_patch(report, screen(gate=False, **view), format)
     else:

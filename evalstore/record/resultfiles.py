@@ -1,7 +1,7 @@
 """Compare result files directly, with no repository."""
 
 import os
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,14 +54,16 @@ def _is_worth_a_process(path: str) -> bool:
     return hasattr(os, "fork") and os.path.isfile(path) and os.path.getsize(path) > _QUICKLY_READ
 
 
-def file_sides(old: str, new: str, suite: Suite, options: ReadOptions) -> tuple[FileSide, FileSide]:
+def file_sides(
+    old: str, new: str, suite: Suite, options: ReadOptions, *, while_waiting: Callable[[], None]
+) -> tuple[FileSide, FileSide]:
     """Read two files alike. Large ones are read at the same time, and `new` once more if that read them differently."""
     if not _is_worth_a_process(new):
         first = file_side(old, suite, options)
         return first, file_side(new, suite, options, like=first.side)
     with forked(lambda: file_side(new, suite, options)) as read_new:
         first = file_side(old, suite, options)
-        import_module("evalstore.baseline.assessment")  # It is needed next, and the other result is still on its way.
+        while_waiting()  # The other result has yet to be packed and sent.
         second = read_new()
     if second is None or settled_by(second.side.lineage()) != settled_by(first.side.lineage()):
         second = file_side(new, suite, options, like=first.side)
