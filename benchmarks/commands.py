@@ -3,7 +3,7 @@
 *Rich* has three trials a case, with scores, tags and inputs. *Agent* rows also have a conversation with tool calls.
 
 - Masking can triple the time of `record`, if every row holds a secret.
-- The pytest plugin takes 10,000 empty tests from 3.7 to 5.4 s when it records, and costs nothing when idle.
+- The pytest plugin takes 10,000 empty tests from 4.5 to 6.8 s when it records, and costs nothing when idle.
 - When an agent's cases break, reports read up to 300 cases' conversations. That adds about 0.05 s at 200 cases, and 0.2
   at 10,000.
 - With 1,000 or 3,000 conversations of 200 KB in JSON Lines, `record`, `Recorder` and `run` peak at 130 to 190 MB.

@@ -1,7 +1,8 @@
 """Time `diff` and the hooks in turn with evalarc and DVC, each installed in an environment of its own.
 
-It needs GNU `time`, and also prints peak memory: a stored `diff` takes 25 MB at 200 cases, and 50 MB at 100,000. At 200
-nearly all the time is start-up, and a gap under a tenth between two programs comes and goes from run to run.
+It needs GNU `time`, and also prints peak memory: a stored `diff` takes 29 MB at 200 cases, and 53 MB at 100,000. At 200
+nearly all the time is start-up. A gap under a tenth between two programs comes and goes from run to run: on the least
+files at 10,000, the lead over evalarc is 2.6 to 3.3 times.
 
 With scores, the gate also reads up to 12 earlier versions, which adds 0.02 to 0.04 s. A release, or a clone with
 several remotes, can also ask the remote for its refs.

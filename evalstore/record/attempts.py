@@ -71,6 +71,8 @@ def _text_may_be_committed(suite: Suite, *, recorded_under: Suite) -> bool:
         return False
     if suite.mask_personal and not recorded_under.mask_personal:
         return False
+    if recorded_under.commit_records and not suite.commit_records:
+        return False
     return set(suite.mask) <= set(recorded_under.mask)
 
 

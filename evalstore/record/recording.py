@@ -165,11 +165,11 @@ def record(project: Project, suite: Suite, readings: Iterable[FileReading], requ
     standing = store.snapshot(project.version(at, suite))
     assembled = assemble(project, suite, at, readings, request, standing if request.add else None)
     run = assembled.run
-    refuse_peoples_records(run, suite)
     header = with_turns(header_for(project, suite, store, at, files, run, request), store)
 
     if request.refuse_stale and header.kind == "scheduled":
         refuse_edits_since_start(project, suite, readings)
+    refuse_peoples_records(run, suite)
     warnings = list(assembled.warnings)
     if not assembled.carries:
         warnings += repeated_results(project, suite, run, header, request)

@@ -3,6 +3,7 @@
 import shlex
 
 from evalstore.errors import EvalstoreError
+from evalstore.model.run import GRADES_MORE
 from evalstore.model.snapshot import Snapshot
 from evalstore.model.text import count, listed, safe
 from evalstore.model.trial import ERROR, FAIL
@@ -61,7 +62,7 @@ def whole_pass(runner: Runner, title: str, known: Snapshot | None, *, add: bool)
         try:
             runner.record(output.reading, Request(add=add))
         except EvalstoreError as error:
-            if output.reading.partial:
+            if output.reading.partial or GRADES_MORE in output.reading.roles:  # The file alone shows neither.
                 raise
             words = ["evalstore", "record", "--suite", runner.suite.name, "--at", "WORK", output.reading.name]
             command = shlex.join([*words, "--add"] if add else words)

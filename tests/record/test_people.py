@@ -122,3 +122,14 @@ with evalstore.Recorder() as run:
     repo.write("evalstore.toml", settings + "commit_records = true\n")
     repo.follow(re.search("evalstore record .*", said)[0])
     assert repo.json("show")["suites"][0]["passed"] == 1 and b"Jane Roe" in repo.stored_bytes()
+
+
+def test_an_attempts_records_are_not_staged_once_the_answer_is_taken_back(repo):
+    repo.version("first")
+    repo.write("evalstore.toml", CONFIG + "commit_records = true\n")
+    for name in ("one", "two"):
+        repo.write("prompts/system.txt", name)
+        repo.record([row(messages=conversation(json.dumps(CUSTOMER)))], "--label", name)
+    repo.write("evalstore.toml", CONFIG)
+    assert repo.json("restore", "one")["evaluated"]
+    assert b"Jane" not in repo.stored_bytes()
