@@ -248,6 +248,7 @@ def test_the_same_rows_are_stored_as_by_record(repo, tmp_path, monkeypatch, verd
         {"input": {"q": "é"}, "checks": {"tone": True, "facts": True}, "tool_calls": [], "tags": ["smoke", "a=b"]},
     ]
     given = [row | verdict for row in given]
+    repo.write("evalstore.toml", CONFIG + "commit_records = true\n")
     repo.record(given)
     recorded = evalstore.load().rows
     repo.write("prompts/system.txt", "second")

@@ -89,6 +89,7 @@ def test_each_value_is_masked_by_itself(repo, monkeypatch):
 
 
 def test_json_inside_a_value_stays_json_and_its_escapes_hide_nothing(repo):
+    repo.write("evalstore.toml", CONFIG + "commit_records = true\n")
     result = json.dumps({"mail": "hans.müller@müller.de", "pin": 1234, "key": f"\u4e2d{KEY}", "balance": 100})
     repo.record([{"id": "a", "passed": True, "output": result, "tool_calls": [{"name": "look", "result": result}]}])
     assert b"hans" not in repo.stored_bytes() and b"ller.de" not in repo.stored_bytes()
@@ -98,7 +99,7 @@ def test_json_inside_a_value_stays_json_and_its_escapes_hide_nothing(repo):
 
 @pytest.mark.parametrize("name", ["Ann", "Zoë"])
 def test_a_mask_for_a_whole_value_holds_inside_a_tools_result(repo, name):
-    repo.write("evalstore.toml", CONFIG + 'mask = ["^CUST-[0-9]+$"]\n')
+    repo.write("evalstore.toml", CONFIG + 'mask = ["^CUST-[0-9]+$"]\ncommit_records = true\n')
     result = json.dumps({"name": name, "customer": "CUST-42"})
     repo.record([{"id": "a", "passed": True, "tool_calls": [{"name": "look", "result": result}]}])
     assert json.loads(exported(repo)[0]["tool_calls"][0]["result"]) == {"name": name, "customer": "[masked]"}
