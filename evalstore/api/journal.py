@@ -14,7 +14,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
-from shlex import quote
 
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
@@ -174,12 +173,7 @@ class VersionJournal(Journal):
         if partial:
             kept.marker.touch()
         self.discard()
-        flags = ""
-        if kind == "rerun":
-            flags = " --rerun"
-        elif subset:
-            flags = f" --subset {quote(subset)}"
-        command = f"evalstore record --suite {self.path.parent.name}{flags} --at WORK {quote(str(kept.path))}"
+        command = Request(kind=kind, subset=subset).as_command(self.path.parent.name, str(kept.path))
         remedy = f"{error.remedy}\nThe results are kept. Once that is done, this will store them: {command}"
         return EvalstoreError(error.cause, remedy.strip())
 

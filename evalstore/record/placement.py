@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+lazy import shlex
 
 from evalstore.baseline import ancestry
 from evalstore.baseline.graders import accepted_before, grader_of
@@ -42,6 +43,17 @@ class Request(NamedTuple):
     """For a regrade: the recordings whose outputs were graded."""
     made_in: Mapping[tuple[str, str], str] = {}
     """By variant and id, the version that made the outputs of each case that was only graded again."""
+
+    def as_command(self, suite: str, path: str) -> str:
+        """Return the command that stores a file's results under the working version, as this request would have."""
+        words = ["evalstore", "record", "--suite", suite]
+        if self.kind == "rerun":
+            words.append("--rerun")
+        elif self.subset:
+            words += ["--subset", self.subset]
+        if self.add:
+            words.append("--add")
+        return shlex.join([*words, "--at", "WORK", path])
 
 
 def _parents(project: Project, suite: Suite, store: SuiteStore, tree: Tree, version: str) -> list[str]:

@@ -27,13 +27,13 @@ def _json(report: Report, view: View) -> str:
 
 def _markdown(report: Report, view: View) -> str:
     """Shorten every list alike until the whole fits, so that no cut can fall inside a table or a code block."""
-    builders, text = worst_first(report, view), ""
+    builders, comment = worst_first(report, view), ""
     for room, shown in markdown.sizes(view, len(builders)):
         suites = [for_comment(suite, room) for suite in builders[:shown]]
-        text = markdown.render(suites, view, room, total=len(builders))
-        if markdown.fits(text, view):
+        comment = markdown.render(suites, view, room, total=len(builders))
+        if markdown.fits(comment, view):
             break
-    return text
+    return comment
 
 
 def _junit(report: Report, view: View) -> str:

@@ -1,7 +1,5 @@
 """Make one pass over the whole suite or a list of cases, and record it."""
 
-import shlex
-
 from evalstore.errors import EvalstoreError
 from evalstore.model.run import GRADES_MORE
 from evalstore.model.snapshot import Snapshot
@@ -59,13 +57,13 @@ def whole_pass(runner: Runner, title: str, known: Snapshot | None, *, add: bool)
             output.reading.trials = output.only(set(results.table.ids)).trials
         elif results and not results.whole and not output.reading.partial:
             add = add and _completes(results, output)
+        request = Request(add=add)
         try:
-            runner.record(output.reading, Request(add=add))
+            runner.record(output.reading, request)
         except EvalstoreError as error:
             if output.reading.partial or GRADES_MORE in output.reading.roles:  # The file alone shows neither.
                 raise
-            words = ["evalstore", "record", "--suite", runner.suite.name, "--at", "WORK", output.reading.name]
-            command = shlex.join([*words, "--add"] if add else words)
+            command = request.as_command(runner.suite.name, output.reading.name)
             remedy = f"{error.remedy}\nOnce that is done, this stores the results with no new calls: {command}"
             raise EvalstoreError(error.cause, remedy.strip()) from None
     if output.reading.partial:
